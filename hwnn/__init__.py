@@ -1,0 +1,35 @@
+"""Train WiSARD and ELM models and compile them to FPGA circuits, checked bit for bit."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that `hwnn build` never pays for scikit-learn.
+_HOMES = {
+    "Build": "hwnn.api",
+    "build": "hwnn.api",
+    "load": "hwnn.api",
+    "save": "hwnn.api",
+    "CheckFailed": "hwnn.errors",
+    "DoesNotFit": "hwnn.errors",
+    "HwnnError": "hwnn.errors",
+    "InputError": "hwnn.errors",
+    "WiSARDClassifier": "hwnn.models.wisard",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hwnn' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def restore(payload: bytes) -> Any:
+    """Rebuild an estimator from its payload. Every model file names this function: never move it."""
+    return import_module("hwnn.models.kinds").from_payload(payload)

@@ -1,0 +1,1 @@
+"""Choose a plan, estimate its cost and write the build folder."""

@@ -1,0 +1,1 @@
+"""Amaranth components. They know networks and plans, never trainers."""

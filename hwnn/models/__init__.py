@@ -1,0 +1,1 @@
+"""The scikit-learn estimators, each of which lowers to a network."""

@@ -1,0 +1,1 @@
+"""The integer-only description of a trained model, and its golden evaluation."""

@@ -1,0 +1,58 @@
+"""What every network offers to the compiler, the checks and the host."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwnn.network.coder import Coder
+
+
+class Answers(NamedTuple):
+    """What the circuit answers, one row a sample."""
+
+    outputs: np.ndarray  # [rows, outputs]: the class index, or the regression outputs
+    scores: np.ndarray  # [rows, classes]: the final scores; no columns for regression
+    raises: np.ndarray  # [rows]: how often bleaching raised its threshold by one
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Integers of one width, side by side, the first in the lowest bits."""
+
+    count: int
+    width: int
+    signed: bool = False
+
+    @property
+    def bits(self) -> int:
+        return self.count * self.width
+
+
+@dataclass(frozen=True, eq=False)
+class Network(ABC):
+    """A frozen trained model. Subclasses validate themselves when constructed."""
+
+    coder: Coder
+    classes: tuple[str, ...]  # the labels as text; empty for regression
+
+    @abstractmethod
+    def evaluate(self, codes: np.ndarray) -> Answers:
+        """The golden model: the circuit must give exactly this."""
+
+    @property
+    @abstractmethod
+    def score_fields(self) -> Fields: ...
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The network's shape, as plain values for `hwnn info` and the build report."""
+
+    @property
+    def output_fields(self) -> Fields:
+        return Fields(1, max(1, (len(self.classes) - 1).bit_length()))
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """Turn the circuit's outputs into label texts, or into values in the target's units."""
+        return np.array(self.classes, dtype=object)[outputs[:, 0]]

@@ -1,0 +1,1 @@
+"""Run outside tools and parse what they say."""

@@ -1,0 +1,1 @@
+"""Choose vectors, simulate a build and compare it with the golden model."""

@@ -1,0 +1,1 @@
+"""How samples and answers are laid out on the bus and on the serial link."""

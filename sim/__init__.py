@@ -1,0 +1,1 @@
+"""The test benches that drive a core."""
