@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwnn.network.coder import Coder
+from hwnn.network.limits import MAX_CLASSES
+from hwnn.network.validation import is_texts, require
 
 
 class Answers(NamedTuple):
@@ -36,6 +38,13 @@ class Network(ABC):
 
     coder: Coder
     classes: tuple[str, ...]  # the labels as text; empty for regression
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.coder, Coder), "it has no coder")
+        require(
+            is_texts(self.classes) and len(self.classes) <= MAX_CLASSES,
+            f"classes must be a tuple of at most {MAX_CLASSES:,} texts",
+        )
 
     @abstractmethod
     def evaluate(self, codes: np.ndarray) -> Answers:

@@ -1,12 +1,16 @@
 """The RAM network: thresholds, tuples of the resulting bits, tables of counters, bleaching."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hwnn.network.base import Answers, Fields, Network
-from hwnn.network.tables import Tables
+from hwnn.network.chunks import on_all_cores, row_chunks
+from hwnn.network.limits import MAX_CODE_BITS, MAX_COUNTER_BITS, MAX_TUPLE_INPUTS, MAX_TUPLE_SIZE
+from hwnn.network.tables import DenseTables, Tables
+from hwnn.network.validation import freeze_array, is_integer, read_only, require
 
 UNUSED = -1  # a tuple position that always reads 0
 
@@ -25,6 +29,12 @@ class Bleaching:
     stop_score: int = 0
     empty_round_stands: bool = False
 
+    def __post_init__(self) -> None:
+        require(is_integer(self.threshold, 1, 1 << MAX_COUNTER_BITS), "bleaching starts below 1")
+        require(is_integer(self.stop_score, 0, MAX_TUPLE_INPUTS), "stop_score is not a score")
+        for flag in (self.dynamic, self.empty_round_stands):
+            require(isinstance(flag, bool | np.bool_), "a bleaching flag is not a Boolean")
+
 
 @dataclass(frozen=True, eq=False)
 class RamNetwork(Network):
@@ -36,6 +46,48 @@ class RamNetwork(Network):
     tables: Tables
     counter_bits: int
     bleaching: Bleaching
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.classes, "it has no classes")
+        self._check_wiring()
+        self._check_tables()
+
+    def _check_wiring(self) -> None:
+        last_feature = len(self.coder.widths) - 1
+        bits = len(freeze_array(self, "bit_features", np.int64, (None,), 0, last_feature))
+        require(bits, "it has no input bits")
+        freeze_array(self, "bit_values", np.int64, (bits,), 0, (1 << MAX_CODE_BITS) - 1)
+        require(
+            (self.bit_values <= self.coder.top_codes[self.bit_features]).all(),
+            "a threshold is wider than its feature",
+        )
+        freeze_array(self, "mapping", np.int64, (None, None), UNUSED, bits - 1)
+        require(
+            self.tuple_size <= MAX_TUPLE_SIZE and 1 <= self.mapping.size <= MAX_TUPLE_INPUTS,
+            f"tuples must have 1 to {MAX_TUPLE_SIZE} inputs, {MAX_TUPLE_INPUTS:,} at most in all",
+        )
+        if self.owners is not None:
+            freeze_array(self, "owners", np.int64, (len(self.mapping),), 0, len(self.classes) - 1)
+
+    def _check_tables(self) -> None:
+        require(isinstance(self.bleaching, Bleaching), "it has no bleaching rule")
+        require(
+            is_integer(self.counter_bits, 1, MAX_COUNTER_BITS),
+            f"counters must have 1 to {MAX_COUNTER_BITS} bits",
+        )
+        tables = self.tables
+        require(
+            isinstance(tables, Tables) and len(tables) == len(self.mapping),
+            "it needs one table for each tuple",
+        )
+        require(tables.holds_tuples_of(self.tuple_size), "the tables do not match the tuple size")
+        columns = len(self.classes) if self.owners is None else 1
+        require(tables.counters.shape[-1] == columns, f"the tables must have {columns} columns")
+        require(
+            int(tables.counters.max(initial=0)) < 1 << int(self.counter_bits),
+            f"a counter is wider than {self.counter_bits} bits",
+        )
 
     @property
     def tuple_size(self) -> int:
@@ -51,12 +103,76 @@ class RamNetwork(Network):
     def score_fields(self) -> Fields:
         return Fields(len(self.classes), max(1, int(self.rams_per_class.max()).bit_length()))
 
+    @cached_property
+    def taps(self) -> np.ndarray:
+        """[tables, tuple size, 3]: each address bit is 1 where low <= codes[feature] <= high."""
+        categorical = np.isin(self.bit_features, list(self.coder.categories))
+        high = np.where(categorical, self.bit_values, self.coder.top_codes[self.bit_features])
+        bits = np.stack([self.bit_features, self.bit_values, high], axis=1)
+        never = [[0, 1, 0]]  # last, which is where UNUSED points
+        return read_only(np.concatenate([bits, never], dtype=np.int32)[self.mapping])
+
+    @cached_property
+    def _first_classes(self) -> np.ndarray:
+        """The class of each table's first column."""
+        shared = self.owners is None
+        return read_only(np.zeros(len(self.mapping), np.int64) if shared else np.array(self.owners))
+
     def addresses(self, codes: np.ndarray) -> np.ndarray:
         """The address [tables, rows] that each row reads in each table."""
-        raise NotImplementedError
+        from hwnn.network.ram_kernels import tap_addresses
+
+        return tap_addresses(self.coder.checked(codes), self.taps)
 
     def evaluate(self, codes: np.ndarray) -> Answers:
-        raise NotImplementedError
+        from hwnn.network.ram_kernels import tap_addresses
+
+        codes = self.coder.checked(codes)
+        answers = self.blank_answers(len(codes))
+        counters = self.tables.counters
+
+        def answer(rows: slice) -> None:
+            places = self.tables.locate(tap_addresses(codes[rows], self.taps))
+            self.score(counters, places, Answers(*(part[rows] for part in answers)))
+
+        on_all_cores(answer, row_chunks(len(codes), len(self.mapping)))
+        return answers
+
+    def blank_answers(self, rows: int) -> Answers:
+        scores = np.zeros((rows, len(self.classes)), np.int64)
+        return Answers(np.zeros((rows, 1), np.int64), scores, np.zeros(rows, np.int64))
+
+    def score(self, counters: np.ndarray, places: np.ndarray, answers: Answers) -> None:
+        """Fill blank `answers` from the rows of `counters` that `places` [tables, rows] name."""
+        from hwnn.network.ram_kernels import bleach
+
+        rule = self.bleaching
+        bleach(
+            read_only(counters.reshape(-1, counters.shape[-1])),
+            places,
+            self._first_classes,
+            int(rule.threshold),
+            bool(rule.dynamic),
+            int(rule.stop_score),
+            bool(rule.empty_round_stands),
+            *answers,
+        )
 
     def describe(self) -> dict[str, Any]:
-        raise NotImplementedError
+        return {
+            "network": "ram",
+            "features": len(self.coder.widths),
+            "categorical_features": len(self.coder.categories),
+            "input_bits": int(self.coder.widths.max()),
+            "classes": len(self.classes),
+            "encoded_bits": len(self.bit_features),
+            "mapping": "shared" if self.owners is None else "per_class",
+            "tuple_size": self.tuple_size,
+            "rams_per_class": int(self.rams_per_class.max()),
+            "tables": len(self.mapping),
+            "storage": "dense" if isinstance(self.tables, DenseTables) else "sparse",
+            "entries": self.tables.entry_count,
+            "counter_bits": int(self.counter_bits),
+            "bleaching": "dynamic" if self.bleaching.dynamic else "fixed",
+            "threshold": int(self.bleaching.threshold),
+        }

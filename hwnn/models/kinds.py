@@ -1,0 +1,78 @@
+"""The kinds of model, by the names that the command line and model files use."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from hwnn.errors import InputError
+from hwnn.store.model_file import StoredModel
+
+REGRESSOR = "-regressor"  # ends the stored kind of a regressor
+
+
+class Kind(NamedTuple):
+    """Dotted paths, imported on use, so that listing the kinds does not load scikit-learn."""
+
+    classifier: str
+    regressor: str | None = None
+
+
+KINDS = {
+    "wisard": Kind("hwnn.models.wisard.WiSARDClassifier"),
+}
+
+
+def estimator_class(kind: str, regression: bool = False) -> Any:
+    if kind not in KINDS:
+        raise InputError(f"There is no model kind {kind!r}. This hwnn has {', '.join(KINDS)}.")
+    path = KINDS[kind].regressor if regression else KINDS[kind].classifier
+    if path is None:
+        able = ", ".join(name for name, other in KINDS.items() if other.regressor)
+        raise InputError(f"{kind} only classifies." + (f" For regression use {able}." * bool(able)))
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def stored_kind(estimator: Any) -> str | None:
+    """The name that files keep for this estimator's class; None for any class but hwnn's own."""
+    path = f"{type(estimator).__module__}.{type(estimator).__qualname__}"
+    for name, kind in KINDS.items():
+        if path in kind:
+            return name if path == kind.classifier else name + REGRESSOR
+    return None
+
+
+def to_stored(estimator: Any) -> StoredModel:
+    kind = stored_kind(estimator)
+    if kind is None:
+        advice = " Pass its last step, pipeline[-1], and transform rows before they reach it."
+        raise InputError(
+            f"A {type(estimator).__name__} is not one of hwnn's models."
+            + advice * hasattr(estimator, "steps")
+        )
+    fitted = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name.endswith("_") and not name.startswith("_")
+    }
+    return StoredModel(kind, estimator.get_params(deep=False), fitted)
+
+
+def from_stored(stored: StoredModel) -> Any:
+    regression = stored.kind.endswith(REGRESSOR)
+    estimator = estimator_class(stored.kind.removesuffix(REGRESSOR), regression)()
+    unknown = sorted(stored.params.keys() - estimator.get_params(deep=False).keys())
+    if unknown:
+        raise InputError(f"The model has parameters that this hwnn lacks: {unknown}. Upgrade hwnn.")
+    vars(estimator).update(stored.params | stored.fitted)
+    if stored.network is not None:
+        labels = stored.fitted.get("classes_", ())
+        if getattr(labels, "shape", (0,)) != (len(stored.network.classes),):
+            raise InputError("The model's labels do not match its network. Train it again.")
+    return estimator
+
+
+def from_payload(payload: bytes) -> Any:
+    try:
+        return from_stored(StoredModel.from_payload(payload))
+    except InputError as error:
+        raise InputError(f"Cannot load the pickled model. {error}") from None

@@ -1,0 +1,43 @@
+"""Work in bounded pieces, so that memory does not grow with the rows."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+CHUNK_CELLS = 1 << 18
+SAMPLE_CELLS = 1 << 20
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+def row_chunks(rows: int, cells_per_row: int, cells: int = CHUNK_CELLS) -> list[slice]:
+    step = max(1, cells // max(1, cells_per_row))
+    return [slice(start, min(rows, start + step)) for start in range(0, rows, step)]
+
+
+def sample_rows(rows: int, features: int) -> np.ndarray | slice:
+    """The rows that statistics are taken from: all of a small table, a fixed draw of a large one."""
+    wanted = max(1024, SAMPLE_CELLS // features)
+    if rows <= wanted:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(rows, wanted, replace=False))
+
+
+def on_all_cores(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    """Map `work`, which should release the GIL. NUMBA_NUM_THREADS caps the threads.
+
+    The threads end with the call: numba's own pools survive either fork or concurrent callers,
+    but not both.
+    """
+    if len(pieces) > 1:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from numba import config
+
+        threads = min(len(pieces), config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+        if threads > 1:
+            with ThreadPoolExecutor(threads) as pool:
+                return list(pool.map(work, pieces))
+    return [work(piece) for piece in pieces]

@@ -1,0 +1,89 @@
+"""What the parts of a circuit cost. The compiler's estimate and LUT budgets both come from here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from hwnn.network.adders import adder_tree
+
+
+@dataclass(frozen=True)
+class Cost:
+    lut: float = 0
+    ff: float = 0
+    bram: float = 0
+    dsp: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.lut + other.lut, self.ff + other.ff, self.bram + other.bram, self.dsp + other.dsp
+        )
+
+    def __mul__(self, times: float) -> "Cost":
+        return Cost(self.lut * times, self.ff * times, self.bram * times, self.dsp * times)
+
+    def as_dict(self) -> dict[str, float]:
+        whole = {"lut": round(self.lut), "ff": round(self.ff)}
+        return whole | {"bram": self.bram, "dsp": round(self.dsp)}
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    return sum(costs, Cost())
+
+
+def gate_luts(inputs: int, lut_size: int) -> int:
+    """A chain or tree of LUTs that folds this many inputs into one output."""
+    return max(0, -(-(inputs - 1) // (lut_size - 1)))
+
+
+def comparator_luts(width: int, threshold: int, lut_size: int) -> int:
+    """code >= threshold reads only the bits above the threshold's low zeros; a top bit is free."""
+    if not 0 < threshold < 1 << width:
+        return 0
+    return gate_luts(width - ((threshold & -threshold).bit_length() - 1), lut_size)
+
+
+def compare_luts(width: int, lut_size: int) -> float:
+    """a > b on two variables."""
+    return max(1, 2 * width / (lut_size - 2) - 0.5)
+
+
+def mux_luts(choices: int, lut_size: int) -> float:
+    """One bit of a multiplexer."""
+    return 0 if choices < 2 else max(1, (choices - 1) / (3 if lut_size == 6 else 1.4))
+
+
+def popcount_cycles(counts: Iterable[int], lut_size: int) -> int:
+    return max(len(adder_tree((int(count),), lut_size).levels) for count in counts)
+
+
+def popcount_cost(counts: Sequence[int], lut_size: int) -> Cost:
+    """One popcount for each of `counts`, all finishing in the same cycle."""
+    cycles, cost = popcount_cycles(counts, lut_size), Cost()
+    for count in map(int, counts):
+        tree = adder_tree((count,), lut_size)
+        waiting = (cycles - len(tree.levels)) * count.bit_length()
+        cost += Cost(tree.luts, sum(tree.level_bits) + waiting)
+    return cost
+
+
+def argmax_cycles(count: int) -> int:
+    return (count - 1).bit_length()
+
+
+def argmax_cost(count: int, width: int, lut_size: int, *, ties: bool = False) -> Cost:
+    """With `ties` the tree also says whether the top score is tied, and what it is."""
+    cost = Cost()
+    for level in range(argmax_cycles(count)):
+        matches, count = count // 2, -(-count // 2)
+        kept = width * (ties or count > 1)
+        tie_luts = ties * (1 + gate_luts(2 * width, lut_size))
+        cost += Cost(
+            matches * (compare_luts(width, lut_size) + kept + level + tie_luts),
+            count * (kept + level + 1 + ties),
+        )
+    return cost
+
+
+def handshake_cost(latency: int) -> Cost:
+    """The enable, and the valid and malformed flags that travel with a sample."""
+    return Cost(2, 2 * latency)
