@@ -18,7 +18,7 @@ def row_chunks(rows: int, cells_per_row: int, cells: int = CHUNK_CELLS) -> list[
 
 
 def sample_rows(rows: int, features: int) -> np.ndarray | slice:
-    """The rows that statistics are taken from: all of a small table, a fixed draw of a large one."""
+    """The rows that statistics come from: all of a small table, a fixed draw of a large one."""
     wanted = max(1024, SAMPLE_CELLS // features)
     if rows <= wanted:
         return slice(None)

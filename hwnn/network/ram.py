@@ -133,7 +133,7 @@ class RamNetwork(Network):
 
         def answer(rows: slice) -> None:
             places = self.tables.locate(tap_addresses(codes[rows], self.taps))
-            self.score(counters, places, Answers(*(part[rows] for part in answers)))
+            self.score(counters, places, self.bleaching, Answers(*(part[rows] for part in answers)))
 
         on_all_cores(answer, row_chunks(len(codes), len(self.mapping)))
         return answers
@@ -142,11 +142,12 @@ class RamNetwork(Network):
         scores = np.zeros((rows, len(self.classes)), np.int64)
         return Answers(np.zeros((rows, 1), np.int64), scores, np.zeros(rows, np.int64))
 
-    def score(self, counters: np.ndarray, places: np.ndarray, answers: Answers) -> None:
+    def score(
+        self, counters: np.ndarray, places: np.ndarray, rule: Bleaching, answers: Answers
+    ) -> None:
         """Fill blank `answers` from the rows of `counters` that `places` [tables, rows] name."""
         from hwnn.network.ram_kernels import bleach
 
-        rule = self.bleaching
         bleach(
             read_only(counters.reshape(-1, counters.shape[-1])),
             places,

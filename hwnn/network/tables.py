@@ -36,9 +36,9 @@ class DenseTables:
     def holds_tuples_of(self, size: int) -> bool:
         return self.counters.shape[1] == 1 << size
 
-    def locate(self, addresses: np.ndarray) -> np.ndarray:
+    def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """Which row of the flattened counters each address [tables, rows] reads."""
-        firsts = np.arange(len(self))[:, None] * self.counters.shape[1]
+        firsts = (first_table + np.arange(len(addresses)))[:, None] * self.counters.shape[1]
         return addresses.view(np.int64) + firsts
 
     def entries(self, table: int) -> tuple[np.ndarray, np.ndarray]:
@@ -78,12 +78,12 @@ class SparseTables:
     def holds_tuples_of(self, size: int) -> bool:
         return int(self.addresses.max(initial=0)) < 1 << size
 
-    def locate(self, addresses: np.ndarray) -> np.ndarray:
+    def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """Which row of the counters each address [tables, rows] reads; -1 where none."""
         from hwnn.network.ram_kernels import search
 
         places = np.empty(addresses.shape, np.int64)
-        search(self.starts, self.addresses, addresses, places)
+        search(self.starts[first_table:], self.addresses, addresses, places)
         return places
 
     def entries(self, table: int) -> tuple[np.ndarray, np.ndarray]:

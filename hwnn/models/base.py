@@ -1,0 +1,139 @@
+"""What every estimator shares: it trains a network, and the network answers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+import hwnn
+from hwnn.errors import InputError
+from hwnn.models.kinds import stored_kind, to_stored
+from hwnn.models.labels import as_labels, class_indices, find_classes
+from hwnn.network.base import Answers, Network
+from hwnn.network.chunks import row_chunks
+from hwnn.network.coder import Coder
+from hwnn.network.coder_fit import fit_coder
+from hwnn.network.columns import Columns
+
+PREDICT_CELLS = 1 << 22
+
+
+class NetworkEstimator(BaseEstimator):
+    """Subclasses set `network_` last in `fit`, so that a failed fit leaves the old model whole.
+
+    The model file keeps the parameters and every attribute that ends in an underscore.
+    """
+
+    network_: Network
+    input_bits: int | str
+    feature_ranges: Any
+    categorical_features: Any
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.network_.coder.widths)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if self.network_.coder.names is None:
+            raise AttributeError("The training columns had no names.")
+        return np.array(self.network_.coder.names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if stored_kind(self) is None:  # a user's subclass must come back as itself
+            return super().__reduce_ex__(protocol)
+        return hwnn.restore, (to_stored(self).to_payload(),)
+
+    def _fitted_network(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.network_
+
+    def _fit_coder(self, table: Columns) -> Coder:
+        return fit_coder(
+            table,
+            input_bits=self.input_bits,
+            feature_ranges=self.feature_ranges,
+            categorical_features=self.categorical_features,
+        )
+
+    def _columns(self, X: Any) -> Columns:
+        return self._fitted_network().coder.select(X, type(self).__name__)
+
+    def _answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
+        """One part of the golden model's answers, computed in bounded chunks."""
+        table, network = self._columns(X), self.network_
+        chunks = row_chunks(len(table), table.width + 8 * len(network.classes), PREDICT_CELLS)
+        parts = [table.rows(rows) for rows in chunks] if len(chunks) > 1 else [table]
+        picked = [pick(network.evaluate(network.coder.encode(part))) for part in parts]
+        return np.concatenate(picked)
+
+
+class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    classes_: np.ndarray
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's label, exactly as the circuit answers."""
+        return self._answer(X, lambda answers: self.classes_[answers.outputs[:, 0]])
+
+    def scores(self, X: Any) -> np.ndarray:
+        """The circuit's integer scores [rows, classes], in the order of `classes_`."""
+        return self._answer(X, lambda answers: answers.scores)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores as floats; with two classes, the second's lead, so that a tie is 0."""
+        scores = self.scores(X).astype(np.float64)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    @staticmethod
+    def _label_rows(table: Columns, y: Any, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """The classes, found in `y` unless given, and each row's index among them."""
+        labels = as_labels(y, len(table))
+        found = find_classes(labels if classes is None else as_labels(classes))
+        return found, class_indices(labels, found)
+
+    def _more_rows(self, X: Any, y: Any, classes: Any = None) -> tuple[Columns, np.ndarray]:
+        """A later `partial_fit`'s columns and class indices."""
+        if classes is not None and set(as_labels(classes)) != set(self.classes_):
+            raise InputError(
+                f"classes={classes!r} is not the same as on the first call, {self.classes_!r}. "
+                "Call fit to start again."
+            )
+        table = self._columns(X)
+        return table, class_indices(as_labels(y, len(table)), self.classes_)
+
+
+class NetworkRegressor(RegressorMixin, NetworkEstimator):
+    target_shape_: tuple[int, ...]  # of one row's target, as `fit` got it
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's outputs in the target's units, exactly as the circuit answers."""
+        values = self._answer(X, lambda answers: self.network_.decode(answers.outputs))
+        return values.reshape(len(values), *self.target_shape_)
+
+    @staticmethod
+    def _target_rows(table: Columns, y: Any) -> tuple[np.ndarray, tuple[int, ...]]:
+        """The targets as floats [rows, outputs], and the shape for `target_shape_`."""
+        if y is None:
+            raise InputError("Training requires y to be passed, but the target y is None.")
+        try:
+            targets = np.asarray(y, np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Regression targets must be numbers ({error}).") from None
+        if targets.ndim not in (1, 2) or len(targets) != len(table) or not targets.size:
+            raise InputError(
+                f"y needs targets for each of {len(table)} rows, got shape {targets.shape}."
+            )
+        if not np.isfinite(targets).all():
+            raise InputError("y contains NaN or infinity. Drop those rows.")
+        return targets.reshape(len(table), -1), targets.shape[1:]

@@ -1,0 +1,210 @@
+"""Choose WiSARD's "auto" settings by leave-one-out accuracy on training rows.
+
+Leaving a row out of a WiSARD is subtracting 1 from its own counters, so each candidate costs one
+pass over a sample.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwnn.models.parameters import is_auto
+from hwnn.models.thresholds import Thermometers, bit_groups
+from hwnn.models.wisard_training import Settings, empty_network, trained
+from hwnn.network.chunks import row_chunks
+from hwnn.network.ram import Bleaching, RamNetwork
+from hwnn.network.tables import SparseTables
+
+BIT_COUNTS = (1, 2, 4, 8, 16, 32, 64)
+TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48)
+LOGIC_TUPLE_SIZE = 8  # the most for a fixed threshold, whose RAMs become plain logic
+COUNTER_BITS = (8, 4, 2)
+TUPLE_INPUTS = 24_000  # about 8,000 LUTs of address logic
+LOGIC_LUTS = 10_000
+HASH_OVERHEAD = 1.15
+SCORED_ROWS = 3000
+SCORED_COUNTERS = 1 << 23
+PER_CLASS_HANDICAP = 0.01  # its circuit is larger, so it must be clearly more accurate
+SIZE_HANDICAP = 0.002  # for each doubling of the input bits
+MEMORY_HANDICAP = 0.005  # for spending the whole budget
+TELLING_ROWS = 50
+
+
+class Sample(NamedTuple):
+    thermometers: Thermometers
+    codes: np.ndarray
+    labels: np.ndarray
+    classes: tuple[str, ...]
+    all_rows: int
+
+
+class _Trial(NamedTuple):
+    merit: float  # the accuracy less handicaps, or minus the share of the budget if over it
+    settings: Settings
+
+
+def choose_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> Settings:
+    """Settings that keep the estimator's parameters, `wishes`, and fill in each "auto"."""
+    search = _Search(wishes, sample, seed)
+    if is_auto(wishes["tuple_size"]) or is_auto(wishes["bits_per_feature"]):
+        return search.best().settings
+    first = search.settings((0, 0, search.spacings[0], search.mappings[0]))
+    return search.trial(first).settings if is_auto(wishes["bleaching"]) else first
+
+
+Point = tuple[int, int, str, str]  # places among the bit counts and tuple sizes; spacing; mapping
+
+
+class _Search:
+    def __init__(self, wishes: dict[str, Any], sample: Sample, seed: int) -> None:
+        self.wishes, self.sample, self.seed = wishes, sample, seed
+        self.fixed = wishes["bleaching"] != "dynamic"
+        self.searching = is_auto(wishes["tuple_size"]) or is_auto(wishes["bits_per_feature"])
+
+        def options(name: str, automatic: Any) -> list[Any]:
+            return list(automatic) if is_auto(wishes[name]) else [wishes[name]]
+
+        coder = sample.thermometers.coder
+        numeric = ~np.isin(np.arange(len(coder.widths)), list(coder.categories))
+        counts = [np.where(numeric, bits, max(1, bits // 8)) for bits in BIT_COUNTS]
+        counts = counts if numeric.any() else counts[3:]
+        self.bit_counts = [
+            np.broadcast_to(np.asarray(bits, np.int64), len(numeric))
+            for bits in options("bits_per_feature", counts)
+        ]
+        sizes = [size for size in TUPLE_SIZES if size <= LOGIC_TUPLE_SIZE or not self.fixed]
+        self.sizes = options("tuple_size", sizes)
+        self.spacings = options("thresholds", ["even", "quantile"])
+        self.mappings = options("mapping", ["shared", "per_class"])
+        self.threshold = 1 if isinstance(wishes["bleaching"], str) else int(wishes["bleaching"])
+        enough = max(COUNTER_BITS[0], self.threshold.bit_length())
+        self.counter_bits = options("counter_bits", [enough] if self.fixed else COUNTER_BITS)
+        self.trials: dict[Point, _Trial] = {}
+
+    def settings(self, point: Point) -> Settings:
+        bits, size, spacing, mapping = point
+        rule = Bleaching(self.threshold, dynamic=not self.fixed)
+        counts, width = self.bit_counts[bits], int(self.counter_bits[0])
+        return Settings(int(self.sizes[size]), counts, spacing, mapping, width, rule)
+
+    def best(self) -> _Trial:
+        """Climb from a middling start, for each mapping and spacing in turn."""
+        groups = bit_groups(self.sample.thermometers.coder)
+        bits = int(np.argmin([abs(counts @ groups - 400) for counts in self.bit_counts[:5]]))
+        size = min(4, len(self.sizes) - 1)
+        # A first batch of a few rows or classes would choose by chance, for all that follow it.
+        labels, start = self.sample.labels, (bits, size, self.spacings[0], self.mappings[0])
+        few = len(labels) < TELLING_ROWS or 2 * len(np.unique(labels)) <= len(self.sample.classes)
+        if few and self.merit(start) > -1:
+            return self.trials[start]
+        for mapping in self.mappings:
+            for spacing in self.spacings:
+                here, step = None, (bits, size, spacing, mapping)
+                while step != here:
+                    here = step
+                    step = max(self.around(here), key=self.merit)
+                bits, size = max(self.trials, key=self.merit)[:2]
+        return self.trials[max(self.trials, key=self.merit)]
+
+    def around(self, point: Point) -> Iterator[Point]:
+        for more_bits, wider in ((0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (1, 1), (-1, -1)):
+            bits, size = point[0] + more_bits, point[1] + wider
+            if 0 <= bits < len(self.bit_counts) and 0 <= size < len(self.sizes):
+                yield bits, size, *point[2:]
+
+    def merit(self, point: Point) -> float:
+        if point not in self.trials:
+            self.trials[point] = self.trial(self.settings(point))
+        return self.trials[point].merit
+
+    def trial(self, settings: Settings) -> _Trial:
+        sample, budget = self.sample, self.wishes["memory_bits"]
+        limited = self.searching and budget is not None
+        mappings = 1 if settings.mapping == "shared" else len(sample.classes)
+        bits = int(settings.bit_counts @ bit_groups(sample.thermometers.coder))
+        load = mappings * bits / TUPLE_INPUTS
+        if self.fixed:
+            luts = len(sample.classes) * bits / settings.tuple_size
+            load = max(load, luts * (1 + 2.0 ** max(0, settings.tuple_size - 6)) / LOGIC_LUTS)
+        if self.searching and load > (1 if limited else 16):
+            return _Trial(-load, settings)
+
+        # Wide counters, so that a row can be taken out of one that would have saturated.
+        wide = settings._replace(counter_bits=16)
+        network = empty_network(sample.thermometers, sample.classes, wide, self.seed)
+        network = trained(network, sample.codes, sample.labels)
+        if limited and not self.fixed:
+            entries = _entries(network, sample.all_rows / len(sample.codes))
+            for width in self.counter_bits:
+                settings = settings._replace(counter_bits=int(width))
+                if (load := _memory_bits(network, entries, width) / budget) <= 1:
+                    break
+            else:
+                return _Trial(-load, settings)
+
+        top = (1 << settings.counter_bits) - 1
+        rules = [settings.bleaching]
+        if is_auto(self.wishes["bleaching"]):
+            reach = min(top, int(network.tables.counters.max()))
+            steps = np.unique(np.geomspace(1, reach, 12).round())
+            rules = [Bleaching(int(step), dynamic=False) for step in steps]
+        accuracies = _left_out_accuracies(network, sample, top, rules)
+        rule = rules[int(np.argmax(accuracies))]
+        if is_auto(self.wishes["bleaching"]) and rule.threshold > 1:
+            scaled = round(rule.threshold * sample.all_rows / len(sample.codes))
+            if is_auto(self.wishes["counter_bits"]):
+                width = max(settings.counter_bits, scaled.bit_length())
+                settings, top = settings._replace(counter_bits=width), scaled
+            rule = replace(rule, threshold=min(top, scaled))
+        handicap = PER_CLASS_HANDICAP * (mappings > 1) + SIZE_HANDICAP * np.log2(bits)
+        handicap += MEMORY_HANDICAP * load * limited
+        return _Trial(max(accuracies) - handicap, settings._replace(bleaching=rule))
+
+
+def _entries(network: RamNetwork, growth: float) -> float:
+    """The entries expected from `growth` times the rows.
+
+    The share of entries seen only once is the exponent at which they are still growing (Good and
+    Turing). It falls with more rows, so this errs high.
+    """
+    entries = network.tables.entry_count
+    if growth == 1:
+        return entries
+    once = np.count_nonzero(network.tables.counters.sum(axis=-1) == 1)
+    return entries * growth ** (once / entries)
+
+
+def _memory_bits(network: RamNetwork, entries: float, counter_bits: int) -> float:
+    word = network.tables.counters.shape[-1] * counter_bits
+    sparse = HASH_OVERHEAD * entries * (network.tuple_size + word)
+    if isinstance(network.tables, SparseTables):
+        return sparse
+    return len(network.mapping) * 2.0**network.tuple_size * word
+
+
+def _left_out_accuracies(
+    network: RamNetwork, sample: Sample, top: int, rules: list[Bleaching]
+) -> list[float]:
+    counters = network.tables.counters.reshape(-1, network.tables.counters.shape[-1])
+    row_counters = len(network.mapping) * counters.shape[1]
+    wanted = min(SCORED_ROWS, max(200, SCORED_COUNTERS // row_counters), len(sample.codes))
+    scored = np.linspace(0, len(sample.codes) - 1, wanted).astype(int)
+    right = np.zeros(len(rules))
+    for chunk in row_chunks(len(scored), row_counters, SCORED_COUNTERS // 8):
+        codes, labels = sample.codes[scored[chunk]], sample.labels[scored[chunk]]
+        places = network.tables.locate(network.addresses(codes))
+        read = counters.take(places, axis=0)  # [tables, rows, columns]
+        if network.owners is None:
+            read -= labels[:, None] == np.arange(len(sample.classes))
+        else:
+            read[places < 0] = 0
+            read[..., 0] -= network.owners[:, None] == labels
+        np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read)
+        places = np.arange(places.size).reshape(places.shape)
+        for index, rule in enumerate(rules):
+            answers = network.blank_answers(len(codes))
+            network.score(read, places, rule, answers)
+            right[index] += np.count_nonzero(answers.outputs[:, 0] == labels)
+    return list(right / len(scored))

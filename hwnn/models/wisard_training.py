@@ -1,0 +1,147 @@
+"""Wire an empty WiSARD, and count rows into it."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwnn.models.thresholds import Thermometers, bit_groups
+from hwnn.network.chunks import on_all_cores, row_chunks
+from hwnn.network.columns import Columns
+from hwnn.network.limits import MAX_TABLE_BITS, MAX_TUPLE_INPUTS, check_limit
+from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
+from hwnn.network.tables import DenseTables, SparseTables, Tables, counter_type
+from hwnn.network.validation import read_only
+
+DENSE_TUPLE_SIZE = 10  # up to here, and up to
+DENSE_COUNTERS = 1 << 24  # this many counters, tables are dense
+BATCH_BYTES = 1 << 23
+THREADED_COUNTS = 1 << 17  # below this, starting threads costs more than it saves
+
+
+class Settings(NamedTuple):
+    tuple_size: int
+    bit_counts: np.ndarray  # [features] bits of a thermometer, or of each category's group
+    thresholds: str
+    mapping: str
+    counter_bits: int
+    bleaching: Bleaching
+
+
+def empty_network(
+    thermometers: Thermometers, classes: tuple[str, ...], settings: Settings, seed: int
+) -> RamNetwork:
+    size, shared = settings.tuple_size, settings.mapping == "shared"
+    bits = int(settings.bit_counts @ bit_groups(thermometers.coder))
+    rams = -(-bits // size)
+    mappings, columns = (1, len(classes)) if shared else (len(classes), 1)
+    way_out = "Lower bits_per_feature, or use mapping='shared'."
+    check_limit("tuple inputs", mappings * rams * size, MAX_TUPLE_INPUTS, way_out)
+
+    # RandomState's stream is frozen, so a seed gives the same model under every numpy.
+    generator = np.random.RandomState(seed)
+    mapping = np.full((mappings, size * rams), UNUSED)
+    for order in mapping:
+        order[:bits] = generator.permutation(bits)
+    # Dealing the bits out in turn leaves no tuple more than one short.
+    mapping = mapping.reshape(mappings, size, rams).transpose(0, 2, 1).reshape(-1, size)
+
+    dtype = counter_type(settings.counter_bits)
+    tables: Tables
+    if size <= DENSE_TUPLE_SIZE and (len(mapping) * columns) << size <= DENSE_COUNTERS:
+        tables = DenseTables(np.zeros((len(mapping), 1 << size, columns), dtype))
+    else:
+        starts = np.zeros(len(mapping) + 1, np.int64)
+        tables = SparseTables(starts, np.zeros(0, np.uint64), np.zeros((0, columns), dtype))
+    return RamNetwork(
+        thermometers.coder,
+        classes,
+        *thermometers.bits(settings.bit_counts, settings.thresholds),
+        mapping,
+        None if shared else np.repeat(np.arange(len(classes)), rams),
+        tables,
+        settings.counter_bits,
+        settings.bleaching,
+    )
+
+
+def trained(network: RamNetwork, rows: Columns | np.ndarray, labels: np.ndarray) -> RamNetwork:
+    """The network after it has also counted these rows: a user's columns, or codes."""
+    tables = network.tables
+    row_bytes = len(network.coder.widths) + 8 * int(network.rams_per_class.max())
+    start = 0
+    while start < len(rows):
+        # A batch rewrites the tables, so batches grow with them and the time stays linear.
+        held = tables.counters.nbytes + 8 * len(tables.counters)
+        batch = slice(start, start + max(1, max(BATCH_BYTES, held) // row_bytes))
+        codes = network.coder.encode(rows.rows(batch)) if isinstance(rows, Columns) else rows[batch]
+        tables = _counted(network, tables, read_only(codes), labels[batch])
+        start = batch.stop
+    return replace(network, tables=tables)
+
+
+class _Bank(NamedTuple):
+    """Neighbouring tables that count the same rows."""
+
+    tables: slice
+    addresses: np.ndarray  # [tables, rows]
+    columns: np.ndarray  # [rows] which of an entry's counters each row raises
+
+
+def _counted(network: RamNetwork, tables: Tables, codes: np.ndarray, labels: np.ndarray) -> Tables:
+    from hwnn.models.wisard_kernels import count, merge
+
+    threaded = len(codes) * int(network.rams_per_class.max()) > THREADED_COUNTS
+    run: Any = on_all_cores if threaded else lambda work, pieces: list(map(work, pieces))
+    banks = _banks(network, codes, labels, run)
+    top, dtype = (1 << network.counter_bits) - 1, counter_type(network.counter_bits)
+    columns = tables.counters.shape[-1]
+
+    grown: Tables
+    if isinstance(tables, DenseTables):
+        counters = tables.counters.astype(dtype)
+        grown = DenseTables(counters)
+    else:
+
+        def addresses_of(bank: _Bank) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            old = tables.starts[bank.tables.start : bank.tables.stop + 1]
+            merged = np.empty(old[-1] - old[0] + bank.addresses.size, np.uint64)
+            was_old, sizes = np.zeros(len(merged), bool), np.empty(len(old) - 1, np.int64)
+            end = merge(old, tables.addresses, np.sort(bank.addresses), merged, was_old, sizes)
+            return merged[:end], was_old[:end], sizes
+
+        merges = zip(*run(addresses_of, banks), strict=True)
+        addresses, was_old, sizes = map(np.concatenate, merges)
+        bits = 8 * len(addresses) * (8 + columns * dtype.itemsize)
+        way_out = "Lower tuple_size or bits_per_feature, or use mapping='per_class'."
+        check_limit("table bits", bits, MAX_TABLE_BITS, way_out)
+        counters = np.zeros((len(addresses), columns), dtype)
+        entry = np.dtype((np.void, columns * dtype.itemsize))  # moves whole rows at once
+        counters.view(entry)[:, 0][was_old] = tables.counters.astype(dtype).view(entry)[:, 0]
+        grown = SparseTables(np.concatenate([[0], np.cumsum(sizes)]), addresses, counters)
+
+    def count_rows(bank: _Bank) -> None:
+        places = grown.locate(bank.addresses, bank.tables.start)
+        count(places, bank.columns, top, counters.reshape(-1, columns))
+
+    run(count_rows, banks)  # `grown` views these counters
+    return grown
+
+
+def _banks(network: RamNetwork, codes: np.ndarray, labels: np.ndarray, run: Any) -> list[_Bank]:
+    from hwnn.network.ram_kernels import tap_addresses
+
+    taps, owners = network.taps, network.owners
+    if owners is None:
+        chunks = row_chunks(len(codes), len(taps), THREADED_COUNTS // 2)
+        addresses = np.hstack(run(lambda rows: tap_addresses(codes[rows], taps), chunks))
+        groups = row_chunks(len(taps), len(codes), THREADED_COUNTS // 2)
+        return [_Bank(group, addresses[group], labels) for group in groups]
+
+    def own_bank(group: slice) -> _Bank:
+        own = read_only(codes[labels == owners[group.start]])
+        return _Bank(group, tap_addresses(own, taps[group]), np.zeros(len(own), labels.dtype))
+
+    edges = [0, *(np.flatnonzero(np.diff(owners)) + 1), len(owners)]
+    return run(own_bank, [slice(*pair) for pair in pairwise(edges)])

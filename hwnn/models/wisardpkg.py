@@ -1,0 +1,112 @@
+"""Import a model that wisardpkg exported as JSON, keeping its answers exactly."""
+
+import base64
+import json
+import os
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from hwnn.errors import InputError
+from hwnn.models.wisard import WiSARDClassifier
+from hwnn.network import limits
+from hwnn.network.coder import Coder
+from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
+from hwnn.network.tables import SparseTables, counter_type
+
+_RECORD = np.dtype([("address", "<u8"), ("count", "<i4")])
+_DATA_SUFFIX = ".wdpkg"
+
+
+def import_wisardpkg(path: str | os.PathLike[str]) -> WiSARDClassifier:
+    """A fitted classifier whose features are wisardpkg's input bits and whose labels are texts."""
+    try:
+        network = _network(json.loads(_read(Path(path))), Path(path).parent)
+    except InputError as error:
+        raise InputError(f"Cannot import {path}. {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as e:
+        raise InputError(
+            f"{path} is not a whole wisardpkg model ({type(e).__name__}: {e}). "
+            "Export it with the trained model's json() method."
+        ) from None
+    model = WiSARDClassifier(
+        network.tuple_size,
+        1,
+        mapping="per_class",
+        bleaching="dynamic" if network.bleaching.dynamic else 1,
+        counter_bits=network.counter_bits,
+    )
+    model.classes_, model.network_ = np.array(network.classes, dtype=object), network
+    return model
+
+
+def _read(path: Path) -> bytes:
+    limits.check_limit("bytes", path.stat().st_size, limits.MAX_MODEL_BYTES, "Is it a model?")
+    return path.read_bytes()
+
+
+def _bleaching(export: dict[str, Any]) -> Bleaching:
+    method = export.get("classificationMethod", {"params": export})
+    if method.get("className", "Bleaching") != "Bleaching":
+        raise InputError(f"Its classification method is {method['className']!r}, not Bleaching.")
+    rule = method["params"]
+    for name, value, only in (
+        ("base", export.get("base", 2), 2),
+        ("confidence", rule.get("confidence", 1), 1),
+    ):
+        if value != only:
+            raise InputError(f"Its {name} is {value!r}. Train it with {name}={only}.")
+    return Bleaching(1, bool(rule["bleachingActivated"]), stop_score=1, empty_round_stands=True)
+
+
+def _network(export: dict[str, Any], folder: Path) -> RamNetwork:
+    bleaching = _bleaching(export)
+    # wisardpkg's last class wins ties and hwnn's first, so the order is reversed.
+    labels = sorted(export["classes"], key=str.encode, reverse=True)
+    if not labels:
+        raise InputError("It has no classes. Train it before exporting it.")
+    limits.check_limit("classes", len(labels), limits.MAX_CLASSES, "Merge some.")
+    tuples, owners, rams = [], [], []
+    for owner, label in enumerate(labels):
+        discriminator = export["classes"][label]
+        texts = _data(discriminator["data"], folder).split(".")
+        for inputs, text in zip(discriminator["mapping"], texts, strict=True):
+            records = np.frombuffer(base64.b64decode(text, validate=True), _RECORD)
+            records = np.sort(records[records["count"] > 0], order="address")
+            rams.append(records[records["address"] != 0] if export.get("ignoreZero") else records)
+            tuples.append(inputs)
+            owners.append(owner)
+
+    bits = max(int(discriminator["entrySize"]) for discriminator in export["classes"].values())
+    size = max(map(len, tuples))
+    limits.check_limit("input bits", bits, limits.MAX_FEATURES, "Use fewer.")
+    limits.check_limit("address bits", size, limits.MAX_TUPLE_SIZE, "Lower addressSize.")
+    limits.check_limit("tuple inputs", size * len(tuples), limits.MAX_TUPLE_INPUTS, "Use fewer.")
+    records = np.concatenate(rams)
+    counter_bits = max(8, int(records["count"].max(initial=0)).bit_length())
+    tables = SparseTables(
+        np.cumsum([0, *map(len, rams)]),
+        records["address"],
+        records["count"].astype(counter_type(counter_bits))[:, None],
+    )
+    return RamNetwork(
+        Coder.identity([1] * bits),
+        tuple(labels),
+        np.arange(bits),
+        np.ones(bits, np.int64),
+        np.array([inputs + [UNUSED] * (size - len(inputs)) for inputs in tuples]),
+        np.array(owners),
+        tables,
+        counter_bits,
+        bleaching,
+    )
+
+
+def _data(data: str, folder: Path) -> str:
+    """The RAMs' text. A data file is sought beside the JSON, wherever it was first written."""
+    if data.endswith(_DATA_SUFFIX):
+        return _read(folder / PureWindowsPath(data).name).decode().strip()
+    return data
