@@ -104,8 +104,13 @@ def run_cached(
         work = Path(scratch)
         for name, data in inputs.items():
             (work / name).write_bytes(data)
-        for tool, command in zip(tools, commands, strict=True):
-            run_tool(tool, command[1:], work, log_files[f"{tool.name}.log"])
+        try:
+            for tool, command in zip(tools, commands, strict=True):
+                run_tool(tool, command[1:], work, log_files[f"{tool.name}.log"])
+        except ToolFailed:
+            for report in work.rglob("*.rpt"):
+                shutil.copy(report, logs)
+            raise
         if missing := [name for name in outputs if not (work / name).is_file()]:
             raise CheckFailed(f"The {job} left no {missing[0]}. The logs are in {logs}.")
         results = {name: (work / name).read_bytes() for name in outputs}
@@ -114,7 +119,10 @@ def run_cached(
 
 
 def run_tool(tool: Tool, arguments: Sequence[str], cwd: Path, log_file: Path) -> None:
-    """Run one tool to its end, keeping what it prints in `log_file`."""
+    """Run one tool to its end, keeping in `log_file` what it prints or writes to TOOL.txt.
+
+    YoWASP's Yosys prints nothing more once it has called ABC, so its own log is needed.
+    """
     log.info("Running %s.", tool.name)
     with log_file.open("wb") as sink:
         process = subprocess.Popen(
@@ -129,6 +137,9 @@ def run_tool(tool: Tool, arguments: Sequence[str], cwd: Path, log_file: Path) ->
     finally:
         process.kill()
         process.wait()
+        if (own_log := cwd / f"{tool.name}.txt").is_file():
+            with log_file.open("ab") as sink:
+                sink.write(own_log.read_bytes())
     if process.returncode:
         output = log_file.read_text(errors="replace")
         lines = [line.strip() for line in output.splitlines() if line.strip()]
@@ -172,8 +183,8 @@ def _recall(entry: Path, names: Sequence[str]) -> dict[str, bytes] | None:
 def _remember(entry: Path, files: Mapping[str, bytes]) -> None:
     """The digest makes a half-written or damaged entry a miss, never a wrong result."""
     try:
-        entry.mkdir(parents=True, exist_ok=True)
         for name, data in {**files, "digest": _digest(files)}.items():
+            (entry / name).parent.mkdir(parents=True, exist_ok=True)
             (entry / name).write_bytes(data)
         runs = sorted(entry.parent.glob("[0-9a-f]" * 64), key=lambda run: run.stat().st_mtime)
         for old in runs[:-CACHED_RUNS]:

@@ -122,5 +122,5 @@ def _synth_command(family: str, dsp: bool) -> str:
 
 
 def _run(folder: Path, job: str, script: str) -> bytes:
-    command = ["yosys", "-p", f"read_verilog {CORE_FILE}; {script}"]
+    command = ["yosys", "-q", "-l", "yosys.txt", "-p", f"read_verilog {CORE_FILE}; {script}"]
     return run_cached(job, core_sources(folder), [command], ["out"], folder / "logs")["out"]

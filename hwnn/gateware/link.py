@@ -1,0 +1,164 @@
+"""The board's end of the serial link: UART pins on one side, the core's ports on the other."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hwnn.gateware.link_framing import Inbox, Outbox
+from hwnn.gateware.uart import UartReceiver, UartTransmitter
+from hwnn.wire.beats import Interface
+from hwnn.wire.frames import HEADER_BYTES, Identity, Kind, payload_sizes
+
+
+def core_ports(interface: Interface) -> dict[str, Any]:
+    """The core's ports, as seen by whatever drives them."""
+    return {
+        "s_axis_tdata": Out(interface.bus_bits),
+        "s_axis_tvalid": Out(1),
+        "s_axis_tready": In(1),
+        "s_axis_tlast": Out(1),
+        "m_axis_tdata": In(interface.output_bits),
+        "m_axis_tvalid": In(1),
+        "m_axis_tready": Out(1),
+        "m_axis_tlast": In(1),
+        "m_axis_tuser": In(interface.user_bits),
+    }
+
+
+class Link(wiring.Component):
+    """Serves one request at a time, while the inbox collects the next ones.
+
+    A request's header goes straight back out as the head of its reply. Its payload then goes to
+    the core, and the answer is read off the core's port while back-pressure holds it there.
+    """
+
+    def __init__(self, interface: Interface, identity: Identity, clocks_per_bit: int) -> None:
+        self.interface, self.identity, self.clocks_per_bit = interface, identity, clocks_per_bit
+        self.sizes = payload_sizes(interface)
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), **core_ports(interface)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lengths = {int(kind): size.request for kind, size in self.sizes.items()}
+        m.submodules.receiver = receiver = UartReceiver(self.clocks_per_bit)
+        m.submodules.inbox = inbox = Inbox(lengths, self.identity.buffer_bytes)
+        m.submodules.feeder = feeder = Feeder(self.interface, self.sizes[Kind.PREDICT].request)
+        m.submodules.outbox = outbox = Outbox(self.identity.seed)
+        m.submodules.transmitter = transmitter = UartTransmitter(self.clocks_per_bit)
+        wiring.connect(m, receiver.bytes, inbox.line)
+        wiring.connect(m, outbox.line, transmitter.bytes)
+        requests, reply = inbox.requests, outbox.reply
+        m.d.comb += [
+            receiver.rx.eq(self.rx),
+            self.tx.eq(transmitter.tx),
+            feeder.bytes.payload.eq(requests.payload),
+            self.s_axis_tdata.eq(feeder.beats.payload),
+            self.s_axis_tvalid.eq(feeder.beats.valid),
+            self.s_axis_tlast.eq(feeder.last),
+            feeder.beats.ready.eq(self.s_axis_tready),
+        ]
+
+        kind = Signal(range(max(self.sizes) + 1), reset_less=True)
+        index = Signal(range(max(HEADER_BYTES, *(size.reply for size in self.sizes.values()))))
+        identity = Const(int.from_bytes(self.identity.to_bytes(), "little"))
+        answer = Cat(self.m_axis_tdata, self.m_axis_tuser)
+        with m.If(reply.valid & reply.ready):
+            m.d.sync += index.eq(index + 1)
+        m.d.comb += reply.payload.eq(requests.payload)
+        m.d.sync += self.m_axis_tready.eq(0)
+
+        with m.FSM():
+            with m.State("header"):
+                m.d.comb += [reply.valid.eq(requests.valid), requests.ready.eq(reply.ready)]
+                with m.If(index == 0):
+                    m.d.sync += kind.eq(requests.payload)
+                with m.If(reply.valid & reply.ready & (index == HEADER_BYTES - 1)):
+                    m.d.sync += index.eq(0)
+                    with m.If(kind == Kind.IDENTIFY):
+                        m.next = "identify"
+                    with m.Else():
+                        m.next = "feed"
+            with m.State("identify"):
+                m.d.comb += [
+                    reply.valid.eq(1),
+                    reply.payload.eq(_byte(identity, index)),
+                    outbox.last.eq(index == self.sizes[Kind.IDENTIFY].reply - 1),
+                ]
+                with m.If(reply.ready & outbox.last):
+                    m.d.sync += index.eq(0)
+                    m.next = "header"
+            with m.State("feed"):
+                m.d.comb += [
+                    feeder.bytes.valid.eq(requests.valid),
+                    requests.ready.eq(feeder.bytes.ready),
+                ]
+                with m.If(feeder.done):
+                    m.next = "answer"
+            with m.State("answer"):
+                short, long = (self.sizes[k].reply - 1 for k in (Kind.PREDICT, Kind.SCORE))
+                # Registered, so that the core's logic and the link's never share a path.
+                answered = Signal()
+                m.d.sync += answered.eq(self.m_axis_tvalid)
+                m.d.comb += [
+                    reply.valid.eq(answered),
+                    reply.payload.eq(_byte(answer, index)),
+                    outbox.last.eq(index == Mux(kind == Kind.SCORE, long, short)),
+                ]
+                with m.If(answered & reply.ready & outbox.last):
+                    m.d.sync += [index.eq(0), answered.eq(0), self.m_axis_tready.eq(1)]
+                    m.next = "header"
+        return m
+
+
+class Feeder(wiring.Component):
+    """Turns one sample's bytes into beats, and fills the last beat up with zeros.
+
+    It takes no byte while `done`, which lasts for the one clock after a sample's last beat.
+    """
+
+    def __init__(self, interface: Interface, sample_bytes: int) -> None:
+        self.interface, self.sample_bytes = interface, sample_bytes
+        super().__init__(
+            {
+                "bytes": In(stream.Signature(8)),
+                "beats": Out(stream.Signature(interface.bus_bits)),
+                "last": Out(1),
+                "done": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes, beats = self.interface.bus_bits // 8, self.interface.beats
+        lane, beat = Signal(range(max(2, lanes))), Signal(range(max(2, beats)))
+        word = Signal(self.interface.bus_bits, reset_less=True)
+        shift = Signal()  # registered, because it enables every flip-flop of a wide word
+        padding = Signal()
+        m.d.comb += [self.beats.payload.eq(word), self.bytes.ready.eq(shift & ~padding)]
+        m.d.sync += [
+            self.done.eq(0),
+            self.last.eq(beat == beats - 1),
+            shift.eq((self.bytes.valid | padding) & ~shift & ~self.beats.valid & ~self.done),
+        ]
+        with m.If(shift):
+            m.d.sync += word.eq(Cat(word[8:], Mux(padding, 0, self.bytes.payload)))
+            with m.If(lane == lanes - 1):
+                m.d.sync += [lane.eq(0), padding.eq(0), self.beats.valid.eq(1)]
+            if lanes > 1:
+                with m.Else():
+                    m.d.sync += lane.eq(lane + 1)
+                    if used := self.sample_bytes % lanes:
+                        with m.If(self.last & (lane == used - 1)):
+                            m.d.sync += padding.eq(1)
+        with m.If(self.beats.valid & self.beats.ready):
+            m.d.sync += [self.beats.valid.eq(0), self.done.eq(self.last)]
+            if beats > 1:
+                m.d.sync += beat.eq(Mux(self.last, 0, beat + 1))
+        return m
+
+
+def _byte(value: Value, index: Value) -> Value:
+    parts = [value[start : start + 8] for start in range(0, len(value), 8)]
+    return Array(parts)[index[: (len(parts) - 1).bit_length()]] if len(parts) > 1 else parts[0]

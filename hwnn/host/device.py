@@ -1,0 +1,120 @@
+"""A programmed board, used like the model that it holds."""
+
+from typing import Any, Self
+
+import numpy as np
+import serial
+
+from hwnn.errors import CheckFailed, InputError
+from hwnn.host.session import FIRST_PROBE_SECONDS, Session
+from hwnn.network.base import Network
+from hwnn.wire.beats import Interface, unpack
+from hwnn.wire.bits import from_bits
+from hwnn.wire.frames import BITS_PER_BYTE, DEFAULT_BAUD, Kind, line_bytes, payload_sizes
+
+DEFAULT_TIMEOUT = 20.0
+READ_SECONDS = 0.02
+CHUNK_ROWS = 8192  # bounds the memory of the packed samples
+
+
+class Device:
+    """The board on a serial port. It refuses to open unless the board holds this very model.
+
+    `labels` are the classes as the user knows them; by default they are the network's texts.
+    `timeout` is how many seconds may pass without an answer, whatever the number of rows.
+    """
+
+    def __init__(
+        self,
+        port: str,
+        network: Network,
+        fingerprint: str,
+        *,
+        labels: np.ndarray | None = None,
+        baud: int = DEFAULT_BAUD,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        if not (baud > 0 and timeout > 0):
+            raise InputError(f"baud and timeout must be above 0, not {baud} and {timeout}.")
+        self.port, self._network, self._labels = port, network, labels
+        try:
+            # The lock keeps two programs from taking each other's replies.
+            self._serial = serial.Serial(
+                port, baud, timeout=READ_SECONDS, write_timeout=timeout, exclusive=True
+            )
+        except (OSError, ValueError, OverflowError) as error:
+            raise InputError(
+                f"Cannot open the serial port {port}: {error}. "
+                "`python -m serial.tools.list_ports` lists the ports."
+            ) from None
+        sample_seconds = line_bytes(Interface.of(network).sample_bits // 8) * BITS_PER_BYTE / baud
+        try:
+            self._session = Session(
+                self._serial,
+                port,
+                fingerprint,
+                timeout=timeout,
+                probe_after=FIRST_PROBE_SECONDS + 2 * sample_seconds,
+            )
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError):
+                raise self._lost(error) from None
+            raise
+
+    def predict(self, X: Any) -> np.ndarray:
+        """What the model's own `predict` gives, computed on the board."""
+        outputs, _ = self.evaluate(self._network.coder.encode(X))
+        if self._labels is None:
+            return self._network.decode(outputs)
+        return self._labels[outputs[:, 0]]
+
+    def scores(self, X: Any) -> np.ndarray:
+        """Each class's integer score [rows, classes], computed on the board."""
+        return self.evaluate(self._network.coder.encode(X), scores=True)[1]
+
+    def evaluate(self, codes: np.ndarray, *, scores: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The circuit's raw outputs for input codes, and its scores if asked."""
+        try:
+            return evaluate(self._session, self._network, codes, scores=scores)
+        except OSError as error:
+            raise self._lost(error) from None
+
+    @property
+    def resent(self) -> int:
+        """How many requests were sent again, because they or their replies were damaged."""
+        return self._session.resent
+
+    def close(self) -> None:
+        self._serial.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _lost(self, error: OSError) -> CheckFailed:
+        return CheckFailed(f"Lost the board on {self.port}: {error}. Check its cable and power.")
+
+
+def evaluate(
+    session: Session, network: Network, codes: np.ndarray, *, scores: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outputs [rows, outputs] and scores [rows, classes, or none unless `scores`]."""
+    if scores and not session.identity.has_scores:
+        raise InputError("This board gives no scores. Build it again without --no-scores.")
+    interface = Interface.of(network, bus_width=8)
+    kind = Kind.SCORE if scores else Kind.PREDICT
+    size = payload_sizes(interface)[kind].reply
+    received: list[bytes] = []
+    for start in range(0, len(codes), CHUNK_ROWS):
+        samples = [row.tobytes() for row in interface.pack(codes[start : start + CHUNK_ROWS])]
+        received.append(b"".join(session.exchange(kind, samples, size)))
+    replies = np.frombuffer(b"".join(received), np.uint8).reshape(len(codes), size)
+    outputs = unpack(replies, interface.outputs)
+    if not scores or not interface.scores.count:
+        return outputs, np.zeros((len(codes), 0), np.int64)
+    user = np.unpackbits(replies[:, interface.output_bits // 8 :], axis=1, bitorder="little")
+    fields = interface.scores
+    return outputs, from_bits(user[:, 1 : interface.user_bits], fields.width, signed=fields.signed)
