@@ -1,0 +1,44 @@
+"""The list of commands. A new one is a file beside this one, and a line here."""
+
+from typing import Annotated
+
+import typer
+
+import hwnn
+from hwnn.cli import boards, build, demo, encode, importing, info, predict, train, verify
+
+# Plain help starts several times faster than rich's, and reads no text as markup.
+app = typer.Typer(
+    help=hwnn.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+app.command()(demo.demo)
+app.command(cls=train.TrainCommand)(train.train)
+app.command()(predict.predict)
+app.command()(info.info)
+app.command()(build.build)
+app.command()(encode.encode)
+app.command()(verify.verify)
+app.command()(boards.boards)
+app.command("import")(importing.import_model)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hwnn {hwnn.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass

@@ -1,0 +1,22 @@
+"""hwnn encode"""
+
+import hwnn
+from hwnn.cli import options as shared
+from hwnn.cli.model_files import rows_for_build
+from hwnn.cli.output import print_lines
+
+
+def encode(
+    folder: shared.Folder,
+    data: shared.Data,
+    label: shared.Label = None,
+    ignore: shared.Ignore = None,
+    header: shared.Header = None,
+    decimal: shared.Decimal = None,
+) -> None:
+    """Print rows as a core's input, one hex beat a line."""
+    from hwnn.data import Options
+
+    build = hwnn.Build(folder)
+    options = Options(label or (), ignore or (), header=header, decimal=decimal)
+    print_lines(build.encode(rows_for_build(data, build, options).X))

@@ -1,0 +1,70 @@
+"""Model files as commands use them."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import hwnn
+from hwnn.cli.output import notice
+from hwnn.errors import InputError
+
+if TYPE_CHECKING:
+    from hwnn.data import Options, Schema, Table
+    from hwnn.store.model_file import StoredModel
+
+LAYOUT = "file_layout_"  # the fitted attribute that says where the training file had its columns
+
+
+def check_writable(path: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Fail now, and not after a long training."""
+    if os.path.exists(path) and not path.is_file():
+        raise InputError(f"Cannot write the model to {path}: it is not a file. Name a file.")
+    if path.exists() and any(p and os.path.exists(p) and path.samefile(p) for p in inputs):
+        raise InputError(f"The model would overwrite the input {path}. Name another file.")
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write the model to {path}: {folder} is not a writable folder.")
+
+
+def read_trained(path: Path) -> "StoredModel":
+    from hwnn.store.model_file import read_model
+
+    stored = read_model(path)
+    if not stored.fitted:
+        raise InputError(f"{path} was saved before it was trained. Call fit, and save it again.")
+    return stored
+
+
+def schema_of(stored: "StoredModel") -> "Schema":
+    from hwnn.data import Schema
+
+    fitted = stored.fitted
+    if stored.network is not None:
+        return Schema.of(stored.network.coder, stored.network.classes, fitted.get(LAYOUT))
+    classes = tuple(map(str, fitted.get("classes_", ())))
+    return Schema.of(fitted["coder_"], classes, fitted.get(LAYOUT))
+
+
+def answers_of(stored: "StoredModel", path: Path, X: Any) -> Any:
+    """Without scikit-learn, wherever the model has a network."""
+    if (network := stored.network) is None:
+        return hwnn.load(path).predict(X)
+    return network.decode(network.evaluate(network.coder.encode(X)).outputs)
+
+
+def rows_for(source: str, schema: "Schema", options: "Options", labelled: bool = False) -> "Table":
+    from hwnn.data import read_rows
+
+    table = read_rows(source, schema, options, labelled=labelled)
+    for note in table.notes:
+        notice(f"{source}: {note}")
+    return table
+
+
+def rows_for_build(source: str, build: Any, options: "Options") -> "Table":
+    from hwnn.data import Schema
+
+    network = build.network
+    schema = Schema.of(network.coder, network.classes, build.report.get("file_layout"))
+    return rows_for(source, schema, options)

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DATA_HELP = "A data file, sklearn:NAME or openml:NAME."
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Model = Annotated[Path, Option("--model", metavar="MODEL", help="A model file.")]
+ModelOut = Annotated[Path, Option("-o", "--out", metavar="MODEL", help="The model file to write.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A build folder.")]
+Data = Annotated[str, Option("--data", metavar="FILE", help=DATA_HELP)]
+Label = Annotated[
+    list[str] | None,
+    Option(
+        "--label", metavar="COLUMN", help="The label's name or 0-based position; else the last."
+    ),
+]
+Ignore = Annotated[
+    list[str] | None, Option("--ignore", metavar="COLUMN", help="Leave a column out. Repeatable.")
+]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether the first row is names; else it is detected."),
+]
+Decimal = Annotated[
+    str | None, Option("--decimal", metavar="MARK", help="The decimal mark; else it is detected.")
+]

@@ -1,0 +1,38 @@
+"""hwnn predict"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from hwnn.cli import options as shared
+from hwnn.cli.model_files import answers_of, read_trained, rows_for, schema_of
+from hwnn.cli.output import compiling_announced, print_json, print_lines
+
+
+def predict(
+    model: shared.Model,
+    data: shared.Data,
+    label: shared.Label = None,
+    ignore: shared.Ignore = None,
+    header: shared.Header = None,
+    decimal: shared.Decimal = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Print one answer a line, in the order of the file's rows."""
+    from hwnn.data import Options
+
+    stored = read_trained(model)
+    options = Options(label or (), ignore or (), header=header, decimal=decimal)
+    table = rows_for(data, schema_of(stored), options)
+    with compiling_announced():
+        answers = answers_of(stored, model, table.X)
+    if as_json:
+        print_json({"predictions": answers, "missing_cells": table.missing_cells})
+    else:
+        print_lines(_lines(answers))
+
+
+def _lines(answers: Any) -> Iterable[str]:
+    if answers.ndim > 1:
+        return (",".join(map(str, row)) for row in answers.tolist())
+    # A quoted cell can hold a line break, which would shift every later answer.
+    return (str(answer).replace("\r", "\\r").replace("\n", "\\n") for answer in answers.tolist())

@@ -1,0 +1,130 @@
+"""hwnn train"""
+
+import ast
+import difflib
+import inspect
+import re
+import textwrap
+import time
+from dataclasses import replace
+from typing import Annotated, Any
+
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+import hwnn
+from hwnn.cli import options as shared
+from hwnn.cli.model_files import LAYOUT, check_writable, rows_for
+from hwnn.cli.output import compiling_announced, notice, print_json
+from hwnn.errors import InputError
+
+
+class TrainCommand(TyperCommand):
+    """Ends its help with the parameters of the kind that was named."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["words"] = list(args)
+        return super().parse_args(ctx, args)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from hwnn.models.kinds import KINDS, estimator_class
+
+        words = ctx.meta.get("words", [])
+        kind = next((word for word in words if word in KINDS), None)
+        if kind is None:
+            formatter.write(f"\nKinds: {', '.join(KINDS)}\n")
+            return
+        text = inspect.getdoc(estimator_class(kind, "--regression" in words)) or ""
+        section = re.search(r"(?ms)^Parameters\n-+\n(.*?)(?=^\w[\w ]*\n-+$|\Z)", text)
+        listing = textwrap.indent(section[1] if section else text, "  ")
+        formatter.write(f"\nParameters of {kind}, for --set:\n{listing}")
+
+
+def train(
+    kind: Annotated[str, Argument(metavar="KIND", help="The kind of model.")],
+    data: shared.Data,
+    out: shared.ModelOut,
+    test: Annotated[str | None, Option(metavar="FILE", help="Labelled rows to score.")] = None,
+    label: shared.Label = None,
+    regression: Annotated[bool, Option("--regression", help="Predict a number.")] = False,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Set a parameter of the model. Repeatable."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0,
+    ignore: shared.Ignore = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Use a column that looks like an id. Repeatable."),
+    ] = None,
+    header: shared.Header = None,
+    decimal: shared.Decimal = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Train a model on a data file.
+
+    `hwnn train KIND --help` lists the parameters of that kind.
+    """
+    from hwnn.data import Options, read_training, score
+
+    parameters = parse_settings(settings or [])
+    check_writable(out, [data, test])
+    options = Options(label or (), ignore or (), keep or (), header, decimal)
+    table = read_training(data, options, regression=regression)
+    model = make_estimator(kind, regression, seed, parameters)
+    notice(table.summary())
+    # The schema says where the label and the ignored columns were, in terms that fit either file.
+    options = replace(options, label=(), ignore=())
+    test_table = None if test is None else rows_for(test, table.schema, options, labelled=True)
+
+    result: dict[str, Any] = {"model": str(out), "kind": kind, "rows": len(table)}
+    result |= {"features": table.schema.width, "classes": table.schema.classes}
+    result |= {"missing_cells": table.missing_cells, "notes": table.notes}
+    with compiling_announced():
+        start = time.perf_counter()
+        model.fit(table.X, table.y)
+        result["train_seconds"] = time.perf_counter() - start
+        setattr(model, LAYOUT, table.schema.layout)
+        hwnn.save(model, out)
+        if test_table is not None:
+            scores = {"rows": len(test_table), **score(test_table, model.predict(test_table.X))}
+            result |= {f"test_{name}": value for name, value in scores.items()}
+    if as_json:
+        print_json(result)
+        return
+    print(f"Trained {kind} in {result['train_seconds']:.2f} s and saved it as {out}")
+    if test_table is not None and regression:
+        print(f"Test RMSE: {result['test_rmse']:.6g} on {len(test_table):,} rows")
+    elif test_table is not None:
+        print(f"Test accuracy: {result['test_accuracy']:.2%} on {len(test_table):,} rows")
+
+
+def parse_settings(settings: list[str]) -> dict[str, Any]:
+    """Each value is a Python literal, or else a bare word."""
+    parameters = {}
+    for setting in settings:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not (name and equals and text):
+            raise InputError(f"--set takes NAME=VALUE, such as tuple_size=8, not {setting!r}.")
+        try:
+            parameters[name] = ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError):
+            parameters[name] = {"true": True, "false": False}.get(text, text)
+    return parameters
+
+
+def make_estimator(kind: str, regression: bool, seed: int, parameters: dict[str, Any]) -> Any:
+    from hwnn.models.kinds import estimator_class
+
+    model = estimator_class(kind, regression)()
+    known = model.get_params(deep=False)
+    for name in parameters:
+        if name not in known:
+            close = difflib.get_close_matches(name.replace("-", "_"), known, n=1)
+            raise InputError(
+                f"{kind} has no parameter {name!r}. "
+                + (f"Did you mean {close[0]}? " if close else "")
+                + f"It has {', '.join(known)}."
+            )
+    defaults = {"random_state": seed, "verbose": True}
+    return model.set_params(**{k: v for k, v in defaults.items() if k in known} | parameters)

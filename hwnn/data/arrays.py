@@ -1,0 +1,112 @@
+"""Formats that hold the features as one array: .npz, .npy, IDX and LIBSVM."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+
+from hwnn.data import files
+from hwnn.data.sheet import Column, Sheet, Text
+from hwnn.data.table import Schema, some
+from hwnn.errors import InputError
+
+IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+MAX_COLUMNS = 1 << 20
+
+
+def sheet_of(x: np.ndarray, y: np.ndarray | None) -> Sheet:
+    """Images become rows, line after line."""
+    if x.ndim == 0 or not x.size:
+        raise InputError("It has no data rows.")
+    x = x.reshape(len(x), -1)
+    _check_width(x.shape[1])
+    labels: list[np.ndarray] = []
+    if y is not None:
+        if y.shape[:1] != x.shape[:1] or not y.size:
+            raise InputError(f"It has {len(x):,} rows, but labels of shape {y.shape}.")
+        _check_width(y.size // len(y))
+        labels = list(y.reshape(len(y), -1).T)
+    for array in (x, *labels):
+        if array.dtype.kind not in "biufUSO":
+            raise InputError(f"It holds values of type {array.dtype}. Save numbers or text.")
+    columns: list[Column] = [c if c.dtype.kind in "biuf" else Text.of(c) for c in (*x.T, *labels)]
+    return Sheet(
+        columns,
+        labels=list(range(x.shape[1], len(columns))) or None,
+        matrix=x if x.dtype.kind in "biuf" else None,
+    )
+
+
+def _check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"Its {width:,} columns are past the limit of {MAX_COLUMNS:,}.")
+
+
+def read_npz(data: bytes, training: bool) -> Sheet:
+    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+        keys = {key.lower(): key for key in archive.files}
+        order = ("_train", "") if training else ("_test", "", "_train")
+        part = next((part for part in order if f"x{part}" in keys), None)
+        if part is None or (training and f"y{part}" not in keys):
+            raise InputError(
+                f"It holds the arrays {some(archive.files)}. Name them x and y, "
+                "or x_train, y_train, x_test and y_test."
+            )
+        try:
+            y = archive[keys[f"y{part}"]] if f"y{part}" in keys else None
+            sheet = sheet_of(archive[keys[f"x{part}"]], y)
+        except ValueError as error:
+            if "allow_pickle" not in str(error):
+                raise
+            raise InputError(
+                "It holds pickled objects, which could run code. Save them with .astype(str)."
+            ) from None
+    if part == "_train" and not training:
+        sheet.notes.append("It has no x_test, so these are its training rows.")
+    return sheet
+
+
+def read_npy(data: bytes) -> Sheet:
+    return sheet_of(np.load(io.BytesIO(data), allow_pickle=False), None)
+
+
+def read_idx(data: bytes, path: Path, training: bool) -> Sheet:
+    """The labels are in a second file, named as MNIST names it."""
+    images = _idx_array(data)
+    if images.ndim < 2:
+        raise InputError("It is an IDX file of labels. Give the images; the labels are found.")
+    name = re.sub(r"idx\d", "idx1", path.name.replace("images", "labels")).removesuffix(".gz")
+    for beside in (path.with_name(name), path.with_name(name + ".gz")):
+        if beside != path and beside.is_file():
+            return sheet_of(images, _idx_array(files.read_bytes(beside)))
+    if training:
+        raise InputError(f"Its labels are missing. Put them beside it, as {name}.")
+    return sheet_of(images, None)
+
+
+def _idx_array(data: bytes) -> np.ndarray:
+    shape = np.frombuffer(data, ">u4", count=data[3], offset=4)
+    values = np.frombuffer(data, IDX_TYPES[data[2]], offset=4 + shape.nbytes)
+    return values.astype(values.dtype.newbyteorder("=")).reshape(shape.tolist())
+
+
+def read_libsvm(text: str, schema: Schema | None) -> Sheet:
+    from sklearn.datasets import load_svmlight_file
+
+    sparse, _ = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+    # A file may happen never to use its first or last feature: the model knows them.
+    first = int(sparse.indices.min(initial=1))
+    if schema and first:
+        first = schema.layout.get("first_index", 1)
+    sparse = sparse[:, first:]
+    rows, found = sparse.shape
+    width = schema.width if schema else found
+    files.check_size(rows * width * 8)
+    sparse.resize(rows, width)
+    labels = re.findall(r"^[ \t]*([^\s#]+)", text, re.MULTILINE)  # as typed: +1 is not 1.0
+    sheet = sheet_of(sparse.toarray(), np.array(labels))
+    sheet.first_index = first
+    if found > width:
+        sheet.notes.append(f"Left out its features past the model's {width:,}.")
+    return sheet

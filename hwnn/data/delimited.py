@@ -1,0 +1,218 @@
+"""Delimited text. Its first rows settle the dialect; pandas' C parser reads the rest."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from hwnn.data import cells, preamble
+from hwnn.data.sheet import Sheet, Text, column_of, tidy
+from hwnn.data.table import Options, Schema, counted, some
+from hwnn.errors import InputError
+
+SEPARATORS = (",", ";", "\t", "|")
+SPACES = " "
+HEAD_ROWS = 200
+HEAD_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class _Lines:
+    data: bytes  # UTF-8, with \n ending each line
+    separator: str
+
+    def rows(self, start: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Each row from line `start` on, after the number of lines before it."""
+        lines: Iterator[str] = map(bytes.decode, islice(io.BytesIO(self.data), start, None))
+        if self.separator == SPACES:
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        before = start
+        for row in reader:
+            yield before, row
+            before = start + reader.line_num
+
+    def parse(self, start: int, width: int, **how: Any) -> Any:
+        import pandas as pd
+
+        stream = io.BytesIO(self.data)
+        for _ in range(start):
+            stream.readline()
+        how.update(sep=r"\s+" if self.separator == SPACES else self.separator, names=range(width))
+        how.update(index_col=False, skipinitialspace=True, keep_default_na=False)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such columns are read again
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # it would cut long rows
+            try:
+                return pd.read_csv(stream, **how)
+            except (pd.errors.ParserError, pd.errors.ParserWarning):
+                self.check_widths(start, width)
+                raise InputError("A quote is opened and never closed. Close it.") from None
+
+    def check_widths(self, start: int, width: int) -> None:
+        for before, row in self.rows(start):
+            if (
+                len(row) != width
+                and any(map(str.strip, row))
+                and (any(row[width:]) or not row[width:])
+            ):
+                raise InputError(
+                    f"Line {before + 1:,} has {counted(len(row), 'cell')} ({some(row, 3)}) where "
+                    f"the table has {width}. Complete or remove that line, and quote any cell "
+                    "that holds the separator."
+                )
+
+
+def read_delimited(
+    text: str, options: Options, schema: Schema | None, separator: str | None = None
+) -> Sheet:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removesuffix("\x1a")  # DOS's end of file
+    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's own convention
+        separator, text = hint[1], text[hint.end() - 1 :]
+    if re.match(r'\s*(<[!?a-zA-Z]+[ >]|\[\s*[\[{]|\{\s*")', text):
+        raise InputError("It looks like HTML, XML or JSON, and not a table. Save it as CSV.")
+    lines = _Lines(text.encode(), separator or _sniff(text))
+    starts, head = _head(lines)
+    if not head:
+        return Sheet([])
+    width = preamble.usual_width(head)
+    skipped = preamble.count_titles(head, width, lines.separator == SPACES, schema)
+    titles = [next(filter(None, row)) for row in head[:skipped] if any(row)]
+    notes = [f"Skipped {some(titles, 2)} above the table."] if titles else []
+    starts, head = starts[skipped:], head[skipped:]
+
+    names = None
+    top = _header_cells(head[0], head[1:], width)
+    if preamble.is_header([top, *head[1:]], schema) if options.header is None else options.header:
+        names, starts, head = top, starts[1:], head[1:]
+        if not any(map(any, head)):
+            return Sheet([])
+        if len(names) != width:
+            raise InputError(
+                f"Its header names {counted(len(names), 'column')}, but its rows have {width} "
+                "cells. Complete the header, and quote any cell that holds the separator."
+            )
+        if any(map(cells.is_number, names)):
+            notes.append("Took its first row for names; if it is data, pass --no-header.")
+    sample = [cell for row in head for cell in row]
+    decimal = options.decimal or cells.decimal_mark(dict.fromkeys(sample))
+    sheet = _body(lines, starts[0], width, decimal)
+    if decimal is None and lines.separator == ";":
+        _check_points(sheet)
+    sheet.names, sheet.notes = names, notes + sheet.notes
+    if names == [str(place) for place in range(width)]:
+        sheet.names = None
+    return sheet
+
+
+def _sniff(text: str) -> str:
+    """The separator, from rows that lie past any title."""
+    head = text[: text.find("\n", 1 << 15) + 1 or None].split("\n")[:40]
+    lines = [line for line in head if line.strip(' ,;\t"') and not line.startswith("#")]
+    lines = lines[len(lines) // 2 :][:10]
+    present = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
+    sample = "\n".join(line[:500] for line in lines)
+    if not present or re.search(r"(?m)^ *-?\d+,\d+ +-?\d+,\d+( |$)", sample):
+        spaced = any(len(line.split()) > 1 for line in lines)
+        return SPACES if spaced else ","
+    if len(present) > 1:
+        import clevercsv
+
+        dialect = clevercsv.Detector().detect(sample, delimiters=present, method="consistency")
+        if dialect and dialect.delimiter in present:
+            return dialect.delimiter
+    return present[-1]
+
+
+def _head(lines: _Lines) -> tuple[list[int], list[list[str]]]:
+    starts, rows, size = [], [], 0
+    for start, row in islice(lines.rows(), HEAD_ROWS * 50):
+        row = [tidy(cell) for cell in row]
+        if any(row) or (rows and any(rows[-1])):
+            starts.append(start)
+            rows.append(row)
+            size += len(row)
+        if len(rows) >= HEAD_ROWS or (size > HEAD_CELLS and len(rows) > 20):
+            break
+    if rows and not any(rows[-1]):
+        return starts[:-1], rows[:-1]
+    return starts, rows
+
+
+def _header_cells(row: list[str], below: list[list[str]], width: int) -> list[str]:
+    if len(row) == width - 1 and below:  # R names no row names; exports end rows with a separator
+        return ["", *row] if any(other[-1] for other in below if other) else [*row, ""]
+    row = [row[0].removeprefix("# "), *row[1:]]  # as numpy writes its header
+    return row if any(row[width:]) else row[:width]
+
+
+def _body(lines: _Lines, start: int, width: int, decimal: str | None) -> Sheet:
+    last = width - 1  # most often the label, so it is kept as typed
+
+    def as_typed(places: list[int]) -> list[Text]:
+        frame = lines.parse(start, width, usecols=places, dtype=object, na_filter=False)
+        return [Text.of(column_of(frame[place][kept])) for place in places]
+
+    frame = lines.parse(
+        start,
+        width,
+        dtype={last: object},
+        na_values=dict.fromkeys(range(last), sorted(cells.MISSING)),
+        decimal="," if decimal == "," and lines.separator != "," else ".",
+    )
+    kept: Any = slice(None)
+    columns = [column_of(frame[place]) for place in range(width)]
+    # Text columns lose their spelling where pandas made numbers or booleans of some cells.
+    mixed = [j for j in range(last) if frame[j].dtype == object]
+    if decimal == "," == lines.separator:
+        mixed = list(range(last))
+    for place, column in zip(mixed, as_typed(mixed) if mixed else [], strict=True):
+        columns[place] = column
+    lossy = {j for j in range(last) if isinstance(columns[j], Text) and j not in mixed}
+    sheet = Sheet(columns, decimal=decimal, as_typed=as_typed, respelled=frozenset(lossy))
+
+    unwanted = Text.of(columns[last]).where(lambda cell: not cell)
+    if unwanted.any():
+        lines.check_widths(start, width)  # pandas fills a short row with empty cells
+        for column in columns:
+            unwanted &= cells.missing_rows(column)
+    if unwanted.any():  # a row of bare separators is no sample, but a row of ? is one
+        for column in as_typed(list(range(width))):
+            unwanted &= column.where(lambda cell: not cell)
+        sheet.notes += [f"Skipped {counted(int(unwanted.sum()), 'empty row')}."] * int(
+            unwanted.any()
+        )
+    if _ends_in_totals(sheet, np.flatnonzero(~unwanted)):
+        unwanted[np.flatnonzero(~unwanted)[-1]] = True
+        sheet.notes.append("Skipped the row of totals at its end.")
+    if unwanted.any():
+        kept = ~unwanted
+        sheet.columns = [column[kept] for column in columns]
+    return sheet
+
+
+def _ends_in_totals(sheet: Sheet, rows: np.ndarray) -> bool:
+    first = sheet.columns[0]
+    if len(rows) < 3 or not isinstance(first, Text):
+        return False
+    if not re.match(r"(?i)(grand )?(totals?|sum)\b", first.cell(rows[-1])):
+        return False
+    columns = [column[rows] for column in sheet.columns if not isinstance(column, Text)]
+    return any(column[-1] and np.isclose(np.nansum(column[:-1]), column[-1]) for column in columns)
+
+
+def _check_points(sheet: Sheet) -> None:
+    """Between semicolons, 1.234 is as likely to be thousands, unless some cell is like 0.5."""
+    typed = [cell for column in sheet.texts(range(sheet.width)) for cell in column.values]
+    mark = cells.decimal_mark(typed)
+    doubtful = [cell for cell in typed if cells.is_ambiguous(cell) and "." in cell]
+    if doubtful and mark != ".":
+        raise cells.ambiguous_number(doubtful[0])

@@ -1,0 +1,185 @@
+"""Read rows for a trained model: find its features, and the label, among a file's columns."""
+
+import os
+
+import numpy as np
+
+from hwnn.data import cells, labels, suspects
+from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
+from hwnn.data.sources import naming, read_sheet
+from hwnn.data.table import Options, Schema, Table, counted, some
+from hwnn.errors import InputError
+
+
+def read_rows(
+    source: str | os.PathLike[str],
+    schema: Schema,
+    options: Options | None = None,
+    *,
+    labelled: bool = False,
+) -> Table:
+    """Every row of a file, in order. With `labelled`, those that have a label, and the labels."""
+    source, options = os.fspath(source), options or Options()
+    with naming(source):
+        sheet = read_sheet(source, options, schema)
+        sheet.drop_trailing_blanks(least=schema.width)
+        chosen = [sheet.find(column, "--label") for column in options.label]
+        ignored = {sheet.find(column, "--ignore") for column in options.ignore}
+        match = _by_name if sheet.names and schema.names else _by_position
+        places, label_places = match(sheet, schema, chosen or sheet.labels or [], ignored)
+
+        y, rows = _labels(sheet, schema, label_places) if labelled else (None, slice(None))
+        whole = sheet.matrix is not None and places == list(range(sheet.matrix.shape[1]))
+        if sheet.matrix is not None and whole and not schema.categories:
+            X = sheet.matrix[rows]
+            missing = cells.count_missing(X)
+        else:
+            columns = [column[rows] for column in _features(sheet, schema, places)]
+            X, missing = cells.assemble(columns, schema.names)
+    if missing:
+        sheet.notes.append(
+            f"Filled {counted(missing, 'missing cell')}: a number takes the training median, "
+            "and a category is one of its own."
+        )
+    label = ", ".join(map(sheet.title, label_places)) or None
+    return Table(source, X, y, schema, label, missing, tuple(sheet.notes))
+
+
+def _by_name(
+    sheet: Sheet, schema: Schema, label: list[int], ignored: set[int]
+) -> tuple[list[int], list[int]]:
+    assert sheet.names and schema.names
+    wanted = [tidy(name) for name in schema.names]
+    index: dict[str, list[int]] = {}
+    for place, name in enumerate(sheet.names):
+        index.setdefault(name, []).append(place)
+    # A column that has one feature's exact name cannot stand for another.
+    taken = set(wanted)
+    others = ["\0" if name in taken else name for name in sheet.names]
+    found = [index.get(name) or places_named(name, others) for name in wanted]
+    if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
+        raise InputError(
+            f"It lacks {len(absent)} of the model's columns: {some(absent)}. Its own are "
+            f"{some(sheet.names, 12)}. Rename them, or remove the header to match by position."
+        )
+    places = [places[0] for places in found]
+    if any(len(places) > 1 for places in found) or len(set(places)) < len(places):
+        twice = [name for name, hits in zip(wanted, found, strict=True) if len(hits) > 1]
+        raise InputError(f"Several of its columns are called {some(twice or wanted)}. Rename them.")
+    spare = sorted(set(range(sheet.width)) - set(places) - ignored)
+    if not label:
+        named = [places_named(name, sheet.names) for name in schema.layout.get("label_names", ())]
+        if named and all(named):
+            label = [hits[0] for hits in named]
+        else:
+            label = [j for j in spare if _holds_classes(sheet, schema, j)][-1:] or spare[-1:]
+    return places, label
+
+
+def _by_position(
+    sheet: Sheet, schema: Schema, label: list[int], ignored: set[int]
+) -> tuple[list[int], list[int]]:
+    layout = schema.layout
+    places = [place for place in range(sheet.width) if place not in ignored]
+    trained = [j for j in range(layout.get("width", 0)) if j not in layout["labels"]]
+    if not label and len(places) > schema.width:
+        label = _find_label(sheet, schema, places, len(trained))
+    places = [place for place in places if place not in label]
+    if len(places) == len(trained):  # as in training, with the columns that were left out
+        used = set(layout["features"])
+        return [place for place, was in zip(places, trained, strict=True) if was in used], label
+    if len(places) > schema.width:
+        names = sheet.names or [None] * sheet.width
+        ids = [j for j in places if suspects.is_id(sheet.columns[j], names[j])]
+        if len(places) - len(ids) == schema.width:
+            sheet.notes.append(f"Left out {', '.join(map(sheet.title, ids))}: an id.")
+            places = [place for place in places if place not in ids]
+    if len(places) != schema.width:
+        raise InputError(
+            f"It has {counted(sheet.width, 'column')}, but the model takes "
+            f"{counted(schema.width, 'feature')}, with or without a label. Give the training "
+            "file's columns in its order; --ignore leaves one out."
+        )
+    return places, label
+
+
+def _find_label(
+    sheet: Sheet, schema: Schema, places: list[int], unlabelled_width: int
+) -> list[int]:
+    """Where training had it, or else last, unless the cells show that it is at the other end."""
+    layout = schema.layout
+    as_trained = sheet.width == layout.get("width")
+    expected = layout["labels"] if as_trained else places[-(len(layout.get("labels", ())) or 1) :]
+    if len(expected) == 1 and schema.classes:
+        if _holds_classes(sheet, schema, expected[0]):
+            # A last feature can look like the classes; then the id in front tells.
+            unlabelled = len(places) == unlabelled_width and _starts_as_trained(sheet, schema)
+            return [] if unlabelled else expected
+        values = Text.of(sheet.columns[expected[0]]).values
+        placeholder = len(values) == 1 and not set(values[0]) & set(".,")
+        if len(places) != unlabelled_width and not placeholder:
+            for end in {places[0], places[-1]} - set(expected):
+                if _holds_classes(sheet, schema, end):
+                    sheet.notes.append(f"Took {sheet.title(end)} for the label.")
+                    return [end]
+    if len(places) == unlabelled_width:
+        return []
+    first_is_id = suspects.is_id(sheet.columns[places[0]], sheet.names and sheet.names[places[0]])
+    return [] if first_is_id and not as_trained and len(places) == schema.width + 1 else expected
+
+
+def _starts_as_trained(sheet: Sheet, schema: Schema) -> bool:
+    first = sheet.columns[0]
+    stray_text = isinstance(first, Text) and 0 not in schema.categories
+    is_id = stray_text or suspects.is_id(first, sheet.names[0] if sheet.names else None)
+    return is_id and 0 not in schema.layout["features"]
+
+
+def _holds_classes(sheet: Sheet, schema: Schema, place: int) -> bool:
+    text = Text.of(sheet.columns[place])
+    known = np.array([name is not None for name in labels.as_classes(text.values, schema.classes)])
+    given = ~text.where(cells.BLANK.__contains__)
+    return bool(given.any() and known[text.places][given].mean() > 0.5)
+
+
+def _labels(sheet: Sheet, schema: Schema, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    if not places:
+        raise InputError("It has no label column to score against. Add one.")
+    text, given = (labels.label_column if schema.classes else labels.targets)(sheet, places)
+    if not given.any():
+        raise InputError(f"The label, {sheet.title(places[0])}, is empty: nothing can be scored.")
+    outputs = len(schema.layout.get("labels", places))
+    if not schema.classes and len(places) != outputs:
+        raise InputError(f"It has {counted(len(places), 'target')}; the model has {outputs}.")
+    if not given.all():
+        sheet.notes.append(f"Not scored: {counted(int((~given).sum()), 'row')} with no label.")
+    y = text[given]
+    return labels.known_labels(y, schema.classes, sheet.notes) if isinstance(y, Text) else y, given
+
+
+def _features(sheet: Sheet, schema: Schema, places: list[int]) -> list[Column]:
+    """Columns of the model's types, whatever they look like in this file."""
+    parsed = [j for f in schema.categories if not isinstance(sheet.columns[j := places[f]], Text)]
+    for place, text in zip(parsed, sheet.texts(parsed), strict=True):
+        sheet.columns[place] = text
+    columns: list[Column] = []
+    unseen = []
+    for feature, place in enumerate(places):
+        if feature not in schema.categories:
+            way_out = "Correct that cell, or check that the columns are those of training."
+            columns.append(cells.numbers(sheet, place, way_out))
+            continue
+        text = Text.of(sheet.columns[place])
+        known = {_spelling(value) for value in schema.categories[feature]}
+        if new := [v for v in text.values if v not in cells.MISSING and _spelling(v) not in known]:
+            unseen.append(f"{some(new, 3)} in {sheet.title(place)}")
+        columns.append(text)
+    if unseen:
+        more = f"; more in {len(unseen) - 3} other columns" * (len(unseen) > 3)
+        sheet.notes.append(f"Categories not seen in training: {'; '.join(unseen[:3])}{more}.")
+    return columns
+
+
+def _spelling(category: str) -> str | float | None:
+    value = cells.number(category)
+    return category if value is None or value != value else value

@@ -1,0 +1,79 @@
+"""What the reader takes and gives."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says about a file. A column is a name or a 0-based position."""
+
+    label: Sequence[str | int] = ()  # several only for regression
+    ignore: Sequence[str | int] = ()
+    keep: Sequence[str | int] = ()  # features, even if they look like ids or mistyped numbers
+    header: bool | None = None
+    decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a model expects of a file."""
+
+    width: int
+    names: tuple[str, ...] | None
+    categories: Mapping[int, Sequence[str]]
+    classes: tuple[str, ...]  # empty for regression
+    # Where the training file had its columns, as plain values for the model file: `width`,
+    # `features` and `labels` (positions), `label_names`, and LIBSVM's `first_index`.
+    layout: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, coder: Any, classes: Sequence[str], layout: Mapping[str, Any] | None) -> "Schema":
+        width = len(coder.widths)
+        if not layout or len(layout["features"]) != width:  # refitted since on other data
+            layout = {}
+        return cls(width, coder.names, coder.categories, tuple(classes), layout)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows ready for an estimator or a coder."""
+
+    source: str
+    X: Any  # an array, or a DataFrame where there are names or categories; NaN is missing
+    y: np.ndarray | None
+    schema: Schema
+    label: str | None  # how messages name the label column
+    missing_cells: int
+    notes: tuple[str, ...]  # all that was left out or assumed, a sentence each
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def summary(self) -> str:
+        classes, categorical = self.schema.classes, len(self.schema.categories)
+        target = f"{counted(len(classes), 'class', 'classes')} ({some(classes)})"
+        lines = [
+            f"Read {self.source}: {counted(len(self), 'row')}, "
+            f"{self.schema.width - categorical:,} numeric and {categorical:,} categorical "
+            f"features, {counted(self.missing_cells, 'missing cell')}.",
+            f"Label: {self.label}, {target if classes else 'for regression'}.",
+            " ".join(self.notes),
+        ]
+        return "\n".join(filter(None, lines))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some(texts: Iterable[Any], most: int = 6) -> str:
+    """The first few of the user's texts, quoted and cut short."""
+    texts = list(texts)
+    shown = [
+        repr(text if len(text) <= 40 else text[:37] + "...") for text in map(str, texts[:most])
+    ]
+    return ", ".join(shown + ["..."] * (len(texts) > most))

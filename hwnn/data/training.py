@@ -1,0 +1,145 @@
+"""Read a training file: choose its label, type its features and leave out its ids."""
+
+import os
+from collections import Counter
+
+import numpy as np
+
+from hwnn.data import cells, labels, suspects
+from hwnn.data.sheet import Column, Sheet, Text
+from hwnn.data.sources import naming, read_sheet
+from hwnn.data.table import Options, Schema, Table, counted
+from hwnn.errors import InputError
+
+
+def read_training(
+    source: str | os.PathLike[str], options: Options | None = None, *, regression: bool = False
+) -> Table:
+    """Labelled rows from a file, `sklearn:NAME` or `openml:NAME`."""
+    source, options = os.fspath(source), options or Options()
+    with naming(source):
+        sheet = read_sheet(source, options)
+        sheet.drop_trailing_blanks(least=1)
+        chosen = [sheet.find(column, "--label") for column in options.label]
+        places = chosen or sheet.labels or [sheet.width - 1]
+        if sheet.width <= len(places):
+            raise InputError(
+                "It has no column beside the label. Separate the columns with commas, "
+                "semicolons, tabs or spaces."
+            )
+        y, labelled = _labels(sheet, places, regression, bool(chosen))
+        rows = slice(None) if labelled.all() else labelled
+        if unlabelled := int((~labelled).sum()):
+            sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
+
+        if sheet.matrix is not None and places == sheet.labels and not options.ignore:
+            features = dict(enumerate(sheet.columns[: places[0]]))
+            names, X = None, sheet.matrix[rows]
+            missing = cells.count_missing(X)
+        else:
+            features = {j: column[rows] for j, column in _features(sheet, places, options).items()}
+            names = _feature_names(sheet, list(features))
+            X, missing = cells.assemble(list(features.values()), names)
+    categories = {
+        feature: sorted(set(column.values) - cells.MISSING)
+        for feature, column in enumerate(features.values())
+        if isinstance(column, Text)
+    }
+    layout = {
+        "width": sheet.width,
+        "features": list(features),
+        "labels": places,
+        "label_names": [sheet.names[place] for place in places] if sheet.names else [],
+        "first_index": sheet.first_index,
+    }
+    classes = () if regression else tuple(map(str, sorted(set(y.tolist()))))
+    schema = Schema(len(features), names, categories, classes, layout)
+    apart = places == sheet.labels and not sheet.names
+    label = "the file's own" if apart else ", ".join(map(sheet.title, places))
+    return Table(source, X, y, schema, label, missing, tuple(sheet.notes))
+
+
+def _labels(
+    sheet: Sheet, places: list[int], regression: bool, chosen: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    title = sheet.title(places[0])
+    text, labelled = (labels.targets if regression else labels.label_column)(sheet, places)
+    if not labelled.any():
+        raise InputError(f"The label, {title}, is empty. Name another with --label.")
+    given = text[labelled]
+    if not isinstance(given, Text):
+        return given, labelled
+    if doubt := suspects.label_doubt(sheet, places[0], given, chosen or bool(sheet.labels)):
+        raise InputError(
+            f"The label, {title}, {doubt}. Name the class column with --label"
+            f"{_likely_label(sheet, places[0])}, or pass --regression to predict a number."
+        )
+    if not chosen and not sheet.labels and sheet.names:
+        for other, name in enumerate(sheet.names[:-1]):
+            if name.lower() in ("class", "label", "target"):
+                sheet.notes.append(f"If {sheet.title(other)} is the label, pass --label {other}.")
+    return labels.class_labels(given, sheet.notes), labelled
+
+
+def _likely_label(sheet: Sheet, doubted: int) -> str:
+    for place in {0, sheet.width - 1} - {doubted}:
+        distinct = len(Text.of(sheet.columns[place]).values)
+        if 1 < distinct <= min(sheet.rows / 5, 50):
+            return f" (--label {place} has {distinct} values)"
+    return ""
+
+
+def _features(sheet: Sheet, label_places: list[int], options: Options) -> dict[int, Column]:
+    ignored = {sheet.find(column, "--ignore") for column in options.ignore}
+    kept = {sheet.find(column, "--keep") for column in options.keep}
+    features, ids, doubtful, empty = {}, [], [], []
+    for place in sorted(set(range(sheet.width)) - ignored - set(label_places)):
+        column = _typed(sheet, place, place in kept)
+        name = sheet.names[place] if sheet.names else None
+        if place not in kept:
+            if cells.missing_rows(column).all():
+                empty.append(place)
+                continue
+            if suspects.is_id(column, name):
+                ids.append(place)
+            elif suspects.may_be_id(column, name):
+                doubtful.append(place)
+        features[place] = column
+    if len(ids) == len(features):  # all there is to learn from, as x is in y = f(x)
+        ids, doubtful = [], ids
+    if not features:
+        raise InputError("No column is left to be a feature.")
+    for places, note in (
+        (sorted(ignored), "Left out {}, as asked."),
+        (empty, "Left out {}: no values."),
+        (ids, "Left out {}: an id (--keep uses it)."),
+        (doubtful, "Kept {}, which may be an id (--ignore leaves it out)."),
+    ):
+        if places:
+            more = f" and {len(places) - 8:,} more" * (len(places) > 8)
+            sheet.notes.append(note.format(", ".join(map(sheet.title, places[:8])) + more))
+    return {place: features[place] for place in sorted(features.keys() - ids)}
+
+
+def _typed(sheet: Sheet, place: int, kept: bool) -> Column:
+    column = sheet.columns[place]
+    if not isinstance(column, Text) or place in sheet.nominal:
+        return column
+    values, wrong_rows = cells.parse_numbers(sheet, place)
+    if not len(wrong_rows):
+        return values
+    if not kept and suspects.is_mistyped(column, values, wrong_rows):
+        way_out = f"Correct it, or pass --keep {place} (as categories) or --ignore {place}."
+        return cells.numbers(sheet, place, way_out)
+    return column
+
+
+def _feature_names(sheet: Sheet, places: list[int]) -> tuple[str, ...] | None:
+    if not sheet.names:
+        return None
+    names = tuple(sheet.names[place] for place in places)
+    name, uses = Counter(names).most_common(1)[0]
+    if uses > 1:
+        sheet.notes.append(f"{uses} columns are called {name!r}, so all will match by position.")
+        return None
+    return names
