@@ -1,7 +1,8 @@
 """Compiled loops of WiSARD training."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import njit
+from numpy import uint64
 
 
 @njit(cache=True, nogil=True)

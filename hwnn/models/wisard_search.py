@@ -24,12 +24,14 @@ COUNTER_BITS = (8, 4, 2)
 TUPLE_INPUTS = 24_000  # about 8,000 LUTs of address logic
 LOGIC_LUTS = 10_000
 HASH_OVERHEAD = 1.15
+TRIAL_COUNTERS = 1 << 26  # the most that a candidate might hold
 SCORED_ROWS = 3000
 SCORED_COUNTERS = 1 << 23
 PER_CLASS_HANDICAP = 0.01  # its circuit is larger, so it must be clearly more accurate
 SIZE_HANDICAP = 0.002  # for each doubling of the input bits
 MEMORY_HANDICAP = 0.005  # for spending the whole budget
 TELLING_ROWS = 50
+OVER_BUDGET = -1  # merits below this are of models that do not fit
 
 
 class Sample(NamedTuple):
@@ -48,8 +50,12 @@ class _Trial(NamedTuple):
 def choose_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> Settings:
     """Settings that keep the estimator's parameters, `wishes`, and fill in each "auto"."""
     search = _Search(wishes, sample, seed)
-    if is_auto(wishes["tuple_size"]) or is_auto(wishes["bits_per_feature"]):
-        return search.best().settings
+    if search.searching:
+        best = search.best()
+        if best.merit < OVER_BUDGET and wishes["memory_bits"] is not None:
+            # Nothing fits, so the smallest model would give up accuracy for no gain.
+            return choose_settings(wishes | {"memory_bits": None}, sample, seed)
+        return best.settings
     first = search.settings((0, 0, search.spacings[0], search.mappings[0]))
     return search.trial(first).settings if is_auto(wishes["bleaching"]) else first
 
@@ -97,16 +103,19 @@ class _Search:
         # A first batch of a few rows or classes would choose by chance, for all that follow it.
         labels, start = self.sample.labels, (bits, size, self.spacings[0], self.mappings[0])
         few = len(labels) < TELLING_ROWS or 2 * len(np.unique(labels)) <= len(self.sample.classes)
-        if few and self.merit(start) > -1:
+        if few and self.merit(start) > OVER_BUDGET:
             return self.trials[start]
         for mapping in self.mappings:
             for spacing in self.spacings:
-                here, step = None, (bits, size, spacing, mapping)
-                while step != here:
-                    here = step
-                    step = max(self.around(here), key=self.merit)
+                if self.climb((bits, size, spacing, mapping)) < OVER_BUDGET:
+                    self.climb((0, 0, spacing, mapping))
                 bits, size = max(self.trials, key=self.merit)[:2]
         return self.trials[max(self.trials, key=self.merit)]
+
+    def climb(self, here: Point) -> float:
+        while (step := max(self.around(here), key=self.merit)) != here:
+            here = step
+        return self.merit(here)
 
     def around(self, point: Point) -> Iterator[Point]:
         for more_bits, wider in ((0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (1, 1), (-1, -1)):
@@ -128,7 +137,13 @@ class _Search:
         if self.fixed:
             luts = len(sample.classes) * bits / settings.tuple_size
             load = max(load, luts * (1 + 2.0 ** max(0, settings.tuple_size - 6)) / LOGIC_LUTS)
-        if self.searching and load > (1 if limited else 16):
+        rams, rows = -(-bits // settings.tuple_size), len(sample.codes)
+        addresses = 2.0**settings.tuple_size
+        counters = rams * min(
+            addresses * len(sample.classes), rows * len(sample.classes) / mappings
+        )
+        load = max(load if limited else load / 16, counters / TRIAL_COUNTERS)
+        if self.searching and load > 1:
             return _Trial(-load, settings)
 
         # Wide counters, so that a row can be taken out of one that would have saturated.

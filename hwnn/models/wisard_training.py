@@ -16,8 +16,11 @@ from hwnn.network.validation import read_only
 
 DENSE_TUPLE_SIZE = 10  # up to here, and up to
 DENSE_COUNTERS = 1 << 24  # this many counters, tables are dense
-BATCH_BYTES = 1 << 23
+BATCH_COUNTS = 1 << 21
+CHUNK_BYTES = 1 << 19  # encoded at a time, to stay in the cache
 THREADED_COUNTS = 1 << 17  # below this, starting threads costs more than it saves
+
+Rows = Columns | np.ndarray  # a user's columns, or codes
 
 
 class Settings(NamedTuple):
@@ -66,19 +69,23 @@ def empty_network(
     )
 
 
-def trained(network: RamNetwork, rows: Columns | np.ndarray, labels: np.ndarray) -> RamNetwork:
-    """The network after it has also counted these rows: a user's columns, or codes."""
-    tables = network.tables
-    row_bytes = len(network.coder.widths) + 8 * int(network.rams_per_class.max())
+def trained(network: RamNetwork, rows: Rows, labels: np.ndarray) -> RamNetwork:
+    """The network after it has also counted these rows."""
+    tables, rams = network.tables, int(network.rams_per_class.max())
     start = 0
     while start < len(rows):
         # A batch rewrites the tables, so batches grow with them and the time stays linear.
-        held = tables.counters.nbytes + 8 * len(tables.counters)
-        batch = slice(start, start + max(1, max(BATCH_BYTES, held) // row_bytes))
-        codes = network.coder.encode(rows.rows(batch)) if isinstance(rows, Columns) else rows[batch]
-        tables = _counted(network, tables, read_only(codes), labels[batch])
-        start = batch.stop
+        held = tables.counters.nbytes // 8 + len(tables.counters)
+        end = min(len(rows), start + max(1, max(BATCH_COUNTS, held) // (rams + 2)))
+        run = on_all_cores if (end - start) * rams > THREADED_COUNTS else _in_turn
+        banks = _banks(network, rows, np.arange(start, end), labels[start:end], run)
+        tables = _counted(tables, banks, network.counter_bits, run)
+        start = end
     return replace(network, tables=tables)
+
+
+def _in_turn(work: Any, pieces: Any) -> list[Any]:
+    return [work(piece) for piece in pieces]
 
 
 class _Bank(NamedTuple):
@@ -89,13 +96,10 @@ class _Bank(NamedTuple):
     columns: np.ndarray  # [rows] which of an entry's counters each row raises
 
 
-def _counted(network: RamNetwork, tables: Tables, codes: np.ndarray, labels: np.ndarray) -> Tables:
+def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) -> Tables:
     from hwnn.models.wisard_kernels import count, merge
 
-    threaded = len(codes) * int(network.rams_per_class.max()) > THREADED_COUNTS
-    run: Any = on_all_cores if threaded else lambda work, pieces: list(map(work, pieces))
-    banks = _banks(network, codes, labels, run)
-    top, dtype = (1 << network.counter_bits) - 1, counter_type(network.counter_bits)
+    top, dtype = (1 << counter_bits) - 1, counter_type(counter_bits)
     columns = tables.counters.shape[-1]
 
     grown: Tables
@@ -109,7 +113,7 @@ def _counted(network: RamNetwork, tables: Tables, codes: np.ndarray, labels: np.
             merged = np.empty(old[-1] - old[0] + bank.addresses.size, np.uint64)
             was_old, sizes = np.zeros(len(merged), bool), np.empty(len(old) - 1, np.int64)
             end = merge(old, tables.addresses, np.sort(bank.addresses), merged, was_old, sizes)
-            return merged[:end], was_old[:end], sizes
+            return merged[:end].copy(), was_old[:end], sizes  # a copy frees the slack
 
         merges = zip(*run(addresses_of, banks), strict=True)
         addresses, was_old, sizes = map(np.concatenate, merges)
@@ -129,19 +133,34 @@ def _counted(network: RamNetwork, tables: Tables, codes: np.ndarray, labels: np.
     return grown
 
 
-def _banks(network: RamNetwork, codes: np.ndarray, labels: np.ndarray, run: Any) -> list[_Bank]:
+def _banks(
+    network: RamNetwork, rows: Rows, batch: np.ndarray, labels: np.ndarray, run: Any
+) -> list[_Bank]:
     from hwnn.network.ram_kernels import tap_addresses
+
+    def addresses_of(chosen: np.ndarray, taps: np.ndarray, run: Any) -> np.ndarray:
+        addresses = np.empty((len(taps), len(chosen)), np.uint64)
+
+        def fill(chunk: slice) -> None:
+            if isinstance(rows, Columns):
+                codes = network.coder.encode(rows.rows(chosen[chunk]))
+            else:
+                codes = rows[chosen[chunk]]
+            addresses[:, chunk] = tap_addresses(read_only(codes), taps)
+
+        run(fill, row_chunks(len(chosen), len(network.coder.widths) + 8 * len(taps), CHUNK_BYTES))
+        return addresses
 
     taps, owners = network.taps, network.owners
     if owners is None:
-        chunks = row_chunks(len(codes), len(taps), THREADED_COUNTS // 2)
-        addresses = np.hstack(run(lambda rows: tap_addresses(codes[rows], taps), chunks))
-        groups = row_chunks(len(taps), len(codes), THREADED_COUNTS // 2)
+        addresses = addresses_of(batch, taps, run)
+        groups = row_chunks(len(taps), len(batch), THREADED_COUNTS // 2)
         return [_Bank(group, addresses[group], labels) for group in groups]
 
     def own_bank(group: slice) -> _Bank:
-        own = read_only(codes[labels == owners[group.start]])
-        return _Bank(group, tap_addresses(own, taps[group]), np.zeros(len(own), labels.dtype))
+        own = batch[labels == owners[group.start]]
+        columns = np.zeros(len(own), labels.dtype)
+        return _Bank(group, addresses_of(own, taps[group], _in_turn), columns)
 
     edges = [0, *(np.flatnonzero(np.diff(owners)) + 1), len(owners)]
     return run(own_bank, [slice(*pair) for pair in pairwise(edges)])

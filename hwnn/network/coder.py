@@ -91,7 +91,7 @@ class Coder:
             if matrix.dtype.kind == "i":
                 matrix = np.maximum(matrix, 0)
             return np.minimum(matrix, self.top_codes, order="C").astype(self.code_type, copy=False)
-        codes = np.empty((len(table), table.width), self.code_type)
+        codes: np.ndarray = np.empty((len(table), table.width), self.code_type)
         for rows in row_chunks(*codes.shape):
             codes[rows] = self._encode_rows(table.rows(rows))
         return codes

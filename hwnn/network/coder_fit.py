@@ -16,6 +16,7 @@ BULK_CODES = 16  # codes that the middle half of a scaled feature's values shoul
 HEADROOM = 1 / 16  # of the range, left so that outliers still differ from the last ordinary value
 
 
+@np.errstate(over="ignore")  # each overflow ends in a clip or a failed comparison
 def fit_coder(
     X: Any,
     *,
@@ -39,7 +40,8 @@ def fit_coder(
     sample = table.rows(sample_rows(len(table), table.width))
     categories = _find_categories(table, categorical_features)
     numeric = ~np.isin(np.arange(table.width), list(categories))
-    ordered = sorted_columns(sample.number_matrix(skipped=categories))
+    matrix = sample.matrix
+    ordered = sorted_columns(sample.number_matrix(categories) if matrix is None else matrix)
     low, high, whole = _extent(table, categories)
 
     given = given_ranges(feature_ranges, table.names, table.width)
@@ -59,7 +61,7 @@ def fit_coder(
     if input_bits == "auto":
         exact = np.where((low >= 0) & (high < 1 << MAX_CODE_BITS), high, high - low)
         bulk = (quantile(ordered, 0.75) - quantile(ordered, 0.25)) / 2
-        detail = BULK_CODES * half_span / np.where(bulk > 0, bulk, half_span)
+        detail = half_span / np.where(bulk > 0, bulk, half_span) * BULK_CODES
         scaled = np.clip(detail, (1 << SCALED_BITS) - 1, (1 << MAX_CODE_BITS) - 1)
         needed = np.where(whole & (exact < 1 << MAX_CODE_BITS), exact, scaled)
         input_bits = int(needed[numeric].max(initial=1)).bit_length()
@@ -79,17 +81,23 @@ def fit_coder(
 
 def sorted_columns(values: np.ndarray) -> np.ndarray:
     """[features, rows]: each column's finite values in rising order, then NaN for the others."""
-    ordered = np.array(values.T, np.float64, order="C")
-    ordered[np.isinf(ordered)] = np.nan
+    ordered = np.array(values.T, np.promote_types(values.dtype, np.float32), order="C")
+    if values.dtype.kind == "f":
+        ordered[np.isinf(ordered)] = np.nan
     ordered.sort(axis=1)
     return ordered
 
 
 def quantile(ordered: np.ndarray, share: float, between: bool = False) -> np.ndarray:
     """A quantile of each of the `sorted_columns`: the value nearer the median, or one between."""
-    place = share * np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
+    known = np.full(len(ordered), ordered.shape[1])
+    gappy = np.isnan(ordered[:, -1])
+    known[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
+    place = share * np.maximum(known - 1, 0)
     features = np.arange(len(ordered))
-    below, above = (ordered[features, side(place).astype(int)] for side in (np.floor, np.ceil))
+    below, above = (
+        ordered[features, side(place).astype(int)].astype(float) for side in (np.floor, np.ceil)
+    )
     return below / 2 + above / 2 if between else above if share < 0.5 else below
 
 
@@ -100,15 +108,20 @@ def robust_range(
 
     An outlier lies further from the middle 98% of the values than that middle is wide.
     """
-    first, last = quantile(ordered, 0.01), quantile(ordered, 0.99)
-    for feature in np.flatnonzero(~(first < last)):  # nearly constant: count each value once
-        values = np.unique(ordered[feature])[None]
-        first[feature], last[feature] = quantile(values, 0.01)[0], quantile(values, 0.99)[0]
+    start, first, last = (quantile(ordered, share) for share in (0, 0.01, 0.99))
+    end = quantile(ordered, 1)
+    flat = np.flatnonzero(first == last)  # nearly constant: there, count each value once
+    distinct = ordered[flat]
+    distinct[:, 1:][distinct[:, 1:] == distinct[:, :-1]] = np.nan
+    distinct.sort(axis=1)
+    first[flat], last[flat] = quantile(distinct, 0.01), quantile(distinct, 0.99)
     with np.errstate(over="ignore"):
         spread = np.where(first < last, last - first, np.inf)
-        inside = (ordered >= (first - spread)[:, None]) & (ordered <= (last + spread)[:, None])
-    start = ordered.min(axis=1, where=inside, initial=np.inf)
-    end = ordered.max(axis=1, where=inside, initial=-np.inf)
+        floor, ceiling = first - spread, last + spread
+    for feature in np.flatnonzero((start < floor) | (end > ceiling)):
+        values = ordered[feature]
+        ordinary = values[(values >= floor[feature]) & (values <= ceiling[feature])]
+        start[feature], end[feature] = ordinary[0], ordinary[-1]
     return np.where(start < end, start, low), np.where(start < end, end, high)
 
 

@@ -5,7 +5,8 @@ since numba tests each signed one for wrap-around.
 """
 
 import numpy as np
-from numba import njit, uint8, uint64
+from numba import njit
+from numpy import uint8, uint64
 
 BLOCK = 256  # rows transposed at a time
 PAD = 64  # keeps the transposed columns from sharing cache sets

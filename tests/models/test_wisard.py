@@ -55,7 +55,7 @@ def test_counters_equal_a_naive_count(seed, size, mapping, counter_bits):
 def test_batches_and_threads_change_nothing(monkeypatch, mapping, size):
     model = WiSARDClassifier(size, 2, mapping=mapping, random_state=1)
     whole = fingerprint(model.fit(*DIGITS).network_)
-    monkeypatch.setattr(wisard_training, "BATCH_BYTES", 50_000)
+    monkeypatch.setattr(wisard_training, "BATCH_COUNTS", 5000)
     monkeypatch.setattr(wisard_training, "THREADED_COUNTS", 500)
     assert fingerprint(model.fit(*DIGITS).network_) == whole
 
