@@ -75,10 +75,18 @@ class Device:
 
     def evaluate(self, codes: np.ndarray, *, scores: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """The circuit's raw outputs for input codes, and its scores if asked."""
+        if scores and not self._session.identity.has_scores:
+            raise InputError("This board gives no scores. Build it again without --no-scores.")
+        kind = Kind.SCORE if scores else Kind.PREDICT
+        size = payload_sizes(Interface.of(self._network))[kind].reply
+        replies = bytearray()
         try:
-            return evaluate(self._session, self._network, codes, scores=scores)
+            for start in range(0, len(codes), CHUNK_ROWS):
+                samples = pack_samples(self._network, codes[start : start + CHUNK_ROWS])
+                replies += b"".join(self._session.exchange(kind, samples, size))
         except OSError as error:
             raise self._lost(error) from None
+        return unpack_replies(self._network, kind, bytes(replies))
 
     @property
     def resent(self) -> int:
@@ -98,23 +106,16 @@ class Device:
         return CheckFailed(f"Lost the board on {self.port}: {error}. Check its cable and power.")
 
 
-def evaluate(
-    session: Session, network: Network, codes: np.ndarray, *, scores: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Outputs [rows, outputs] and scores [rows, classes, or none unless `scores`]."""
-    if scores and not session.identity.has_scores:
-        raise InputError("This board gives no scores. Build it again without --no-scores.")
-    interface = Interface.of(network, bus_width=8)
-    kind = Kind.SCORE if scores else Kind.PREDICT
-    size = payload_sizes(interface)[kind].reply
-    received: list[bytes] = []
-    for start in range(0, len(codes), CHUNK_ROWS):
-        samples = [row.tobytes() for row in interface.pack(codes[start : start + CHUNK_ROWS])]
-        received.append(b"".join(session.exchange(kind, samples, size)))
-    replies = np.frombuffer(b"".join(received), np.uint8).reshape(len(codes), size)
-    outputs = unpack(replies, interface.outputs)
-    if not scores or not interface.scores.count:
-        return outputs, np.zeros((len(codes), 0), np.int64)
+def pack_samples(network: Network, codes: np.ndarray) -> list[bytes]:
+    return [row.tobytes() for row in Interface.of(network, bus_width=8).pack(codes)]
+
+
+def unpack_replies(network: Network, kind: Kind, data: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Outputs [rows, outputs], and scores [rows, classes] where the replies carry any."""
+    interface = Interface.of(network)
+    replies = np.frombuffer(data, np.uint8).reshape(-1, payload_sizes(interface)[kind].reply)
+    outputs, fields = unpack(replies, interface.outputs), interface.scores
+    if kind != Kind.SCORE or not fields.count:
+        return outputs, np.zeros((len(replies), 0), np.int64)
     user = np.unpackbits(replies[:, interface.output_bits // 8 :], axis=1, bitorder="little")
-    fields = interface.scores
     return outputs, from_bits(user[:, 1 : interface.user_bits], fields.width, signed=fields.signed)

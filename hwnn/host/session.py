@@ -67,7 +67,7 @@ class Session:
         unsent = deque(range(len(payloads)))
         sequences: dict[int, int] = {}  # a row keeps its number when it is sent again
         sent: dict[int, int] = {}  # the rows on their way, by sequence number, oldest first
-        answered_at = heard_at = self._clock()
+        answered_at = heard_at = probed_at = self._clock()
         patience = self._probe_after
 
         while len(replies) < len(payloads):
@@ -94,16 +94,21 @@ class Session:
                 lost = _retire(sent, reply.sequence)
                 unsent.extendleft(reversed(lost))
                 self.resent += len(lost)
-                heard_at, patience = self._clock(), self._probe_after
+                if lost:
+                    patience = self._probe_after
+                elif row != _PROBE:  # a slow board is given its time
+                    patience = self._probe_after + 2 * (self._clock() - heard_at)
+                    patience = min(patience, self._timeout / 4)
+                heard_at = probed_at = self._clock()
 
             if self._clock() - answered_at > self._timeout:
                 raise CheckFailed(
                     f"The board on {self._name} gave no answer for {self._timeout:g} s, after "
                     f"{len(replies):,} of {len(payloads):,} rows. Check its cable and power."
                 )
-            if self._clock() - heard_at > patience:
+            if self._clock() - probed_at > patience:
                 sent[self._probe()] = _PROBE
-                heard_at, patience = self._clock(), _longer(patience)
+                probed_at, patience = self._clock(), _longer(patience)
         return [replies[row] for row in range(len(payloads))]
 
     def _connect(self) -> Identity:

@@ -1,6 +1,7 @@
 """The serial link's frames, for the host and the gateware alike. docs/link.md describes them."""
 
 import hashlib
+import re
 import struct
 import zlib
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ BITS_PER_BYTE = 10  # with the start and stop bits
 
 # Byte stuffing as in RFC 1662: FLAG ends a frame and appears nowhere else.
 FLAG, ESCAPE, ESCAPE_MASK = 0x7E, 0x7D, 0x20
+_ESCAPED = re.compile(b"\\x%x(.)" % ESCAPE, re.DOTALL)
 
 SEQUENCE_BYTES = 3
 HEADER_BYTES = 1 + SEQUENCE_BYTES
@@ -118,6 +120,4 @@ def decode_identity(stuffed: bytes) -> tuple[int, Identity] | None:
 
 
 def _unstuff(data: bytes) -> bytes:
-    for special in (FLAG, ESCAPE):
-        data = data.replace(bytes([ESCAPE, special ^ ESCAPE_MASK]), bytes([special]))
-    return data
+    return _ESCAPED.sub(lambda match: bytes([match[1][0] ^ ESCAPE_MASK]), data)

@@ -1,0 +1,96 @@
+"""What nextpnr and Vivado say of a routed design."""
+
+import json
+import re
+from typing import Any
+
+from hwnn.errors import CheckFailed
+
+# For each figure: nextpnr's kinds of site that count, and how much each takes.
+_SITES: dict[str, dict[str, dict[str, float]]] = {
+    "ice40": {
+        "lut": {"ICESTORM_LC": 1},
+        "bram": {"ICESTORM_RAM": 1},
+        "dsp": {"ICESTORM_DSP": 1},
+    },
+    "ecp5": {
+        "lut": {"TRELLIS_COMB": 1},
+        "ff": {"TRELLIS_FF": 1},
+        "bram": {"DP16KD": 1},
+        "dsp": {"MULT18X18D": 1},
+    },
+    "gowin": {
+        "lut": {"LUT4": 1},
+        "ff": {"DFF": 1},
+        "bram": {"BSRAM": 1},
+        "dsp": {"MULT9X9": 0.5, "MULT18X18": 1, "MULT36X36": 4},
+    },
+}
+_VIVADO_ROWS = {
+    "lut": "Slice LUTs",
+    "ff": "Slice Registers",
+    "bram": "Block RAM Tile",
+    "dsp": "DSPs",
+}
+
+
+def parse_nextpnr(report: str, log: str, family: str) -> dict[str, Any]:
+    """Use, Fmax and the slowest path's ends, from nextpnr's `--report` file and its log."""
+    data = json.loads(report)
+    if not data["fmax"]:
+        raise CheckFailed("nextpnr found no clocked path, so synthesis has removed the design.")
+    sites = data["utilization"]
+    figures = {
+        figure: _plain(sum(sites.get(s, {"used": 0})["used"] * w for s, w in weights.items()))
+        for figure, weights in _SITES[family].items()
+    }
+    if family == "ice40":  # a logic cell is a LUT and a flip-flop; only the log tells them apart
+        figures["ff"] = sum(map(int, re.findall(r"(\d+) LCs used as (?:LUT4 and )?DFF", log)))
+    clock = min(data["fmax"], key=lambda name: data["fmax"][name]["achieved"])
+    steps = next(
+        path["path"]
+        for path in data["critical_paths"]
+        if path["from"].endswith(clock) and path["to"].endswith(clock)
+    )
+    nets = [step["net"] for step in steps if "net" in step]
+    fmax = data["fmax"][clock]["achieved"]
+    return figures | {
+        "fmax_mhz": int(fmax * 100) / 100,  # never rounded up past a target
+        "critical_path": {"from": nets[0], "to": steps[-1]["to"]["cell"]},
+        "tool": "nextpnr",
+    }
+
+
+def overused_sites(log: str) -> list[str]:
+    """What a design that nextpnr could not place has too much of."""
+    rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)
+    return [f"{int(n):,} {site} of {int(most):,}" for site, n, most in rows if int(n) > int(most)]
+
+
+def parse_vivado(utilization: str, timing: str, clock_mhz: float) -> dict[str, Any]:
+    """Use and Fmax, from the texts of `report_utilization` and `report_timing_summary`."""
+    figures: dict[str, Any] = {
+        figure: _plain(float(_find(rf"^\| {row}\*? +\| +([\d.]+) \|", utilization, row)))
+        for figure, row in _VIVADO_ROWS.items()
+    }
+    summary = r"Design Timing Summary(?s:.*?)^ +WNS\(ns\).*\n[ -]+\n +"
+    number = r"(-?\d+\.\d+)"
+    setup = float(_find(summary + number, timing, "setup slack"))
+    hold = float(_find(summary + r"(?:\S+ +){4}" + number, timing, "hold slack"))
+    return figures | {
+        "fmax_mhz": int(1e5 / (1000 / clock_mhz - setup)) / 100,
+        "setup_slack_ns": setup,
+        "hold_slack_ns": hold,
+        "tool": "Vivado",
+        "version": _find(r"Tool Version *: Vivado v\.?(\S+)", utilization, "version"),
+    }
+
+
+def _find(pattern: str, text: str, what: str) -> str:
+    if match := re.search(pattern, text, re.MULTILINE):
+        return match[1]
+    raise CheckFailed(f"Vivado's report gives no {what}. See the reports in the build's logs/.")
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) else number
