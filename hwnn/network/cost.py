@@ -1,7 +1,8 @@
 """What the parts of a circuit cost. The compiler's estimate and LUT budgets both come from here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from hwnn.network.adders import adder_tree
 
@@ -12,6 +13,10 @@ class Cost:
     ff: float = 0
     bram: float = 0
     dsp: float = 0
+
+    @classmethod
+    def of(cls, figures: Mapping[str, Any]) -> "Cost":
+        return cls(figures["lut"], figures["ff"], figures["bram"], figures["dsp"])
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(
@@ -87,3 +92,9 @@ def argmax_cost(count: int, width: int, lut_size: int, *, ties: bool = False) ->
 def handshake_cost(latency: int) -> Cost:
     """The enable, and the valid and malformed flags that travel with a sample."""
     return Cost(2, 2 * latency)
+
+
+def input_cost(beats: int, bus_bits: int) -> Cost:
+    """The beat counter, and the shift register for all beats but the last."""
+    counter = (beats - 1).bit_length()
+    return Cost(5 + counter, (beats - 1) * bus_bits + counter + 1)

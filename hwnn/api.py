@@ -1,0 +1,156 @@
+"""The Python face of the command line: save, load, build, and what a build can do."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hwnn.boards import Board, load_board
+from hwnn.errors import InputError
+from hwnn.models import kinds
+from hwnn.network.base import Network
+from hwnn.network.cost import Cost
+from hwnn.store.model_file import fingerprint, read_model, write_model
+from hwnn.wire.beats import Interface
+from hwnn.wire.bits import hex_lines
+
+if TYPE_CHECKING:
+    from hwnn.verify.check import Verification
+
+PathLike = str | os.PathLike[str]
+ROWS_A_CHUNK = 4096
+
+
+def save(model: Any, path: PathLike) -> None:
+    write_model(kinds.to_stored(model), path)
+
+
+def load(path: PathLike) -> Any:
+    """Open a model file. Nothing in the file is ever run."""
+    return kinds.from_stored(read_model(path))
+
+
+def build(
+    model: Any,
+    board: PathLike | Board | None = None,
+    *,
+    out: PathLike | None = None,
+    arch: str | None = None,
+    bus_width: int | None = None,
+    interval: int | None = None,
+    scores: bool = True,
+) -> "Build":
+    """Compile a fitted estimator, a model file or a network into a build folder.
+
+    Without `board` the folder holds the core alone. Without `out` it is
+    `rtl_out/<model>_<board>`. Raises DoesNotFit, before any slow step, if the board is too small.
+    """
+    from hwnn.compiler.design import Design, Options
+    from hwnn.compiler.folder import check_destination, write_build
+    from hwnn.compiler.sources import build_files
+
+    options = Options(
+        None if board is None else load_board(board), arch, bus_width, interval, scores
+    )
+    name, network = _named_network(model)
+    if out is None:
+        out = Path("rtl_out", f"{name}_{options.board.name if options.board else 'core'}")
+    check_destination(Path(out))
+    design = Design.of(network, options)
+    design.require_fit()
+    write_build(Path(out), build_files(design))
+    return Build(out)
+
+
+def _named_network(model: Any) -> tuple[str, Network]:
+    if isinstance(model, Network):
+        return "network", model
+    from_file = isinstance(model, str | os.PathLike)
+    stored = read_model(model) if from_file else kinds.to_stored(model)
+    if not stored.fitted:
+        raise InputError("The model has not been trained. Call its fit method before building it.")
+    if stored.network is None:
+        raise InputError(
+            "A floating-point model has no circuit. Train it again with precision=fixed, "
+            "the default, to get its fixed-point form."
+        )
+    return Path(model).stem if from_file else stored.kind, stored.network
+
+
+class Build:
+    """A build folder."""
+
+    def __init__(self, folder: PathLike) -> None:
+        from hwnn.compiler.report import read_report
+
+        self.folder = Path(folder)
+        self.report = read_report(self.folder)
+        self._home = self.folder.absolute()  # still right after the program changes directory
+
+    def __repr__(self) -> str:
+        return f"Build({str(self.folder)!r})"
+
+    @cached_property
+    def network(self) -> Network:
+        from hwnn.compiler.report import NETWORK
+
+        network = read_model(self._home / NETWORK).network
+        if network is None or fingerprint(network) != self.report["fingerprint"]:
+            raise InputError(
+                f"{self.folder / NETWORK} is not the network that was built. Build again."
+            )
+        return network
+
+    @property
+    def interface(self) -> Interface:
+        options = self.report["options"]
+        return Interface.of(self.network, options["bus_width"], options["scores"])
+
+    def encode(self, X: Any) -> Iterator[str]:
+        """The rows as input beats, one hex number each."""
+        codes, interface = self.network.coder.encode(X), self.interface
+        for start in range(0, len(codes), ROWS_A_CHUNK):
+            beats = interface.pack(codes[start : start + ROWS_A_CHUNK])
+            yield from hex_lines(beats.reshape(-1, beats.shape[2]), interface.bus_bits)
+
+    def verify(
+        self,
+        X: Any = None,
+        *,
+        simulator: str | None = None,
+        rows: int | None = None,
+        waves: bool = False,
+        junit: PathLike | None = None,
+    ) -> "Verification":
+        """Simulate `X` and generated vectors. Raises CheckFailed on the first wrong bit.
+
+        `rows` caps both. With `waves`, the folder's logs/ gets waves.fst or waves.vcd.
+        """
+        from hwnn.compiler.folder import tool_outputs
+        from hwnn.verify.check import verify
+        from hwnn.verify.junit import with_junit
+
+        logs = self._home / "logs"
+
+        def check() -> "Verification":
+            if waves:
+                logs.mkdir(exist_ok=True)
+            with tool_outputs(self._home):
+                return verify(
+                    self._home,
+                    self.network,
+                    self.report,
+                    X,
+                    simulator=simulator,
+                    rows=rows,
+                    waves=logs if waves else None,
+                )
+
+        return with_junit(check, self._home.name, Path(junit)) if junit else check()
+
+    def synthesize(self) -> Cost:
+        """Count the core with Yosys and add that to the report. Raises DoesNotFit past the board."""
+        from hwnn.compiler.synthesis import synthesize
+
+        return synthesize(self._home, self.report)

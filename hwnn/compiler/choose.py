@@ -1,0 +1,70 @@
+"""Pick the architecture and its degree of parallelism, or refuse a design that cannot fit."""
+
+from dataclasses import replace
+from importlib import import_module
+
+from hwnn.compiler.candidate import Candidate
+from hwnn.compiler.target import Target
+from hwnn.errors import DoesNotFit, InputError
+from hwnn.network.base import Network
+from hwnn.network.cost import Cost, input_cost
+from hwnn.network.ram import RamNetwork
+from hwnn.wire.beats import Interface
+
+# Each is a module beside this one, with `candidates(network, target)` and `default(options, target)`.
+ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {RamNetwork: ("logic", "memory")}
+UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
+
+
+def choose(
+    network: Network,
+    target: Target,
+    interface: Interface,
+    arch: str | None = None,
+    interval: int | None = None,
+) -> Candidate:
+    """With `interval`, the smallest design that meets it. Of two architectures, the smaller."""
+    names = ARCHITECTURES[type(network)]
+    if arch is not None and arch not in names:
+        raise InputError(f"This model has no architecture {arch!r}. Use {' or '.join(names)}.")
+    if interval is not None and interval < interface.beats:
+        raise InputError(
+            f"An interval of {interval} cycles is too short: a sample takes {interface.beats} to "
+            f"arrive on a {interface.bus_bits}-bit bus. Raise --interval or --bus-width."
+        )
+    shell = (
+        {"input": input_cost(interface.beats, interface.bus_bits)} if interface.beats > 1 else {}
+    )
+    finalists, intervals = [], []
+    for name in [arch] if arch else names:
+        module = import_module(f"hwnn.compiler.{name}")
+        options = [
+            replace(option, stages=shell | option.stages)
+            for option in module.candidates(network, target)
+        ]
+        intervals += [option.timing.interval for option in options]
+        if interval is not None:
+            finalists += [option for option in options if option.timing.interval <= interval]
+        elif options:
+            finalists.append(module.default(options, target))
+    if not finalists:
+        raise InputError(
+            f"No design takes a sample every {interval} cycles. "
+            f"The least --interval for this one is {min(intervals)}."
+        )
+    return min(finalists, key=lambda option: target.size(option.cost))
+
+
+def require_fit(cost: Cost, target: Target, source: str, advice: str) -> None:
+    """`source` says where the figures came from."""
+    needs = cost.as_dict()
+    short = [
+        f"{needs[name]:,g} {UNITS[name]} (it has {target.board.capacity[name]:,g})"
+        for name, share in target.shares(cost).items()
+        if share > 1
+    ]
+    if short:
+        raise DoesNotFit(
+            f"The design does not fit {target.board.name}: by {source} it needs "
+            f"{' and '.join(short)}. {advice}, or choose a larger --board."
+        )

@@ -1,0 +1,75 @@
+"""report.json: what a build is, how fast it answers and what it costs."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from hwnn import __version__
+from hwnn.compiler.folder import update_file
+from hwnn.errors import InputError
+from hwnn.gateware.plan import Timing
+from hwnn.network.base import Network
+from hwnn.wire.beats import Interface
+
+REPORT = "report.json"
+NETWORK = "network.pkl"
+FORMAT = 1
+FORMULA = {"source": "formula", "tool": "hwnn", "version": __version__}
+
+Report = dict[str, Any]
+
+
+def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
+    return {
+        "bus_bits": interface.bus_bits,
+        "beats": interface.beats,
+        "sample_bits": interface.sample_bits,
+        "output_bits": interface.output_bits,
+        "user_bits": interface.user_bits,
+        "scores_on_port": interface.scores_on_port,
+        "outputs": asdict(interface.outputs),
+        "scores": asdict(interface.scores),
+        "classes": list(network.classes),
+        "feature_bits": list(interface.feature_bits),
+    }
+
+
+def timing_section(timing: Timing, beats: int) -> dict[str, int]:
+    bleaching = timing.per_raise * timing.most_raises
+    return {
+        "interval_cycles": max(beats, timing.interval),
+        "worst_interval_cycles": max(beats, timing.interval + bleaching),
+        "latency_cycles": timing.latency,
+        "worst_latency_cycles": timing.latency + bleaching,
+        "busy_cycles": timing.interval,
+        "cycles_per_raise": timing.per_raise,
+    }
+
+
+def report_text(report: Report) -> str:
+    return json.dumps(report, indent=1, ensure_ascii=False) + "\n"
+
+
+def write_report(folder: Path, report: Report) -> None:
+    update_file(folder, REPORT, report_text(report))
+
+
+def read_report(folder: Path) -> Report:
+    path = folder / REPORT
+    if not path.is_file():
+        raise InputError(f"{folder} is not a build folder: it has no {REPORT}. Run `hwnn build`.")
+    try:
+        report = json.loads(path.read_text("utf-8"))
+        if report["format"] > FORMAT:
+            raise InputError(
+                f"{path} has format {report['format']}, from a newer hwnn. Upgrade it."
+            )
+        missing = {"options", "interface", "timing", "resources", "fingerprint"} - set(report)
+        if missing:
+            raise KeyError(*missing)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Build the model again.") from error
+    return report

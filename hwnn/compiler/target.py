@@ -1,0 +1,78 @@
+"""The device that a design is planned for, and what its memories cost."""
+
+from dataclasses import dataclass
+
+from hwnn.boards import Board, load_board
+from hwnn.gateware.lane import Store
+from hwnn.network.cost import Cost, mux_luts
+
+DEFAULT_BOARD = "arty_a7_100"  # plans and costs a core that has no board
+COMFORTABLE_SHARE = 0.7  # fuller devices route slowly and miss timing
+
+
+@dataclass(frozen=True)
+class Family:
+    lut_size: int
+    block_shapes: tuple[tuple[int, int], ...]  # (depth, width) of the smallest block RAM
+    block_size: float  # that block, in the family's whole blocks
+
+
+_18_KBIT = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
+FAMILIES = {
+    "xc7": Family(6, _18_KBIT, 0.5),
+    "ice40": Family(4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1),
+    "ecp5": Family(4, _18_KBIT, 1),
+    "gowin": Family(4, _18_KBIT, 1),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    board: Board
+    scores: bool = True  # whether the scores leave the core
+
+    @classmethod
+    def of(cls, board: Board | None, scores: bool = True) -> "Target":
+        return cls(board or load_board(DEFAULT_BOARD), scores)
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.board.family]
+
+    @property
+    def lut_size(self) -> int:
+        return self.family.lut_size
+
+    def shares(self, cost: Cost) -> dict[str, float]:
+        """How much of each resource the cost takes; 1 is all of it."""
+        capacity = self.board.capacity
+        return {name: used / max(capacity[name], 1e-9) for name, used in vars(cost).items()}
+
+    def share(self, cost: Cost) -> float:
+        return max(self.shares(cost).values())
+
+    def size(self, cost: Cost) -> tuple[bool, float]:
+        """Orders designs: those that fit first, then by all that they take of the device."""
+        return self.share(cost) > 1, sum(self.shares(cost).values())
+
+    def store_cost(self, store: Store) -> Cost:
+        """A read-only memory with a registered output."""
+        if not store.block:
+            leaves = store.depth / (1 << self.lut_size)
+            # Multiplexers built into a slice join up to four LUTs for nothing.
+            joined = (
+                0 if self.lut_size == 6 and leaves <= 4 else mux_luts(round(leaves), self.lut_size)
+            )
+            return Cost(store.width * (max(1, leaves) + joined), store.width)
+        options = []
+        for depth, width in self.family.block_shapes:
+            banks = -(-store.depth // depth)
+            blocks = -(-banks * store.width // width)
+            luts = store.width * mux_luts(banks, self.lut_size)
+            options.append(Cost(luts, (banks - 1).bit_length(), blocks * self.family.block_size))
+        return min(options, key=lambda cost: (cost.bram, cost.lut))
+
+    def store(self, depth: int, width: int) -> Store:
+        """Block RAM or LUTs, whichever takes less of the device."""
+        options = [Store(depth, width, block) for block in (False, True)]
+        return min(options, key=lambda store: self.share(self.store_cost(store)))

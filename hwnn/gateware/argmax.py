@@ -1,0 +1,58 @@
+"""The pipelined argmax tree: one level of matches a cycle, the lowest index winning ties."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from amaranth import Cat, Const, Mux, Value
+
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.network.cost import argmax_cycles
+
+# Up to here, plain logic compares in fewer LUTs than a carry chain does.
+WIDEST_LOGIC_COMPARE = 10
+
+
+class Winner(NamedTuple):
+    position: Value
+    score: Value
+    tied: Value  # another score equals the winner's
+
+
+def argmax(pipe: Pipeline, scores: Sequence[Value], name: str, *, ties: bool = False) -> Winner:
+    """Scores are all signed or all unsigned. `tied` stays 0 unless `ties` asks for it."""
+    field = [Winner(Cat(), score, Const(0, 1)) for score in scores]
+    for level in range(argmax_cycles(len(scores))):
+        pairs = [field[start : start + 2] for start in range(0, len(field), 2)]
+        field = []
+        for number, pair in enumerate(pairs):
+            label = f"{name}_{level}_{number}"
+            if len(pair) == 2:
+                won = _match(pipe, pair[0], pair[1], ties, label)
+            else:
+                won = pair[0]._replace(position=Cat(pair[0].position, Const(0, 1)))
+            # A bye is a delay line, which needs a reset to stay in flip-flops.
+            field.append(
+                Winner(
+                    pipe.register(won.position, f"{label}_index", reset=len(pair) == 1),
+                    pipe.register(won.score, f"{label}_score", reset=len(pair) == 1),
+                    pipe.register(won.tied, f"{label}_tied") if ties else won.tied,
+                )
+            )
+    return field[0] if len(scores) > 1 else field[0]._replace(position=Const(0, 1))
+
+
+def _match(pipe: Pipeline, low: Winner, high: Winner, ties: bool, name: str) -> Winner:
+    high_wins = pipe.wire(greater(high.score, low.score), f"{name}_high_wins")
+    position = [Mux(high_wins, high.position, low.position)] if len(low.position) else []
+    tied = Mux(high_wins, high.tied, low.tied | (low.score == high.score)) if ties else low.tied
+    return Winner(Cat(*position, high_wins), Mux(high_wins, high.score, low.score), tied)
+
+
+def greater(a: Value, b: Value) -> Value:
+    width = max(len(a), len(b))
+    if a.shape().signed or width > WIDEST_LOGIC_COMPARE:
+        return a > b
+    result: Value = Const(0, 1)
+    for x, y in zip(Cat(a, Const(0, width))[:width], Cat(b, Const(0, width)), strict=False):
+        result = Mux(x ^ y, x, result)
+    return result

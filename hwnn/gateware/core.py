@@ -1,0 +1,65 @@
+"""The shell of `hwnn_core`: AXI4-Stream beats to whole samples, and answers to beats."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib.wiring import Component, In, Out
+
+from hwnn.gateware.plan import Plan
+from hwnn.wire.beats import Interface
+
+
+class Core(Component):
+    def __init__(self, plan: Plan, interface: Interface) -> None:
+        self._plan, self._interface = plan, interface
+        # Checks read this wire where the scores are on no port. Synthesis then removes it.
+        self.scores = Signal(max(1, interface.scores.bits), name="scores")
+        super().__init__(
+            {
+                "s_axis_tdata": In(interface.bus_bits),
+                "s_axis_tvalid": In(1),
+                "s_axis_tready": Out(1),
+                "s_axis_tlast": In(1),
+                "m_axis_tdata": Out(interface.output_bits),
+                "m_axis_tvalid": Out(1),
+                "m_axis_tready": In(1),
+                "m_axis_tlast": Out(1),
+                "m_axis_tuser": Out(interface.user_bits),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.engine = engine = self._plan.engine()
+        sample, answer = engine.sample, engine.answer
+        beats, bus_bits = self._interface.beats, self._interface.bus_bits
+
+        # All beats but the last wait in a shift register; the last goes straight to the engine.
+        earlier: Any = Cat()
+        at_last_beat: Any = Const(1, 1)
+        if beats > 1:
+            earlier = Signal((beats - 1) * bus_bits, reset_less=True, name="earlier_beats")
+            beat, at_last_beat = Signal(range(beats)), Signal(name="at_last_beat")
+            taken = Signal()
+            ends = self.s_axis_tlast | at_last_beat
+            shifted = Cat(earlier[bus_bits:], self.s_axis_tdata)
+            m.d.comb += taken.eq(self.s_axis_tvalid & self.s_axis_tready)
+            m.d.sync += earlier.eq(Mux(taken, shifted, earlier))
+            with m.If(taken):
+                m.d.sync += beat.eq(Mux(ends, 0, beat + 1))
+                m.d.sync += at_last_beat.eq(~ends & (beat == beats - 2))
+
+        ends = self.s_axis_tlast | at_last_beat
+        m.d.comb += [
+            sample.payload.codes.eq(Cat(earlier, self.s_axis_tdata)),
+            sample.payload.malformed.eq(self.s_axis_tlast ^ at_last_beat),
+            sample.valid.eq(self.s_axis_tvalid & ends),
+            self.s_axis_tready.eq(sample.ready | ~ends),
+            self.scores.eq(answer.payload.scores),
+            self.m_axis_tdata.eq(answer.payload.outputs),
+            self.m_axis_tuser.eq(Cat(answer.payload.malformed, self.scores)),
+            self.m_axis_tvalid.eq(answer.valid),
+            self.m_axis_tlast.eq(1),
+            answer.ready.eq(self.m_axis_tready),
+        ]
+        return m

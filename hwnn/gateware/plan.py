@@ -1,0 +1,68 @@
+"""What every architecture gives the core's shell and the compiler."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, ClassVar
+
+from amaranth import Module, Value
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import Component, In, Out
+
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.network.base import Network
+
+
+@dataclass(frozen=True)
+class Timing:
+    """In clock cycles, without back-pressure. Each bleaching raise adds `per_raise` to both."""
+
+    latency: int  # from the edge that takes a sample's last beat to the edge that takes its answer
+    interval: int  # from taking one sample to taking the next
+    per_raise: int = 0
+    most_raises: int = 0
+
+
+class Engine(Component):
+    """Whole samples in, answers out. The shell turns these streams into the AXI4-Stream ports."""
+
+    def __init__(self, network: Network) -> None:
+        self._widths = network.coder.widths.tolist()
+        sample = data.StructLayout({"codes": sum(self._widths), "malformed": 1})
+        answer = data.StructLayout(
+            {
+                "outputs": network.output_fields.bits,
+                "scores": network.score_fields.bits,
+                "malformed": 1,
+            }
+        )
+        super().__init__(
+            {"sample": In(stream.Signature(sample)), "answer": Out(stream.Signature(answer))}
+        )
+
+    def feature_codes(self) -> list[Value]:
+        codes = self.sample.payload.as_value()
+        ends = accumulate(self._widths)
+        return [codes[end - width : end] for end, width in zip(ends, self._widths, strict=True)]
+
+    def pipeline(self, m: Module) -> Pipeline:
+        """Registers that stand still while an answer waits to be taken."""
+        pipe = Pipeline(m, self.answer.ready | ~self.answer.valid)
+        return Pipeline(m, pipe.wire(pipe.advance, "advance"))
+
+
+class Plan(ABC):
+    """Every choice that shapes a circuit. It knows its timing without being built."""
+
+    architecture: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def timing(self) -> Timing: ...
+
+    @abstractmethod
+    def engine(self) -> Engine: ...
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The choices, as plain values for the report."""

@@ -1,0 +1,70 @@
+"""Pipelined compressor trees."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from amaranth import Cat, Const, Value
+
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.network.adders import Compressor, Heights, adder_tree, largest_sum
+
+
+def popcount(pipe: Pipeline, bits: Sequence[Value], lut_size: int, cycles: int, name: str) -> Value:
+    """How many of the bits are set, `cycles` later."""
+    return heap_sum(pipe, [bits], lut_size, cycles, name)
+
+
+def heap_sum(
+    pipe: Pipeline, columns: Sequence[Sequence[Value]], lut_size: int, cycles: int, name: str
+) -> Value:
+    """The sum of all bits, those of column j weighing 2**j. `cycles` is at least the tree's depth."""
+    heights = tuple(map(len, columns))
+    width = max(1, largest_sum(heights).bit_length())
+    heap = [list(column) for column in (*columns, *[()] * width)[:width]]
+    levels = adder_tree(heights, lut_size).levels
+    for depth, level in enumerate(levels):
+        sums = [_compress(pipe, heap, compressor, f"{name}_count") for compressor in level]
+        for compressor, total in zip(level, sums, strict=True):
+            for offset, bit in enumerate(total):
+                heap[compressor.column + offset].append(bit)
+        registered = iter(pipe.register_bits(sum(heap, []), f"{name}_level{depth}"))
+        heap = [[next(registered) for _ in column] for column in heap]
+    total = Cat(column[0] if column else Const(0, 1) for column in heap)
+    return pipe.delay(total, cycles - len(levels), f"{name}_wait")
+
+
+def _compress(pipe: Pipeline, heap: list[list[Value]], compressor: Compressor, name: str) -> Value:
+    """Take the compressor's bits off the heap, oldest first so that none lingers in registers."""
+    counted: list[Value] = []
+    for shape in compressor.counters:
+        columns = heap[compressor.column + len(counted) :]
+        bits = [columns[offset].pop(0) for offset, count in enumerate(shape) for _ in range(count)]
+        if len(bits) > 1:
+            inputs = pipe.wire(Cat(bits), f"{name}_in")
+            counted += [
+                Const(table, 1 << len(bits)).bit_select(inputs, 1) for table in _tables(shape)
+            ]
+        else:
+            counted += bits or [Const(0, 1)]
+    total: Value = Cat(counted)
+    if compressor.chained:
+        columns = heap[compressor.column :]
+        row = [columns[j].pop(0) if used else Const(0, 1) for j, used in enumerate(compressor.row)]
+        total = Cat(row) + total
+        if compressor.carry:
+            total += columns[0].pop(0)
+    return pipe.wire(total[: compressor.width], name)
+
+
+@cache
+def _tables(shape: Heights) -> list[int]:
+    """A truth table for each bit of a counter's sum."""
+    weights = [1 << column for column, count in enumerate(shape) for _ in range(count)]
+    sums = [
+        sum(weight for bit, weight in enumerate(weights) if address >> bit & 1)
+        for address in range(1 << len(weights))
+    ]
+    return [
+        sum((total >> bit & 1) << address for address, total in enumerate(sums))
+        for bit in range(largest_sum(shape).bit_length())
+    ]

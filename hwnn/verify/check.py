@@ -1,0 +1,169 @@
+"""Verify a build folder: choose vectors, simulate, and judge what came out."""
+
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hwnn.compiler.design import Design, Options
+from hwnn.compiler.folder import altered_init_files
+from hwnn.compiler.report import Report
+from hwnn.errors import CheckFailed, InputError
+from hwnn.network.base import Network
+from hwnn.network.ram import RamNetwork
+from hwnn.toolchain.yosys import CORE_FILE
+from hwnn.verify import simulate, vectors
+from hwnn.verify.judge import Judge
+from hwnn.verify.ram_vectors import entries_hit
+from hwnn.verify.script import stressed_count, write_script
+from hwnn.wire.beats import Interface
+
+log = logging.getLogger(__name__)
+
+LONG_SECONDS = 30
+# Generated vectors are thinned to about this much simulation, but never below FEWEST_GENERATED.
+GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
+FEWEST_GENERATED = 32
+
+
+@dataclass(frozen=True)
+class Verification:
+    simulator: str
+    rows: int  # the user's
+    generated: dict[str, int]  # vectors, by what they aim at
+    bleached: int  # rows and vectors on which bleaching raised its threshold
+    entries_hit: int | None  # of a RAM network's stored entries
+    entries: int | None
+    latency_cycles: int  # the least and the most that were measured
+    worst_latency_cycles: int
+    cycles: int
+    seconds: float
+
+    @property
+    def checked_files(self) -> bool:
+        return self.simulator != "amaranth"
+
+    def summary(self) -> str:
+        groups = ", ".join(f"{count} {name}" for name, count in self.generated.items() if count)
+        latency = sorted({self.latency_cycles, self.worst_latency_cycles})
+        lines = [
+            f"Verified {self.rows} rows and {sum(self.generated.values())} generated vectors "
+            f"({groups}) with {self.simulator}: every answer and score matches.",
+            f"Latency {' to '.join(map(str, latency))} cycles, as planned.",
+        ]
+        if self.entries:
+            lines.append(
+                f"They read {self.entries_hit} of {self.entries} table entries; "
+                f"{self.bleached} needed bleaching."
+            )
+        if not self.checked_files:
+            lines.append(
+                "Amaranth's simulator checked the design, not the emitted files. "
+                "Icarus Verilog or Verilator checks those."
+            )
+        return "\n".join(lines)
+
+
+def verify(
+    folder: Path,
+    network: Network,
+    report: Report,
+    X: Any = None,
+    *,
+    simulator: str | None = None,
+    rows: int | None = None,
+    waves: Path | None = None,
+) -> Verification:
+    started, options = time.monotonic(), Options.from_dict(report["options"])
+    if rows is not None and rows < 1:
+        raise InputError(f"--rows must be 1 or more, not {rows}: checking nothing proves nothing.")
+    if not (folder / CORE_FILE).is_file():
+        raise CheckFailed(f"{CORE_FILE} is missing from {folder}. Build the model again.")
+    allowed = simulate.available(simulator)
+    given = [] if X is None else [network.coder.encode(X)[:rows]]
+    if given and not len(given[0]):
+        raise InputError("The data has no rows to check.")
+    simulator, groups = _choose(allowed, folder, network, report, given, rows)
+
+    codes = np.vstack([*given, *groups.values()])
+    user_rows = len(given[0]) if given else 0
+    aims = [name for name, group in groups.items() for _ in group]
+
+    def name_of(vector: int) -> str:
+        index = vector - user_rows
+        return (
+            f"row {vector} (counted from 0)"
+            if index < 0
+            else f"generated row {index} ({aims[index]})"
+        )
+
+    timing, golden = report["timing"], network.evaluate(codes)
+    interface = Interface.of(network, options.bus_width, options.scores)
+    script = write_script(
+        interface, codes, timing["latency_cycles"], timing["worst_latency_cycles"]
+    )
+    altered = ", ".join(altered_init_files(folder))
+    try:
+        trace = simulate.simulate(
+            simulator, folder, script.content, lambda: Design.of(network, options).core(), waves
+        )
+        latencies = Judge(interface, timing, golden, name_of).judge(script, trace)
+    except CheckFailed as failure:
+        if altered:
+            raise CheckFailed(
+                f"{failure}\nMissing or changed since the build: {altered}."
+            ) from None
+        raise
+    if altered:
+        raise CheckFailed(
+            f"Missing or changed since the build: {altered}. None of the {len(codes)} rows showed "
+            f"it under {simulator}, but other inputs may. Build the model again."
+        )
+    coverage = entries_hit(network, codes) if isinstance(network, RamNetwork) else (None, None)
+    return Verification(
+        simulator,
+        user_rows,
+        {name: len(group) for name, group in groups.items()},
+        int(np.count_nonzero(golden.raises)),
+        *coverage,
+        int(latencies.min()),
+        int(latencies.max()),
+        int(trace.rsplit(maxsplit=1)[1]),
+        round(time.monotonic() - started, 3),
+    )
+
+
+def _choose(
+    allowed: list[str],
+    folder: Path,
+    network: Network,
+    report: Report,
+    given: list[np.ndarray],
+    rows: int | None,
+) -> tuple[str, dict[str, np.ndarray]]:
+    """The simulator that would finish first, and the generated vectors that it has time for."""
+    timing, estimate = report["timing"], report["resources"]["estimate"]
+    size = estimate["lut"] + 40 * estimate["dsp"]
+
+    def seconds(simulator: str, parts: list[np.ndarray]) -> float:
+        count = sum(map(len, parts))
+        cycles = (count + 3 * stressed_count(count)) * timing["interval_cycles"]
+        if timing["cycles_per_raise"]:
+            raises = sum(int(network.evaluate(part).raises.sum()) for part in parts if len(part))
+            cycles += raises * timing["cycles_per_raise"]
+        return simulate.seconds(simulator, folder, size, cycles)
+
+    groups = vectors.thin(vectors.generate(network), rows or vectors.MOST_VECTORS)
+    simulator = min(allowed, key=lambda name: seconds(name, [*given, *groups.values()]))
+    needed = seconds(simulator, list(groups.values())) - simulate.seconds(
+        simulator, folder, size, 0
+    )
+    if rows is None and needed > GENERATED_SECONDS[simulator]:
+        affordable = sum(map(len, groups.values())) * GENERATED_SECONDS[simulator] / needed
+        groups = vectors.thin(groups, max(FEWEST_GENERATED, int(affordable)))
+    if (expected := seconds(simulator, [*given, *groups.values()])) > LONG_SECONDS:
+        log.info("This will take about %.0f s with %s. --rows N checks fewer.", expected, simulator)
+    return simulator, groups

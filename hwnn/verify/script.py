@@ -1,0 +1,83 @@
+"""Turn vectors into a script of beats: once at full speed, then in part under stress."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hwnn.sim.player import DRAIN, ENDS, HEADER, LAST, PATTERN, RESET, STALL
+from hwnn.wire.beats import Interface
+
+STRESSED_SAMPLES = 96
+LONGEST_IDLE = 255
+
+
+class Sent(NamedTuple):
+    vector: int
+    malformed: bool = False
+    complete: bool = True  # a sample cut short has a flag but no defined answer
+
+
+@dataclass(frozen=True)
+class Script:
+    content: bytes
+    # What is sent after each reset. The first run is every vector in order, back to back.
+    runs: list[list[Sent]]
+
+
+def stressed_count(vectors: int) -> int:
+    return min(max(16, vectors // 4), STRESSED_SAMPLES)
+
+
+def write_script(
+    interface: Interface, codes: np.ndarray, latency: int, worst_latency: int
+) -> Script:
+    random = np.random.default_rng(0)
+    samples, beats = interface.pack(codes), interface.beats
+
+    def rows(data: np.ndarray, flags: int, end_flags: int) -> np.ndarray:
+        """Script rows for samples [count, beats, bytes]."""
+        controls = np.zeros((*data.shape[:2], 2), np.uint8)
+        controls[:, :, 1] = flags
+        controls[:, -1, 1] |= end_flags
+        if flags & STALL:
+            gaps = random.integers(1, 4, data.shape[:2])
+            gaps[:, 0] = np.where(
+                random.random(len(data)) < 0.3, min(latency + 2, LONGEST_IDLE), gaps[:, 0]
+            )
+            controls[:, :, 0] = gaps * (random.random(data.shape[:2]) < 0.3)
+        return np.concatenate([controls, data], axis=2).reshape(-1, 2 + data.shape[2])
+
+    nothing = np.zeros_like(samples[:1, :1])
+    parts = [
+        rows(nothing, RESET, 0),
+        rows(samples, 0, LAST | ENDS),
+        rows(nothing, RESET | DRAIN, 0),
+    ]
+    runs: list[list[Sent]] = [[Sent(vector) for vector in range(len(codes))], []]
+
+    count = stressed_count(len(codes))
+    for number, vector in enumerate(random.integers(len(codes), size=count).tolist()):
+        sample = samples[vector : vector + 1]
+        if number % 8 == 3:
+            parts.append(rows(sample, STALL, ENDS))
+            runs[-1].append(Sent(vector, malformed=True))
+        elif number % 8 == 5 and beats > 1:
+            parts.append(rows(sample[:, : random.integers(1, beats)], STALL, LAST | ENDS))
+            runs[-1].append(Sent(vector, malformed=True, complete=False))
+        else:
+            parts.append(rows(sample, STALL, LAST | ENDS))
+            runs[-1].append(Sent(vector))
+        if number in (count // 2, count // 2 + 4):
+            # A reset with one sample in the pipeline and, where there are beats, half of another.
+            if beats > 1:
+                parts.append(rows(sample[:, : beats // 2], 0, 0))
+            parts.append(rows(nothing, RESET, 0))
+            runs.append([])
+
+    # Back-pressure comes in bursts, so that some stalls outlast the pipeline.
+    bursts = random.choice([1, 1, 1, 2, 3, 24], PATTERN)
+    pattern = np.repeat(np.arange(PATTERN) % 2, bursts)[:PATTERN].astype(np.uint8)
+    patience = 2 * worst_latency + 2 * LONGEST_IDLE
+    header = HEADER.pack(samples.shape[2], patience, latency + 2)
+    return Script(b"".join([header, pattern.tobytes(), *(part.tobytes() for part in parts)]), runs)

@@ -1,0 +1,101 @@
+"""Play a script on a build, under whichever simulator suits the job."""
+
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hwnn import sim
+from hwnn.errors import CheckFailed, InputError
+from hwnn.sim.player import play
+from hwnn.toolchain import simulators
+from hwnn.toolchain.yosys import CORE_FILE
+
+SIMULATORS = ("icarus", "verilator", "amaranth")
+HARNESS = tuple(Path(sim.__file__).with_name(name) for name in ("hwnn_core.vlt", "player.cpp"))
+
+# Rough seconds, to choose a simulator and to warn of a long run: to start, to start for each LUT,
+# for a cycle, and for each LUT in a cycle.
+_SPEEDS = {
+    "icarus": (1.0, 3e-4, 8e-5, 2e-7),
+    "verilator": (5.0, 3e-3, 3e-7, 2e-9),
+    "amaranth": (0.2, 1e-3, 1e-4, 4e-7),
+}
+
+
+def seconds(simulator: str, folder: Path, luts: float, cycles: float) -> float:
+    start, start_a_lut, cycle, cycle_a_lut = _SPEEDS[simulator]
+    core = (folder / CORE_FILE).read_bytes()
+    if simulator == "verilator" and simulators.verilated_program(core, HARNESS).is_file():
+        start = start_a_lut = 0
+    return start + start_a_lut * luts + cycles * (cycle + cycle_a_lut * luts)
+
+
+def available(asked: str | None) -> list[str]:
+    """The simulators that may run. Amaranth's is the last resort, as it reads no emitted file."""
+    if asked is None:
+        return [name for name in simulators.PROGRAMS if simulators.installed(name)] or ["amaranth"]
+    if asked not in SIMULATORS:
+        raise InputError(f"There is no simulator {asked!r}. Choose from {', '.join(SIMULATORS)}.")
+    if asked != "amaranth" and not simulators.installed(asked):
+        raise CheckFailed(
+            f"The {asked} simulator needs {', '.join(simulators.PROGRAMS[asked])} on PATH. "
+            "Install what is missing, or choose another --simulator."
+        )
+    return [asked]
+
+
+def simulate(
+    simulator: str, folder: Path, script: bytes, core: Callable[[], Any], waves: Path | None
+) -> str:
+    """The trace. `core` gives the design for Amaranth's simulator; `waves` is a folder."""
+    if simulator == "amaranth":
+        return _run_amaranth(core(), script, waves)
+    with TemporaryDirectory(prefix="hwnn-") as scratch:
+        # Plain names in a scratch folder keep the user's path away from the simulators' quoting.
+        work = Path(scratch)
+        for path in (folder / CORE_FILE, *folder.glob("*.hex")):
+            shutil.copyfile(path, work / path.name)
+        (work / "script.bin").write_bytes(script)
+        if simulator == "icarus":
+            printed = simulators.run_cocotb(work, "hwnn.sim.core_bench", waves=bool(waves))
+        else:
+            printed = simulators.run_verilated(work, HARNESS, waves=bool(waves))
+        for suffix in ("fst", "vcd"):
+            if waves and (dump := work / f"waves.{suffix}").is_file():
+                shutil.move(dump, waves / dump.name)
+        # Both simulators carry on, and exit 0, after an init file that is missing or short.
+        if complaint := re.search(
+            r"^.*\$readmem.*$", printed.replace(f"{work}/", ""), re.MULTILINE
+        ):
+            raise CheckFailed(f"The simulator could not load an init file: {complaint[0].strip()}")
+        if not (work / "trace.txt").is_file():
+            raise CheckFailed(f"The simulation stopped early:\n{printed[-2000:]}")
+        return (work / "trace.txt").read_text()
+
+
+def _run_amaranth(core: Any, script: bytes, waves: Path | None) -> str:
+    from amaranth import ClockDomain, Module
+    from amaranth.sim import Simulator
+
+    top, trace = Module(), list[str]()
+    top.domains.sync = sync = ClockDomain()
+    top.submodules.hwnn_core = core
+
+    async def bench(context: Any) -> None:
+        def write(name: str, value: int) -> None:
+            context.set(sync.rst if name == "rst" else getattr(core, name), value)
+
+        steps = play(script, write, lambda name: context.get(getattr(core, name)), trace)
+        for phase, _ in enumerate(steps):
+            context.set(sync.clk, phase % 2)
+            await context.delay(5e-9)
+
+    simulator = Simulator(top)
+    simulator.add_testbench(bench)
+    with simulator.write_vcd(str(waves / "waves.vcd")) if waves else nullcontext():
+        simulator.run()
+    return "\n".join(trace)
