@@ -1,5 +1,7 @@
 """The `hwnn` command. It parses and prints; each command imports what it needs when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +14,9 @@ PIPE_CLOSED = 141  # as a shell reports a program that SIGPIPE ended
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if arguments is None:  # a process of its own: collecting often only slows its imports
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         return _run(arguments)
     except HwnnError as error:

@@ -89,6 +89,13 @@ def numbers(sheet: Sheet, place: int, way_out: str = "Correct that cell.") -> np
     return values
 
 
+def check_points(typed: Sequence[str]) -> None:
+    """Refuse cells such as 1.234, unless another shows that the point is the decimal mark."""
+    doubtful = next((cell for cell in typed if "." in cell and is_ambiguous(cell)), None)
+    if doubtful and decimal_mark(typed) is None:
+        raise ambiguous_number(doubtful)
+
+
 def ambiguous_number(cell: str) -> InputError:
     return InputError(
         f"The number {cell!r} may be a fraction or thousands, and no other cell shows which. "

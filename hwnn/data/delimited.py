@@ -20,6 +20,8 @@ SEPARATORS = (",", ";", "\t", "|")
 SPACES = " "
 HEAD_ROWS = 200
 HEAD_CELLS = 20_000
+# Rows that spaces divide, though they hold decimal commas or a tab before a last text.
+_SPACED_NUMBERS = re.compile(r"(?m)^ *(-?\d+,\d+ +-?\d+,\d+( |$)|(-?\d+\.?\d* +){3}-?\d[^,;]*$)")
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,12 @@ def read_delimited(
             )
         if any(map(cells.is_number, names)):
             notes.append("Took its first row for names; if it is data, pass --no-header.")
+        if preamble.is_units(head):
+            starts, head = starts[1:], head[1:]
+            notes.append("Skipped the row of units below its header.")
     sample = [cell for row in head for cell in row]
     decimal = options.decimal or cells.decimal_mark(dict.fromkeys(sample))
-    sheet = _body(lines, starts[0], width, decimal)
+    sheet = _body(lines, starts[0], head, width, decimal)
     if decimal is None and lines.separator == ";":
         _check_points(sheet)
     sheet.names, sheet.notes = names, notes + sheet.notes
@@ -120,9 +125,11 @@ def _sniff(text: str) -> str:
     lines = lines[len(lines) // 2 :][:10]
     present = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
     sample = "\n".join(line[:500] for line in lines)
-    if not present or re.search(r"(?m)^ *-?\d+,\d+ +-?\d+,\d+( |$)", sample):
-        spaced = any(len(line.split()) > 1 for line in lines)
+    if not present or _SPACED_NUMBERS.search(sample):
+        spaced = 2 * sum(len(line.split()) > 1 for line in lines) > len(lines)
         return SPACES if spaced else ","
+    if present == ["\t"] and _aligned_by_tabs(text):
+        return SPACES
     if len(present) > 1:
         import clevercsv
 
@@ -130,6 +137,15 @@ def _sniff(text: str) -> str:
         if dialect and dialect.delimiter in present:
             return dialect.delimiter
     return present[-1]
+
+
+def _aligned_by_tabs(text: str) -> bool:
+    """Whether runs of tabs only line the columns up, and so stand for no empty cells."""
+    if "\t\t" not in text:
+        return False
+    lines = [line for line in text.split("\n") if line.strip()]
+    tabs, words = {line.count("\t") for line in lines}, {len(line.split()) for line in lines}
+    return len(tabs) > 1 and len(words) == 1
 
 
 def _head(lines: _Lines) -> tuple[list[int], list[list[str]]]:
@@ -154,32 +170,34 @@ def _header_cells(row: list[str], below: list[list[str]], width: int) -> list[st
     return row if any(row[width:]) else row[:width]
 
 
-def _body(lines: _Lines, start: int, width: int, decimal: str | None) -> Sheet:
-    last = width - 1  # most often the label, so it is kept as typed
+def _body(
+    lines: _Lines, start: int, head: list[list[str]], width: int, decimal: str | None
+) -> Sheet:
+    kept: Any = slice(None)
 
     def as_typed(places: list[int]) -> list[Text]:
         frame = lines.parse(start, width, usecols=places, dtype=object, na_filter=False)
         return [Text.of(column_of(frame[place][kept])) for place in places]
 
+    # The last column is most often the label. Reading it as typed saves a second pass.
+    ends = [row[-1] for row in head if row]
+    measured = 4 * len(set(filter(cells.is_number, ends))) > len(ends)
+    parsed = range(width if measured else width - 1)
     frame = lines.parse(
         start,
         width,
-        dtype={last: object},
-        na_values=dict.fromkeys(range(last), sorted(cells.MISSING)),
-        decimal="," if decimal == "," and lines.separator != "," else ".",
+        dtype=None if measured else {width - 1: object},
+        na_values=dict.fromkeys(parsed, sorted(cells.MISSING)),
+        decimal=decimal or ".",
     )
-    kept: Any = slice(None)
-    columns = [column_of(frame[place]) for place in range(width)]
-    # Text columns lose their spelling where pandas made numbers or booleans of some cells.
-    mixed = [j for j in range(last) if frame[j].dtype == object]
-    if decimal == "," == lines.separator:
-        mixed = list(range(last))
+    columns = [column_of(series) for _, series in frame.items()]
+    # A text column loses its spelling where pandas made numbers or booleans of some cells.
+    mixed = [place for place in parsed if _is_mixed(frame[place])]
     for place, column in zip(mixed, as_typed(mixed) if mixed else [], strict=True):
         columns[place] = column
-    lossy = {j for j in range(last) if isinstance(columns[j], Text) and j not in mixed}
-    sheet = Sheet(columns, decimal=decimal, as_typed=as_typed, respelled=frozenset(lossy))
+    sheet = Sheet(columns, decimal=decimal, as_typed=as_typed, blanked=frozenset(parsed))
 
-    unwanted = Text.of(columns[last]).where(lambda cell: not cell)
+    unwanted = cells.missing_rows(columns[-1])
     if unwanted.any():
         lines.check_widths(start, width)  # pandas fills a short row with empty cells
         for column in columns:
@@ -187,9 +205,8 @@ def _body(lines: _Lines, start: int, width: int, decimal: str | None) -> Sheet:
     if unwanted.any():  # a row of bare separators is no sample, but a row of ? is one
         for column in as_typed(list(range(width))):
             unwanted &= column.where(lambda cell: not cell)
-        sheet.notes += [f"Skipped {counted(int(unwanted.sum()), 'empty row')}."] * int(
-            unwanted.any()
-        )
+    if unwanted.any():
+        sheet.notes.append(f"Skipped {counted(int(unwanted.sum()), 'empty row')}.")
     if _ends_in_totals(sheet, np.flatnonzero(~unwanted)):
         unwanted[np.flatnonzero(~unwanted)[-1]] = True
         sheet.notes.append("Skipped the row of totals at its end.")
@@ -197,6 +214,12 @@ def _body(lines: _Lines, start: int, width: int, decimal: str | None) -> Sheet:
         kept = ~unwanted
         sheet.columns = [column[kept] for column in columns]
     return sheet
+
+
+def _is_mixed(series: Any) -> bool:
+    from pandas.api.types import infer_dtype
+
+    return series.dtype == object and infer_dtype(series) != "string"
 
 
 def _ends_in_totals(sheet: Sheet, rows: np.ndarray) -> bool:
@@ -211,8 +234,5 @@ def _ends_in_totals(sheet: Sheet, rows: np.ndarray) -> bool:
 
 def _check_points(sheet: Sheet) -> None:
     """Between semicolons, 1.234 is as likely to be thousands, unless some cell is like 0.5."""
-    typed = [cell for column in sheet.texts(range(sheet.width)) for cell in column.values]
-    mark = cells.decimal_mark(typed)
-    doubtful = [cell for cell in typed if cells.is_ambiguous(cell) and "." in cell]
-    if doubtful and mark != ".":
-        raise cells.ambiguous_number(doubtful[0])
+    floats = [j for j, c in enumerate(sheet.columns) if isinstance(c, Text) or c.dtype.kind == "f"]
+    cells.check_points([cell for column in sheet.texts(floats) for cell in column.values])

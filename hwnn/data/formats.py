@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 
-from hwnn.data import files
+from hwnn.data import cells, files
 from hwnn.data.delimited import read_delimited
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.table import Options, Schema, some
@@ -29,11 +29,13 @@ def read_xlsx(data: bytes, options: Options, schema: Schema | None) -> Sheet:
             if page.sheet_state == "visible":
                 page.reset_dimensions()  # writers often state them wrongly
                 rows = filter(None, page.iter_rows(values_only=True))
-                cells = ({j: v for j, v in enumerate(row) if v is not None} for row in rows)
-                pages[page.title] = list(filter(None, cells))
+                filled = ({j: v for j, v in enumerate(row) if v is not None} for row in rows)
+                pages[page.title] = list(filter(None, filled))
     title = max(pages, key=lambda name: sum(map(len, pages[name])))
     used = sorted(set().union(*pages[title]))
     files.check_size(len(used) * len(pages[title]) * 8)
+    if options.decimal is None:
+        cells.check_points([v for row in pages[title] for v in row.values() if isinstance(v, str)])
     text = io.StringIO()
     csv.writer(text).writerows([row.get(j) for j in used] for row in pages[title])
     sheet = read_delimited(text.getvalue(), options, schema, separator=",")
@@ -80,10 +82,10 @@ def read_arff(text: str) -> Sheet:
         raise InputError(f"It is not valid ARFF. {error}") from None
     names = [name for name, _ in content["attributes"]]
     kinds = [kind for _, kind in content["attributes"]]
-    cells = np.array(content["data"], object).reshape(-1, len(names))
+    values = np.array(content["data"], object).reshape(-1, len(names))
     columns: list[Column] = [
         column.astype(np.float64) if kind == "NUMERIC" else Text.of(column)
-        for kind, column in zip(kinds, cells.T, strict=True)
+        for kind, column in zip(kinds, values.T, strict=True)
     ]
     nominal = frozenset(j for j, kind in enumerate(kinds) if isinstance(kind, list))
     labels = [j for j, name in enumerate(names) if name in roles.get("output", ())]

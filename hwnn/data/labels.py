@@ -1,26 +1,17 @@
 """Label columns: to classes or targets, and scored against a model's answers."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from hwnn.data import cells
+from hwnn.data import cells, spellings
 from hwnn.data.sheet import Sheet, Text
 from hwnn.data.table import Table, counted, some
 from hwnn.errors import InputError
 
 _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?")
-
-
-def label_key(label: str) -> str | float:
-    """What stays of a label when it is typed another way: 1, +1 and 1.0; Yes, yes and yes."""
-    if cells.is_number(label) and len(label) < 16:
-        return cells.number(label) or cells.number(label, ",") or 0.0
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def label_column(sheet: Sheet, places: list[int]) -> tuple[Text, np.ndarray]:
@@ -38,13 +29,12 @@ def label_column(sheet: Sheet, places: list[int]) -> tuple[Text, np.ndarray]:
     return text, ~text.where(blank.__contains__)
 
 
-def class_labels(text: Text, notes: list[str]) -> np.ndarray:
+def class_labels(text: Text, title: str, notes: list[str]) -> np.ndarray:
     """Integers if they would print as typed, and otherwise text: +1 and 007 stay as they are."""
     plain = [_PLAIN_INTEGER.fullmatch(cell) for cell in text.values]
     if all(plain):
         return np.array([int(match[1]) for match in plain if match], np.int64)[text.places]
-    if alike := [group for group in _by_key(text.values).values() if len(group) > 1]:
-        notes.append(f"The labels {some(alike[0])} look alike, but are separate classes.")
+    text = spellings.without_slips(text, title, notes)
     return np.array(text.values, object)[text.places]
 
 
@@ -59,35 +49,20 @@ def targets(sheet: Sheet, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
     return (y if len(places) > 1 else y[:, 0]), ~np.isnan(y).any(axis=1)
 
 
-def as_classes(labels: Sequence[str], classes: Sequence[str]) -> list[str | None]:
-    """The class that each label stands for, or None."""
-    exact, by_key = set(classes), _by_key(classes)
-    alike = [[label] if label in exact else by_key.get(label_key(label), []) for label in labels]
-    return [group[0] if len(group) == 1 else None for group in alike]
-
-
-def known_labels(text: Text, classes: Sequence[str], notes: list[str]) -> np.ndarray:
+def known_labels(text: Text, classes: Sequence[str], title: str, notes: list[str]) -> np.ndarray:
     """Test labels in the model's spelling. Those of no class stay as typed, and are named."""
-    pairs = list(zip(text.values, as_classes(text.values, classes), strict=True))
-    unknown = {label for label, known in pairs if known is None}
-    if len(unknown) == len(pairs):
+    found = spellings.recognised(text.values, classes)
+    unknown = {label for label, known in zip(text.values, found, strict=True) if known is None}
+    if not any(found):
         raise InputError(
-            f"None of its labels ({some(sorted(unknown))}) is a class of the model "
-            f"({some(classes)}). Rename them, or name the label column with --label."
+            f"None of its labels ({some(sorted(unknown))} in {title}) is a class of the model "
+            f"({some(classes)}). Rename them, or put the label where the training file has it."
         )
-    if respelled := [f"{a!r} as {b!r}" for a, b in pairs if b not in (None, a)]:
-        notes.append(f"Read the label {', '.join(respelled[:3])}{', ...' * (len(respelled) > 3)}.")
     if unknown:
         rows = counted(int(text.where(unknown.__contains__).sum()), "row")
         notes.append(f"Counted as wrong: {rows} with no training label ({some(sorted(unknown))}).")
-    return np.array([known or label for label, known in pairs], object)[text.places]
-
-
-def _by_key(labels: Sequence[str]) -> dict[str | float, list[str]]:
-    groups = defaultdict(list)
-    for label in labels:
-        groups[label_key(label)].append(label)
-    return groups
+    text = spellings.respelled(text, found, title, notes)
+    return np.array(text.values, object)[text.places]
 
 
 def score(table: Table, answers: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from hwnn.data import cells, labels, suspects
+from hwnn.data import cells, labels, spellings, suspects
 from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
@@ -115,7 +115,7 @@ def _find_label(
             # A last feature can look like the classes; then the id in front tells.
             unlabelled = len(places) == unlabelled_width and _starts_as_trained(sheet, schema)
             return [] if unlabelled else expected
-        values = Text.of(sheet.columns[expected[0]]).values
+        values = suspects.sample(sheet.columns[expected[0]]).values
         placeholder = len(values) == 1 and not set(values[0]) & set(".,")
         if len(places) != unlabelled_width and not placeholder:
             for end in {places[0], places[-1]} - set(expected):
@@ -136,8 +136,8 @@ def _starts_as_trained(sheet: Sheet, schema: Schema) -> bool:
 
 
 def _holds_classes(sheet: Sheet, schema: Schema, place: int) -> bool:
-    text = Text.of(sheet.columns[place])
-    known = np.array([name is not None for name in labels.as_classes(text.values, schema.classes)])
+    text = suspects.sample(sheet.columns[place])
+    known = np.array([bool(name) for name in spellings.recognised(text.values, schema.classes)])
     given = ~text.where(cells.BLANK.__contains__)
     return bool(given.any() and known[text.places][given].mean() > 0.5)
 
@@ -153,8 +153,15 @@ def _labels(sheet: Sheet, schema: Schema, places: list[int]) -> tuple[np.ndarray
         raise InputError(f"It has {counted(len(places), 'target')}; the model has {outputs}.")
     if not given.all():
         sheet.notes.append(f"Not scored: {counted(int((~given).sum()), 'row')} with no label.")
-    y = text[given]
-    return labels.known_labels(y, schema.classes, sheet.notes) if isinstance(y, Text) else y, given
+    y, title = text[given], sheet.title(places[0])
+    if sheet.names and schema.layout.get("label_names", [])[:1] not in (
+        [],
+        [sheet.names[places[0]]],
+    ):
+        sheet.notes.append(f"Took {title} for the label.")
+    if isinstance(y, Text):
+        y = labels.known_labels(y, schema.classes, title, sheet.notes)
+    return y, given
 
 
 def _features(sheet: Sheet, schema: Schema, places: list[int]) -> list[Column]:
@@ -169,17 +176,13 @@ def _features(sheet: Sheet, schema: Schema, places: list[int]) -> list[Column]:
             way_out = "Correct that cell, or check that the columns are those of training."
             columns.append(cells.numbers(sheet, place, way_out))
             continue
-        text = Text.of(sheet.columns[place])
-        known = {_spelling(value) for value in schema.categories[feature]}
-        if new := [v for v in text.values if v not in cells.MISSING and _spelling(v) not in known]:
-            unseen.append(f"{some(new, 3)} in {sheet.title(place)}")
-        columns.append(text)
+        text, title = Text.of(sheet.columns[place]), sheet.title(place)
+        found = spellings.recognised(text.values, schema.categories[feature])
+        pairs = list(zip(text.values, found, strict=True))
+        if new := [cell for cell, known in pairs if not known and cell not in cells.MISSING]:
+            unseen.append(f"{some(new, 3)} in {title}")
+        columns.append(spellings.respelled(text, found, title, sheet.notes))
     if unseen:
         more = f"; more in {len(unseen) - 3} other columns" * (len(unseen) > 3)
         sheet.notes.append(f"Categories not seen in training: {'; '.join(unseen[:3])}{more}.")
     return columns
-
-
-def _spelling(category: str) -> str | float | None:
-    value = cells.number(category)
-    return category if value is None or value != value else value

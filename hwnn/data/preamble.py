@@ -1,5 +1,6 @@
 """Find where a text table starts: past its titles, and with or without a header."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -44,6 +45,18 @@ def count_titles(rows: list[Row], width: int, spaced: bool, schema: Schema | Non
 
 def _starts_anew(below: list[Row], table: list[Row], schema: Schema | None) -> bool:
     return not any(below[0]) or is_header(table, schema)
+
+
+def is_units(rows: list[Row]) -> bool:
+    """Whether the first row has only words or dashes over numbers, and nothing over text."""
+    body = [row for row in rows[1:21] if len(row) == len(rows[0]) and any(row)]
+    if not body or not any(rows[0]):
+        return False
+    for place, top in enumerate(rows[0]):
+        unit = is_word(top) and 2 * sum(is_number(row[place]) for row in body) > len(body)
+        if not (unit or re.fullmatch(r"-?|[(\[]\D*[)\]]", top)):
+            return False
+    return 2 * sum(map(bool, rows[0])) >= sum(map(is_number, body[0])) > 0
 
 
 def is_header(rows: list[Row], schema: Schema | None) -> bool:

@@ -74,7 +74,7 @@ class Sheet:
     decimal: str | None = "."  # None where no cell shows which mark the file uses
     first_index: int = 1  # LIBSVM's number for the first feature
     as_typed: Callable[[list[int]], list[Text]] | None = None  # reads columns again as text
-    respelled: frozenset[int] = frozenset()  # text columns whose NA cells were read as empty
+    blanked: frozenset[int] = frozenset()  # text columns whose NA cells were read as empty
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -119,12 +119,14 @@ class Sheet:
 
     def _is_as_typed(self, place: int) -> bool:
         column = self.columns[place]
-        return isinstance(column, Text) and not (place in self.respelled and "" in column.values)
+        return isinstance(column, Text) and not (place in self.blanked and "" in column.values)
 
     def drop_trailing_blanks(self, least: int) -> None:
         """A separator at the end of every line makes no column."""
         while self.as_typed and self.width > least and not (self.names and self.names[-1]):
-            if self.texts([self.width - 1])[0].values != [""]:
+            last = self.columns[-1]
+            varied = len(last.values) > 1 if isinstance(last, Text) else not np.isnan(last).all()
+            if varied or self.texts([self.width - 1])[0].values != [""]:
                 return
             self.columns.pop()
             self.names = self.names and self.names[:-1]

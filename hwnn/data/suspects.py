@@ -9,13 +9,14 @@ from hwnn.data.sheet import Column, Sheet, Text
 
 MIN_ROWS = 20  # in fewer, distinct values say nothing
 FEW_VALUES = 10
+SAMPLE_ROWS = 1000
 _ID_NAME = re.compile(
     r"(?i:|#|no\.?|idx|index|row|rownames|unnamed: \d+|(.*[\W_])?(id|uuid))|.*[a-z](Id|ID)"
 )
 _WRAPPED_NUMBER = re.compile(r"([^\w.]{0,2})\d[\d.,]*( ?[^\d.,]{0,6})")
 
 
-def is_id(column: Column, name: str | None) -> bool:
+def is_id(column: Column, name: str | None, leading: bool = True) -> bool:
     """Whether the column names the rows rather than describes them."""
     named, rows = name is not None and bool(_ID_NAME.fullmatch(name)), len(column)
     if rows < (2 if named else MIN_ROWS):
@@ -24,7 +25,8 @@ def is_id(column: Column, name: str | None) -> bool:
         return len(column.values) >= 0.9 * rows
     if not _mostly_distinct_integers(column):
         return False
-    return named or int(column.max()) - int(column.min()) + 1 == rows == len(np.unique(column))
+    counting = int(column.max()) - int(column.min()) + 1 == rows == len(np.unique(column))
+    return named or (counting and (leading or name is None))
 
 
 def may_be_id(column: Column, name: str | None) -> bool:
@@ -36,8 +38,20 @@ def may_be_id(column: Column, name: str | None) -> bool:
 
 
 def _mostly_distinct_integers(column: np.ndarray) -> bool:
-    parts = (column[:1000], column)  # most columns fail early
+    parts = (column[:SAMPLE_ROWS], column)  # most columns fail early
     return all(cells.is_whole(part) and len(np.unique(part)) >= 0.9 * len(part) for part in parts)
+
+
+def sample(column: Column) -> Text:
+    return Text.of(column[:: max(1, len(column) // SAMPLE_ROWS)])
+
+
+def is_plain_text(column: Text) -> bool:
+    """Whether a sample shows nothing like a number, which spares trying every cell."""
+    values = set(sample(column).values) - cells.MISSING
+    return bool(values) and not any(
+        _WRAPPED_NUMBER.fullmatch(v) or cells.is_number(v) for v in values
+    )
 
 
 def is_mistyped(column: Text, values: np.ndarray, wrong_rows: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from hwnn.data import cells, labels, suspects
+from hwnn.data import cells, labels, spellings, suspects
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted
@@ -78,7 +78,7 @@ def _labels(
         for other, name in enumerate(sheet.names[:-1]):
             if name.lower() in ("class", "label", "target"):
                 sheet.notes.append(f"If {sheet.title(other)} is the label, pass --label {other}.")
-    return labels.class_labels(given, sheet.notes), labelled
+    return labels.class_labels(given, title, sheet.notes), labelled
 
 
 def _likely_label(sheet: Sheet, doubted: int) -> str:
@@ -100,10 +100,12 @@ def _features(sheet: Sheet, label_places: list[int], options: Options) -> dict[i
             if cells.missing_rows(column).all():
                 empty.append(place)
                 continue
-            if suspects.is_id(column, name):
+            if suspects.is_id(column, name, leading=place == 0):
                 ids.append(place)
             elif suspects.may_be_id(column, name):
                 doubtful.append(place)
+        if isinstance(column, Text) and place not in ids and place not in sheet.nominal:
+            column = spellings.without_slips(column, sheet.title(place), sheet.notes)
         features[place] = column
     if len(ids) == len(features):  # all there is to learn from, as x is in y = f(x)
         ids, doubtful = [], ids
@@ -124,6 +126,8 @@ def _features(sheet: Sheet, label_places: list[int], options: Options) -> dict[i
 def _typed(sheet: Sheet, place: int, kept: bool) -> Column:
     column = sheet.columns[place]
     if not isinstance(column, Text) or place in sheet.nominal:
+        return column
+    if len(column.values) > suspects.SAMPLE_ROWS and suspects.is_plain_text(column):
         return column
     values, wrong_rows = cells.parse_numbers(sheet, place)
     if not len(wrong_rows):
