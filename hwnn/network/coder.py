@@ -75,7 +75,7 @@ class Coder:
 
     def select(self, X: Any, reader: str = "the model") -> Columns:
         """The model's columns of X: by name where both have names, or else by position."""
-        table = Columns.of(X).by_name(self.names)
+        table = Columns.of(X, self.names).by_name(self.names)
         if table.width != len(self.widths):
             raise InputError(
                 f"X has {table.width} features, but {reader} is expecting {len(self.widths)} "

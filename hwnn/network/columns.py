@@ -67,11 +67,12 @@ class Columns:
     declared_categorical: frozenset[int] = frozenset()
 
     @classmethod
-    def of(cls, X: Any) -> "Columns":
+    def of(cls, X: Any, wanted: tuple[str, ...] | None = None) -> "Columns":
+        """View X. Named columns that are not `wanted` may hold anything."""
         if isinstance(X, Columns):
             return X
         if hasattr(X, "iloc") and hasattr(X, "columns") and len(X.columns):
-            return cls._of_frame(X)
+            return cls._of_frame(X, wanted)
         if hasattr(X, "tocsr"):
             raise InputError("X is a sparse matrix, which is not supported. Pass X.toarray().")
         try:
@@ -85,15 +86,17 @@ class Columns:
                 f"X must be a table of rows and features, got shape {matrix.shape}. Reshape your "
                 "data: X.reshape(1, -1) for one row, X.reshape(len(X), -1) for many."
             )
-        _check_type(matrix.dtype)
+        _check_type(matrix.dtype, "X")
         names = getattr(X, "column_names", None) or getattr(X, "columns", None)
         return cls(matrix.T, _text_names(names))
 
     @classmethod
-    def _of_frame(cls, frame: Any) -> "Columns":
+    def _of_frame(cls, frame: Any, wanted: tuple[str, ...] | None) -> "Columns":
         names, types = _text_names(frame.columns), list(frame.dtypes)
-        for dtype in set(types):
-            _check_type(dtype)
+        unused = set(names) - set(wanted) if names and wanted else set()
+        for name, dtype in zip(frame.columns, types, strict=True):
+            if name not in unused:
+                _check_type(dtype, f"Column {name!r}")
         if len(set(types)) == 1 and isinstance(types[0], np.dtype):
             return cls(frame.to_numpy().T, names)
         declared = frozenset(j for j, dtype in enumerate(types) if dtype.name == "category")
@@ -162,11 +165,11 @@ class Columns:
         return values.T
 
 
-def _check_type(dtype: Any) -> None:
+def _check_type(dtype: Any, holder: str) -> None:
     if dtype.kind == "c":
         raise InputError("Complex data not supported. Split it into real and imaginary columns.")
     if dtype.kind in "mMV":
-        raise InputError(f"X holds values of type {dtype}. Convert them to numbers or text.")
+        raise InputError(f"{holder} holds values of type {dtype}. Convert them to numbers or text.")
 
 
 def _text_names(names: Any) -> tuple[str, ...] | None:

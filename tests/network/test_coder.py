@@ -64,7 +64,9 @@ def test_frames_match_by_name():
         {"n": pd.array([1, None, 3], "Int64"), "c": pd.Categorical([7, 8, 7]), "t": list("xyx")}
     )
     coder = fit_coder(frame)
-    shuffled = frame[["t", "c", "n"]].assign(extra=0)
+    shuffled = frame[["t", "c", "n"]].assign(extra=pd.Timestamp(0))
+    with pytest.raises(InputError, match="Column 'extra' holds values of type datetime"):
+        fit_coder(shuffled)
     assert coder.encode(shuffled).tolist() == [[1, 0, 0], [2, 1, 1], [3, 0, 0]]
     with pytest.raises(InputError, match="lacks 1 of the model's columns: 'c'"):
         coder.encode(frame[["n", "t"]])

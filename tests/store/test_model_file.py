@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import struct
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -146,3 +147,13 @@ def test_a_failed_save_leaves_the_earlier_file(model, path, monkeypatch, failure
     with pytest.raises(InputError if isinstance(failure, OSError) else KeyboardInterrupt):
         write_model(to_stored(model), path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"earlier"]
+
+
+@pytest.mark.parametrize("storage", ["dense", "sparse"])
+def test_format_1_files_still_open(storage):
+    """Never regenerate these files: they stand for users' models."""
+    model = from_stored(read_model(Path(__file__).with_name(f"format_1_{storage}.model")))
+    rows = [[0.5, "x"], [2.5, "y"]]
+    assert model.network_.describe()["storage"] == storage
+    assert model.predict(rows).tolist() == ["low", "high"]
+    assert model.scores(rows).max(axis=1).tolist() == [{"dense": 6, "sparse": 1}[storage]] * 2
