@@ -21,14 +21,18 @@ KINDS = {
 }
 
 
-def estimator_class(kind: str, regression: bool = False) -> Any:
+def estimator_path(kind: str, regression: bool = False) -> str:
     if kind not in KINDS:
         raise InputError(f"There is no model kind {kind!r}. This hwnn has {', '.join(KINDS)}.")
     path = KINDS[kind].regressor if regression else KINDS[kind].classifier
     if path is None:
         able = ", ".join(name for name, other in KINDS.items() if other.regressor)
         raise InputError(f"{kind} only classifies." + (f" For regression use {able}." * bool(able)))
-    module, _, name = path.rpartition(".")
+    return path
+
+
+def estimator_class(kind: str, regression: bool = False) -> Any:
+    module, _, name = estimator_path(kind, regression).rpartition(".")
     return getattr(import_module(module), name)
 
 
