@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import hwnn
-from hwnn.cli import boards, build, demo, encode, importing, info, predict, train, verify
+from hwnn.cli import boards, build, demo, encode, hardware, importing, info, predict, train, verify
 
 # Plain help starts several times faster than rich's, and reads no text as markup.
 app = typer.Typer(
@@ -25,6 +25,8 @@ app.command()(build.build)
 app.command()(encode.encode)
 app.command()(verify.verify)
 app.command()(boards.boards)
+app.command()(hardware.program)
+app.command()(hardware.simulate)
 app.command("import")(importing.import_model)
 
 

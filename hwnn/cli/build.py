@@ -7,6 +7,7 @@ from typer import Option
 
 import hwnn
 from hwnn.cli import options as shared
+from hwnn.cli.hardware import print_speed
 from hwnn.cli.output import print_json, print_table
 
 RESOURCES = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSPs"}
@@ -32,9 +33,12 @@ def build(
     ] = None,
     no_scores: Annotated[bool, Option("--no-scores", help="Output the class alone.")] = False,
     synth: Annotated[bool, Option("--synth", help="Count the cost with Yosys too.")] = False,
+    bitstream: Annotated[bool, Option("--bitstream", help="Place, route and pack too.")] = False,
     as_json: shared.Json = False,
 ) -> None:
     """Compile a model to Verilog, with a project for a board."""
+    if bitstream and board is None:
+        raise hwnn.InputError("--bitstream needs a --board. `hwnn boards` lists them.")
     made = hwnn.build(
         model,
         board,
@@ -46,6 +50,8 @@ def build(
     )
     if synth:
         made.synthesize()
+    if bitstream:
+        made.bitstream()
     if as_json:
         print_json({"folder": str(made.folder), **made.report})
         return
@@ -70,10 +76,14 @@ def print_report(report: dict[str, Any]) -> None:
         counts["capacity"] = report["capacity"]
     rows = [(title, *(cost[key] for key in RESOURCES)) for title, cost in counts.items()]
     print_table([("core", *RESOURCES.values()), *rows])
+    if report.get("speed"):
+        print_speed(report)
 
 
 def source_of(name: str, cost: dict[str, Any]) -> str:
     """Every figure says where it came from."""
+    if name == "routed":
+        return f"routed with the link ({cost['tool']})"
     return "estimate (formula)" if name == "estimate" else f"{name} ({cost.get('tool')})"
 
 

@@ -1,8 +1,11 @@
 """hwnn predict"""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
+from typer import Option
+
+import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.model_files import answers_of, read_trained, rows_for, schema_of
 from hwnn.cli.output import compiling_announced, print_json, print_lines
@@ -11,6 +14,12 @@ from hwnn.cli.output import compiling_announced, print_json, print_lines
 def predict(
     model: shared.Model,
     data: shared.Data,
+    port: Annotated[
+        str | None, Option(metavar="SERIAL", help="Ask the board on this serial port.")
+    ] = None,
+    baud: Annotated[
+        int | None, Option(metavar="RATE", min=1, help="If the board's profile sets its own.")
+    ] = None,
     label: shared.Label = None,
     ignore: shared.Ignore = None,
     header: shared.Header = None,
@@ -24,7 +33,11 @@ def predict(
     options = Options(label or (), ignore or (), header=header, decimal=decimal)
     table = rows_for(data, schema_of(stored), options)
     with compiling_announced():
-        answers = answers_of(stored, model, table.X)
+        if port is None:
+            answers = answers_of(stored, model, table.X)
+        else:
+            with hwnn.connect(stored.network or model, port, baud=baud) as board:
+                answers = board.predict(table.X)
     if as_json:
         print_json({"predictions": answers, "missing_cells": table.missing_cells})
     else:

@@ -66,10 +66,12 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training, score
+    from hwnn.models.kinds import estimator_path
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
     options = Options(label or (), ignore or (), keep or (), header, decimal)
+    estimator_path(kind, regression)  # a wrong kind is refused before a long read
     table = read_training(data, options, regression=regression)
     model = make_estimator(kind, regression, seed, parameters)
     notice(table.summary())

@@ -102,7 +102,8 @@ def read_delimited(
                 f"Its header names {counted(len(names), 'column')}, but its rows have {width} "
                 "cells. Complete the header, and quote any cell that holds the separator."
             )
-        if any(map(cells.is_number, names)):
+        only_words = not any(cells.is_number(cell) for row in head[:20] for cell in row)
+        if any(map(cells.is_number, names)) or (only_words and len(head) < 20):
             notes.append("Took its first row for names; if it is data, pass --no-header.")
         if preamble.is_units(head):
             starts, head = starts[1:], head[1:]

@@ -66,14 +66,13 @@ def is_header(rows: list[Row], schema: Schema | None) -> bool:
         keys = set(map(name_key, schema.names))
         if 2 * len(keys & set(map(name_key, first))) > len(keys):
             return True
-    if schema and any(first):
-        known = set(schema.classes).union(*schema.categories.values())
-        words = set(filter(is_word, first))
-        if words and words <= known:
-            return False
+    known = set(schema.classes).union(*schema.categories.values()) if schema else set()
+    words = set(filter(is_word, first))
+    if words and words <= known:
+        return False
     body = [row for row in rows[1:] if len(row) == len(first) and any(row)]
     if not body:
-        return not any(map(is_number, first)) and not (schema and schema.categories)
+        return bool(words) and not any(map(is_number, first)) and not (schema and schema.categories)
 
     words_over_numbers, numerals, repeated, novel = 0, [], 0, 0
     places = range(len(first))
@@ -91,10 +90,10 @@ def is_header(rows: list[Row], schema: Schema | None) -> bool:
     if words_over_numbers > len(numerals) + repeated:
         return True
     if not numerals:
-        # Only text: a header's names differ from each other and from the cells below.
-        mostly_numbers = schema and 2 * len(schema.categories) < schema.width
-        unlike = novel > 0 or words_over_numbers > 0 or bool(mostly_numbers and any(first))
-        return unlike and 4 * repeated < novel + 1 and not set(first) <= MISSING
+        # Only text: a header has no gaps, and its names differ from the cells below.
+        gaps = "?" in first or "" in first[1:-1] or not words
+        familiar = not known.isdisjoint(first) and not words_over_numbers
+        return not gaps and not familiar and 4 * repeated <= novel
     # Numbers can be names too: positions, years, wavelengths.
     if repeated or not all(a < b for a, b in pairwise(numerals)):
         return False
