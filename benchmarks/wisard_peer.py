@@ -80,8 +80,11 @@ def main() -> None:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for name in SETS:
             path, rows = options.data / "images" / f"{name}.npz", []
-            for library in LIBRARIES:
-                runs = [pool.apply(measure, (library, path, seed)) for seed in range(options.runs)]
+            rounds = [  # turn about, so that both meet the same load
+                [pool.apply(measure, (library, path, seed)) for library in LIBRARIES]
+                for seed in range(options.runs)
+            ]
+            for library, runs in zip(LIBRARIES, zip(*rounds, strict=True), strict=True):
                 fits, predicts, accuracies, memories = zip(*runs, strict=True)
                 row = median(fits), median(predicts), 100 * mean(accuracies), max(memories)
                 print(
