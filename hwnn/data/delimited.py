@@ -150,7 +150,8 @@ def _aligned_by_tabs(text: str) -> bool:
 
 
 def _head(lines: _Lines) -> tuple[list[int], list[list[str]]]:
-    starts, rows, size = [], [], 0
+    rows: list[list[str]] = []
+    starts, size = [], 0
     for start, row in islice(lines.rows(), HEAD_ROWS * 50):
         row = [tidy(cell) for cell in row]
         if any(row) or (rows and any(rows[-1])):
@@ -181,21 +182,20 @@ def _body(
         return [Text.of(column_of(frame[place][kept])) for place in places]
 
     # The last column is most often the label. Reading it as typed saves a second pass.
-    ends = [row[-1] for row in head if row]
-    measured = 4 * len(set(filter(cells.is_number, ends))) > len(ends)
-    parsed = range(width if measured else width - 1)
+    types = _text_types(head, width)
+    parsed = range(width - 1 if width - 1 in types else width)
     frame = lines.parse(
         start,
         width,
-        dtype=None if measured else {width - 1: object},
+        dtype=types,
         na_values=dict.fromkeys(parsed, sorted(cells.MISSING)),
         decimal=decimal or ".",
     )
     columns = [column_of(series) for _, series in frame.items()]
     # A text column loses its spelling where pandas made numbers or booleans of some cells.
     mixed = [place for place in parsed if _is_mixed(frame[place])]
-    for place, column in zip(mixed, as_typed(mixed) if mixed else [], strict=True):
-        columns[place] = column
+    for place, text in zip(mixed, as_typed(mixed) if mixed else [], strict=True):
+        columns[place] = text
     sheet = Sheet(columns, decimal=decimal, as_typed=as_typed, blanked=frozenset(parsed))
 
     unwanted = cells.missing_rows(columns[-1])
@@ -204,8 +204,8 @@ def _body(
         for column in columns:
             unwanted &= cells.missing_rows(column)
     if unwanted.any():  # a row of bare separators is no sample, but a row of ? is one
-        for column in as_typed(list(range(width))):
-            unwanted &= column.where(lambda cell: not cell)
+        for text in as_typed(list(range(width))):
+            unwanted &= text.where(lambda cell: not cell)
     if unwanted.any():
         sheet.notes.append(f"Skipped {counted(int(unwanted.sum()), 'empty row')}.")
     if _ends_in_totals(sheet, np.flatnonzero(~unwanted)):
@@ -215,6 +215,18 @@ def _body(
         kept = ~unwanted
         sheet.columns = [column[kept] for column in columns]
     return sheet
+
+
+def _text_types(head: list[list[str]], width: int) -> dict[int, str]:
+    """The columns to read as text. The parser makes categories fastest, if they repeat."""
+    rows = [row for row in head if len(row) == width]
+    types = {}
+    for place, column in enumerate(zip(*rows, strict=True)):
+        distinct, last = set(column), place == width - 1
+        repeats = 4 * len(distinct) <= len(column)
+        if any(map(cells.is_word, column if last else column[:3])) or (last and repeats):
+            types[place] = "category" if repeats else "str"
+    return types
 
 
 def _is_mixed(series: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from hwnn.data.sheet import Sheet, Text
 from hwnn.data.table import Table, counted, some
 from hwnn.errors import InputError
 
-_PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?")
+# 3, 3.0, or 3.000e+00 as numpy writes it.
+_PLAIN_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)([.,]0+)?|-?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
 
 
 def label_column(sheet: Sheet, places: list[int]) -> tuple[Text, np.ndarray]:
@@ -31,9 +33,10 @@ def label_column(sheet: Sheet, places: list[int]) -> tuple[Text, np.ndarray]:
 
 def class_labels(text: Text, title: str, notes: list[str]) -> np.ndarray:
     """Integers if they would print as typed, and otherwise text: +1 and 007 stay as they are."""
-    plain = [_PLAIN_INTEGER.fullmatch(cell) for cell in text.values]
-    if all(plain):
-        return np.array([int(match[1]) for match in plain if match], np.int64)[text.places]
+    if all(map(_PLAIN_NUMBER.fullmatch, text.values)):
+        values = [Decimal(cell.replace(",", ".")) for cell in text.values]
+        if all(abs(value) < 2**63 and value == int(value) for value in values):
+            return np.array(list(map(int, values)), np.int64)[text.places]
     text = spellings.without_slips(text, title, notes)
     return np.array(text.values, object)[text.places]
 
@@ -46,7 +49,7 @@ def targets(sheet: Sheet, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(
             f"Data row {np.isinf(y).any(axis=1).argmax() + 1:,} has an infinite target."
         )
-    return (y if len(places) > 1 else y[:, 0]), ~np.isnan(y).any(axis=1)
+    return (y if len(places) > 1 else y[:, 0]), ~np.isnan(y.sum(axis=1))
 
 
 def known_labels(text: Text, classes: Sequence[str], title: str, notes: list[str]) -> np.ndarray:

@@ -89,8 +89,7 @@ def _by_position(
         used = set(layout["features"])
         return [place for place, was in zip(places, trained, strict=True) if was in used], label
     if len(places) > schema.width:
-        names = sheet.names or [None] * sheet.width
-        ids = [j for j in places if suspects.is_id(sheet.columns[j], names[j])]
+        ids = [j for j in places if suspects.is_id(sheet.columns[j], sheet.name(j))]
         if len(places) - len(ids) == schema.width:
             sheet.notes.append(f"Left out {', '.join(map(sheet.title, ids))}: an id.")
             places = [place for place in places if place not in ids]
@@ -124,14 +123,14 @@ def _find_label(
                     return [end]
     if len(places) == unlabelled_width:
         return []
-    first_is_id = suspects.is_id(sheet.columns[places[0]], sheet.names and sheet.names[places[0]])
+    first_is_id = suspects.is_id(sheet.columns[places[0]], sheet.name(places[0]))
     return [] if first_is_id and not as_trained and len(places) == schema.width + 1 else expected
 
 
 def _starts_as_trained(sheet: Sheet, schema: Schema) -> bool:
     first = sheet.columns[0]
     stray_text = isinstance(first, Text) and 0 not in schema.categories
-    is_id = stray_text or suspects.is_id(first, sheet.names[0] if sheet.names else None)
+    is_id = stray_text or suspects.is_id(first, sheet.name(0))
     return is_id and 0 not in schema.layout["features"]
 
 

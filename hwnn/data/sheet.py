@@ -93,9 +93,11 @@ class Sheet:
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    def name(self, place: int) -> str | None:
+        return self.names[place] if self.names else None
+
     def title(self, place: int) -> str:
-        named = self.names and self.names[place]
-        return f"column {named!r}" if named else f"column {place}"
+        return f"column {self.name(place)!r}" if self.name(place) else f"column {place}"
 
     def find(self, column: str | int, option: str) -> int:
         """The position of a column that the user gave by name or by position."""

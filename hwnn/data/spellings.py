@@ -16,7 +16,7 @@ _SHORTEST_SLIP = 3  # a and A, or Aa and AA, are often different values
 
 def spelling_key(cell: str) -> str | float:
     """What stays of a cell that is typed another way: 1, +1 and 1.0; Yes, YES and "yes."."""
-    if len(cell) < 16 and cells.is_number(cell):
+    if (len(cell) < 16 or "." in cell) and cells.is_number(cell):  # long ids are no floats
         return cells.number(cell) or cells.number(cell, ",") or 0.0
     return unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
 

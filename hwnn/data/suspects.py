@@ -18,6 +18,7 @@ _WRAPPED_NUMBER = re.compile(r"([^\w.]{0,2})\d[\d.,]*( ?[^\d.,]{0,6})")
 
 def is_id(column: Column, name: str | None, leading: bool = True) -> bool:
     """Whether the column names the rows rather than describes them."""
+    name = name if name or leading else None  # pandas leaves only its index unnamed
     named, rows = name is not None and bool(_ID_NAME.fullmatch(name)), len(column)
     if rows < (2 if named else MIN_ROWS):
         return False

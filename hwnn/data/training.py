@@ -95,7 +95,7 @@ def _features(sheet: Sheet, label_places: list[int], options: Options) -> dict[i
     features, ids, doubtful, empty = {}, [], [], []
     for place in sorted(set(range(sheet.width)) - ignored - set(label_places)):
         column = _typed(sheet, place, place in kept)
-        name = sheet.names[place] if sheet.names else None
+        name = sheet.name(place)
         if place not in kept:
             if cells.missing_rows(column).all():
                 empty.append(place)

@@ -152,3 +152,8 @@ def test_what_the_csv_module_writes_is_read_back(
     path.write_bytes(out.getvalue().encode())
     table = read_training(path)
     assert [(*row, label) for row, label in zip(cells(table), table.y, strict=True)] == rows
+
+
+def test_a_category_that_is_missing_for_a_long_stretch(write):
+    table = read_training(write("a,y\n" + "red,p\n" * 10 + "?,q\n" * 600_000))
+    assert (table.schema.categories, table.missing_cells) == ({0: ["red"]}, 600_000)
