@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,11 @@ class Text:
         return len(self.places)
 
     def __getitem__(self, rows: Any) -> "Text":
-        used, places = np.unique(self.places[rows], return_inverse=True)
-        return Text([self.values[place] for place in used], places)
+        places = self.places[rows]
+        used = np.bincount(places, minlength=len(self.values)) > 0
+        if used.all():
+            return Text(self.values, places)
+        return Text(list(compress(self.values, used)), (np.cumsum(used) - 1)[places])
 
     def where(self, test: Callable[[str], Any]) -> np.ndarray:
         """For each row, whether its cell passes the test."""

@@ -39,7 +39,7 @@ def may_be_id(column: Column, name: str | None) -> bool:
 
 
 def _mostly_distinct_integers(column: np.ndarray) -> bool:
-    parts = (column[:SAMPLE_ROWS], column)  # most columns fail early
+    parts = (column[:SAMPLE_ROWS], column[: 30 * SAMPLE_ROWS], column)  # most columns fail early
     return all(cells.is_whole(part) and len(np.unique(part)) >= 0.9 * len(part) for part in parts)
 
 
