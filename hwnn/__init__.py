@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Build": "hwnn.api",
     "build": "hwnn.api",
+    "connect": "hwnn.api",
     "load": "hwnn.api",
     "save": "hwnn.api",
     "CheckFailed": "hwnn.errors",

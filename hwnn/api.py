@@ -16,6 +16,9 @@ from hwnn.wire.beats import Interface
 from hwnn.wire.bits import hex_lines
 
 if TYPE_CHECKING:
+    from hwnn.compiler.board_routing import Routed
+    from hwnn.host.device import Device
+    from hwnn.sim.board_server import SimulatedBoard
     from hwnn.verify.check import Verification
 
 PathLike = str | os.PathLike[str]
@@ -59,8 +62,21 @@ def build(
     check_destination(Path(out))
     design = Design.of(network, options)
     design.require_fit()
-    write_build(Path(out), build_files(design))
+    write_build(Path(out), build_files(design, _fitted(model).get("file_layout_")))
     return Build(out)
+
+
+def connect(model: Any, port: PathLike, **options: Any) -> "Device":
+    """The board on a serial port, if it holds `model`. Options: `baud`, and `timeout` in seconds."""
+    from hwnn.host.device import Device
+
+    network = _named_network(model)[1]
+    labels = _fitted(model).get("classes_")
+    return Device(os.fspath(port), network, fingerprint(network), labels=labels, **options)
+
+
+def _fitted(model: Any) -> dict[str, Any]:
+    return read_model(model).fitted if isinstance(model, str | os.PathLike) else vars(model)
 
 
 def _named_network(model: Any) -> tuple[str, Network]:
@@ -150,7 +166,35 @@ class Build:
         return with_junit(check, self._home.name, Path(junit)) if junit else check()
 
     def synthesize(self) -> Cost:
-        """Count the core with Yosys and add that to the report. Raises DoesNotFit past the board."""
+        """Add Yosys's count of the core to the report. Raises DoesNotFit past the board."""
         from hwnn.compiler.synthesis import synthesize
 
         return synthesize(self._home, self.report)
+
+    def bitstream(self) -> "Routed":
+        """Route the core and its link, and add that to the report. Missed timing raises."""
+        from hwnn.compiler.board_routing import bitstream
+
+        return bitstream(self._home, self.report, self.interface)
+
+    def route_core(self) -> "Routed":
+        """Route the core between registers, without the link, for its own Fmax."""
+        from hwnn.compiler.board_routing import route_core
+
+        return route_core(self._home, self.report, self.interface)
+
+    def program(self, *, flash: bool = False) -> Path:
+        """Load the bitstream onto the board, with openFPGALoader."""
+        from hwnn.toolchain.bitstream import program
+
+        return program(self._home, flash=flash)
+
+    def simulate(self, simulator: str | None = None) -> "SimulatedBoard":
+        """Start a simulated board. Give its `port` to `hwnn.connect`, and close it after."""
+        from hwnn.compiler.design import Design, Options
+        from hwnn.sim.board_server import SimulatedBoard
+
+        def core() -> Any:
+            return Design.of(self.network, Options.from_dict(self.report["options"])).core()
+
+        return SimulatedBoard(self._home, self.report, self.interface, core, simulator)

@@ -1,7 +1,7 @@
 """A core behind the link, in a simulator that advances as bytes are given to it."""
 
-import hashlib
 import logging
+import os
 import shutil
 import subprocess
 import tempfile
@@ -17,7 +17,7 @@ from amaranth.sim import Simulator
 
 from hwnn.errors import CheckFailed
 from hwnn.gateware.link import Link, core_ports
-from hwnn.toolchain.run import cache_dir
+from hwnn.toolchain.simulators import verilated_program
 from hwnn.toolchain.yosys import core_sources
 from hwnn.wire.frames import BITS_PER_BYTE
 
@@ -26,12 +26,12 @@ log = logging.getLogger(__name__)
 CLOCKS_PER_BIT = 4  # the fewest that the link allows: a real baud rate would only add idle clocks
 IDLE_BITS = 8 * BITS_PER_BYTE
 
-# Sends up to 255 bytes, or idles for IDLE_BITS if there are none; gives what the board sent meanwhile.
+# Sends up to 255 bytes, or idles for IDLE_BITS if there are none. Gives the bytes that came back.
 Step = Callable[[bytes], bytes]
 
 _VERILATOR = (
-    "verilator --binary --timing -O3 --x-initial fast -Wno-fatal -Wno-lint -Wno-style -j 0 "
-    "--top-module pump --Mdir . -o board"
+    "verilator --binary --timing -Wno-fatal -Wno-lint -Wno-style -j 0 --top-module pump --Mdir . "
+    "-MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 -o board"
 )
 
 
@@ -65,26 +65,20 @@ def verilog_model(folder: Path, link: Link, simulator: str) -> Iterator[Step]:
 
 
 def _compile(sources: list[str], simulator: str, work: Path) -> list[str]:
-    def run(command: list[str]) -> str:
+    def run(command: list[str]) -> None:
         done = subprocess.run(command, cwd=work, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise CheckFailed(f"{command[0]} cannot compile the core: {done.stderr[-1000:]}")
-        return done.stdout
 
     if simulator == "icarus":
         run(["iverilog", "-g2005", "-s", "pump", "-o", "board", *sources])
         return ["vvp", "-n", "board"]
-    recipe = [
-        _VERILATOR,
-        run(["verilator", "--version"]),
-        *((work / s).read_text() for s in sources),
-    ]
-    cached = cache_dir() / "boards" / hashlib.sha256(repr(recipe).encode()).hexdigest()
+    cached = verilated_program(_VERILATOR.encode(), tuple(work / name for name in sources))
     if not cached.is_file():
         log.info("Compiling the board with Verilator, once for this core.")
         run([*_VERILATOR.split(), *sources])
         cached.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(work / "board", cached.with_name(work.name)).replace(cached)
+        os.replace(shutil.copy(work / "board", cached.with_name(work.name)), cached)
     return [str(cached)]
 
 

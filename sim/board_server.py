@@ -3,7 +3,6 @@
 import logging
 import os
 import select
-import shutil
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -13,12 +12,12 @@ from typing import Any, Self
 from hwnn.compiler.board_files import make_link
 from hwnn.errors import InputError
 from hwnn.sim.board_models import CLOCKS_PER_BIT, IDLE_BITS, Step, amaranth_model, verilog_model
+from hwnn.toolchain.simulators import installed
 from hwnn.wire.beats import Interface
 
 log = logging.getLogger(__name__)
 
-# The programs that each simulator needs, fastest simulator first.
-SIMULATORS = {"verilator": ("verilator", "make"), "icarus": ("iverilog", "vvp"), "amaranth": ()}
+SIMULATORS = ("verilator", "icarus", "amaranth")  # the fastest first
 STEP_BYTES = 64
 POLL_SECONDS = 0.05
 
@@ -103,7 +102,7 @@ class SimulatedBoard:
 
 
 def _choose(simulator: str | None) -> str:
-    present = [name for name, needs in SIMULATORS.items() if all(map(shutil.which, needs))]
+    present = [name for name in SIMULATORS if name == "amaranth" or installed(name)]
     if simulator is None:
         if present[0] == "amaranth":
             log.info("No Verilog simulator is installed, so this runs the design, not its files.")

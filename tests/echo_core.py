@@ -93,7 +93,9 @@ def write_echo_build(folder, network, *, bus_width=None, stall=0, scores=True, b
     report = {
         "fingerprint": FINGERPRINT,
         "interface": {"scores_on_port": scores},
-        "timing": {"worst_interval_cycles": cycles, "worst_latency_cycles": cycles},
+        "timing": dict.fromkeys(
+            ["latency_cycles", "worst_latency_cycles", "worst_interval_cycles"], cycles
+        ),
     }
     files = board_files(load_board(board), interface, FINGERPRINT, []) if board else {}
     files["hwnn_core.v"] = verilog.convert(EchoCore(interface, stall), name="hwnn_core")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -160,5 +160,10 @@ class Feeder(wiring.Component):
 
 
 def _byte(value: Value, index: Value) -> Value:
+    """A tree of two-way choices, which maps to half the LUTs of a Switch."""
     parts = [value[start : start + 8] for start in range(0, len(value), 8)]
-    return Array(parts)[index[: (len(parts) - 1).bit_length()]] if len(parts) > 1 else parts[0]
+    for level in range((len(parts) - 1).bit_length()):
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        odd_one = parts[len(parts) & ~1 :]
+        parts = [Mux(index[level], high, low) for low, high in pairs] + odd_one
+    return parts[0]

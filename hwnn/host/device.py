@@ -31,9 +31,10 @@ class Device:
         fingerprint: str,
         *,
         labels: np.ndarray | None = None,
-        baud: int = DEFAULT_BAUD,
+        baud: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
+        baud = DEFAULT_BAUD if baud is None else baud
         if not (baud > 0 and timeout > 0):
             raise InputError(f"baud and timeout must be above 0, not {baud} and {timeout}.")
         self.port, self._network, self._labels = port, network, labels
