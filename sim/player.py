@@ -1,6 +1,6 @@
 """Play a script of beats into a core, and write down what comes out. It judges nothing.
 
-The cocotb bench and Amaranth's simulator both run this player; player.cpp is its twin for Verilator.
+The cocotb bench and Amaranth's simulator both run this player; player.cpp is Verilator's twin.
 
 A script file is three little-endian uint32 (bytes a beat, patience, quiet cycles), PATTERN bytes of
 back-pressure, then rows of an idle count, flags and the beat. A trace has one line for each event:

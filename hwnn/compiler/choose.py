@@ -11,7 +11,7 @@ from hwnn.network.cost import Cost, input_cost
 from hwnn.network.ram import RamNetwork
 from hwnn.wire.beats import Interface
 
-# Each is a module beside this one, with `candidates(network, target)` and `default(options, target)`.
+# Each is a module here, with `candidates(network, target)` and `default(options, target)`.
 ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {RamNetwork: ("logic", "memory")}
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 

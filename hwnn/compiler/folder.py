@@ -90,7 +90,7 @@ def init_files(folder: Path) -> list[str]:
 
 
 def altered_init_files(folder: Path) -> list[str]:
-    """Those that are missing or hold other words than were built. Comments and spacing may differ."""
+    """Those that are missing or hold other words than were built. Comments do not count."""
 
     def words_digest(path: Path) -> str:
         text = re.sub(rb"//.*|(?s:/\*.*?\*/)", b" ", path.read_bytes())

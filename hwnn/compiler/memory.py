@@ -108,14 +108,15 @@ def _lane_shape(
     if key_bits <= LONGEST_DIRECT_KEY:
         options.append(LaneShape(tables, target.store(keys, value_bits), None))
     least_depth = max(16, int(entries / HIGHEST_LOAD) + 4)
-    for grain in (16, 256, 512, 1 << (least_depth - 1).bit_length()):
+    whole = 1 << (least_depth - 1).bit_length()
+    for grain in (whole // 16, whole // 8, whole // 4, whole):
         depth = -(-least_depth // grain) * grain
-        slot_bits = (depth - 1).bit_length()
-        if (tag_bits := key_bits - slot_bits) > 0:
-            displacements = target.store(1 << bucket_bits(entries, tag_bits), slot_bits)
-            options.append(
-                LaneShape(tables, target.store(depth, value_bits + tag_bits), displacements)
-            )
+        # Homes stay below the depth, so no two share a slot; the tag must also hold the bucket.
+        home_bits = min(depth.bit_length() - 1, key_bits - bucket_bits(entries))
+        if home_bits > 0:
+            words = target.store(depth, value_bits + key_bits - home_bits)
+            displacements = target.store(1 << bucket_bits(entries), words.address_bits)
+            options.append(LaneShape(tables, words, displacements, home_bits))
     options = options or [LaneShape(tables, target.store(keys, value_bits), None)]
     return min(
         reversed(options),  # of equal costs the deepest, which is quickest to fill
@@ -128,11 +129,12 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     memories = target.store_cost(lane.words)
     if lane.displacements is None:
         return memories, Cost()
-    slot_bits, size = lane.words.address_bits, target.lut_size
-    mixing, tag_bits = slot_bits + lane.displacements.address_bits, key_bits - slot_bits
+    home_bits, size = lane.home_bits, target.lut_size
+    mixing, tag_bits = home_bits + lane.displacements.address_bits, key_bits - home_bits
     mix = sum(cost.gate_luts(1 + (key_bits - row) // 2, size) for row in range(mixing))
     hashing = Cost(
-        mix + slot_bits + cost.gate_luts(2 * tag_bits + 1, size), key_bits + tag_bits + 1
+        mix + lane.words.address_bits + cost.gate_luts(2 * tag_bits + 1, size),
+        key_bits + tag_bits + 1,
     )
     return memories + target.store_cost(lane.displacements), hashing
 

@@ -6,40 +6,44 @@ from hwnn.gateware.lane import Lane, LaneShape
 from hwnn.wire.bits import from_bits, to_bits
 
 HIGHEST_LOAD = 0.92
-KEYS_A_BUCKET = 4
 ATTEMPTS = 2000  # about one mix in ten works
 
 
-def bucket_bits(entries: int, tag_bits: int) -> int:
-    return min(tag_bits, max(3, (-(-entries // KEYS_A_BUCKET) - 1).bit_length()))
+def bucket_bits(entries: int) -> int:
+    """A small table has few displacements to try, so it gets smaller buckets."""
+    keys_a_bucket = 4 if entries > 200 else 2
+    return max(3, (-(-entries // keys_a_bucket) - 1).bit_length())
 
 
 def hashed_lane(shape: LaneShape, keys: np.ndarray, values: np.ndarray) -> Lane:
     """Give every key (rows of bits) a slot of its own, holding its value and its tag."""
     assert shape.displacements is not None
-    slot_bits, buckets_bits = shape.words.address_bits, shape.displacements.address_bits
+    home_bits, buckets_bits = shape.home_bits, shape.displacements.address_bits
     random, keys = np.random.default_rng(0), keys.astype(np.float32)
     for _ in range(ATTEMPTS):
-        mix = _random_mix(random, keys.shape[1], slot_bits, buckets_bits)
+        mix = _random_mix(random, keys.shape[1], home_bits, buckets_bits)
         mixed = (keys @ mix.T).astype(np.uint8) & 1
-        homes = from_bits(mixed[:, :slot_bits], slot_bits)[:, 0]
-        buckets = from_bits(mixed[:, slot_bits:][:, :buckets_bits], buckets_bits)[:, 0]
+        homes = from_bits(mixed[:, :home_bits], home_bits)[:, 0]
+        buckets = from_bits(mixed[:, home_bits:][:, :buckets_bits], buckets_bits)[:, 0]
         displacements = _displace(homes, buckets, shape.words.depth, 1 << buckets_bits, random)
         if displacements is not None:
             words = np.zeros((shape.words.depth, shape.words.width), np.uint8)
-            words[homes ^ displacements[buckets]] = np.hstack([values, mixed[:, slot_bits:]])
-            return Lane(shape, words, to_bits(displacements[:, None], slot_bits), mix)
+            slots = (homes + displacements[buckets]) % shape.words.depth
+            words[slots] = np.hstack([values, mixed[:, home_bits:]])
+            return Lane(
+                shape, words, to_bits(displacements[:, None], shape.displacements.width), mix
+            )
     raise AssertionError(f"no perfect hash for {len(keys)} keys in {shape}")
 
 
 def _random_mix(
-    random: np.random.Generator, size: int, slot_bits: int, buckets_bits: int
+    random: np.random.Generator, size: int, home_bits: int, buckets_bits: int
 ) -> np.ndarray:
     """An invertible matrix over GF(2): triangular, up to the order of its rows and columns.
 
-    Only the slot and bucket bits need mixing. The buckets take the rows with the most terms.
+    Only the home and bucket bits need mixing. The buckets take the rows with the most terms.
     """
-    mixing = slot_bits + buckets_bits
+    mixing = home_bits + buckets_bits
     mix = np.eye(size, dtype=np.uint8)
     mix[:mixing] |= np.triu(random.integers(0, 2, (mixing, size), np.uint8), 1)
     mix[:mixing] = np.roll(mix[:mixing], -buckets_bits, axis=0)
@@ -50,22 +54,21 @@ def _displace(
     homes: np.ndarray, buckets: np.ndarray, depth: int, count: int, random: np.random.Generator
 ) -> np.ndarray | None:
     """For each bucket, fullest first, a displacement that moves all its keys to free slots."""
-    size = 1 << (depth - 1).bit_length()
-    pairs = np.sort(buckets * size + homes)
+    pairs = np.sort(buckets * depth + homes)
     if (pairs[1:] == pairs[:-1]).any():
         return None
     sizes = np.bincount(buckets, minlength=count)
-    members = np.split(pairs % size, np.cumsum(sizes)[:-1])
-    free = np.arange(size) < depth
-    batches = random.permutation(size).reshape(-1, min(size, 256), 1)
+    members = np.split(pairs % depth, np.cumsum(sizes)[:-1])
+    free = np.ones(depth, bool)
+    batches = np.array_split(random.permutation(depth)[:, None], -(-depth // 256))
     displacements = np.zeros(count, np.int64)
     for turn, bucket in enumerate(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]):
         for attempt in range(len(batches)):
             batch = batches[(turn + attempt) % len(batches)]
-            fits = free[batch ^ members[bucket]].all(axis=1)
+            fits = free.take(batch + members[bucket], mode="wrap").all(axis=1)
             if fits.any():
                 displacements[bucket] = batch[fits.argmax(), 0]
-                free[members[bucket] ^ displacements[bucket]] = False
+                free[(members[bucket] + displacements[bucket]) % depth] = False
                 break
         else:
             return None

@@ -1,9 +1,9 @@
 """A lane: one memory that holds several tables, and reads one of them each clock.
 
 A look-up's key is the tuple's address with the step above it. Few keys index the memory directly.
-Many go through a perfect hash: an invertible XOR mix splits the key into a slot part and a tag,
-the tag's low bits choose a displacement, and the word at slot XOR displacement holds the tag. The
-mix is invertible, so a matching tag proves the whole key and the table stays exact.
+Many go through a perfect hash: an invertible XOR mix splits the key into a home and a tag, the
+tag's low bits choose a displacement, and the word at (home + displacement) mod depth holds the tag.
+The slot and the tag give the key back, so a matching tag proves it and the table stays exact.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from amaranth import Cat, Const, Value
 
 from hwnn.gateware.emit import FileMemory
 from hwnn.gateware.pipeline import Pipeline
+from hwnn.gateware.trees import select
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class LaneShape:
     tables: tuple[int, ...]  # by step
     words: Store
     displacements: Store | None  # None when the key is the address
+    home_bits: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +57,21 @@ def look_up(pipe: Pipeline, lane: Lane, key: Value, cycles: int, name: str) -> t
     assert lane.mix is not None and lane.displacements is not None
     terms = [Cat(key[bit] for bit in np.flatnonzero(row).tolist()) for row in lane.mix]
     mixed = pipe.wire(Cat(term.xor() if len(term) > 1 else term for term in terms), f"{name}_mixed")
-    slot_bits = store.address_bits
-    displacement = _read(pipe, f"{name}_hash", lane.displacements, buckets, mixed[slot_bits:])
+    home_bits = lane.shape.home_bits
+    displacement = _read(pipe, f"{name}_hash", lane.displacements, buckets, mixed[home_bits:])
     mixed = pipe.delay(mixed, 1, f"{name}_mixed_held")
-    slot = pipe.wire(mixed[:slot_bits] ^ displacement, f"{name}_slot")
-    word = _read(pipe, name, lane.words, store, slot)
-    tag = pipe.delay(mixed[slot_bits:], 1, f"{name}_tag")
-    hit = word[store.width - len(tag) :] == tag
-    if store.depth < 1 << slot_bits:
-        hit &= pipe.register(slot < store.depth, f"{name}_in_range")
-    return word, pipe.wire(hit, f"{name}_hit")
+    slot = pipe.wire(mixed[:home_bits] + displacement, f"{name}_slot")
+    word = _read(pipe, name, lane.words, store, _wrapped(slot, store.depth))
+    tag = pipe.delay(mixed[home_bits:], 1, f"{name}_tag")
+    return word, pipe.wire(word[store.width - len(tag) :] == tag, f"{name}_hit")
+
+
+def _wrapped(slot: Value, depth: int) -> Value:
+    """slot mod depth, for a slot below twice the depth. The depth's low zeros take no logic."""
+    zeros = (depth & -depth).bit_length() - 1
+    high, multiple = slot[zeros:], depth >> zeros
+    choices = [Const(value % multiple, range(multiple)) for value in range(2 * multiple)]
+    return Cat(slot[:zeros], select(choices, high)) if multiple > 1 else slot[:zeros]
 
 
 def _read(pipe: Pipeline, name: str, bits: np.ndarray, store: Store, address: Value) -> Value:

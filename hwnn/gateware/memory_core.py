@@ -1,7 +1,7 @@
 """The `memory` architecture: counters in block RAM, and the bleaching loop in hardware.
 
 A round takes one step a clock, each reading one table in every lane. Rounds follow each other into
-the pipeline without waiting, the threshold one higher each time; the first to decide flushes the rest.
+the pipeline without waiting, the threshold one higher each time; the one that decides flushes it.
 """
 
 from dataclasses import dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 from amaranth import Cat, Const, Value
 
@@ -17,7 +18,7 @@ def popcount(pipe: Pipeline, bits: Sequence[Value], lut_size: int, cycles: int, 
 def heap_sum(
     pipe: Pipeline, columns: Sequence[Sequence[Value]], lut_size: int, cycles: int, name: str
 ) -> Value:
-    """The sum of all bits, those of column j weighing 2**j. `cycles` is at least the tree's depth."""
+    """The sum of all bits, those of column j weighing 2**j. `cycles` covers the tree's depth."""
     heights = tuple(map(len, columns))
     width = max(1, largest_sum(heights).bit_length())
     heap = [list(column) for column in (*columns, *[()] * width)[:width]]
@@ -27,7 +28,7 @@ def heap_sum(
         for compressor, total in zip(level, sums, strict=True):
             for offset, bit in enumerate(total):
                 heap[compressor.column + offset].append(bit)
-        registered = iter(pipe.register_bits(sum(heap, []), f"{name}_level{depth}"))
+        registered = iter(pipe.register_bits(list(chain(*heap)), f"{name}_level{depth}"))
         heap = [[next(registered) for _ in column] for column in heap]
     total = Cat(column[0] if column else Const(0, 1) for column in heap)
     return pipe.delay(total, cycles - len(levels), f"{name}_wait")

@@ -111,7 +111,7 @@ def _counters(heights: Heights, column: int, lut_size: int) -> list[tuple[Compre
 
 
 def _chains(heights: Heights, column: int, lut_size: int) -> list[tuple[Compressor, Heights]]:
-    """Carry chains of growing length from `column`, each counter the largest that the heap feeds."""
+    """Carry chains of growing length from `column`, each counter the largest that fits."""
     options = []
     row = [int(height > 0) for height in heights]
     spare = [height - bit for height, bit in zip(heights, row, strict=True)]

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from hwnn.network.adders import adder_tree
+
+BUDGET_MARGIN = 1.03
 
 
 @dataclass(frozen=True)
@@ -98,3 +101,12 @@ def input_cost(beats: int, bus_bits: int) -> Cost:
     """The beat counter, and the shift register for all beats but the last."""
     counter = (beats - 1).bit_length()
     return Cost(5 + counter, (beats - 1) * bus_bits + counter + 1)
+
+
+def tuned_core_luts(encoder_luts: int, rams_per_class: Sequence[int], lut_size: int) -> int:
+    """A ceiling on the LUTs of a `--no-scores` logic core in which each RAM is one LUT."""
+    width = max(1, int(max(rams_per_class)).bit_length())
+    parts = popcount_cost(rams_per_class, lut_size) + argmax_cost(
+        len(rams_per_class), width, lut_size
+    )
+    return ceil((encoder_luts + sum(rams_per_class) + parts.lut) * BUDGET_MARGIN) + 6

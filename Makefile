@@ -1,0 +1,33 @@
+# Each target sets up all that it needs, inside this folder.
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: demo test lint simulators
+
+demo: $(VENV)/.run
+	$(VENV)/bin/hwnn demo
+
+test: lint simulators
+	$(VENV)/bin/python -m tests.warm_up
+	$(VENV)/bin/pytest -n auto --dist worksteal
+
+lint: $(VENV)/.test
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy -p hwnn
+	$(VENV)/bin/lint-imports
+
+simulators:
+	sh .ci/install-tools
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml constraints.txt | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.test: pyproject.toml constraints.txt | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet -c constraints.txt -e ".[test,route]"
+	touch $@
