@@ -45,3 +45,61 @@ def ram_answer(network, codes_row):
             break
         scores = raised
     return scores.index(max(scores)), scores, raises
+
+
+def _layered_inputs(stage, codes_row):
+    inputs = []
+    for i, feature in enumerate(stage.features.tolist()):
+        value = int(codes_row[feature])
+        if stage.categories[i] >= 0:
+            value = int(value == stage.categories[i])
+        value = (value * int(stage.gain[i]) + int(stage.offset[i])) // 2 ** int(stage.shift[i])
+        inputs.append(min(max(value, 0), 2**stage.bits - 1))
+    return inputs
+
+
+def _node_sum(connections, node, inputs):
+    if hasattr(connections, "weights"):
+        weights = connections.weights[:, node].tolist()
+        first = node // (connections.weights.shape[1] // connections.groups) * len(weights)
+        return sum(weight * inputs[first + i] for i, weight in enumerate(weights))
+    if hasattr(connections, "centres"):
+        centre = connections.centres[:, node].tolist()
+        gaps = [abs(x - c) for x, c in zip(inputs, centre, strict=True)]
+        squares = sum(gap * gap for gap in gaps)
+        return {"l1": sum(gaps), "l2": squares, "linf": max(gaps)}[connections.metric]
+    step, kernel = divmod(node, len(connections.positions))
+    rotation = int(connections.rotations[step])
+    moved = inputs[rotation:] + inputs[:rotation]
+    taps = zip(connections.positions[kernel], connections.signs[kernel].tolist(), strict=True)
+    return sum(sign * moved[position] for position, sign in taps)
+
+
+def _activate(activation, level):
+    if activation is None:
+        return level
+    if not hasattr(activation, "values"):
+        return min(max(level, 0), 2**activation.bits - 1)
+    values, between = activation.values.tolist(), 2**activation.fraction_bits
+    span = len(values) if between == 1 else (len(values) - 1) * between
+    index, part = divmod(level % span if activation.wrap else min(max(level, 0), span - 1), between)
+    return values[index] + ((values[index + 1] - values[index]) * part // between if part else 0)
+
+
+def layered_answer(network, codes_row):
+    """(outputs, scores) as lists. The outputs are the class index, or the regression values."""
+    values = _layered_inputs(network.input_stage, codes_row)
+    for layer in network.layers:
+        inputs, values = values, []
+        for node, bias in enumerate(layer.bias.tolist()):
+            factor = 1 if layer.multiplier is None else int(layer.multiplier[node])
+            level = (_node_sum(layer.connections, node, inputs) + bias) * factor // 2**layer.shift
+            values.append(_activate(layer.activation, level))
+    if network.head == "outputs":
+        return values, []
+    if network.head == "vote":
+        classes = len(network.classes)
+        runs = [values[start : start + classes] for start in range(0, len(values), classes)]
+        choices = [run.index(max(run)) for run in runs]
+        values = [choices.count(index) for index in range(classes)]
+    return [values.index(max(values))], values

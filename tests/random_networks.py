@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from hwnn.network.activations import Clip, Lookup
 from hwnn.network.coder import Coder
+from hwnn.network.connections import Dense, Distance, Taps
+from hwnn.network.input_stage import NUMERIC, InputStage
+from hwnn.network.layered import Layer, LayeredNetwork
 from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
 from hwnn.network.tables import DenseTables, SparseTables, counter_type
 from tests.oracle import ram_addresses
@@ -95,3 +99,81 @@ def random_ram_network(
     counters = rng.choice(levels, (len(addresses), columns))
     counters[~counters.any(axis=1), rng.integers(columns)] = 1
     return network(SparseTables(np.cumsum([0, *map(len, stored)]), addresses, counters))
+
+
+def random_input_stage(rng, coder):
+    bits = int(rng.choice([1, 2, 4, 8, 12]))
+    if not coder.categories and rng.random() < 0.4:
+        return InputStage.top_bits(coder.widths, bits)
+    rows = []
+    for feature, width in enumerate(coder.widths.tolist()):
+        if feature in coder.categories:
+            codes = range(len(coder.categories[feature]))
+            rows += [(feature, code, rng.integers(1, 1 << bits), 0, 0) for code in codes]
+        else:  # the codes' range overhangs the inputs' at both ends
+            gain = int(rng.integers(1, 24)) << max(0, bits - width)
+            shift = max(0, (gain << width).bit_length() - bits - 1)
+            rows.append((feature, NUMERIC, gain, -rng.integers((gain << width) // 4 + 1), shift))
+    return InputStage(*np.array(rows).T, bits)
+
+
+def random_connections(rng, kind, inputs, top, nodes, groups=1):
+    if kind == "dense":
+        limit = 1 << int(rng.choice([0, 1, 2, 3, 7, 15]))
+        return Dense(rng.integers(-limit, limit, (inputs // groups, nodes)), groups)
+    if kind == "taps":
+        steps = rng.choice([count for count in range(1, nodes + 1) if nodes % count == 0])
+        shape = nodes // steps, int(rng.integers(1, 7))
+        rotations = np.cumsum(rng.choice(rng.integers(inputs, size=2), steps))
+        rotations -= rotations[0] * rng.integers(2)
+        signs = rng.choice([-1, -1, 0, 1, 1], shape)
+        return Taps(inputs, rng.integers(inputs, size=shape), signs, rotations % inputs)
+    return Distance(rng.integers(top + 1, size=(inputs, nodes)), kind)
+
+
+def random_activation(rng):
+    bits = int(rng.choice([1, 3, 4, 8, 16]))
+    if rng.random() < 0.35:
+        return Clip(bits)
+    fraction_bits = int(rng.choice([0, 0, 1, 5]))
+    values = rng.integers(1 << bits, size=(2 << rng.integers(6)) + bool(fraction_bits))
+    return Lookup(values, fraction_bits, bool(rng.random() < 0.3))
+
+
+def random_layer(rng, connections, inputs, activation):
+    """Biased and scaled so that the rows `inputs` land all over the activation, and past it."""
+    sums, nodes = connections.sums(inputs), connections.nodes
+    multiplier = [None, None, np.full(nodes, -3), rng.integers(-40, 40, nodes)][rng.integers(4)]
+    spread = int(np.ptp(sums, axis=0).max()) + 1
+    bias = rng.integers(spread // 3 + 1, size=nodes) - np.median(sums, axis=0).astype(np.int64)
+    reach = spread * (1 if multiplier is None else int(np.abs(multiplier).max()))
+    kept = activation.level_bits + 1 if activation else int(rng.choice([2, 40, 40]))
+    return Layer(connections, bias, multiplier, max(0, reach.bit_length() - kept), activation)
+
+
+LAYER_KINDS = ("dense", "dense", "taps", "taps", "l1", "l2", "linf")
+
+
+def random_layered_network(rng, *, kinds=None, head=None, nodes=None):
+    """`kinds` names each hidden layer's connections, and `nodes` is the size of each."""
+    if kinds is None:
+        kinds = rng.choice(LAYER_KINDS, rng.choice([0, 1, 1, 1, 2, 3])).tolist()
+    head = head or str(rng.choice(["outputs", "argmax", "vote"]))
+    voters = int(rng.integers(1, 5)) if head == "vote" else 1
+    groups = voters if kinds else 1
+    coder = random_coder(rng)
+    stage = random_input_stage(rng, coder)
+    values, top, layers = stage.apply(random_codes(rng, coder, 32)), stage.top, []
+    for kind in kinds:
+        size = groups * (nodes or int(rng.choice([1, 2, 3, 4, 6, 7])))
+        blocks = groups if layers and rng.random() < 0.5 else 1
+        connections = random_connections(rng, kind, values.shape[1], top, size, blocks)
+        layers.append(random_layer(rng, connections, values, random_activation(rng)))
+        values, top = layers[-1].apply(values), layers[-1].activation.top
+    count = int(rng.choice([1, 2, 3, 5]))
+    last = random_connections(rng, "dense", values.shape[1], top, count * voters, groups)
+    layers.append(random_layer(rng, last, values, None))
+    if head == "outputs":
+        return LayeredNetwork(coder, (), stage, tuple(layers), head, *rng.normal(size=(2, count)))
+    labels = tuple(f"c{index}" for index in range(count))
+    return LayeredNetwork(coder, labels, stage, tuple(layers), head)

@@ -11,6 +11,11 @@ MAX_COUNTER_BITS = 32
 MAX_BITS_PER_FEATURE = 1 << 12
 MAX_TUPLE_INPUTS = 1 << 23  # tables x tuple size
 MAX_TABLE_BITS = 1 << 33  # counters and addresses, as held in memory: 1 GiB
+MAX_LAYERS = 64
+MAX_NODES = 1 << 16  # in one layer
+MAX_ACTIVATION_BITS = 16
+MAX_WEIGHT_BITS = 24
+MAX_SUM_BITS = 62
 MAX_MODEL_BYTES = 1 << 31
 MAX_UNPACKED_MODEL_BYTES = 1 << 27  # of a compressed file, whose own size promises nothing
 

@@ -1,0 +1,78 @@
+"""The circuit's half of a layered network's input stage: codes to the first layer's inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hwnn.network.coder import Coder
+from hwnn.network.limits import MAX_ACTIVATION_BITS, MAX_CODE_BITS, MAX_FEATURES
+from hwnn.network.validation import freeze_array, is_integer, require
+
+NUMERIC = -1
+
+
+@dataclass(frozen=True, eq=False)
+class InputStage:
+    """Input i is clip((v * gain[i] + offset[i]) >> shift[i], 0, 2**bits - 1).
+
+    v is the code of `features[i]`; or, where `categories[i]` is not NUMERIC, 1 if the code equals
+    it and else 0. A gain of 1 with no offset is wiring, and costs nothing in the circuit.
+    """
+
+    features: np.ndarray  # [inputs]
+    categories: np.ndarray  # [inputs]
+    gain: np.ndarray  # [inputs]
+    offset: np.ndarray  # [inputs]
+    shift: np.ndarray  # [inputs]
+    bits: int = 8
+
+    def __post_init__(self) -> None:
+        count = len(freeze_array(self, "features", np.int64, (None,), 0, MAX_FEATURES - 1))
+        require(1 <= count <= MAX_FEATURES, f"it must have 1 to {MAX_FEATURES:,} inputs")
+        freeze_array(self, "categories", np.int64, (count,), NUMERIC, (1 << MAX_CODE_BITS) - 1)
+        freeze_array(self, "gain", np.int64, (count,), 0, 1 << 24)
+        freeze_array(self, "offset", np.int64, (count,), -(1 << 42), 1 << 42)
+        freeze_array(self, "shift", np.int64, (count,), 0, 40)
+        require(
+            is_integer(self.bits, 1, MAX_ACTIVATION_BITS),
+            f"inputs must have 1 to {MAX_ACTIVATION_BITS} bits",
+        )
+
+    @classmethod
+    def top_bits(cls, widths: np.ndarray, bits: int) -> "InputStage":
+        """Every feature as it is, less the low bits of codes that are wider than `bits`."""
+        zeros = np.zeros(len(widths), np.int64)
+        shift = np.maximum(np.asarray(widths) - bits, 0)
+        return cls(np.arange(len(widths)), zeros + NUMERIC, zeros + 1, zeros, shift, bits)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def top(self) -> int:
+        return (1 << int(self.bits)) - 1
+
+    @cached_property
+    def _only_shifts(self) -> bool:
+        plain = (self.categories == NUMERIC) & (self.gain == 1) & (self.offset == 0)
+        return bool((plain & (self.features == np.arange(len(self)))).all())
+
+    def check(self, coder: Coder) -> None:
+        require(self.features.max() < len(coder.widths), "an input reads no feature")
+        require(
+            (self.categories <= coder.top_codes[self.features]).all(),
+            "a category is wider than its feature",
+        )
+
+    def apply(self, codes: np.ndarray) -> np.ndarray:
+        """Codes [rows, features] to inputs [rows, inputs], as uint8 or uint16."""
+        if self._only_shifts and codes.dtype.kind == "u":
+            values = codes[:, : len(self)] >> self.shift.astype(np.uint8)
+        else:
+            values = codes[:, self.features].astype(np.int64)
+            values = np.where(self.categories == NUMERIC, values, values == self.categories)
+            values = np.maximum((values * self.gain + self.offset) >> self.shift, 0)
+        if np.iinfo(values.dtype).max > self.top:
+            values = np.minimum(values, self.top)
+        return np.ascontiguousarray(values, np.min_scalar_type(self.top))
