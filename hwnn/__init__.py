@@ -16,6 +16,7 @@ _HOMES = {
     "DoesNotFit": "hwnn.errors",
     "HwnnError": "hwnn.errors",
     "InputError": "hwnn.errors",
+    "TunedWiSARDClassifier": "hwnn.models.tuned.classifier",
     "WiSARDClassifier": "hwnn.models.wisard",
 }
 __all__ = list(_HOMES)

@@ -18,6 +18,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "wisard": Kind("hwnn.models.wisard.WiSARDClassifier"),
+    "tuned-wisard": Kind("hwnn.models.tuned.classifier.TunedWiSARDClassifier"),
 }
 
 
