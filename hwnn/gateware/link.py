@@ -62,7 +62,7 @@ class Link(wiring.Component):
 
         kind = Signal(range(max(self.sizes) + 1), reset_less=True)
         index = Signal(range(max(HEADER_BYTES, *(size.reply for size in self.sizes.values()))))
-        identity = Const(int.from_bytes(self.identity.to_bytes(), "little"))
+        identity = Cat(Const(byte, 8) for byte in self.identity.to_bytes())
         answer = Cat(self.m_axis_tdata, self.m_axis_tuser)
         with m.If(reply.valid & reply.ready):
             m.d.sync += index.eq(index + 1)
