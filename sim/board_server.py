@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hwnn.compiler.board_files import make_link
+from hwnn.compiler.board_routing import require_built_tables
 from hwnn.errors import InputError
 from hwnn.sim.board_models import CLOCKS_PER_BIT, IDLE_BITS, Step, amaranth_model, verilog_model
 from hwnn.toolchain.simulators import installed
@@ -41,6 +42,7 @@ class SimulatedBoard:
         import tty
 
         self.simulator = _choose(simulator)
+        require_built_tables(folder)
         link = make_link(interface, report["fingerprint"], "xc7", CLOCKS_PER_BIT)
         timing = report["timing"]
         # The longest that the board can work without sending a byte: feeding, then computing.

@@ -8,9 +8,9 @@ from hwnn.boards import Board
 from hwnn.compiler.board_cost import core_speed, link_speed
 from hwnn.compiler.board_files import harness_files
 from hwnn.compiler.design import Options
-from hwnn.compiler.folder import tool_outputs
+from hwnn.compiler.folder import altered_init_files, tool_outputs
 from hwnn.compiler.report import Report, write_report
-from hwnn.errors import DoesNotFit, InputError
+from hwnn.errors import CheckFailed, DoesNotFit, InputError
 from hwnn.toolchain.bitstream import make_bitstream, route_harness
 from hwnn.wire.beats import Interface
 
@@ -32,6 +32,7 @@ class Routed:
 
 def bitstream(folder: Path, report: Report, interface: Interface) -> Routed:
     board, timing = _board(report), report["timing"]
+    require_built_tables(folder)
     report["resources"]["routed"] = report["speed"] = None
     try:
         with tool_outputs(folder):
@@ -59,6 +60,15 @@ def route_core(folder: Path, report: Report, interface: Interface) -> Routed:
     report["harness"] = routed | {"source": "routed", "core_at_fmax": speed}
     write_report(folder, report)
     return Routed.of(routed)
+
+
+def require_built_tables(folder: Path) -> None:
+    """A board with other tables would still give the model's id, and wrong answers under it."""
+    if altered := altered_init_files(folder):
+        raise CheckFailed(
+            f"The init file {folder / altered[0]} is missing or has changed since it was built. "
+            "Run `hwnn build` again."
+        )
 
 
 def _board(report: Report) -> Board:

@@ -14,6 +14,7 @@ from hwnn.toolchain.run import ToolFailed, find_tool, run_cached, run_tool
 from hwnn.toolchain.yosys import core_sources, read_source
 
 BOARD_FILE = "board.json"
+TOP_FILE = "hwnn_top.v"  # it holds the model's id, so its copy beside a bitstream dates that
 _VIVADO_REPORTS = ("hwnn_top_utilization.rpt", "hwnn_top_timing.rpt")
 
 
@@ -60,6 +61,7 @@ def make_bitstream(folder: str | os.PathLike[str]) -> dict[str, Any]:
         )
     target.parent.mkdir(exist_ok=True)
     target.write_bytes(bitstream)
+    target.with_name(TOP_FILE).write_bytes(sources[TOP_FILE])
     return routed | {
         "covers": "core and link",
         "clock_mhz": board["clock_mhz"],
@@ -84,6 +86,9 @@ def program(folder: str | os.PathLike[str], *, flash: bool = False) -> Path:
     bitstream = folder / "bitstream" / board["bitstream"]
     if not bitstream.is_file():
         raise InputError(f"{folder} has no bitstream. Make one with `hwnn build --bitstream`.")
+    made_from = bitstream.with_name(TOP_FILE)
+    if made_from.is_file() and made_from.read_bytes() != read_source(folder, TOP_FILE):
+        raise InputError(f"{bitstream} was made from an earlier build. Make the bitstream again.")
     if not board.get("programmer"):
         raise InputError(
             f"The profile of {board['name']} names no programmer. Add one from "

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hwnn
-from hwnn.errors import CheckFailed
+from hwnn.errors import CheckFailed, InputError
 from hwnn.toolchain.route_reports import parse_vivado
 from tests.random_networks import random_ram_network
 
@@ -102,6 +102,19 @@ def test_missed_timing_gives_no_bitstream(tmp_path, vivado, slack):
         build.bitstream()
     assert not list(build.folder.rglob("*.bit"))
     assert "-0.300" in (build.folder / "logs/hwnn_top_timing.rpt").read_text()
+
+
+def test_a_bitstream_never_carries_other_tables_than_the_models(tmp_path, vivado):
+    build = arty_build(tmp_path)
+    subprocess.run(["vivado", "-source", build.folder / "hwnn_top.tcl"], check=True)
+    other = random_ram_network(np.random.default_rng(1), classes=2, rams=2, tuple_size=4)
+    build = hwnn.build(other, "arty_a7", out=build.folder, arch="memory")
+    with pytest.raises(InputError, match="made from an earlier build"):
+        build.program()
+    (build.folder / build.report["init_files"][0]).write_text("0\n")
+    for step in (build.bitstream, build.simulate):
+        with pytest.raises(CheckFailed, match="is missing or has changed"):
+            step()
 
 
 def test_without_vivado_the_command_is_given(tmp_path, monkeypatch):
