@@ -5,8 +5,7 @@
 #include <iterator>
 #include <vector>
 
-#include "Vhwnn_core.h"
-#include "Vhwnn_core___024root.h"
+#include "Vplayer.h"
 #if VM_TRACE
 #include "verilated_vcd_c.h"
 #endif
@@ -34,7 +33,7 @@ int main() {
     context.randReset(2);
     context.randSeed(1);
     context.traceEverOn(VM_TRACE);
-    Vhwnn_core core(&context);
+    Vplayer core(&context);
     memset(&core.s_axis_tdata, 0, sizeof core.s_axis_tdata);
 #if VM_TRACE
     VerilatedVcdC waves;
@@ -64,6 +63,7 @@ int main() {
         memcpy(&core.s_axis_tdata, shown + 2, header.beat_bytes);
         core.m_axis_tready = ready;
         set_clock(0);
+        set_clock(1);  // ends the cycle before, and hands these inputs to the core
 
         idled++, waited++;
         if (reset) {
@@ -74,7 +74,7 @@ int main() {
                 fprintf(trace, "A %ld %d %d", cycle, ready, core.m_axis_tlast);
                 put_hex(trace, core.m_axis_tdata);
                 put_hex(trace, core.m_axis_tuser);
-                put_hex(trace, core.rootp->hwnn_core__DOT__scores);
+                put_hex(trace, core.scores);
                 fputc('\n', trace);
                 if (ready) owed--, waited = 0;
             }
@@ -84,7 +84,6 @@ int main() {
             }
         }
         cycle++;
-        set_clock(1);
     }
     fprintf(trace, "%c %ld\n", waited > header.patience ? 'T' : 'E', cycle);
     core.final();

@@ -8,9 +8,6 @@ from amaranth import Cat, Const, Mux, Value
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.network.cost import argmax_cycles
 
-# Up to here, plain logic compares in fewer LUTs than a carry chain does.
-WIDEST_LOGIC_COMPARE = 10
-
 
 class Winner(NamedTuple):
     position: Value
@@ -18,7 +15,9 @@ class Winner(NamedTuple):
     tied: Value  # another score equals the winner's
 
 
-def argmax(pipe: Pipeline, scores: Sequence[Value], name: str, *, ties: bool = False) -> Winner:
+def argmax(
+    pipe: Pipeline, scores: Sequence[Value], name: str, *, ties: bool = False, lut_size: int = 6
+) -> Winner:
     """Scores are all signed or all unsigned. `tied` stays 0 unless `ties` asks for it."""
     field = [Winner(Cat(), score, Const(0, 1)) for score in scores]
     for level in range(argmax_cycles(len(scores))):
@@ -27,7 +26,7 @@ def argmax(pipe: Pipeline, scores: Sequence[Value], name: str, *, ties: bool = F
         for number, pair in enumerate(pairs):
             label = f"{name}_{level}_{number}"
             if len(pair) == 2:
-                won = _match(pipe, pair[0], pair[1], ties, label)
+                won = _match(pipe, pair[0], pair[1], ties, lut_size, label)
             else:
                 won = pair[0]._replace(position=Cat(pair[0].position, Const(0, 1)))
             # A bye is a delay line, which needs a reset to stay in flip-flops.
@@ -41,18 +40,18 @@ def argmax(pipe: Pipeline, scores: Sequence[Value], name: str, *, ties: bool = F
     return field[0] if len(scores) > 1 else field[0]._replace(position=Const(0, 1))
 
 
-def _match(pipe: Pipeline, low: Winner, high: Winner, ties: bool, name: str) -> Winner:
-    high_wins = pipe.wire(greater(high.score, low.score), f"{name}_high_wins")
+def _match(
+    pipe: Pipeline, low: Winner, high: Winner, ties: bool, lut_size: int, name: str
+) -> Winner:
+    high_wins = pipe.wire(_greater(high.score, low.score, lut_size), f"{name}_high_wins")
     position = [Mux(high_wins, high.position, low.position)] if len(low.position) else []
     tied = Mux(high_wins, high.tied, low.tied | (low.score == high.score)) if ties else low.tied
     return Winner(Cat(*position, high_wins), Mux(high_wins, high.score, low.score), tied)
 
 
-def greater(a: Value, b: Value) -> Value:
-    width = max(len(a), len(b))
-    if a.shape().signed or width > WIDEST_LOGIC_COMPARE:
+def _greater(a: Value, b: Value, lut_size: int) -> Value:
+    if lut_size < 6 or a.shape().signed or not 3 < max(len(a), len(b)) <= 6:
         return a > b
-    result: Value = Const(0, 1)
-    for x, y in zip(Cat(a, Const(0, width))[:width], Cat(b, Const(0, width)), strict=False):
-        result = Mux(x ^ y, x, result)
-    return result
+    # Three LUTs and a carry chain. Left alone, Yosys spends twice that on these widths.
+    low = a[:3] > b[:3]
+    return (Cat(low, a[3:] > b[3:]) + Cat(low, a[3:] >= b[3:]))[2]

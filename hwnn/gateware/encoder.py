@@ -1,10 +1,9 @@
 """Thermometers and one-hot decoding: the input bits of a RAM network."""
 
-from itertools import groupby
-
-from amaranth import Const, Value
+from amaranth import Cat, Const, Value
 
 from hwnn.gateware.pipeline import Pipeline
+from hwnn.network.cost import comparator_spans
 from hwnn.network.ram import UNUSED, RamNetwork
 
 
@@ -15,31 +14,28 @@ def bit_tests(network: RamNetwork) -> dict[int, tuple[int, int]]:
     return {bit: (features[bit], values[bit]) for bit in used}
 
 
-def input_bits(pipe: Pipeline, network: RamNetwork, codes: list[Value]) -> dict[int, Value]:
+def input_bits(
+    pipe: Pipeline, network: RamNetwork, codes: list[Value], lut_size: int
+) -> dict[int, Value]:
     """Each bit that a tuple reads, registered. Equal bits share a register; others get none."""
     tests = bit_tests(network)
     distinct = sorted(set(tests.values()))
     compared = [
         codes[feature] == value
         if feature in network.coder.categories
-        else at_least(codes[feature], value)
+        else at_least(codes[feature], value, lut_size)
         for feature, value in distinct
     ]
     registered = dict(zip(distinct, pipe.register_bits(compared, "encoded"), strict=True))
     return {bit: registered[test] for bit, test in tests.items()} | {UNUSED: Const(0, 1)}
 
 
-def at_least(code: Value, threshold: int) -> Value:
-    """code >= threshold as gates, which need no carry chain and skip the threshold's low zeros."""
-    if not 0 < threshold < 1 << len(code):
-        return Const(threshold <= 0, 1)
-    lowest = (threshold & -threshold).bit_length() - 1
-    result = code[lowest]
-    for one, run in groupby(range(lowest + 1, len(code)), lambda bit: threshold >> bit & 1):
-        places = list(run)
-        span = code[places[0] : places[-1] + 1]
-        if one:
-            result &= span.all() if len(span) > 1 else span
-        else:
-            result |= span.any() if len(span) > 1 else span
+def at_least(code: Value, threshold: int, lut_size: int) -> Value:
+    """code >= threshold as a chain of LUTs, each comparing a few bits and the result below them."""
+    result: Value = Const(threshold <= 0, 1)
+    for number, (low, high) in enumerate(comparator_spans(len(code), threshold, lut_size)):
+        bits, part = code[low:high], threshold % (1 << high) >> low
+        if number:
+            bits, part = Cat(result, bits), 2 * part + 1
+        result = bits >= part if len(bits) > 1 else bits
     return result

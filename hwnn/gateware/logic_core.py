@@ -54,7 +54,7 @@ class LogicEngine(Engine):
         m = Module()
         plan, network = self._plan, self._plan.network
         pipe = self.pipeline(m)
-        bits = input_bits(pipe, network, self.feature_codes())
+        bits = input_bits(pipe, network, self.feature_codes(), plan.lut_size)
         addresses = [
             pipe.wire(Cat(bits[bit] for bit in positions), f"address_{table}")
             for table, positions in enumerate(network.mapping.tolist())
@@ -130,7 +130,9 @@ class LogicEngine(Engine):
             scores.append(
                 popcount(pipe, bits, plan.lut_size, plan.count_cycles, f"{name}_class{index}")
             )
-        winner = argmax(pipe, scores, f"{name}_argmax", ties=len(plan.thresholds) > 1)
+        winner = argmax(
+            pipe, scores, f"{name}_argmax", ties=len(plan.thresholds) > 1, lut_size=plan.lut_size
+        )
         width = network.score_fields.width
         packed = Cat(Cat(score, Const(0, width))[:width] for score in scores)
         packed = pipe.delay(packed, argmax_cycles(len(scores)), f"{name}_scores")

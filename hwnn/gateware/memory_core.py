@@ -9,7 +9,7 @@ from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from hwnn.gateware.argmax import Winner, argmax, greater
+from hwnn.gateware.argmax import Winner, argmax
 from hwnn.gateware.bleaching import is_decided
 from hwnn.gateware.encoder import input_bits
 from hwnn.gateware.lane import Lane, LaneShape, look_up
@@ -108,7 +108,7 @@ class MemoryEngine(Engine):
         free = ~busy if dynamic else ~busy | wraps
         m.d.comb += self.sample.ready.eq(pipe.advance & free)
         holder = Pipeline(m, self.sample.ready)
-        bits = input_bits(holder, network, self.feature_codes())
+        bits = input_bits(holder, network, self.feature_codes(), layout.lut_size)
         malformed = holder.register(self.sample.payload.malformed, "malformed")
         pipe.update(busy, Mux(free, self.sample.valid, ~done))
         pipe.update(step, Mux(~busy | wraps | done, 0, step + 1))
@@ -123,7 +123,7 @@ class MemoryEngine(Engine):
         ]
 
         choosing = argmax_cycles(len(scores))
-        winner = argmax(pipe, scores, "argmax", ties=dynamic)
+        winner = argmax(pipe, scores, "argmax", ties=dynamic, lut_size=layout.lut_size)
         answer = Cat(winner.position, pipe.delay(Cat(scores), choosing, "scores"))
         valid = pipe.delay(read, 2 + layout.count_cycles + choosing, "round_scored", flush=flush)
         if dynamic:
@@ -170,7 +170,7 @@ class MemoryEngine(Engine):
             classes = layout.classes_of(lane.shape)
             counters = [word[width * column :][:width] for column in range(len(classes))]
             if threshold is not None:
-                counters = [~greater(threshold, counter) for counter in counters]
+                counters = [counter >= threshold for counter in counters]
             cast = pipe.register(Mux(hit, Cat(counters), 0), f"{name}_votes")
             for index, vote in zip(classes, cast, strict=True):
                 votes[index].append(vote)

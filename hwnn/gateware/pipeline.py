@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
+BITS_A_REGISTER = 32  # simulators are slow to assemble anything wider than a machine word
+
 
 class Pipeline:
     def __init__(self, m: Module, advance: Value) -> None:
@@ -11,7 +13,7 @@ class Pipeline:
         self.advance = advance
 
     def wire(self, value: Value, name: str) -> Signal:
-        """Name a value. Amaranth copies an unnamed expression for each of its uses."""
+        """Name a value. Amaranth's simulator works an unnamed one out again at each use."""
         wire = Signal(value.shape(), name=name)
         self.m.d.comb += wire.eq(value)
         return wire
@@ -24,12 +26,18 @@ class Pipeline:
     def update(self, register: Signal, value: Value | int) -> None:
         self.m.d.sync += register.eq(Mux(self.advance, value, register))
 
-    def register_bits(self, bits: Sequence[Value], name: str) -> list[Value]:
+    def register_bits(
+        self, bits: Sequence[Value], name: str, *, reset: bool = False
+    ) -> list[Value]:
         """One register for many bits, which is quicker to emit and to simulate than one each."""
         registered: list[Value] = []
-        for start in range(0, len(bits), 256):
+        for start in range(0, len(bits), BITS_A_REGISTER):
             registered.extend(
-                self.register(Cat(bits[start : start + 256]), f"{name}_{start // 256}")
+                self.register(
+                    Cat(bits[start : start + BITS_A_REGISTER]),
+                    f"{name}_{start // BITS_A_REGISTER}",
+                    reset=reset,
+                )
             )
         return registered
 

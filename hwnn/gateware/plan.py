@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, ClassVar
 
-from amaranth import Module, Value
-from amaranth.lib import data, stream
-from amaranth.lib.wiring import Component, In, Out
+from amaranth import Module, Signal, Value
+from amaranth.lib.wiring import Component, In, Out, Signature
 
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.network.base import Network
@@ -23,32 +22,33 @@ class Timing:
     most_raises: int = 0
 
 
+def _stream(**widths: int) -> Signature:
+    """A stream whose fields are separate signals: Icarus is ten times slower on one wide struct."""
+    payload = Signature({name: Out(width) for name, width in widths.items()})
+    return Signature({"payload": Out(payload), "valid": Out(1), "ready": In(1)})
+
+
 class Engine(Component):
     """Whole samples in, answers out. The shell turns these streams into the AXI4-Stream ports."""
 
     def __init__(self, network: Network) -> None:
         self._widths = network.coder.widths.tolist()
-        sample = data.StructLayout({"codes": sum(self._widths), "malformed": 1})
-        answer = data.StructLayout(
-            {
-                "outputs": network.output_fields.bits,
-                "scores": network.score_fields.bits,
-                "malformed": 1,
-            }
+        sample = _stream(codes=sum(self._widths), malformed=1)
+        answer = _stream(
+            outputs=network.output_fields.bits, scores=network.score_fields.bits, malformed=1
         )
-        super().__init__(
-            {"sample": In(stream.Signature(sample)), "answer": Out(stream.Signature(answer))}
-        )
+        super().__init__({"sample": In(sample), "answer": Out(answer)})
 
     def feature_codes(self) -> list[Value]:
-        codes = self.sample.payload.as_value()
+        codes = self.sample.payload.codes
         ends = accumulate(self._widths)
         return [codes[end - width : end] for end, width in zip(ends, self._widths, strict=True)]
 
     def pipeline(self, m: Module) -> Pipeline:
         """Registers that stand still while an answer waits to be taken."""
-        pipe = Pipeline(m, self.answer.ready | ~self.answer.valid)
-        return Pipeline(m, pipe.wire(pipe.advance, "advance"))
+        advance = Signal()
+        m.d.comb += advance.eq(self.answer.ready | ~self.answer.valid)
+        return Pipeline(m, advance)
 
 
 class Plan(ABC):

@@ -25,11 +25,13 @@ def heap_sum(
     levels = adder_tree(heights, lut_size).levels
     for depth, level in enumerate(levels):
         sums = [_compress(pipe, heap, compressor, f"{name}_count") for compressor in level]
-        for compressor, total in zip(level, sums, strict=True):
-            for offset, bit in enumerate(total):
-                heap[compressor.column + offset].append(bit)
-        registered = iter(pipe.register_bits(list(chain(*heap)), f"{name}_level{depth}"))
-        heap = [[next(registered) for _ in column] for column in heap]
+        # Bits that only wait take a reset, which keeps them out of shift-register LUTs.
+        waiting = iter(pipe.register_bits(list(chain(*heap)), f"{name}_held{depth}", reset=True))
+        heap = [[next(waiting) for _ in column] for column in heap]
+        summed = iter(pipe.register_bits(list(chain(*sums)), f"{name}_level{depth}"))
+        for compressor in level:
+            for offset in range(compressor.width):
+                heap[compressor.column + offset].append(next(summed))
     total = Cat(column[0] if column else Const(0, 1) for column in heap)
     return pipe.delay(total, cycles - len(levels), f"{name}_wait")
 

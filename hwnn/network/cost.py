@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 from typing import Any
 
@@ -43,16 +44,30 @@ def gate_luts(inputs: int, lut_size: int) -> int:
     return max(0, -(-(inputs - 1) // (lut_size - 1)))
 
 
-def comparator_luts(width: int, threshold: int, lut_size: int) -> int:
-    """code >= threshold reads only the bits above the threshold's low zeros; a top bit is free."""
+def comparator_spans(width: int, threshold: int, lut_size: int) -> list[tuple[int, int]]:
+    """The bits that each LUT of `code >= threshold` reads, lowest first.
+
+    The threshold's low zeros need no logic. Spans count from the top, so that thresholds with
+    equal low bits share their first LUTs.
+    """
     if not 0 < threshold < 1 << width:
-        return 0
-    return gate_luts(width - ((threshold & -threshold).bit_length() - 1), lut_size)
+        return []
+    lowest, edges = (threshold & -threshold).bit_length() - 1, [width]
+    while edges[-1] - lowest > lut_size:
+        edges.append(edges[-1] - (lut_size - 1))
+    return list(pairwise([lowest, *reversed(edges)]))
+
+
+def comparator_luts(width: int, threshold: int, lut_size: int) -> int:
+    """A top bit is free."""
+    return sum(high - low > 1 for low, high in comparator_spans(width, threshold, lut_size))
 
 
 def compare_luts(width: int, lut_size: int) -> float:
     """a > b on two variables."""
-    return max(1, 2 * width / (lut_size - 2) - 0.5)
+    if lut_size < 6:
+        return width
+    return 1.5 if width <= 3 else 3 if width <= 6 else 2 * -(-width // 3)
 
 
 def mux_luts(choices: int, lut_size: int) -> float:

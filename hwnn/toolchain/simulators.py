@@ -8,6 +8,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from hwnn.errors import CheckFailed
 from hwnn.toolchain.run import cache_dir
@@ -20,7 +21,7 @@ PROGRAMS = {"icarus": ("iverilog", "vvp"), "verilator": ("verilator", "make", "g
 CACHED_PROGRAMS = 50
 _DUMP = f'module waves; initial begin $dumpfile("waves.fst"); $dumpvars(0, {TOP}); end endmodule\n'
 _VERILATOR = "--cc --exe -Wno-fatal -Wno-lint -Wno-style --x-assign unique --x-initial unique"
-_MAKE = ("OPT_FAST=-O1", "OPT_SLOW=-O0", "OPT_GLOBAL=-O1", "VM_PARALLEL_BUILDS=1")
+_MAKE = ("OPT_FAST=-O1", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0")
 
 
 def installed(simulator: str) -> bool:
@@ -53,16 +54,25 @@ def run_cocotb(work: Path, bench: str, *, waves: bool = False) -> str:
     return printed.read_text(errors="replace")
 
 
-def verilated_program(core: bytes, harness: tuple[Path, ...], *, waves: bool = False) -> Path:
+class Harness(NamedTuple):
+    """C++ and Verilog around the core, whose top module is `player`."""
+
+    files: tuple[Path, ...]
+    parameters: dict[str, int]
+
+
+def verilated_program(core: bytes, harness: Harness, *, waves: bool = False) -> Path:
     """Where the compiled simulation is cached. Init files are read at run time, so play no part."""
     verilator = Path(shutil.which("verilator") or "verilator").resolve()
-    recipe = repr((verilator, verilator.stat().st_mtime_ns, _VERILATOR, _MAKE, waves)).encode()
-    parts = (recipe, core, *(path.read_bytes() for path in harness))
+    recipe = repr(
+        (verilator, verilator.stat().st_mtime_ns, _VERILATOR, _MAKE, harness.parameters, waves)
+    ).encode()
+    parts = (recipe, core, *(path.read_bytes() for path in harness.files))
     name = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
     return cache_dir() / "verilated" / name
 
 
-def run_verilated(work: Path, harness: tuple[Path, ...], *, waves: bool = False) -> str:
+def run_verilated(work: Path, harness: Harness, *, waves: bool = False) -> str:
     """Compile the core with a C++ harness, unless that is cached, and run it in `work`."""
     program = verilated_program((work / CORE_FILE).read_bytes(), harness, waves=waves)
     if program.is_file():
@@ -72,12 +82,13 @@ def run_verilated(work: Path, harness: tuple[Path, ...], *, waves: bool = False)
     return _run([str(program)], work, "The Verilator simulation failed")
 
 
-def _verilate(work: Path, harness: tuple[Path, ...], waves: bool, program: Path) -> None:
+def _verilate(work: Path, harness: Harness, waves: bool, program: Path) -> None:
     log.info("Compiling the core with Verilator. The result is cached.")
-    names = [Path(shutil.copy(path, work)).name for path in harness]
-    options = [*_VERILATOR.split(), *["--trace"] * waves, "--top-module", TOP, "-o", "player"]
+    names = [Path(shutil.copy(path, work)).name for path in harness.files]
+    options = [*_VERILATOR.split(), *["--trace"] * waves, "--top-module", "player", "-o", "player"]
+    options += [f"-G{name}={value}" for name, value in harness.parameters.items()]
     _run(["verilator", *options, *names, CORE_FILE], work, f"Verilator cannot read {CORE_FILE}")
-    make = ["make", "-C", "obj_dir", "-f", f"V{TOP}.mk", f"-j{os.cpu_count()}", *_MAKE]
+    make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]
     _run(make, work, "The C++ compiler failed on Verilator's output")
     program.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=program.parent) as aside:

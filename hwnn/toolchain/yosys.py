@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hwnn.errors import InputError
+from hwnn.toolchain.paths import longest_paths
 from hwnn.toolchain.run import run_cached
 
 CORE_FILE = "hwnn_core.v"
@@ -18,6 +19,13 @@ _SYNTH = {
     "ecp5": "synth_ecp5",
     "gowin": "synth_gowin -family gw1n -noiopads",
 }
+
+# Straight after synthesis `sta` misses paths, so it reads the netlist afresh.
+_TIMING = (
+    "json -o cells {top}; write_verilog -noattr net.v; design -reset; "
+    "read_verilog -lib -specify +/xilinx/cells_sim.v; read_verilog net.v; hierarchy -top {top}; "
+    "tee -q -o sta sta"
+)
 
 # For each figure: the cell types that count, and how much each takes. ECP5's and Gowin's carry
 # cells are LUTs in another mode, so they count as LUTs too.
@@ -66,8 +74,11 @@ def synthesize(
 ) -> dict[str, Any]:
     """Yosys's count for the folder's core. Pass `dsp=False` for a part without multipliers."""
     command = f"{_synth_command(family, dsp)} -top {top}"
-    files = _run(Path(folder), "synthesis", f"{command}; tee -q -o out stat -json")
-    stat = json.loads(files)
+    script, outputs = f"{command}; tee -q -o stat stat -json", ["stat"]
+    if family == "xc7":
+        script, outputs = f"{script}; {_TIMING.format(top=top)}", [*outputs, "cells", "sta"]
+    files = _run(Path(folder), "synthesis", script, outputs)
+    stat = json.loads(files["stat"])
     cells = dict(sorted(stat["design"]["num_cells_by_type"].items()))
     cells.pop("$scopeinfo", None)
     return count_cells(cells, family) | {
@@ -75,13 +86,23 @@ def synthesize(
         "tool": "Yosys",
         "version": stat["creator"].split()[1],
         "command": command,
+        **(_timing(files, top) if family == "xc7" else {}),
+    }
+
+
+def _timing(files: Mapping[str, bytes], top: str) -> dict[str, Any]:
+    """The cell delay leaves routing out, so it gives no Fmax."""
+    arrival = re.search(rb"Latest arrival time in '.*' is (\d+)", files["sta"])
+    return {
+        "longest_paths": longest_paths(json.loads(files["cells"])["modules"][top]["cells"]),
+        "cell_delay_ns": int(arrival[1]) / 1000 if arrival else None,
     }
 
 
 def netlist(folder: str | os.PathLike[str], family: str) -> str:
     """The synthesised core as Verilog, with the contents of its init files inside its cells."""
     script = f"{_synth_command(family, True)} -top hwnn_core; write_verilog -noattr out"
-    return _run(Path(folder), "netlist", script).decode()
+    return _run(Path(folder), "netlist", script, ["out"])["out"].decode()
 
 
 def count_cells(cells: Mapping[str, int], family: str) -> dict[str, Any]:
@@ -121,6 +142,6 @@ def _synth_command(family: str, dsp: bool) -> str:
     return _SYNTH[family] if dsp else _SYNTH[family].removesuffix(" -dsp")
 
 
-def _run(folder: Path, job: str, script: str) -> bytes:
+def _run(folder: Path, job: str, script: str, outputs: list[str]) -> dict[str, bytes]:
     command = ["yosys", "-q", "-l", "yosys.txt", "-p", f"read_verilog {CORE_FILE}; {script}"]
-    return run_cached(job, core_sources(folder), [command], ["out"], folder / "logs")["out"]
+    return run_cached(job, core_sources(folder), [command], outputs, folder / "logs")

@@ -86,7 +86,8 @@ def verify(
     given = [] if X is None else [network.coder.encode(X)[:rows]]
     if given and not len(given[0]):
         raise InputError("The data has no rows to check.")
-    simulator, groups = _choose(allowed, folder, network, report, given, rows)
+    interface = Interface.of(network, options.bus_width, options.scores)
+    simulator, groups = _choose(allowed, folder, interface, network, report, given, rows)
 
     codes = np.vstack([*given, *groups.values()])
     user_rows = len(given[0]) if given else 0
@@ -101,14 +102,18 @@ def verify(
         )
 
     timing, golden = report["timing"], network.evaluate(codes)
-    interface = Interface.of(network, options.bus_width, options.scores)
     script = write_script(
         interface, codes, timing["latency_cycles"], timing["worst_latency_cycles"]
     )
     altered = ", ".join(altered_init_files(folder))
     try:
         trace = simulate.simulate(
-            simulator, folder, script.content, lambda: Design.of(network, options).core(), waves
+            simulator,
+            folder,
+            interface,
+            script.content,
+            lambda: Design.of(network, options).core(),
+            waves,
         )
         latencies = Judge(interface, timing, golden, name_of).judge(script, trace)
     except CheckFailed as failure:
@@ -139,6 +144,7 @@ def verify(
 def _choose(
     allowed: list[str],
     folder: Path,
+    interface: Interface,
     network: Network,
     report: Report,
     given: list[np.ndarray],
@@ -154,12 +160,12 @@ def _choose(
         if timing["cycles_per_raise"]:
             raises = sum(int(network.evaluate(part).raises.sum()) for part in parts if len(part))
             cycles += raises * timing["cycles_per_raise"]
-        return simulate.seconds(simulator, folder, size, cycles)
+        return simulate.seconds(simulator, folder, interface, size, cycles, count)
 
     groups = vectors.thin(vectors.generate(network), rows or vectors.MOST_VECTORS)
     simulator = min(allowed, key=lambda name: seconds(name, [*given, *groups.values()]))
     needed = seconds(simulator, list(groups.values())) - simulate.seconds(
-        simulator, folder, size, 0
+        simulator, folder, interface, size
     )
     if rows is None and needed > GENERATED_SECONDS[simulator]:
         affordable = sum(map(len, groups.values())) * GENERATED_SECONDS[simulator] / needed

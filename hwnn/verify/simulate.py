@@ -13,25 +13,52 @@ from hwnn.errors import CheckFailed, InputError
 from hwnn.sim.player import play
 from hwnn.toolchain import simulators
 from hwnn.toolchain.yosys import CORE_FILE
+from hwnn.wire.beats import Interface
 
 SIMULATORS = ("icarus", "verilator", "amaranth")
-HARNESS = tuple(Path(sim.__file__).with_name(name) for name in ("hwnn_core.vlt", "player.cpp"))
 
-# Rough seconds, to choose a simulator and to warn of a long run: to start, to start for each LUT,
-# for a cycle, and for each LUT in a cycle.
+# Rough seconds, to choose a simulator and to warn of a long run: to start and for a cycle; then
+# for each LUT to start, in a cycle, and for a sample.
 _SPEEDS = {
-    "icarus": (1.0, 3e-4, 8e-5, 2e-7),
-    "verilator": (5.0, 3e-3, 3e-7, 2e-9),
-    "amaranth": (0.2, 1e-3, 1e-4, 4e-7),
+    "icarus": (1.0, 8e-5, 2e-4, 1e-7, 1.5e-6),
+    "verilator": (5.0, 3e-7, 4e-3, 3e-9, 0),
+    "amaranth": (0.2, 1e-4, 1e-3, 3e-7, 2e-6),
 }
 
 
-def seconds(simulator: str, folder: Path, luts: float, cycles: float) -> float:
-    start, start_a_lut, cycle, cycle_a_lut = _SPEEDS[simulator]
-    core = (folder / CORE_FILE).read_bytes()
-    if simulator == "verilator" and simulators.verilated_program(core, HARNESS).is_file():
+def _source(path: Path) -> bytes:
+    """Verilator drops the last word of an init file if no newline follows it."""
+    return path.read_bytes() + b"\n"
+
+
+def _harness(interface: Interface) -> simulators.Harness:
+    files = tuple(Path(sim.__file__).with_name(name) for name in ("player.v", "player.cpp"))
+    widths = {
+        "BUS_BITS": interface.bus_bits,
+        "OUTPUT_BITS": interface.output_bits,
+        "USER_BITS": interface.user_bits,
+        "SCORE_BITS": max(1, interface.scores.bits),
+    }
+    return simulators.Harness(files, widths)
+
+
+def seconds(
+    simulator: str,
+    folder: Path,
+    interface: Interface,
+    luts: float,
+    cycles: int = 0,
+    samples: int = 0,
+) -> float:
+    start, cycle, start_a_lut, cycle_a_lut, sample_a_lut = _SPEEDS[simulator]
+    core = _source(folder / CORE_FILE)
+    if (
+        simulator == "verilator"
+        and simulators.verilated_program(core, _harness(interface)).is_file()
+    ):
         start = start_a_lut = 0
-    return start + start_a_lut * luts + cycles * (cycle + cycle_a_lut * luts)
+    a_lut = start_a_lut + cycles * cycle_a_lut + samples * sample_a_lut
+    return start + cycles * cycle + luts * a_lut
 
 
 def available(asked: str | None) -> list[str]:
@@ -49,7 +76,12 @@ def available(asked: str | None) -> list[str]:
 
 
 def simulate(
-    simulator: str, folder: Path, script: bytes, core: Callable[[], Any], waves: Path | None
+    simulator: str,
+    folder: Path,
+    interface: Interface,
+    script: bytes,
+    core: Callable[[], Any],
+    waves: Path | None,
 ) -> str:
     """The trace. `core` gives the design for Amaranth's simulator; `waves` is a folder."""
     if simulator == "amaranth":
@@ -58,12 +90,12 @@ def simulate(
         # Plain names in a scratch folder keep the user's path away from the simulators' quoting.
         work = Path(scratch)
         for path in (folder / CORE_FILE, *folder.glob("*.hex")):
-            shutil.copyfile(path, work / path.name)
+            (work / path.name).write_bytes(_source(path))
         (work / "script.bin").write_bytes(script)
         if simulator == "icarus":
             printed = simulators.run_cocotb(work, "hwnn.sim.core_bench", waves=bool(waves))
         else:
-            printed = simulators.run_verilated(work, HARNESS, waves=bool(waves))
+            printed = simulators.run_verilated(work, _harness(interface), waves=bool(waves))
         for suffix in ("fst", "vcd"):
             if waves and (dump := work / f"waves.{suffix}").is_file():
                 shutil.move(dump, waves / dump.name)

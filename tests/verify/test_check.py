@@ -95,10 +95,14 @@ def test_a_change_that_no_vector_shows_still_fails_but_a_comment_does_not(copy):
     [
         (r"assign m_axis_tlast = .*", "assign m_axis_tlast = 1'bx;", "m_axis_tlast has an unknown"),
         (r"assign m_axis_tlast = .*", "assign m_axis_tlast = 0;", "m_axis_tlast is 0"),
-        (r"assign m_axis_tvalid = .*", "assign m_axis_tvalid = 0;", "Time-out.*waiting for row 0"),
-        (r"assign m_axis_tuser = .*", "assign m_axis_tuser = 0;", "malformed flag"),
-        (r"assign advance = .*", "assign advance = 1;", "back-pressure"),
-        (r"if \(rst\) valid_1 <= 1'h0;", "if (rst) valid_1 <= valid_0 === 1'b1;", "reset"),
+        (r"\.sample__valid\(.*\)", ".sample__valid(1'b0)", "Time-out.*waiting for row 0"),
+        (
+            r"\.sample__payload__malformed\(.*\)",
+            ".sample__payload__malformed(1'b0)",
+            "malformed flag",
+        ),
+        (r"\.answer__ready\(.*\)", ".answer__ready(1'b1)", "back-pressure"),
+        (r"^    \.rst\(rst\)", ".rst(1'b0)", "resets"),
         (r"endmodule", "endmodul", "cannot compile"),
     ],
 )

@@ -1,0 +1,24 @@
+// Holds the core for player.cpp. The inputs pass through registers, so that Verilator settles the
+// core's logic once a cycle, not three times, and the scores are read from inside.
+module player #(parameter BUS_BITS = 8, OUTPUT_BITS = 8, USER_BITS = 1, SCORE_BITS = 1) (
+    input clk, rst, s_axis_tvalid, s_axis_tlast, m_axis_tready,
+    input [BUS_BITS-1:0] s_axis_tdata,
+    output s_axis_tready, m_axis_tvalid, m_axis_tlast,
+    output [OUTPUT_BITS-1:0] m_axis_tdata,
+    output [USER_BITS-1:0] m_axis_tuser,
+    output [SCORE_BITS-1:0] scores
+);
+    reg reset, valid, last, ready;
+    reg [BUS_BITS-1:0] data;
+    always @(posedge clk) begin
+        {reset, valid, last, ready} <= {rst, s_axis_tvalid, s_axis_tlast, m_axis_tready};
+        data <= s_axis_tdata;
+    end
+    hwnn_core core(
+        .clk(clk), .rst(reset),
+        .s_axis_tdata(data), .s_axis_tvalid(valid), .s_axis_tready(s_axis_tready), .s_axis_tlast(last),
+        .m_axis_tdata(m_axis_tdata), .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(ready),
+        .m_axis_tlast(m_axis_tlast), .m_axis_tuser(m_axis_tuser)
+    );
+    assign scores = core.scores;
+endmodule
