@@ -17,6 +17,8 @@ _HOMES = {
     "HwnnError": "hwnn.errors",
     "InputError": "hwnn.errors",
     "TunedWiSARDClassifier": "hwnn.models.tuned.classifier",
+    "ELMClassifier": "hwnn.models.elm",
+    "ELMRegressor": "hwnn.models.elm",
     "WiSARDClassifier": "hwnn.models.wisard",
 }
 __all__ = list(_HOMES)

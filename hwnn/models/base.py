@@ -32,17 +32,22 @@ class NetworkEstimator(BaseEstimator):
     categorical_features: Any
 
     @property
+    def _coder(self) -> Coder:
+        """A floating-point model has no network, and keeps its coder as `coder_`."""
+        return vars(self).get("coder_") or self._fitted_network().coder
+
+    @property
     def n_features_in_(self) -> int:
-        return len(self.network_.coder.widths)
+        return len(self._coder.widths)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        if self.network_.coder.names is None:
+        if self._coder.names is None:
             raise AttributeError("The training columns had no names.")
-        return np.array(self.network_.coder.names, dtype=object)
+        return np.array(self._coder.names, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "network_")
+        return hasattr(self, "network_") or hasattr(self, "coder_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -68,7 +73,7 @@ class NetworkEstimator(BaseEstimator):
         )
 
     def _columns(self, X: Any) -> Columns:
-        return self._fitted_network().coder.select(X, type(self).__name__)
+        return self._coder.select(X, type(self).__name__)
 
     def _answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
         """One part of the golden model's answers, computed in bounded chunks."""

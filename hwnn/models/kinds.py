@@ -19,6 +19,7 @@ class Kind(NamedTuple):
 KINDS = {
     "wisard": Kind("hwnn.models.wisard.WiSARDClassifier"),
     "tuned-wisard": Kind("hwnn.models.tuned.classifier.TunedWiSARDClassifier"),
+    "elm": Kind("hwnn.models.elm.ELMClassifier", "hwnn.models.elm.ELMRegressor"),
 }
 
 

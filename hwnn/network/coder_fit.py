@@ -42,7 +42,7 @@ def fit_coder(
     numeric = ~np.isin(np.arange(table.width), list(categories))
     matrix = sample.matrix
     ordered = sorted_columns(sample.number_matrix(categories) if matrix is None else matrix)
-    low, high, whole = _extent(table, categories)
+    low, high, whole = extent(table, categories)
 
     given = given_ranges(feature_ranges, table.names, table.width)
     frozen = ~np.isnan(given[:, 0])
@@ -184,7 +184,7 @@ def _find_categories(table: Columns, marked: Any) -> dict[int, tuple[str, ...]]:
     return categories
 
 
-def _extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Over all rows: each column's least and greatest finite value, and whether all are whole."""
     whole = np.ones(table.width, bool)
     matrix = table.matrix

@@ -1,6 +1,6 @@
 """How a layer's nodes read its unsigned inputs: by dot products, by taps or by distances.
 
-Each kind has `inputs`, `nodes`, `sums` (exact, as int64 [rows, nodes]) and `bounds` (each node's
+Each kind has `inputs`, `nodes`, `sums` (exact, int32 or int64 [rows, nodes]) and `bounds` (each node's
 least and greatest sum, over all inputs from 0 to `top`).
 """
 
@@ -10,9 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from hwnn.network.limits import MAX_ACTIVATION_BITS, MAX_FEATURES, MAX_NODES, MAX_WEIGHT_BITS
+from hwnn.network.matmul import Factor
 from hwnn.network.validation import freeze_array, is_integer, read_only, require
 
 Bounds = tuple[np.ndarray, np.ndarray]
+DENSE_TAPS = 1 << 24  # up to this many weights, a product beats gathering each tap
 METRICS = {"l2": "sqeuclidean", "l1": "cityblock", "linf": "chebyshev"}  # and SciPy's names
 
 
@@ -61,15 +63,14 @@ class Dense:
         return _signed_bounds(self.weights, top)
 
     @cached_property
-    def _blocks(self) -> list[np.ndarray]:
-        low, high = self.bounds((1 << MAX_ACTIVATION_BITS) - 1)
-        exact = np.float64 if max(-low.min(), high.max()) < 1 << 53 else np.int64
-        return np.hsplit(self.weights.astype(exact), self.groups)
+    def _blocks(self) -> list[Factor]:
+        return [Factor(block) for block in np.hsplit(self.weights, self.groups)]
 
     def sums(self, inputs: np.ndarray) -> np.ndarray:
+        if self.groups == 1:
+            return self._blocks[0].times(inputs)
         runs = np.hsplit(inputs, self.groups)
-        products = [run @ block for run, block in zip(runs, self._blocks, strict=True)]
-        return np.hstack(products).astype(np.int64)
+        return np.hstack([block.times(run) for run, block in zip(runs, self._blocks, strict=True)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,19 @@ class Taps:
     def bounds(self, top: int) -> Bounds:
         return _signed_bounds(self.node_signs.T, top)
 
+    def matrix(self) -> np.ndarray:
+        """The same connections as dense weights [inputs, nodes]."""
+        weights = np.zeros((self.inputs, self.nodes), np.int32)
+        np.add.at(weights, (self.reads, np.arange(self.nodes)[:, None]), self.node_signs)
+        return weights
+
+    @cached_property
+    def _factor(self) -> Factor:
+        return Factor(self.matrix())
+
     def sums(self, inputs: np.ndarray) -> np.ndarray:
+        if self.inputs * self.nodes <= DENSE_TAPS:
+            return self._factor.times(inputs)
         total = np.zeros((len(inputs), self.nodes), np.int64)
         for reads, signs in zip(self.reads.T, self.node_signs.T, strict=True):
             total += inputs[:, reads] * signs

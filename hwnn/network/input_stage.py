@@ -54,9 +54,13 @@ class InputStage:
         return (1 << int(self.bits)) - 1
 
     @cached_property
-    def _only_shifts(self) -> bool:
-        plain = (self.categories == NUMERIC) & (self.gain == 1) & (self.offset == 0)
-        return bool((plain & (self.features == np.arange(len(self)))).all())
+    def _computed(self) -> np.ndarray:
+        """The inputs that are more than a feature's code, shifted down."""
+        return np.flatnonzero((self.categories != NUMERIC) | (self.gain != 1) | (self.offset != 0))
+
+    @cached_property
+    def _in_order(self) -> bool:
+        return bool((self.features == np.arange(len(self))).all())
 
     def check(self, coder: Coder) -> None:
         require(self.features.max() < len(coder.widths), "an input reads no feature")
@@ -67,12 +71,16 @@ class InputStage:
 
     def apply(self, codes: np.ndarray) -> np.ndarray:
         """Codes [rows, features] to inputs [rows, inputs], as uint8 or uint16."""
-        if self._only_shifts and codes.dtype.kind == "u":
-            values = codes[:, : len(self)] >> self.shift.astype(np.uint8)
-        else:
-            values = codes[:, self.features].astype(np.int64)
-            values = np.where(self.categories == NUMERIC, values, values == self.categories)
-            values = np.maximum((values * self.gain + self.offset) >> self.shift, 0)
+        kind, some = np.min_scalar_type(self.top), self._computed
+        picked = codes[:, : len(self)] if self._in_order else codes.take(self.features, axis=1)
+        values = picked >> self.shift.astype(np.uint8) if self.shift.any() else picked
         if np.iinfo(values.dtype).max > self.top:
-            values = np.minimum(values, self.top)
-        return np.ascontiguousarray(values, np.min_scalar_type(self.top))
+            values = np.minimum(values, np.full(len(self), self.top, values.dtype))
+        values = values.astype(kind, order="C")
+        if len(some):
+            wide, categories = picked.take(some, axis=1), self.categories[some]
+            if (categories != NUMERIC).any():
+                wide = np.where(categories == NUMERIC, wide, wide == categories)
+            wide = (wide * self.gain[some] + self.offset[some]) >> self.shift[some]
+            values[:, some] = wide.clip(0, self.top).astype(kind)
+        return values

@@ -16,8 +16,10 @@ from hwnn.network.chunks import row_chunks
 from hwnn.network.connections import Bounds, Connections, Dense, Distance
 from hwnn.network.input_stage import InputStage
 from hwnn.network.limits import MAX_LAYERS, MAX_SUM_BITS
-from hwnn.network.validation import freeze_array, is_integer, require
+from hwnn.network.matmul import worth_compiling
+from hwnn.network.validation import freeze_array, is_integer, read_only, require
 
+PRODUCTS_AN_ACTIVATION = 128  # what BLAS gets through while numpy works out one
 HEADS = ("outputs", "argmax", "vote")
 
 
@@ -77,8 +79,21 @@ class Layer:
 
     def apply(self, inputs: np.ndarray) -> np.ndarray:
         """Outputs [rows, nodes]: uint8 or uint16 from an activation, and int64 without one."""
-        levels = self.levels(inputs)
-        return levels if self.activation is None else self.activation.apply(levels)
+        sums, shape = self.connections.sums(inputs), self.activation
+        if shape is None:
+            return self.scaled(sums)
+        if not worth_compiling(sums.size * PRODUCTS_AN_ACTIVATION):
+            return shape.apply(self.scaled(sums))
+        from hwnn.network.layer_kernels import activate
+
+        out = np.empty(sums.shape, np.min_scalar_type(shape.top))
+        multiplier = np.ones_like(self.bias) if self.multiplier is None else self.multiplier
+        scaling = self.bias, read_only(multiplier), int(self.shift), (1 << shape.level_bits) - 1
+        if isinstance(shape, Lookup):
+            activate(sums, *scaling, bool(shape.wrap), shape.values, int(shape.fraction_bits), out)
+        else:
+            activate(sums, *scaling, False, self.bias[:0], 0, out)
+        return out
 
     def describe(self) -> str:
         connections, activation = self.connections, self.activation

@@ -15,7 +15,7 @@ import numpy as np
 from hwnn.network.chunks import row_chunks
 
 EXACT_FLOAT32, EXACT_FLOAT64 = 1 << 24, 1 << 53
-START_UP_PRODUCTS = 1 << 32  # what numpy gets through while numba starts
+START_UP_PRODUCTS = 1 << 33  # what numpy gets through while numba starts
 SMALL_PRODUCTS = 1 << 16  # below this, laying the operands out takes longer than BLAS
 GRAM_ROWS = 1024  # 1,024 products of two signed bytes still fit a float32
 

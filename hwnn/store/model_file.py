@@ -10,6 +10,7 @@ from typing import Any
 
 from hwnn.errors import InputError
 from hwnn.network.base import Network
+from hwnn.network.coder import Coder
 from hwnn.network.limits import MAX_MODEL_BYTES, MAX_UNPACKED_MODEL_BYTES, check_limit
 from hwnn.store import envelope, payload
 
@@ -28,12 +29,16 @@ class StoredModel:
             and all(isinstance(part, dict) for part in (self.params, self.fitted))
             and all(isinstance(name, str) for name in (*self.params, *self.fitted))
             and all(name.endswith("_") and not name.startswith("_") for name in self.fitted)
-            and isinstance(self.network, Network if self.fitted else type(None))
+            and (
+                isinstance(self.network, Network if self.fitted else type(None))
+                or (self.network is None and isinstance(self.fitted.get("coder_"), Coder))
+            )
         ):
             raise InputError("Its contents are not those of a model. Train it again.")
 
     @property
     def network(self) -> Network | None:
+        """None before `fit`, and for a floating-point model, which has a `coder_` instead."""
         return self.fitted.get("network_")
 
     def to_payload(self) -> bytes:
