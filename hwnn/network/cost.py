@@ -8,7 +8,7 @@ from typing import Any
 
 from hwnn.network.adders import adder_tree
 
-BUDGET_MARGIN = 1.03
+BUDGET_MARGIN = {6: 1.01, 4: 1.05}  # by LUT size
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,9 @@ def comparator_spans(width: int, threshold: int, lut_size: int) -> list[tuple[in
 
 
 def comparator_luts(width: int, threshold: int, lut_size: int) -> int:
-    """A top bit is free."""
-    return sum(high - low > 1 for low, high in comparator_spans(width, threshold, lut_size))
+    """A top bit is free. Synthesis spends one more LUT to shorten a chain of three."""
+    spans = sum(high - low > 1 for low, high in comparator_spans(width, threshold, lut_size))
+    return spans + (spans > 2)
 
 
 def compare_luts(width: int, lut_size: int) -> float:
@@ -124,4 +125,4 @@ def tuned_core_luts(encoder_luts: int, rams_per_class: Sequence[int], lut_size: 
     parts = popcount_cost(rams_per_class, lut_size) + argmax_cost(
         len(rams_per_class), width, lut_size
     )
-    return ceil((encoder_luts + sum(rams_per_class) + parts.lut) * BUDGET_MARGIN) + 6
+    return ceil((encoder_luts + sum(rams_per_class) + parts.lut) * BUDGET_MARGIN[lut_size]) + 6
