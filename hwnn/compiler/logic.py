@@ -42,12 +42,16 @@ def default(options: list[Candidate], target: Target) -> Candidate:
 
 def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
     tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
-    luts = sum(
-        max(1, cost.gate_luts(widths[feature], lut_size))
-        if feature in network.coder.categories
-        else cost.comparator_luts(widths[feature], value, lut_size)
+    # Thresholds of one feature share the LUTs that compare equal low bits.
+    links = {
+        (feature, high, value % (1 << high))
         for feature, value in tests
-    )
+        if feature not in network.coder.categories
+        for low, high in cost.comparator_spans(widths[feature], value, lut_size)
+        if high - low > 1
+    }
+    categories = [feature for feature, _ in tests if feature in network.coder.categories]
+    luts = len(links) + sum(max(1, cost.gate_luts(widths[f], lut_size)) for f in categories)
     return Cost(luts, len(tests))
 
 

@@ -41,11 +41,11 @@ def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
 
 
 def default(options: list[Candidate], target: Target) -> Candidate:
-    """The most samples a second for its share of the device, of those that fit comfortably."""
+    """Of those that fit comfortably, the best trade: size counts twice as much as latency."""
 
     def merit(candidate: Candidate) -> tuple[float, float]:
-        share = target.share(candidate.cost)
-        return max(share, COMFORTABLE_SHARE), share * candidate.timing.latency
+        crowding = max(target.share(candidate.cost), COMFORTABLE_SHARE)
+        return crowding, target.size(candidate.cost)[1] ** 2 * candidate.timing.latency
 
     return min(options, key=merit)
 
