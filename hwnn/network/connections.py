@@ -1,7 +1,7 @@
 """How a layer's nodes read its unsigned inputs: by dot products, by taps or by distances.
 
-Each kind has `inputs`, `nodes`, `sums` (exact, int32 or int64 [rows, nodes]) and `bounds` (each node's
-least and greatest sum, over all inputs from 0 to `top`).
+Each kind has `inputs`, `nodes`, `sums` (exact, int32 or int64 [rows, nodes]) and `bounds` (each
+node's least and greatest sum, over all inputs from 0 to `top`).
 """
 
 from dataclasses import dataclass
@@ -79,8 +79,8 @@ class Taps:
 
     Node step * kernels + k sums signs[k, t] * inputs[(positions[k, t] + rotations[step]) % inputs]
     over t. The circuit moves its input register under fixed taps, so each distinct difference
-    between successive rotations (and a first rotation other than 0) widens a multiplexer on every
-    input bit. A strided convolution has two differences; rotations = [0] is plain taps.
+    between successive rotations widens a multiplexer on every input bit.
+    A strided convolution has two differences; rotations = [0] is plain taps.
     """
 
     inputs: int

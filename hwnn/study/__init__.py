@@ -1,0 +1,1 @@
+"""Studies that compare models and designs."""
