@@ -6,13 +6,18 @@ from importlib import import_module
 from hwnn.compiler.candidate import Candidate
 from hwnn.compiler.target import Target
 from hwnn.errors import DoesNotFit, InputError
+from hwnn.gateware.assembler import assembler_cost
 from hwnn.network.base import Network
-from hwnn.network.cost import Cost, input_cost
+from hwnn.network.cost import Cost
+from hwnn.network.layered import LayeredNetwork
 from hwnn.network.ram import RamNetwork
 from hwnn.wire.beats import Interface
 
 # Each is a module here, with `candidates(network, target)` and `default(options, target)`.
-ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {RamNetwork: ("logic", "memory")}
+ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {
+    RamNetwork: ("logic", "memory"),
+    LayeredNetwork: ("mac",),
+}
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
 
@@ -33,7 +38,7 @@ def choose(
             f"arrive on a {interface.bus_bits}-bit bus. Raise --interval or --bus-width."
         )
     shell = (
-        {"input": input_cost(interface.beats, interface.bus_bits)} if interface.beats > 1 else {}
+        {"input": assembler_cost(network, interface, target.lut_size)} if interface.beats > 1 else {}
     )
     finalists, intervals = [], []
     for name in [arch] if arch else names:
@@ -46,7 +51,7 @@ def choose(
         if interval is not None:
             finalists += [option for option in options if option.timing.interval <= interval]
         elif options:
-            finalists.append(module.default(options, target))
+            finalists.append(module.default(options, replace(target, beats=interface.beats)))
     if not finalists:
         raise InputError(
             f"No design takes a sample every {interval} cycles. "
@@ -57,7 +62,7 @@ def choose(
 
 def require_fit(cost: Cost, target: Target, source: str, advice: str) -> None:
     """`source` says where the figures came from."""
-    needs = cost.as_dict()
+    needs = target.occupied(cost).as_dict()
     short = [
         f"{needs[name]:,g} {UNITS[name]} (it has {target.board.capacity[name]:,g})"
         for name, share in target.shares(cost).items()

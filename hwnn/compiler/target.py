@@ -15,12 +15,13 @@ class Family:
     lut_size: int
     block_shapes: tuple[tuple[int, int], ...]  # (depth, width) of the smallest block RAM
     block_size: float  # that block, in the family's whole blocks
+    luts_a_flip_flop: float = 0  # on the iCE40, one with no LUT before it takes a whole cell
 
 
 _18_KBIT = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
 FAMILIES = {
     "xc7": Family(6, _18_KBIT, 0.5),
-    "ice40": Family(4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1),
+    "ice40": Family(4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1, 0.45),
     "ecp5": Family(4, _18_KBIT, 1),
     "gowin": Family(4, _18_KBIT, 1),
 }
@@ -30,6 +31,7 @@ FAMILIES = {
 class Target:
     board: Board
     scores: bool = True  # whether the scores leave the core
+    beats: int = 1  # that a sample takes to arrive: no design gains by being faster
 
     @classmethod
     def of(cls, board: Board | None, scores: bool = True) -> "Target":
@@ -43,10 +45,13 @@ class Target:
     def lut_size(self) -> int:
         return self.family.lut_size
 
+    def occupied(self, cost: Cost) -> Cost:
+        return cost + Cost(lut=cost.ff * self.family.luts_a_flip_flop)
+
     def shares(self, cost: Cost) -> dict[str, float]:
         """How much of each resource the cost takes; 1 is all of it."""
         capacity = self.board.capacity
-        return {name: used / max(capacity[name], 1e-9) for name, used in vars(cost).items()}
+        return {name: used / max(capacity[name], 1e-9) for name, used in vars(self.occupied(cost)).items()}
 
     def share(self, cost: Cost) -> float:
         return max(self.shares(cost).values())

@@ -149,6 +149,7 @@ class LayeredNetwork(Network):
                 "every layer but the last needs an activation, and the last has none",
             )
             inputs = layer.nodes
+        require(isinstance(self.layers[-1].connections, Dense), "the last layer must be dense")
         for layer, top in zip(self.layers, self.input_tops, strict=True):
             layer.bounds(top)  # refuses sums that are too wide
 

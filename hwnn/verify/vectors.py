@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from hwnn.network.base import Network
+from hwnn.network.layered import LayeredNetwork
 from hwnn.network.ram import RamNetwork
+from hwnn.verify.layered_vectors import layered_vectors
 from hwnn.verify.ram_vectors import ram_vectors
 
 MOST_VECTORS = 20_000
@@ -15,7 +17,8 @@ MOST_CLOSE_CALLS = 400
 
 # By network type: (network, random generator, most vectors) -> groups of codes, by name.
 AIMED: dict[type[Network], Callable[[Any, np.random.Generator, int], dict[str, np.ndarray]]] = {
-    RamNetwork: ram_vectors
+    RamNetwork: ram_vectors,
+    LayeredNetwork: layered_vectors,
 }
 
 

@@ -1,0 +1,96 @@
+"""The `mac` architecture: a layered network as one pipeline with a fixed schedule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from amaranth import Module, Signal
+
+from hwnn.gateware.datapath import Beat, Datapath
+from hwnn.gateware.lane import Store
+from hwnn.gateware.mac_head import head, head_cycles
+from hwnn.gateware.mac_inputs import Input, input_values
+from hwnn.gateware.mac_layer import layer
+from hwnn.gateware.mac_layout import PADDING, Array, Deal, LayerLayout
+from hwnn.gateware.plan import Engine, Plan, Timing
+from hwnn.network.layered import LayeredNetwork
+
+
+@dataclass(frozen=True, eq=False)
+class MacPlan(Plan):
+    architecture = "mac"
+
+    network: LayeredNetwork
+    lut_size: int
+    store: Callable[[int, int], Store]  # where a memory of this depth and width goes
+    inputs: list[Input]
+    input_cycles: int
+    layers: tuple[LayerLayout, ...]
+
+    @property
+    def last_nodes(self) -> Deal:
+        front = self.layers[-1].front
+        assert isinstance(front, Array)
+        return front.nodes
+
+    @property
+    def collected(self) -> tuple[LayerLayout, ...]:
+        """The layers whose nodes are all gathered up before the next layer starts."""
+        return self.layers[:-2]
+
+    @cached_property
+    def timing(self) -> Timing:
+        latency = self.input_cycles + sum(layout.cycles for layout in self.layers)
+        latency += sum(layout.front.beats > 1 for layout in self.collected)
+        latency += head_cycles(self.network, self.last_nodes, self.lut_size)
+        return Timing(latency, max(layout.front.steps for layout in self.layers))
+
+    def engine(self) -> Engine:
+        return MacEngine(self)
+
+    def describe(self) -> dict[str, Any]:
+        return {"layers": [_describe(layout) for layout in self.layers]}
+
+
+def _describe(layout: LayerLayout) -> dict[str, int]:
+    front = layout.front
+    shape = {"lanes": front.lanes, "steps": front.steps, "macs": 0, "dsp_macs": 0}
+    if isinstance(front, Array):
+        shape["macs"] = front.lanes * front.dot.inputs
+        shape["dsp_macs"] = front.lanes * front.dot.dsp_inputs
+    return shape
+
+
+class MacEngine(Engine):
+    def __init__(self, plan: MacPlan) -> None:
+        self._plan = plan
+        super().__init__(plan.network)
+
+    def elaborate(self, platform: Any) -> Module:
+        m, plan, sample, answer = Module(), self._plan, self.sample, self.answer
+        path = Datapath(self.pipeline(m), plan.lut_size, plan.store)
+        start = Signal(name="start")
+        busy = path.busy(start, plan.timing.interval, "busy")
+        m.d.comb += [start.eq(sample.valid & ~busy), sample.ready.eq(path.advance & ~busy)]
+
+        values = input_values(path, plan.inputs, self.feature_codes())
+        arrived = Beat([], start, sample.payload.malformed)
+        beat, order = path.after(arrived, plan.input_cycles, values, "input"), np.zeros(0, int)
+        for number, layout in enumerate(plan.layers, 1):
+            beat = layer(path, layout, beat, order, f"layer{number}")
+            order = layout.front.order()
+            if layout in plan.collected:
+                beat = path.collect(beat, len(order), f"layer{number}_nodes")
+                places = np.argsort(order, axis=None)[np.count_nonzero(order == PADDING) :]
+                beat = beat._replace(values=[beat.values[place] for place in places.tolist()])
+
+        beat = head(path, plan.network, plan.last_nodes, beat)
+        m.d.comb += [
+            answer.valid.eq(beat.valid),
+            answer.payload.malformed.eq(beat.malformed),
+            answer.payload.outputs.eq(beat.values[0]),
+            answer.payload.scores.eq(beat.values[1]),
+        ]
+        return m
