@@ -17,7 +17,7 @@ from amaranth.sim import Simulator
 
 from hwnn.errors import CheckFailed
 from hwnn.gateware.link import Link, core_ports
-from hwnn.toolchain.simulators import verilated_program
+from hwnn.toolchain.simulators import Harness, verilated_program
 from hwnn.toolchain.yosys import core_sources
 from hwnn.wire.frames import BITS_PER_BYTE
 
@@ -73,7 +73,9 @@ def _compile(sources: list[str], simulator: str, work: Path) -> list[str]:
     if simulator == "icarus":
         run(["iverilog", "-g2005", "-s", "pump", "-o", "board", *sources])
         return ["vvp", "-n", "board"]
-    cached = verilated_program(_VERILATOR.encode(), tuple(work / name for name in sources))
+    cached = verilated_program(
+        _VERILATOR.encode(), Harness(tuple(work / name for name in sources), {})
+    )
     if not cached.is_file():
         log.info("Compiling the board with Verilator, once for this core.")
         run([*_VERILATOR.split(), *sources])

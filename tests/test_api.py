@@ -97,3 +97,15 @@ def test_an_unfitted_model_and_a_folder_that_is_no_build_are_named(tmp_path):
         hwnn.build(hwnn.WiSARDClassifier(), out=tmp_path)
     with pytest.raises(InputError, match="not a build folder"):
         hwnn.Build(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options", [{"arch": "logic"}, {"arch": "memory", "bus_width": 8, "scores": False}]
+)
+def test_the_verilog_passes_verilators_lint(tmp_path, options):
+    model = hwnn.WiSARDClassifier(12, 12, counter_bits=2, random_state=0).fit(X, y)
+    hwnn.build(model, "arty_a7", out=tmp_path, **options)
+    lint = ["verilator", "--lint-only", "-Wall", "hwnn_core.v"]
+    assert subprocess.run(lint, cwd=tmp_path, capture_output=True).returncode
+    subprocess.run([*lint[:-1], "hwnn_core.vlt", lint[-1]], cwd=tmp_path, check=True)
+    subprocess.run([*lint[:-1], "hwnn_core.vlt", lint[-1], "hwnn_top.v"], cwd=tmp_path, check=True)

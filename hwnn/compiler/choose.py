@@ -38,7 +38,9 @@ def choose(
             f"arrive on a {interface.bus_bits}-bit bus. Raise --interval or --bus-width."
         )
     shell = (
-        {"input": assembler_cost(network, interface, target.lut_size)} if interface.beats > 1 else {}
+        {"input": assembler_cost(network, interface, target.lut_size)}
+        if interface.beats > 1
+        else {}
     )
     finalists, intervals = [], []
     for name in [arch] if arch else names:

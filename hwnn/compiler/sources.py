@@ -1,5 +1,7 @@
 """Every file of a build folder, as content."""
 
+from pathlib import Path
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hwnn.compiler import report as reports
@@ -34,6 +36,7 @@ def build_files(design: Design, file_layout: object = None) -> dict[str, str | b
         reports.NETWORK: envelope.wrap(
             StoredModel("network", {}, {"network_": network}).to_payload()
         ),
+        f"{CORE}.vlt": Path(__file__).with_name(f"{CORE}.vlt").read_text("utf-8"),
         "README.md": templates.get_template("readme.md.jinja").render(report, files=sources),
         reports.REPORT: reports.report_text(report),
     }

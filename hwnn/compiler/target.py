@@ -51,7 +51,10 @@ class Target:
     def shares(self, cost: Cost) -> dict[str, float]:
         """How much of each resource the cost takes; 1 is all of it."""
         capacity = self.board.capacity
-        return {name: used / max(capacity[name], 1e-9) for name, used in vars(self.occupied(cost)).items()}
+        return {
+            name: used / max(capacity[name], 1e-9)
+            for name, used in vars(self.occupied(cost)).items()
+        }
 
     def share(self, cost: Cost) -> float:
         return max(self.shares(cost).values())

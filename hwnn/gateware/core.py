@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib.wiring import Component, In, Out
 
+from hwnn.gateware.assembler import assemble
 from hwnn.gateware.plan import Plan
 from hwnn.wire.beats import Interface
 
@@ -32,26 +33,19 @@ class Core(Component):
         m = Module()
         m.submodules.engine = engine = self._plan.engine()
         sample, answer = engine.sample, engine.answer
-        beats, bus_bits = self._interface.beats, self._interface.bus_bits
-
-        # All beats but the last wait in a shift register; the last goes straight to the engine.
-        earlier: Any = Cat()
-        at_last_beat: Any = Const(1, 1)
+        beats = self._interface.beats
+        beat, taken = Signal(range(max(2, beats))), Signal()
+        at_last_beat: Any = Signal(name="at_last_beat") if beats > 1 else Const(1, 1)
+        ends = self.s_axis_tlast | at_last_beat
         if beats > 1:
-            earlier = Signal((beats - 1) * bus_bits, reset_less=True, name="earlier_beats")
-            beat, at_last_beat = Signal(range(beats)), Signal(name="at_last_beat")
-            taken = Signal()
-            ends = self.s_axis_tlast | at_last_beat
-            shifted = Cat(earlier[bus_bits:], self.s_axis_tdata)
             m.d.comb += taken.eq(self.s_axis_tvalid & self.s_axis_tready)
-            m.d.sync += earlier.eq(Mux(taken, shifted, earlier))
             with m.If(taken):
                 m.d.sync += beat.eq(Mux(ends, 0, beat + 1))
                 m.d.sync += at_last_beat.eq(~ends & (beat == beats - 2))
 
-        ends = self.s_axis_tlast | at_last_beat
+        codes = assemble(m, engine.network, self._interface, self.s_axis_tdata, beat, taken)
         m.d.comb += [
-            sample.payload.codes.eq(Cat(earlier, self.s_axis_tdata)),
+            *(port.eq(code) for port, code in zip(engine.feature_codes(), codes, strict=True)),
             sample.payload.malformed.eq(self.s_axis_tlast ^ at_last_beat),
             sample.valid.eq(self.s_axis_tvalid & ends),
             self.s_axis_tready.eq(sample.ready | ~ends),

@@ -54,7 +54,9 @@ class LogicEngine(Engine):
         m = Module()
         plan, network = self._plan, self._plan.network
         pipe = self.pipeline(m)
-        bits = input_bits(pipe, network, self.feature_codes(), plan.lut_size)
+        # Between samples the encoder holds still, and so does all that follows it.
+        taking = Pipeline(m, pipe.wire(pipe.advance & self.sample.valid, "taking"))
+        bits = input_bits(taking, network, self.feature_codes(), plan.lut_size)
         addresses = [
             pipe.wire(Cat(bits[bit] for bit in positions), f"address_{table}")
             for table, positions in enumerate(network.mapping.tolist())

@@ -107,7 +107,7 @@ class MemoryEngine(Engine):
         wraps = pipe.wire(step == layout.steps - 1, "wraps")
         free = ~busy if dynamic else ~busy | wraps
         m.d.comb += self.sample.ready.eq(pipe.advance & free)
-        holder = Pipeline(m, self.sample.ready)
+        holder = Pipeline(m, pipe.wire(self.sample.ready & self.sample.valid, "taking"))
         bits = input_bits(holder, network, self.feature_codes(), layout.lut_size)
         malformed = holder.register(self.sample.payload.malformed, "malformed")
         pipe.update(busy, Mux(free, self.sample.valid, ~done))

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, ClassVar
 
 from amaranth import Module, Signal, Value
@@ -32,17 +31,16 @@ class Engine(Component):
     """Whole samples in, answers out. The shell turns these streams into the AXI4-Stream ports."""
 
     def __init__(self, network: Network) -> None:
-        self._widths = network.coder.widths.tolist()
-        sample = _stream(codes=sum(self._widths), malformed=1)
+        self.network = network
+        self._codes = {f"x{index}": int(width) for index, width in enumerate(network.coder.widths)}
+        sample = _stream(**self._codes, malformed=1)
         answer = _stream(
             outputs=network.output_fields.bits, scores=network.score_fields.bits, malformed=1
         )
         super().__init__({"sample": In(sample), "answer": Out(answer)})
 
     def feature_codes(self) -> list[Value]:
-        codes = self.sample.payload.codes
-        ends = accumulate(self._widths)
-        return [codes[end - width : end] for end, width in zip(ends, self._widths, strict=True)]
+        return [getattr(self.sample.payload, name) for name in self._codes]
 
     def pipeline(self, m: Module) -> Pipeline:
         """Registers that stand still while an answer waits to be taken."""

@@ -62,6 +62,10 @@ class Network(ABC):
     def output_fields(self) -> Fields:
         return Fields(1, max(1, (len(self.classes) - 1).bit_length()))
 
+    def lowest_read_bits(self) -> list[int]:
+        """For each feature, the lowest bit of its code that can change an answer."""
+        return [0] * len(self.coder.widths)
+
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """Turn the circuit's outputs into label texts, or into values in the target's units."""
         return np.array(self.classes, dtype=object)[outputs[:, 0]]

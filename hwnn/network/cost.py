@@ -110,13 +110,7 @@ def argmax_cost(count: int, width: int, lut_size: int, *, ties: bool = False) ->
 
 def handshake_cost(latency: int) -> Cost:
     """The enable, and the valid and malformed flags that travel with a sample."""
-    return Cost(2, 2 * latency)
-
-
-def input_cost(beats: int, bus_bits: int) -> Cost:
-    """The beat counter, and the shift register for all beats but the last."""
-    counter = (beats - 1).bit_length()
-    return Cost(5 + counter, (beats - 1) * bus_bits + counter + 1)
+    return Cost(3, 2 * latency)
 
 
 def tuned_core_luts(encoder_luts: int, rams_per_class: Sequence[int], lut_size: int) -> int:

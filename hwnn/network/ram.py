@@ -103,6 +103,16 @@ class RamNetwork(Network):
     def score_fields(self) -> Fields:
         return Fields(len(self.classes), max(1, int(self.rams_per_class.max()).bit_length()))
 
+    def lowest_read_bits(self) -> list[int]:
+        lowest = self.coder.widths.tolist()
+        for bit in set(self.mapping.ravel().tolist()) - {UNUSED}:
+            feature, value = int(self.bit_features[bit]), int(self.bit_values[bit])
+            if feature in self.coder.categories:
+                lowest[feature] = 0
+            elif value:
+                lowest[feature] = min(lowest[feature], (value & -value).bit_length() - 1)
+        return lowest
+
     @cached_property
     def taps(self) -> np.ndarray:
         """[tables, tuple size, 3]: each address bit is 1 where low <= codes[feature] <= high."""
