@@ -64,11 +64,10 @@ def choose(
 
 def require_fit(cost: Cost, target: Target, source: str, advice: str) -> None:
     """`source` says where the figures came from."""
-    needs = target.occupied(cost).as_dict()
+    needs = cost.as_dict()
     short = [
         f"{needs[name]:,g} {UNITS[name]} (it has {target.board.capacity[name]:,g})"
-        for name, share in target.shares(cost).items()
-        if share > 1
+        for name in target.lacks(cost)
     ]
     if short:
         raise DoesNotFit(

@@ -71,12 +71,12 @@ class Design:
 
     @property
     def fits(self) -> bool:
-        return self.options.target.share(self.candidate.cost + self.wrapper_cost) <= 1
+        return not self.options.target.lacks(self.candidate.cost + self.wrapper_cost)
 
     def require_fit(self) -> None:
         cost, advice = self.candidate.cost, self.candidate.advice
         if self.options.board:
-            if self.options.target.share(cost) <= 1:
+            if not self.options.target.lacks(cost):
                 advice = "Give --bus-width 8 or --no-scores for a smaller serial link"
             require_fit(cost + self.wrapper_cost, self.options.target, "hwnn's estimate", advice)
         for name, limit in vars(MAX_COST).items():

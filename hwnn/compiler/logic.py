@@ -28,7 +28,7 @@ def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
     argmax += Cost(ff=target.scores * classes * width * cost.argmax_cycles(classes))
     stages = {
         "encoder": encoder_cost(network, size),
-        "tables": cost.total(_table_cost(plan, table) for table in counters),
+        "tables": cost.total(_table_cost(plan, target, table) for table in counters),
         "popcounts": cost.popcount_cost(network.rams_per_class.tolist(), size) * rounds,
         "argmax": argmax * rounds + Cost(answer_bits + 3, answer_bits + 1) * (rounds - 1),
         "handshake": cost.handshake_cost(latency),
@@ -66,7 +66,7 @@ def _round_thresholds(network: RamNetwork, counters: list[np.ndarray]) -> tuple[
     return thresholds if rule.empty_round_stands else thresholds[:-1] or thresholds
 
 
-def _table_cost(plan: LogicPlan, counters: np.ndarray) -> Cost:
+def _table_cost(plan: LogicPlan, target: Target, counters: np.ndarray) -> Cost:
     """One table's Boolean functions, one for each round and column."""
     inputs, size = plan.network.tuple_size, plan.lut_size
     ordered = np.sort(counters, axis=0).T
@@ -78,5 +78,5 @@ def _table_cost(plan: LogicPlan, counters: np.ndarray) -> Cost:
     by_terms = entries * cost.gate_luts(inputs, size) * 0.5 + float(ones.sum()) / (size - 1)
     if inputs > WIDEST_TRUTH_TABLE:
         return Cost(by_terms + functions, functions)
-    leaves = 1 << inputs - size
+    leaves = target.family.table_luts(1 << inputs)
     return Cost(float(np.minimum(leaves, 1 + ones / 3)[ones > 0].sum()), functions)

@@ -19,7 +19,7 @@ def synthesize(folder: Path, report: Report) -> Cost:
     if options.board:
         whole += Cost.of(report["wrapper"]["estimate"])
     report["resources"]["synthesis"] = counted | {"source": "synthesis", "part": device.part}
-    report["fits"] = target.share(whole) <= 1
+    report["fits"] = not target.lacks(whole)
     write_report(folder, report)
     if options.board:
         source = "Yosys's count, with the serial link's estimate,"

@@ -15,15 +15,24 @@ class Family:
     lut_size: int
     block_shapes: tuple[tuple[int, int], ...]  # (depth, width) of the smallest block RAM
     block_size: float  # that block, in the family's whole blocks
+    free_join: int  # the LUTs that a slice's own multiplexers join into one larger table
+    join_cost: float  # past that, what joining adds to each LUT of a table
     luts_a_flip_flop: float = 0  # on the iCE40, one with no LUT before it takes a whole cell
+
+    def table_luts(self, depth: int) -> float:
+        """One bit of a table in logic."""
+        leaves = -(-depth // (1 << self.lut_size))
+        if leaves <= self.free_join:
+            return 1 << (leaves - 1).bit_length()
+        return leaves * (1 + self.join_cost) - self.join_cost
 
 
 _18_KBIT = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
 FAMILIES = {
-    "xc7": Family(6, _18_KBIT, 0.5),
-    "ice40": Family(4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1, 0.45),
-    "ecp5": Family(4, _18_KBIT, 1),
-    "gowin": Family(4, _18_KBIT, 1),
+    "xc7": Family(6, _18_KBIT, 0.5, 4, 0.55),
+    "ice40": Family(4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1, 1, 1.1, 0.45),
+    "ecp5": Family(4, _18_KBIT, 1, 8, 0.15),
+    "gowin": Family(4, _18_KBIT, 1, 16, 0.4),
 }
 
 
@@ -45,16 +54,14 @@ class Target:
     def lut_size(self) -> int:
         return self.family.lut_size
 
-    def occupied(self, cost: Cost) -> Cost:
-        return cost + Cost(lut=cost.ff * self.family.luts_a_flip_flop)
+    def lacks(self, cost: Cost) -> list[str]:
+        """The resources of which the board has too few."""
+        return [name for name, used in vars(cost).items() if used > self.board.capacity[name]]
 
     def shares(self, cost: Cost) -> dict[str, float]:
-        """How much of each resource the cost takes; 1 is all of it."""
-        capacity = self.board.capacity
-        return {
-            name: used / max(capacity[name], 1e-9)
-            for name, used in vars(self.occupied(cost)).items()
-        }
+        """How much of each resource the cost takes once placed; 1 is all of it."""
+        capacity, placed = self.board.capacity, cost + Cost(cost.ff * self.family.luts_a_flip_flop)
+        return {name: used / max(capacity[name], 1e-9) for name, used in vars(placed).items()}
 
     def share(self, cost: Cost) -> float:
         return max(self.shares(cost).values())
@@ -66,12 +73,7 @@ class Target:
     def store_cost(self, store: Store) -> Cost:
         """A read-only memory with a registered output."""
         if not store.block:
-            leaves = store.depth / (1 << self.lut_size)
-            # Multiplexers built into a slice join up to four LUTs for nothing.
-            joined = (
-                0 if self.lut_size == 6 and leaves <= 4 else mux_luts(round(leaves), self.lut_size)
-            )
-            return Cost(store.width * (max(1, leaves) + joined), store.width)
+            return Cost(store.width * self.family.table_luts(store.depth), store.width)
         options = []
         for depth, width in self.family.block_shapes:
             banks = -(-store.depth // depth)

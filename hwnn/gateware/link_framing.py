@@ -54,7 +54,7 @@ class Inbox(wiring.Component):
                 arrived.eq((raw != FLAG) & (raw != ESCAPE)),
             ]
 
-        m.submodules.crc = check = _serial_crc(0, ended)
+        m.submodules.checksum = check = _serial_crc(0, ended)
         bit, checking, crc_good = Signal(3), Signal(), Signal()
         m.d.comb += [check.data.eq(byte.bit_select(bit, 1)), check.valid.eq(checking)]
         m.d.sync += [
@@ -122,7 +122,7 @@ class Outbox(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         restart = Signal()
-        m.submodules.crc = check = _serial_crc(self.seed, restart)
+        m.submodules.checksum = check = _serial_crc(self.seed, restart)
         byte, bit = Signal(8, reset_less=True), Signal(3)
         last, closing, escaped = Signal(), Signal(), Signal()
         crc_sent = Signal(range(CRC_BYTES))

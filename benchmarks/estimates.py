@@ -1,0 +1,114 @@
+"""How far the instant estimate is from Yosys's count, on randomly drawn designs.
+
+    python benchmarks/estimates.py --data DIR
+
+Seeds below 100 are for fitting the formulas. Published errors come from seeds that were not used.
+"""
+
+import argparse
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import hwnn
+from hwnn.boards import load_board
+from hwnn.compiler.design import Design, Options
+
+SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
+BOARDS = {"arty_a7": 32, "icebreaker": 8, "ulx3s_85f": 8, "tang_nano_9k": 8}  # designs on each
+KINDS = ("logic", "memory", "dense", "tuned", "bleaching logic", "sparse", "fixed memory", "sphere")
+
+
+def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, dict[str, Any]]:
+    """An estimator and the options to build it with."""
+
+    def pick(*values: Any) -> Any:
+        return values[random.integers(len(values))]
+
+    options = {"scores": pick(True, False), "bus_width": pick(None, None, 16)}
+    mapping = pick("shared", "per_class")
+    if kind == "tuned":
+        budget = pick(400, 700, 1200)
+        return hwnn.TunedWiSARDClassifier(lut_budget=budget, tuple_size=lut_size), options
+    if kind in ("logic", "bleaching logic"):
+        rule = {"bleaching": pick(1, 2, 3)} if kind == "logic" else {"counter_bits": 2}
+        size = pick(4, 6, 7, 8, 12) if kind == "logic" else pick(4, 6, 8)
+        model = hwnn.WiSARDClassifier(size, pick(6, 10, 16), mapping=mapping, **rule)
+        return model, options | {"arch": "logic"}
+    if kind in ("memory", "fixed memory"):
+        rule = {"counter_bits": pick(3, 8)} if kind == "memory" else {"bleaching": 1}
+        model = hwnn.WiSARDClassifier(
+            pick(10, 14, 20, 28), pick(10, 20, 32), mapping=mapping, **rule
+        )
+        return model, options | {"arch": "memory"}
+    if kind == "sphere":
+        model = hwnn.SphereELMClassifier(metric=pick("l1", "l2", "linf"))
+    else:
+        activation = pick("sigmoid", "relu", "tanh", "sign")
+        model = hwnn.ELMClassifier(pick(24, 60, 150, 400), activation, hidden=kind)
+    return model, options | {"interval": pick(40, 150, 600, 2500)}
+
+
+def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> dict[str, Any]:
+    """Draw until a design fits the board and is small enough to synthesise soon."""
+    random, device = np.random.default_rng(seed), load_board(board)
+    while True:
+        name = random.choice(SETS)
+        table = pd.read_csv(data / "tabular" / f"{name}.csv")
+        model, options = draw(kind, random, 6 if device.family == "xc7" else 4)
+        model.set_params(random_state=0).fit(table, table.pop("class"))
+        try:
+            design = Design.of(model.network_, Options(device, **options))
+        except hwnn.InputError:  # no design meets the interval
+            continue
+        if design.fits and design.candidate.cost.lut <= most_luts:
+            break
+    with TemporaryDirectory() as folder:
+        build = hwnn.build(model, board, out=folder, **options)
+        try:
+            build.synthesize()
+        except hwnn.DoesNotFit:  # the count is in the report all the same
+            pass
+    print(board, kind, name, build.report["plan"], options, sep=" | ")
+    return build.report["resources"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--boards", nargs="+", default=list(BOARDS))
+    parser.add_argument("--kinds", nargs="+", default=KINDS)
+    parser.add_argument("--designs", type=int, help="on each board")
+    parser.add_argument("--most-luts", type=int, default=2500)
+    arguments = parser.parse_args()
+    lines = [
+        "| Board | Designs | LUT, median | LUT, worst | FF, median | BRAM, worst | DSP, worst |",
+        "|---" * 7 + "|",
+    ]
+    for board in arguments.boards:
+        errors: dict[str, list[float]] = {"lut": [], "ff": [], "bram": [], "dsp": []}
+        for number in range(arguments.designs or BOARDS[board]):
+            kind = arguments.kinds[number % len(arguments.kinds)]
+            found = measure(
+                arguments.data, board, kind, [arguments.seed, number], arguments.most_luts
+            )
+            pairs = {name: (found["estimate"][name], found["synthesis"][name]) for name in errors}
+            stages = {name: cost["lut"] for name, cost in found["estimate"]["stages"].items()}
+            print("    estimate, Yosys:", pairs, stages, flush=True)
+            for name, (estimate, count) in pairs.items():
+                errors[name].append(abs(estimate - count) / (count if name in ("lut", "ff") else 1))
+        lines.append(
+            f"| `{board}` | {len(errors['lut'])} | {median(errors['lut']):.1%} "
+            f"| {max(errors['lut']):.1%} | {median(errors['ff']):.1%} "
+            f"| {max(errors['bram']):g} | {max(errors['dsp']):g} |"
+        )
+    print("\n".join(lines))
+
+
+if __name__ == "__main__":
+    main()
