@@ -4,7 +4,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from hwnn.errors import InputError
+from hwnn.models.elm_import import Imported
 from hwnn.models.elm_training import HiddenLayer, train_fixed, train_float
+from hwnn.models.labels import as_labels, find_classes
 from hwnn.models.layered_base import (
     MAX_HIDDEN,
     WIDTH_LIMITS,
@@ -15,7 +18,7 @@ from hwnn.models.layered_base import (
 )
 from hwnn.models.normaliser import unrounded_codes
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
-from hwnn.models.random_nodes import dense_nodes, sparse_nodes
+from hwnn.models.random_nodes import USUAL_SPREAD, dense_nodes, sparse_nodes
 from hwnn.network.chunks import sample_rows
 from hwnn.network.columns import Columns
 
@@ -60,6 +63,8 @@ PARAMETERS = """
         The four widths used, in fixed point.
     C_ : float or None
         The C used.
+    quantisation_ : dict
+        After `from_weights`: what fixed point cost on the sample rows.
     """
 CLASS_WEIGHT = """
     class_weight : "balanced", dict by label or None, default=None
@@ -133,6 +138,14 @@ class _ELM(LayeredEstimator):
         activation = usual if is_auto(self.activation) else str(self.activation)
         return HiddenLayer(table, normaliser, nodes, activation, codes)
 
+    @classmethod
+    def _importing(cls, imported: Imported, options: dict[str, Any]) -> Self:
+        if unknown := sorted(options.keys() - {*WIDTH_LIMITS, "feature_ranges"}):
+            raise InputError(f"from_weights takes the widths and feature_ranges, not {unknown}.")
+        model = cls(len(imported.bias), imported.activation, **options)
+        model._check_shared()
+        return model
+
 
 class ELMClassifier(_ELM, LayeredClassifier):
     __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % CLASS_WEIGHT
@@ -175,9 +188,58 @@ class ELMClassifier(_ELM, LayeredClassifier):
         )
         self.class_weight = class_weight
 
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        bias: Any,
+        beta: Any,
+        X: Any,
+        *,
+        classes: Any = None,
+        activation: str = "sigmoid",
+        output_bias: Any = 0,
+        **options: Any,
+    ) -> Self:
+        """The fixed-point form of argmax(activation(X @ weights + bias) @ beta + output_bias).
+
+        `X` holds sample rows as that model takes them. `classes` names β's columns; by default
+        they are 0, 1, and so on. `options` are widths and `feature_ranges`.
+        `quantisation_["agreement"]` is the share of answers that stayed the same.
+        """
+        imported = Imported(weights, bias, beta, output_bias, activation, X)
+        labels = (
+            np.arange(max(2, imported.beta.shape[1])) if classes is None else as_labels(classes)
+        )
+        if len(find_classes(labels)) != len(labels):
+            raise InputError(f"classes must be distinct, got {classes!r}.")
+        model = cls._importing(imported, options)
+        return model._adopt(imported.as_classifier(labels, model.get_params()))
+
 
 class ELMRegressor(_ELM, LayeredRegressor):
     __doc__ = "An extreme learning machine that predicts one number or several.\n" + PARAMETERS % ""
 
     # Nearly linear nodes fit curves only through huge β that cancel, which no narrow H can carry.
-    least_spread = 1.5
+    least_spread = USUAL_SPREAD
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        bias: Any,
+        beta: Any,
+        X: Any,
+        *,
+        activation: str = "sigmoid",
+        output_bias: Any = 0,
+        **options: Any,
+    ) -> Self:
+        """The fixed-point form of activation(X @ weights + bias) @ beta + output_bias.
+
+        `X` holds sample rows as that model takes them. `options` are widths and `feature_ranges`.
+        `quantisation_["rmse"]` is how far the outputs moved, in their own units.
+        """
+        imported = Imported(weights, bias, beta, output_bias, activation, X)
+        model = cls._importing(imported, options)
+        return model._adopt(imported.as_regressor(model.get_params()))

@@ -1,6 +1,6 @@
 """From hidden nodes to a trained ELM: β is solved on exactly the activations the circuit makes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -68,9 +68,11 @@ class HiddenLayer:
     def _floats(self) -> np.ndarray:
         return self.normaliser.floats(self.sample, clip=True)
 
-    def ladders(self, given: dict[str, Any]) -> dict[str, Sequence[int]]:
+    def ladders(
+        self, given: dict[str, Any], usual: Mapping[str, Sequence[int]] = LADDERS
+    ) -> dict[str, Sequence[int]]:
         """The widths to try for each: the one given, or all that can make a difference."""
-        ladders: dict[str, Sequence[int]] = dict(LADDERS)
+        ladders = dict(usual)
         coder = self.normaliser.coder
         widest = int(np.delete(coder.widths, list(coder.categories)).max(initial=1))
         ladders["input_bits"] = (*(bits for bits in LADDERS["input_bits"] if bits < widest), widest)

@@ -10,6 +10,7 @@ from hwnn.models.quantiser import round_plainly
 from hwnn.network.connections import Dense, Taps
 
 MOST_SPREAD = 2.0  # of a node's sum over the rows: wider, and a sigmoid is little but a sign
+USUAL_SPREAD = 1.5
 MOST_TAPS = 16
 MOST_STEPS = 100  # the circuit takes a cycle for each
 FEWEST_KERNELS = 16
@@ -57,15 +58,16 @@ def dense_nodes(
 ) -> Nodes:
     """Weights and biases uniform on [-1, 1], as in the textbook, unless that would saturate.
 
-    Over many inputs the weights shrink, and the biases cancel part of the inputs' mean.
+    Over many inputs the weights shrink, and each node is set on a shoulder of the sigmoid: it is
+    an odd function, so nodes centred on it would give the outputs no even terms.
     """
     weights, bias = rng.uniform(-1, 1, (sample.shape[1], count)), rng.uniform(-1, 1, count)
-    mean, spread = sample.mean(axis=0), math.sqrt(sample.var(axis=0).sum() / 3)
-    scale = np.clip(spread, least_spread, MOST_SPREAD) / spread if spread > 1e-3 else 1.0
-    weights *= scale
-    drift = scale * math.sqrt(mean @ mean / 3)
-    bias *= max(scale, 1)
-    return Nodes(weights, bias - (1 - MOST_SPREAD / max(drift, MOST_SPREAD)) * mean @ weights)
+    mean, spread = sample.mean(axis=0), max(math.sqrt(sample.var(axis=0).sum() / 3), 1e-3)
+    scale = max(1, least_spread / spread)
+    if max(spread, scale * math.sqrt(mean @ mean / 3)) <= MOST_SPREAD:
+        return Nodes(weights * scale, bias * scale)
+    weights *= min(scale, USUAL_SPREAD / spread)
+    return Nodes(weights, np.sign(bias) + 2 * bias - mean @ weights)
 
 
 def sparse_nodes(
@@ -118,7 +120,7 @@ def _scan(energy: np.ndarray, most: int) -> tuple[int, np.ndarray]:
     first, last = np.searchsorted(share, [BLANK_SHARE, 1 - BLANK_SHARE])
     useful = last + 1 - first
     size = min(length, max(3, round(length / 4), math.ceil(useful / most)))
-    stride = max(1, round((useful - size) / max(1, most - 1)))
+    stride = max(1, math.ceil((useful - size) / max(1, most - 1)))
     places = min(most, (length - size) // stride + 1)
     covered = (places - 1) * stride + size
     start = np.clip((first + last + 1 - covered) // 2, 0, length - covered)
