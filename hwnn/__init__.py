@@ -19,6 +19,11 @@ _HOMES = {
     "TunedWiSARDClassifier": "hwnn.models.tuned.classifier",
     "ELMClassifier": "hwnn.models.elm",
     "ELMRegressor": "hwnn.models.elm",
+    "EvolvedELMClassifier": "hwnn.models.evolved.estimators",
+    "EvolvedELMRegressor": "hwnn.models.evolved.estimators",
+    "OnlineELMClassifier": "hwnn.models.online.classifier",
+    "SphereELMClassifier": "hwnn.models.sphere.classifier",
+    "VotingELMClassifier": "hwnn.models.voting",
     "WiSARDClassifier": "hwnn.models.wisard",
 }
 __all__ = list(_HOMES)

@@ -20,6 +20,13 @@ KINDS = {
     "wisard": Kind("hwnn.models.wisard.WiSARDClassifier"),
     "tuned-wisard": Kind("hwnn.models.tuned.classifier.TunedWiSARDClassifier"),
     "elm": Kind("hwnn.models.elm.ELMClassifier", "hwnn.models.elm.ELMRegressor"),
+    "online-elm": Kind("hwnn.models.online.classifier.OnlineELMClassifier"),
+    "evolved-elm": Kind(
+        "hwnn.models.evolved.estimators.EvolvedELMClassifier",
+        "hwnn.models.evolved.estimators.EvolvedELMRegressor",
+    ),
+    "voting-elm": Kind("hwnn.models.voting.VotingELMClassifier"),
+    "sphere-elm": Kind("hwnn.models.sphere.classifier.SphereELMClassifier"),
 }
 
 
@@ -55,6 +62,7 @@ def to_stored(estimator: Any) -> StoredModel:
             f"A {type(estimator).__name__} is not one of hwnn's models."
             + advice * hasattr(estimator, "steps")
         )
+    getattr(estimator, "network_", None)  # an online model catches up with its rows when asked
     fitted = {
         name: value
         for name, value in vars(estimator).items()

@@ -1,0 +1,1 @@
+"""ELMs whose hidden weights are searched for, and not just drawn."""

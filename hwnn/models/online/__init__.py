@@ -1,0 +1,1 @@
+"""The online ELM: class costs, a finite memory and auto-encoder layers."""

@@ -1,0 +1,1 @@
+"""ELMs whose hidden nodes are spheres around training rows."""
