@@ -17,7 +17,14 @@ from hwnn.models.layered_base import (
     check_size,
 )
 from hwnn.models.normaliser import unrounded_codes
-from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.parameters import (
+    AUTO,
+    check_choice,
+    check_integer,
+    check_positive,
+    draw_seed,
+    is_auto,
+)
 from hwnn.models.random_nodes import USUAL_SPREAD, dense_nodes, sparse_nodes
 from hwnn.network.chunks import sample_rows
 from hwnn.network.columns import Columns
@@ -34,6 +41,9 @@ PARAMETERS = """
         leave-one-out error, and None the pseudo-inverse.
     hidden : {"dense", "sparse"}, default="dense"
         A sparse neuron adds and subtracts a few inputs: no multiplier and no weight memory.
+    least_spread : float, "auto" or None, default="auto"
+        Dense weights grow until a neuron's sum has this standard deviation. "auto" is 1.5, but
+        None (the textbook's weights, from -1 to 1) for a classifier that is given a number for C.
     image_shape : (height, width), (height, width, channels) or None, default=None
         Marks the features as pixels. They share one scale, and sparse neurons are local.%s
     precision : {"fixed", "float"}, default="fixed"
@@ -72,7 +82,6 @@ CLASS_WEIGHT = """
 
 
 class _ELM(LayeredEstimator):
-    least_spread: ClassVar[float] = 0
     image_widths: ClassVar[dict[str, int]] = {}  # in place of "auto", for sparse layers on images
 
     def __init__(
@@ -82,6 +91,7 @@ class _ELM(LayeredEstimator):
         *,
         C: float | str | None = AUTO,
         hidden: str = "dense",
+        least_spread: float | str | None = AUTO,
         image_shape: Any = None,
         precision: str = "fixed",
         input_bits: int | str = AUTO,
@@ -96,6 +106,7 @@ class _ELM(LayeredEstimator):
         self.activation = activation
         self.C = C
         self.hidden = hidden
+        self.least_spread = least_spread
         self.image_shape = image_shape
         self.precision = precision
         self.input_bits = input_bits
@@ -111,6 +122,7 @@ class _ELM(LayeredEstimator):
         table = Columns.of(X)
         self._check_shared()
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
+        check_positive("least_spread", self.least_spread, AUTO, None)
         check_choice("hidden", self.hidden, "dense", "sparse")
         hidden = self._hidden_layer(table, np.random.default_rng(draw_seed(self.random_state)))
         task, fitted = self._task(table, y)
@@ -123,6 +135,16 @@ class _ELM(LayeredEstimator):
             }
         return self._adopt(fitted | train_fixed(hidden, task, self.C, given))
 
+    def _spread(self) -> float:
+        """Nearly linear neurons fit curves only through large β that cancel, which costs bits.
+
+        A published C holds only for the textbook's weights, though.
+        """
+        if not is_auto(self.least_spread):
+            return float(self.least_spread or 0)
+        published = isinstance(self, LayeredClassifier) and not (self.C is None or is_auto(self.C))
+        return 0 if published else USUAL_SPREAD
+
     def _hidden_layer(self, table: Columns, rng: np.random.Generator) -> HiddenLayer:
         exact, count = self.precision == "float", int(self.n_hidden)
         normaliser = self._normaliser(table, self.image_shape, exact)
@@ -131,7 +153,7 @@ class _ELM(LayeredEstimator):
         codes = unrounded_codes(normaliser.coder, rows) if exact else normaliser.coder.encode(rows)
         sample = normaliser.floats(codes, clip=True)
         if self.hidden == "dense":
-            nodes, usual = dense_nodes(count, sample, rng, self.least_spread), "sigmoid"
+            nodes, usual = dense_nodes(count, sample, rng, self._spread()), "sigmoid"
         else:
             shape = None if self.image_shape is None else tuple(map(int, self.image_shape))
             nodes, usual = sparse_nodes(count, sample, rng, shape), "relu"
@@ -160,6 +182,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
         *,
         C: float | str | None = AUTO,
         hidden: str = "dense",
+        least_spread: float | str | None = AUTO,
         image_shape: Any = None,
         class_weight: Any = None,
         precision: str = "fixed",
@@ -176,6 +199,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
             activation,
             C=C,
             hidden=hidden,
+            least_spread=least_spread,
             image_shape=image_shape,
             precision=precision,
             input_bits=input_bits,
@@ -219,9 +243,6 @@ class ELMClassifier(_ELM, LayeredClassifier):
 
 class ELMRegressor(_ELM, LayeredRegressor):
     __doc__ = "An extreme learning machine that predicts one number or several.\n" + PARAMETERS % ""
-
-    # Nearly linear nodes fit curves only through huge β that cancel, which no narrow H can carry.
-    least_spread = USUAL_SPREAD
 
     @classmethod
     def from_weights(

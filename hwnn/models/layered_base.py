@@ -43,7 +43,8 @@ class LayeredEstimator(NetworkEstimator):
         """Replace all that an earlier fit left, in one step at the end."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        vars(self).update(fitted)
+        for name, value in fitted.items():
+            setattr(self, name, value)
         return self
 
     def _check_shared(self) -> None:

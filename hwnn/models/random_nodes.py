@@ -66,7 +66,7 @@ def dense_nodes(
     scale = max(1, least_spread / spread)
     if max(spread, scale * math.sqrt(mean @ mean / 3)) <= MOST_SPREAD:
         return Nodes(weights * scale, bias * scale)
-    weights *= min(scale, USUAL_SPREAD / spread)
+    weights *= min(scale, max(USUAL_SPREAD, least_spread) / spread)
     return Nodes(weights, np.sign(bias) + 2 * bias - mean @ weights)
 
 
