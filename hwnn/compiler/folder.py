@@ -56,6 +56,11 @@ def write_build(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """Replace the earlier build, if any. On any failure it is left as it was."""
     check_destination(folder)
     folder.mkdir(parents=True, exist_ok=True)
+    replace_files(folder, files)
+
+
+def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Put `files` in place of all that hwnn wrote there before."""
     _install(folder, files, replacing=read_manifest(folder), keeping={})
 
 

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hwnn.compiler import report as reports
 from hwnn.compiler.board_files import board_files
 from hwnn.compiler.design import Design
+from hwnn.compiler.page import PAGE, design_page
 from hwnn.compiler.report import Report
 from hwnn.gateware.core import Core
 from hwnn.gateware.emit import emit
@@ -39,6 +40,7 @@ def build_files(design: Design, file_layout: object = None) -> dict[str, str | b
         f"{CORE}.vlt": Path(__file__).with_name(f"{CORE}.vlt").read_text("utf-8"),
         "README.md": templates.get_template("readme.md.jinja").render(report, files=sources),
         reports.REPORT: reports.report_text(report),
+        PAGE: design_page(report, network),
     }
 
 
