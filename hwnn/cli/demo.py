@@ -12,7 +12,12 @@ from hwnn.cli.output import compiling_announced, notice, print_json, print_table
 from hwnn.cli.train import make_estimator
 
 BOARD = "arty_a7"
-MODELS: dict[str, dict[str, Any]] = {"wisard": {}}  # each kind's parameters; a column each
+# Each kind's parameters; a column each. Small, so that Amaranth's own simulator takes seconds.
+MODELS: dict[str, dict[str, Any]] = {
+    "wisard": {},
+    "elm": {"n_hidden": 256, "hidden": "sparse", "image_shape": (8, 8)},
+}
+INTERVALS = {"elm": 16}
 
 
 def demo(
@@ -21,7 +26,7 @@ def demo(
     ] = Path("rtl_out"),
     as_json: shared.Json = False,
 ) -> None:
-    """Train on the bundled digits, build for an Arty A7, and verify."""
+    """Train a WiSARD and an ELM on the bundled digits, build for an Arty A7, and verify."""
     from sklearn.model_selection import train_test_split
 
     from hwnn.data import read_training
@@ -43,7 +48,7 @@ def _run(kind: str, folder: Path, X: Any, X_test: Any, y: Any, y_test: Any) -> d
     notice(f"Training {kind} on {len(X):,} rows.")
     model = make_estimator(kind, regression=False, seed=0, parameters=MODELS[kind]).fit(X, y)
     notice(f"Building {folder}.")
-    build = hwnn.build(model, BOARD, out=folder)
+    build = hwnn.build(model, BOARD, out=folder, interval=INTERVALS.get(kind))
     notice(build.verify(X_test).summary())
     return {
         "test_accuracy": float(model.score(X_test, y_test)),

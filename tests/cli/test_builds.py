@@ -33,6 +33,7 @@ def test_boards(run):
 
 def test_demo(run):
     table = {line.split("  ")[0]: line.split()[-1] for line in run("demo").lines}
+    assert table[""] == "elm"
     assert float(table["test accuracy"].rstrip("%")) > 90
     assert table["test rows verified"] == "450"
     assert Path(table["folder"], "hwnn_core.v").exists()

@@ -157,3 +157,17 @@ def test_format_1_files_still_open(storage):
     assert model.network_.describe()["storage"] == storage
     assert model.predict(rows).tolist() == ["low", "high"]
     assert model.scores(rows).max(axis=1).tolist() == [{"dense": 6, "sparse": 1}[storage]] * 2
+
+
+@pytest.mark.parametrize("name", ["elm", "elm_float", "elm_regressor"])
+def test_format_1_elm_files_still_open(name):
+    """Never regenerate these either."""
+    model = from_stored(read_model(Path(__file__).with_name(f"format_1_{name}.model")))
+    rows = [[0.5, "x"], [2.5, "y"]]
+    answers = model.predict(rows) if name == "elm_regressor" else model.decision_function(rows)
+    expected = {
+        "elm": [7.0, -7.0],
+        "elm_float": [0.49155, -0.66625],
+        "elm_regressor": [0.77682, 4.81315],
+    }
+    assert answers == pytest.approx(expected[name], abs=1e-5)
