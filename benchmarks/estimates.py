@@ -6,6 +6,7 @@ Seeds below 100 are for fitting the formulas. Published errors come from seeds t
 """
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -69,10 +70,8 @@ def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) 
             break
     with TemporaryDirectory() as folder:
         build = hwnn.build(model, board, out=folder, **options)
-        try:
+        with suppress(hwnn.DoesNotFit):  # the count is in the report all the same
             build.synthesize()
-        except hwnn.DoesNotFit:  # the count is in the report all the same
-            pass
     print(board, kind, name, build.report["plan"], options, sep=" | ")
     return build.report["resources"]
 

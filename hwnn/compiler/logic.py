@@ -16,6 +16,7 @@ ADVICE = (
     "Use --arch memory, or train with a fixed bleaching threshold (bleaching=auto), "
     "a smaller tuple_size or bits_per_feature, or a smaller lut_budget"
 )
+MOST_BITS_STUDIED = 1 << 22  # more truth-table bits than this get a rougher, quicker price
 
 
 def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
@@ -26,10 +27,12 @@ def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
     answer_bits = network.output_fields.bits + target.scores * classes * width
     argmax = cost.argmax_cost(classes, width, size, ties=rounds > 1)
     argmax += Cost(ff=target.scores * classes * width * cost.argmax_cycles(classes))
+    tables, varying = _vote_costs(plan, target, counters)
     stages = {
         "encoder": encoder_cost(network, size),
-        "tables": cost.total(_table_cost(plan, target, table) for table in counters),
-        "popcounts": cost.popcount_cost(network.rams_per_class.tolist(), size) * rounds,
+        "tables": tables,
+        "popcounts": cost.popcount_cost(network.rams_per_class.tolist(), size)
+        * (rounds * (0.2 + 0.8 * varying)),
         "argmax": argmax * rounds + Cost(answer_bits + 3, answer_bits + 1) * (rounds - 1),
         "handshake": cost.handshake_cost(latency),
     }
@@ -66,17 +69,50 @@ def _round_thresholds(network: RamNetwork, counters: list[np.ndarray]) -> tuple[
     return thresholds if rule.empty_round_stands else thresholds[:-1] or thresholds
 
 
-def _table_cost(plan: LogicPlan, target: Target, counters: np.ndarray) -> Cost:
-    """One table's Boolean functions, one for each round and column."""
-    inputs, size = plan.network.tuple_size, plan.lut_size
+def _vote_costs(plan: LogicPlan, target: Target, counters: list[np.ndarray]) -> tuple[Cost, float]:
+    """What the RAMs cost, and the share of their votes that synthesis cannot prove constant."""
+    network = plan.network
+    votes = len(counters) * len(plan.thresholds) * counters[0].shape[1]
+    if network.tuple_size > WIDEST_TRUTH_TABLE or votes << network.tuple_size > MOST_BITS_STUDIED:
+        tables = cost.total(_matching_cost(plan, table) for table in counters)
+        return tables, tables.ff / votes
+    tests, luts, varying = bit_tests(network), {}, 0
+    for table, bits in enumerate(network.mapping.tolist()):
+        wires = [tests.get(bit) for bit in bits]
+        inputs = tuple(sorted({wire for wire in wires if wire}))
+        functions = _functions(plan, table, [inputs.index(w) if w else None for w in wires])
+        cube = functions.reshape(len(functions), *[2] * len(inputs))
+        supports = np.zeros(len(functions), int)
+        for axis in range(1, cube.ndim):
+            supports += np.diff(cube, axis=axis).reshape(len(cube), -1).any(axis=1)
+        ones = functions.sum(axis=1).tolist()
+        for function, support, count in zip(functions, supports.tolist(), ones, strict=True):
+            if support:  # equal functions of the same inputs are built once
+                rarer = min(count, len(function) - count) >> len(inputs) - support
+                whole = target.family.table_luts(1 << support)
+                luts[inputs, function.tobytes()] = min(whole, 1 + rarer / 3) * (support > 1)
+                varying += 1
+    return Cost(sum(luts.values()), len(luts)), varying / votes
+
+
+def _functions(plan: LogicPlan, table: int, inputs: list[int | None]) -> np.ndarray:
+    """A table's truth tables over its distinct inputs; `inputs` has each address bit's."""
+    stored, votes = plan.votes(table)
+    truth = np.zeros((len(votes), 1 << len(inputs)), bool)
+    truth[:, stored] = votes
+    weights = np.zeros(len(set(inputs) - {None}), int)
+    for place, index in enumerate(inputs):
+        if index is not None:
+            weights[index] += 1 << place
+    values = np.arange(1 << len(weights))[:, None] >> np.arange(len(weights)) & 1
+    return truth[:, values @ weights]
+
+
+def _matching_cost(plan: LogicPlan, counters: np.ndarray) -> Cost:
+    """One table as a match for each stored address, and an OR for each round and column."""
     ordered = np.sort(counters, axis=0).T
     ones = np.array([len(column) - np.searchsorted(column, plan.thresholds) for column in ordered])
     functions = int(np.count_nonzero(ones))
-    if inputs <= size:
-        return Cost(functions, functions)
     entries = int((counters >= plan.thresholds[0]).any(axis=1).sum())
-    by_terms = entries * cost.gate_luts(inputs, size) * 0.5 + float(ones.sum()) / (size - 1)
-    if inputs > WIDEST_TRUTH_TABLE:
-        return Cost(by_terms + functions, functions)
-    leaves = target.family.table_luts(1 << inputs)
-    return Cost(float(np.minimum(leaves, 1 + ones / 3)[ones > 0].sum()), functions)
+    matches = entries * cost.gate_luts(plan.network.tuple_size, plan.lut_size) * 0.5
+    return Cost(matches + float(ones.sum()) / (plan.lut_size - 1) + functions, functions)

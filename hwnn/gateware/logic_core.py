@@ -38,6 +38,13 @@ class LogicPlan(Plan):
         choosing = argmax_cycles(len(self.network.classes)) + argmax_cycles(len(self.thresholds))
         return Timing(latency=2 + self.count_cycles + choosing, interval=1)
 
+    def votes(self, table: int) -> tuple[np.ndarray, np.ndarray]:
+        """A table's stored addresses, and their votes [rounds * columns, entries]."""
+        addresses, counters = self.network.tables.entries(table)
+        votes = np.concatenate([threshold <= counters.T for threshold in self.thresholds])
+        voting = votes.any(axis=0)
+        return addresses[voting], votes[:, voting]
+
     def engine(self) -> Engine:
         return LogicEngine(self)
 
@@ -81,13 +88,6 @@ class LogicEngine(Engine):
         ]
         return m
 
-    def _vote_bits(self, table: int) -> tuple[np.ndarray, np.ndarray]:
-        """A table's stored addresses, and their votes [rounds * columns, entries]."""
-        addresses, counters = self._plan.network.tables.entries(table)
-        votes = np.concatenate([threshold <= counters.T for threshold in self._plan.thresholds])
-        voting = votes.any(axis=0)
-        return addresses[voting], votes[:, voting]
-
     def _by_round(self, votes: list[Value]) -> list[list[Value]]:
         columns = len(votes) // len(self._plan.thresholds)
         return [votes[start : start + columns] for start in range(0, len(votes), columns)]
@@ -96,7 +96,7 @@ class LogicEngine(Engine):
         """Votes by table, round and column. Each word of the init files is one truth table."""
         truth_tables = []
         for table, address in enumerate(addresses):
-            stored, votes = self._vote_bits(table)
+            stored, votes = self._plan.votes(table)
             truth_tables.append(np.zeros((len(votes), 1 << len(address)), np.uint8))
             truth_tables[-1][:, stored] = votes
         words = iter(constant_words(pipe.m, "rams", np.concatenate(truth_tables)))
@@ -110,7 +110,7 @@ class LogicEngine(Engine):
         comes one word for each address bit, then one for each vote."""
         table_votes = []
         for table, address in enumerate(addresses):
-            stored, votes = self._vote_bits(table)
+            stored, votes = self._plan.votes(table)
             planes = np.concatenate([to_bits(stored[:, None], len(address)).T, votes])
             planes = planes if len(stored) else np.zeros((len(planes), 1), np.uint8)
             words = constant_words(pipe.m, f"ram{table}", planes)
