@@ -25,11 +25,16 @@ def resident_mib(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def reset_peak() -> float:
+    """Start a new peak, and give the MiB resident now."""
+    ctypes.CDLL(None).malloc_trim(0)  # freed memory must not hide later use
+    Path("/proc/self/clear_refs").write_text("5")
+    return resident_mib("VmRSS")
+
+
 def timed(fit: Callable[[], Any], X_test: Any, y_test: np.ndarray) -> Figures:
     """`fit` trains and returns the model's predict function."""
-    ctypes.CDLL(None).malloc_trim(0)  # freed memory must not hide later use
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = resident_mib("VmRSS"), time.process_time()
+    before, start = reset_peak(), time.process_time()
     predict = fit()
     fitted = time.process_time()
     answers = predict(X_test)
