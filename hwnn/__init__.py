@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Build": "hwnn.api",
     "build": "hwnn.api",
+    "compare": "hwnn.study.comparison",
+    "explore": "hwnn.study.exploration",
     "connect": "hwnn.api",
     "load": "hwnn.api",
     "save": "hwnn.api",

@@ -1,5 +1,6 @@
 """The kinds of model, by the names that the command line and model files use."""
 
+import difflib
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -43,6 +44,20 @@ def estimator_path(kind: str, regression: bool = False) -> str:
 def estimator_class(kind: str, regression: bool = False) -> Any:
     module, _, name = estimator_path(kind, regression).rpartition(".")
     return getattr(import_module(module), name)
+
+
+def configured(model: Any, kind: str, parameters: dict[str, Any], **defaults: Any) -> Any:
+    """Set `parameters`, refusing a wrong name, and those of `defaults` that the model has."""
+    known = model.get_params(deep=False)
+    for name in parameters:
+        if name not in known:
+            close = difflib.get_close_matches(name.replace("-", "_"), known, n=1)
+            raise InputError(
+                f"{kind} has no parameter {name!r}. "
+                + (f"Did you mean {close[0]}? " if close else "")
+                + f"It has {', '.join(known)}."
+            )
+    return model.set_params(**{k: v for k, v in defaults.items() if k in known} | parameters)
 
 
 def stored_kind(estimator: Any) -> str | None:

@@ -1,14 +1,25 @@
 """The protocol of L. F. R. Oliveira's comparison of ELM and WiSARD (MSc thesis, UFRJ, 2017)."""
 
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from hwnn.data import read_training
+from hwnn.errors import InputError
+from hwnn.study.datasets import Dataset, Source, find_sources, read
+from hwnn.study.entrants import Entrant
+from hwnn.study.splits import Split
 
 RUNS = 20
 TRAINING_SHARE = 2 / 3
+MODELS = ("elm", "wisard")
+
+log = logging.getLogger(__name__)
 
 
 class ThesisSet(NamedTuple):
@@ -46,6 +57,72 @@ SETS = {
 }
 
 
+def recognised(sources: Sequence[Source]) -> list[Source]:
+    """The thesis's sets, by file name and in its order. A folder may hold other files too."""
+    found: dict[str, Source] = {}
+    for source in sources:
+        name, _, part = (
+            re.sub(r" \(\d+\)$", "", source.name).lower().replace("-", "_").partition("_")
+        )
+        known = name in SETS and part in ("", "train", "test")
+        if not known and source.in_folder:
+            continue
+        if not known:
+            raise InputError(
+                f"{source.name} is not one of the thesis's sets. Name each file after its set, as "
+                f"in iris.csv: {', '.join(SETS)}. For other data, leave out --protocol."
+            )
+        paired = source.test is not None
+        if part or paired != SETS[name].official_split:
+            files = f"{name}_train and {name}_test" if SETS[name].official_split else name
+            kind = "two files" if SETS[name].official_split else "one file"
+            raise InputError(
+                f"The thesis's {name} is {kind}, named {files}. Give --data just that."
+            )
+        if name in found:
+            raise InputError(f"Two files are called {name}. Give --data one of them.")
+        found[name] = source._replace(name=name)
+    if not found:
+        raise InputError(
+            f"The folder has none of the thesis's sets, such as iris.csv: {', '.join(SETS)}."
+        )
+    if len(found) < len(SETS) and any(source.in_folder for source in sources):
+        log.warning("Found no file for %s.", ", ".join(name for name in SETS if name not in found))
+    return [found[name] for name in SETS if name in found]
+
+
+def prepared(data: Dataset) -> Dataset:
+    """Without the rows that have a missing value, where the thesis drops them."""
+    whole: Any = np.asarray(pd.notna(data.X)).all(axis=1) | SETS[data.name].keeps_missing
+    if whole.all():
+        return data
+    given = data.training_rows and int(whole[: data.training_rows].sum())
+    notes = (
+        *(note for note in data.notes if not note.startswith("Filled")),
+        f"Left out {(~whole).sum():,} rows with missing values.",
+    )
+    rows = np.flatnonzero(whole)
+    return replace(data, X=data.features(rows), y=data.y[rows], training_rows=given, notes=notes)
+
+
+def training_rows(data: Dataset) -> int:
+    wanted = SETS[data.name].training_rows or round(len(data) * TRAINING_SHARE)
+    if not 2 <= wanted < len(data):
+        raise InputError(f"{data.name} has only {len(data):,} rows. Give the whole set.")
+    return data.training_rows or wanted
+
+
+def configured(entrant: Entrant, name: str) -> Entrant:
+    """With the thesis's settings for that set, wherever the user gave none."""
+    own = {"elm": SETS[name].elm_parameters, "wisard": SETS[name].wisard_parameters}
+    return entrant._replace(settings=own.get(entrant.kind, {}) | entrant.settings)
+
+
+def published(entrant: Entrant, data: Dataset) -> float | None:
+    facts = SETS[data.name]
+    return {"elm": facts.elm_accuracy, "wisard": facts.wisard_accuracy}.get(entrant.kind)
+
+
 class Rows(NamedTuple):
     """All of a set's rows, and how they split."""
 
@@ -56,23 +133,15 @@ class Rows(NamedTuple):
 
     def split(self, run: int) -> tuple[Any, Any, np.ndarray, np.ndarray]:
         """X_train, X_test, y_train, y_test: the same for the same run."""
-        count = len(self.y)
-        order = np.random.default_rng(run).permutation(count) if self.shuffled else np.arange(count)
-        train, test = order[: self.training_rows], order[self.training_rows :]
-        return self.X.iloc[train], self.X.iloc[test], self.y[train], self.y[test]
+        data = Dataset("", self.X, self.y, training_rows=self.training_rows)
+        drawn = self.training_rows if self.shuffled else None
+        train, test = Split(run=run, training_rows=drawn, stratified=False).rows(data)
+        return data.features(train), data.features(test), self.y[train], self.y[test]
 
 
 def load(name: str, folder: Path) -> Rows:
     """One of `SETS`, from a folder of CSV files with a header and the label last."""
-    import pandas as pd
-
-    facts, frames, labels = SETS[name], [], []
-    for part in ("_train", "_test") if facts.official_split else ("",):
-        table = read_training(folder / f"{name}{part}.csv")
-        kept = table.X.notna().all(axis=1).to_numpy() | facts.keeps_missing
-        frames.append(table.X[kept])
-        labels.append(np.asarray(table.y)[kept])
-    X, y = pd.concat(frames, ignore_index=True), np.concatenate(labels)
-    if facts.official_split:
-        return Rows(X, y, len(labels[0]), shuffled=False)
-    return Rows(X, y, facts.training_rows or round(len(y) * TRAINING_SHARE))
+    parts = ("_train", "_test") if SETS[name].official_split else ("",)
+    (source,) = find_sources([folder / f"{name}{part}.csv" for part in parts])
+    data = prepared(read(source))
+    return Rows(data.X, data.y, training_rows(data), shuffled=not data.training_rows)

@@ -1,0 +1,86 @@
+"""hwnn compare"""
+
+from typing import Annotated
+
+from typer import Option
+
+import hwnn
+from hwnn.cli import options as shared
+from hwnn.cli import study_options as study
+from hwnn.cli.train import parse_settings
+
+
+def compare(
+    data: Annotated[list[str], Option(metavar="FILE...", help="Data files, or a folder of them.")],
+    models: study.Models = None,
+    settings: study.Settings = None,
+    test: study.Test = None,
+    test_share: Annotated[
+        float | None, Option(metavar="SHARE", help="Of the rows, held out in each run; else 1/3.")
+    ] = None,
+    folds: Annotated[int | None, Option(metavar="K", help="Cross-validate instead.")] = None,
+    runs: Annotated[
+        int | None, Option(metavar="N", help="Repeats; else 10, or 1 with --folds.")
+    ] = None,
+    protocol: Annotated[
+        str | None, Option(metavar="thesis", help="The thesis's sets, splits, settings and runs.")
+    ] = None,
+    regression: study.Regression = False,
+    no_baseline: Annotated[bool, Option("--no-baseline", help="Leave out `linear`.")] = False,
+    board: study.Board = None,
+    interval: Annotated[
+        int | None, Option(metavar="CYCLES", help="Cost the smallest cores that keep this pace.")
+    ] = None,
+    no_scores: study.NoScores = False,
+    synth: study.Synth = False,
+    seed: study.Seed = 0,
+    out: study.Out = None,
+    form: study.Format = "table",
+    figures: study.Figures = None,
+    workers: study.Workers = None,
+    scheduler: study.Scheduler = None,
+    label: shared.Label = None,
+    ignore: shared.Ignore = None,
+    keep: study.Keep = None,
+    header: shared.Header = None,
+    decimal: shared.Decimal = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Compare models on the same splits: score, time, size and circuit.
+
+    Run the same command again to resume.
+    """
+    study.check_format(form, as_json)
+    folder = study.study_folder(out, "compare" + f"_{folds}-fold" * bool(folds), data)
+    result = hwnn.compare(
+        data,
+        study.model_list(models),
+        settings=parse_settings(settings or []),
+        test=test,
+        test_share=test_share,
+        folds=folds,
+        runs=runs,
+        protocol=protocol,
+        regression=regression,
+        baseline=not no_baseline,
+        board=board,
+        interval=interval,
+        scores=not no_scores,
+        synth=synth,
+        seed=seed,
+        out=folder,
+        figures=figures,
+        workers=workers,
+        scheduler=scheduler,
+        label=label,
+        ignore=ignore,
+        keep=keep,
+        header=header,
+        decimal=decimal,
+    ).attrs["study"]
+    study.print_study(result, folder, form, as_json)
+    if failed := len(result["failures"]):
+        raise hwnn.CheckFailed(
+            f"{failed:,} of {len(result['trials']):,} trials failed, and the results are those of "
+            "the rest. Run the command again to retry these alone."
+        )

@@ -1,0 +1,117 @@
+"""hwnn explore"""
+
+import re
+from typing import Annotated
+
+from typer import Option
+
+import hwnn
+from hwnn.cli import options as shared
+from hwnn.cli import study_options as study
+from hwnn.cli.output import notice
+from hwnn.cli.train import parse_settings
+
+UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def explore(
+    data: Annotated[list[str], Option(metavar="FILE", help=shared.DATA_HELP)],
+    board: study.Board = None,
+    models: study.Models = None,
+    settings: study.Settings = None,
+    time: Annotated[
+        str | None,
+        Option("--time", metavar="TIME", help="Such as 90, 2m or 1h; else 2m, without --trials."),
+    ] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="Stop after N designs.")] = None,
+    max_luts: Annotated[int | None, Option(metavar="N", help="The core's most LUTs.")] = None,
+    max_latency: Annotated[
+        int | None, Option(metavar="CYCLES", help="The most, with the worst bleaching.")
+    ] = None,
+    max_bram: Annotated[float | None, Option(metavar="N", help="The most block RAMs.")] = None,
+    max_dsp: Annotated[int | None, Option(metavar="N", help="The most DSP blocks.")] = None,
+    min_accuracy: Annotated[
+        float | None, Option(metavar="SHARE", help="The least on validation rows, 0 to 1.")
+    ] = None,
+    strategy: Annotated[
+        str, Option(metavar="tpe|thesis", help="thesis tries every WiSARD within --bits.")
+    ] = "tpe",
+    bits: Annotated[
+        tuple[int, int] | None, Option(metavar="LOW HIGH", help="Each thermometer's sizes.")
+    ] = None,
+    batch: Annotated[
+        int, Option(metavar="N", help="Designs proposed at a time: the most that run at once.")
+    ] = 8,
+    test: study.Test = None,
+    test_share: Annotated[
+        float | None, Option(metavar="SHARE", help="Of the rows, kept for the end; else 0.2.")
+    ] = None,
+    validation_share: Annotated[
+        float, Option(metavar="SHARE", help="Of the other rows, to score designs on.")
+    ] = 0.25,
+    regression: study.Regression = False,
+    no_scores: study.NoScores = False,
+    synth: study.Synth = False,
+    seed: study.Seed = 0,
+    out: study.Out = None,
+    form: study.Format = "table",
+    figures: study.Figures = None,
+    workers: study.Workers = None,
+    scheduler: study.Scheduler = None,
+    label: shared.Label = None,
+    ignore: shared.Ignore = None,
+    keep: study.Keep = None,
+    header: shared.Header = None,
+    decimal: shared.Decimal = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Search for the best trade-offs of accuracy, LUTs and latency.
+
+    Run the same command again to resume, or with a longer --time to go on.
+    """
+    study.check_format(form, as_json)
+    budget = None if time is None else seconds(time)
+    folder = study.study_folder(out, "explore", data)
+    result = hwnn.explore(
+        data,
+        board,
+        study.model_list(models),
+        settings=parse_settings(settings or []),
+        time=budget,
+        trials=trials,
+        max_luts=max_luts,
+        max_latency=max_latency,
+        max_bram=max_bram,
+        max_dsp=max_dsp,
+        min_accuracy=min_accuracy,
+        strategy=strategy,
+        bits=bits,
+        batch=batch,
+        test=test,
+        test_share=test_share,
+        validation_share=validation_share,
+        regression=regression,
+        scores=not no_scores,
+        synth=synth,
+        seed=seed,
+        out=folder,
+        figures=figures,
+        workers=workers,
+        scheduler=scheduler,
+        label=label,
+        ignore=ignore,
+        keep=keep,
+        header=header,
+        decimal=decimal,
+    ).attrs["study"]
+    study.print_study(result, folder, form, as_json)
+    notice(
+        f"Each design is a model file there. To build the last: {result['results'][-1]['build']}"
+    )
+
+
+def seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([a-z]*)", text.strip().lower())
+    if not match or match[2] not in UNITS:
+        raise hwnn.InputError(f"--time takes seconds, or a time such as 2m or 1.5h, not {text!r}.")
+    return float(match[1]) * UNITS[match[2]]

@@ -1,0 +1,238 @@
+"""Compare models on the same splits."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hwnn.boards import load_board
+from hwnn.compiler.design import Options as Hardware
+from hwnn.data import Options
+from hwnn.errors import InputError
+from hwnn.models.parameters import check_choice, check_integer
+from hwnn.study import statistics, thesis
+from hwnn.study.costs import FIGURES
+from hwnn.study.datasets import Dataset, find_sources, read
+from hwnn.study.entrants import Entrant, all_kinds, entrants
+from hwnn.study.results import Study, announce, check_outputs, details, finish, metric_name
+from hwnn.study.runner import running
+from hwnn.study.splits import Split, resample, rows_left
+from hwnn.study.trial import Record, Trial, unpacked
+
+RUNS = 10
+TEST_SHARE = 1 / 3
+MAX_TRIALS = 1_000_000
+
+log = logging.getLogger(__name__)
+
+
+def compare(
+    data: Any,
+    models: Any = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    test: Any = None,
+    test_share: float | None = None,
+    folds: int | None = None,
+    runs: int | None = None,
+    protocol: str | None = None,
+    regression: bool = False,
+    baseline: bool = True,
+    board: Any = None,
+    interval: int | None = None,
+    scores: bool = True,
+    synth: bool = False,
+    seed: int = 0,
+    out: Any = None,
+    figures: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """One row for each data set and model; `attrs["study"]` has each trial and every setting.
+
+    `data` is a file, a folder, (X, y), or a list or dict of those. `models` lists kinds, or maps
+    names to kinds or estimators, and `settings` maps "MODEL.NAME" or "NAME" to values. With `out`,
+    that folder keeps finished trials and gets the tables and the page. `reading` takes `label`,
+    `ignore`, `keep`, `header` and `decimal`. The rest are the options of `hwnn compare`.
+    """
+    check_choice("--protocol", protocol, None, "thesis")
+    check_integer("--folds", folds, 2, MAX_TRIALS, None)
+    check_integer("--runs", runs, 1, MAX_TRIALS, None)
+    check_outputs(seed, figures, out)
+    splitting = {"--test": test, "--test-share": test_share, "--folds": folds}
+    if len(chosen := [name for name, value in splitting.items() if value is not None]) > 1:
+        raise InputError(f"{' and '.join(chosen)} each say which rows to test on. Give only one.")
+    if protocol and (regression or test is not None or test_share is not None):
+        raise InputError(
+            "--protocol thesis fixes the task and the splits. Only --folds goes with it."
+        )
+    if models is None:
+        models = thesis.MODELS if protocol else all_kinds(regression)
+    field = entrants(models, settings, regression, baseline)
+    hardware = Hardware(
+        None if board is None else load_board(board), interval=interval, scores=scores
+    )
+    runs = runs or (1 if folds else thesis.RUNS if protocol else RUNS)
+
+    sources = find_sources(data, test)
+    sources = thesis.recognised(sources) if protocol else sources
+    if len(sources) * len(field) * runs * (folds or 1) > MAX_TRIALS:
+        raise InputError(f"That is more than {MAX_TRIALS:,} trials. Lower --runs or --folds.")
+    plans = []
+    for source in sources:
+        rows = read(source, reading_options(reading), regression)
+        if protocol:
+            rows = thesis.prepared(rows)
+            drawn = thesis.training_rows(rows)
+        elif folds or rows.training_rows:
+            drawn = None
+            if test_share is not None:
+                log.info("%s has test rows of its own, so --test-share is not for it.", rows.name)
+        else:
+            drawn = rows_left(
+                rows, TEST_SHARE if test_share is None else test_share, "--test-share"
+            )
+        splits = resample(rows, runs, folds, drawn, seed=int(seed), stratified=not protocol)
+        own = [thesis.configured(each, rows.name) for each in field] if protocol else field
+        plans.append(_Plan(rows, own, splits, hardware, synth))
+        announce(rows, splits[0].describe(rows))
+
+    jobs = [(plan.data, trial) for plan in plans for trial in plan.trials]
+    with running(out, workers, scheduler) as runner:
+        runner.stage("Trials", len(jobs))
+        records = iter(runner.run(jobs))
+
+    options = {"protocol": protocol, "runs": runs, "folds": folds, "seed": seed, "synth": synth}
+    study = Study.begin("compare", regression, hardware, options | {"interval": interval})
+    for plan in plans:
+        plan.report(study, [next(records) for _ in plan.trials], bool(protocol and not folds))
+    if not any(row["trials"] for row in study["results"]):
+        raise InputError(f"Every trial failed. The first said: {study['failures'][0]['error']}")
+    return finish(study, out, figures)
+
+
+def reading_options(reading: Mapping[str, Any]) -> Options:
+    """A single column needs no list."""
+    lists = {
+        name: [value] if isinstance(value, str | int) else value or ()
+        for name, value in reading.items()
+        if name in ("label", "ignore", "keep")
+    }
+    return Options(**{**reading, **lists})
+
+
+class _Plan:
+    """The trials of one data set, and what they add up to."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        field: list[Entrant],
+        splits: list[Split],
+        hardware: Hardware,
+        synth: bool,
+    ) -> None:
+        self.data, self.field, self.splits = data, field, splits
+        self.metric = metric_name(data.regression)
+        self.same_rows = len(splits) == 1 or not (splits[0].folds or splits[0].training_rows)
+        extras = ("times", "confusion", *["losses"] * self.same_rows)
+        self.trials = [
+            # The first split's model stands for them all in memory and hardware.
+            Trial(
+                entrant, split, split.model_seed, hardware, synth, (*extras, "memory", "pictures")
+            )
+            if split is splits[0]
+            else Trial(entrant, split, split.model_seed, extras=extras)
+            for split in splits
+            for entrant in field
+        ]
+
+    def report(self, study: Study, records: list[Record], published: bool) -> None:
+        data, step = self.data, len(self.field)
+        for trial, record in zip(self.trials, records, strict=True):
+            where = {"dataset": data.name, "model": trial.entrant.name}
+            study.add_trial(
+                where | {"run": trial.split.run, "fold": trial.split.fold}, trial, record
+            )
+        by_model = {each.name: records[place::step] for place, each in enumerate(self.field)}
+        rows = [self._row(each, by_model[each.name], published) for each in self.field]
+        pairs = self._pairs(by_model)
+        if scored := [row for row in rows if row["trials"]]:
+            best = (min if data.regression else max)(scored, key=lambda row: row[self.metric])
+            best["best"] = True
+            for row in scored:
+                names = {row["model"], best["model"]}
+                found = (pair for pair in pairs if {pair["model"], pair["other"]} == names)
+                row["p_value"] = next((pair["p_holm"] for pair in found), None)
+        test = statistics.BY_ROW if self.same_rows else statistics.RESAMPLED
+        split = self.splits[0].describe(data)
+        study["datasets"].append(data.describe() | {"split": split, "paired_test": test})
+        study["results"] += [row | {"paired_test": test} for row in rows]
+        study["pairs"] += pairs
+        study["details"] += [
+            details(data, name, each[0], _summed_confusion(each)) for name, each in by_model.items()
+        ]
+
+    def _row(self, entrant: Entrant, records: list[Record], published: bool) -> Record:
+        good = [record for record in records if "error" not in record]
+
+        def mean(name: str) -> float | None:
+            return float(np.mean([record[name] for record in good])) if good else None
+
+        spread = float(np.std([each["score"] for each in good], ddof=1)) if good[1:] else None
+        row: Record = {"dataset": self.data.name, "model": entrant.name, "kind": entrant.kind}
+        row |= {self.metric: mean("score"), f"{self.metric}_std": spread}
+        return {
+            **row,
+            **({"thesis_accuracy": thesis.published(entrant, self.data)} if published else {}),
+            "best": False,
+            "p_value": None,
+            "trials": len(good),
+            "failed": len(records) - len(good),
+            **{name: mean(name) for name in ("train_seconds", "predict_seconds", "model_bytes")},
+            "peak_memory_bytes": records[0].get("peak_memory_bytes"),
+            **{name: records[0].get("circuit", {}).get(name) for name in FIGURES},
+            "settings": entrant.settings,
+            "seed": self.splits[0].seed,
+            "data_hash": self.data.digest,
+        }
+
+    def _pairs(self, by_model: Mapping[str, list[Record]]) -> list[Record]:
+        pairs: list[Record] = []
+        for one, other in combinations(by_model, 2):
+            both = [
+                pair
+                for pair in zip(by_model[one], by_model[other], strict=True)
+                if not any("error" in record for record in pair)
+            ]
+            if not both:
+                continue
+            gaps = np.array([a["score"] - b["score"] for a, b in both])
+            if self.same_rows:
+                p_value = statistics.row_t_test(
+                    np.array([_losses(a) - _losses(b) for a, b in both])
+                )
+            else:
+                ratio = np.mean([a["test_rows"] / a["training_rows"] for a, _ in both])
+                p_value = statistics.corrected_t_test(gaps, float(ratio))
+            if p_value is not None:
+                names = {"dataset": self.data.name, "model": one, "other": other}
+                pairs.append(names | {"difference": float(gaps.mean()), "p": p_value})
+        adjusted = statistics.holm([pair["p"] for pair in pairs])
+        return [pair | {"p_holm": p} for pair, p in zip(pairs, adjusted, strict=True)]
+
+
+def _losses(record: Record) -> np.ndarray:
+    return np.frombuffer(unpacked(record["losses"]), "<f8")
+
+
+def _summed_confusion(records: Sequence[Record]) -> list[list[int]]:
+    counts: Counter[tuple[int, int]] = Counter()
+    for record in records:
+        counts.update({(truth, said): rows for truth, said, rows in record.get("confusion", ())})
+    return [[*pair, rows] for pair, rows in sorted(counts.items())]

@@ -1,0 +1,75 @@
+"""What a trained model costs as a circuit, with the source of each figure."""
+
+from contextlib import suppress
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hwnn.api import build
+from hwnn.compiler.design import Design, Options
+from hwnn.compiler.report import FORMULA, timing_section
+from hwnn.errors import DoesNotFit, InputError
+from hwnn.network.base import Network
+from hwnn.network.cost import Cost
+
+FIGURES = (
+    *("architecture", "lut", "ff", "bram", "dsp", "fits", "cost_source", "part"),
+    *("latency_cycles", "worst_latency_cycles", "interval_cycles", "samples_per_second"),
+    *("clock_mhz", "timing_source"),
+)
+
+
+def circuit(network: Network, options: Options, X: Any, synth: bool) -> dict[str, Any]:
+    """`FIGURES`, the `interval` that builds this design, and its `stages` by the formula.
+
+    Bleaching makes the throughput depend on the data, so it is the mean over the rows `X`.
+    """
+    try:
+        design = Design.of(network, options)
+    except InputError:
+        if options.interval is None:
+            raise
+        design = Design.of(network, replace(options, interval=None))  # none is that fast
+    candidate, board = design.candidate, options.target.board
+    timing = timing_section(candidate.timing, design.interface.beats)
+    cycles = float(timing["interval_cycles"])
+    if candidate.timing.per_raise:
+        raises = network.evaluate(network.coder.encode(X)).raises
+        cycles += candidate.timing.per_raise * float(raises.mean())
+    figures: dict[str, Any] = timing | candidate.cost.as_dict()
+    figures |= {
+        "architecture": candidate.architecture,
+        "fits": bool(design.fits),
+        "cost_source": _source(FORMULA),
+        "part": board.part,
+        "samples_per_second": board.clock_mhz * 1e6 / cycles,
+        "clock_mhz": board.clock_mhz,
+        "timing_source": _source(FORMULA),
+    }
+    if synth and design.fits:
+        figures |= _synthesized(design)
+    return {name: figures[name] for name in FIGURES} | {
+        "interval": design.options.interval,
+        "stages": {name: cost.as_dict() for name, cost in candidate.stages.items()},
+    }
+
+
+def _source(figures: dict[str, Any]) -> str:
+    return f"{figures['source']} ({figures['tool']} {figures['version']})"
+
+
+def _synthesized(design: Design) -> dict[str, Any]:
+    options = design.options
+    with TemporaryDirectory(prefix="hwnn-study-") as folder:
+        made = build(
+            design.network,
+            options.board,
+            out=folder,
+            interval=options.interval,
+            scores=options.scores,
+        )
+        with suppress(DoesNotFit):  # the report has the count all the same
+            made.synthesize()
+    counted = made.report["resources"]["synthesis"]
+    verdict = {"fits": bool(made.report["fits"]), "cost_source": _source(counted)}
+    return Cost.of(counted).as_dict() | verdict

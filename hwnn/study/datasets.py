@@ -1,0 +1,225 @@
+"""A study's data: files, folders or arrays, with a given test file joined to its training rows."""
+
+import hashlib
+import os
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hwnn.data import Options, read_rows, read_training
+from hwnn.errors import InputError
+from hwnn.network.columns import Columns
+
+PROSE = (".md", ".rst", ".names", ".html", ".pdf")  # lies beside data, and is none
+_PART = re.compile(r"(.+)[_-](train|test)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    X: Any  # an array or a DataFrame
+    y: np.ndarray
+    regression: bool = False
+    training_rows: int | None = None  # where the rows after these are a given test set
+    files: Mapping[str, str] = field(default_factory=dict)  # each one's SHA-256
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def features(self, rows: np.ndarray) -> Any:
+        return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+
+    def divided(self, train: np.ndarray, test: np.ndarray) -> "Dataset":
+        """These rows alone, with `test` as the given test set."""
+        rows = np.concatenate([train, test])
+        return replace(self, X=self.features(rows), y=self.y[rows], training_rows=len(train))
+
+    @cached_property
+    def classes(self) -> pd.Index:
+        return pd.Index([] if self.regression else sorted(set(self.y.tolist())))
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each row's place among the classes; all 0 for regression."""
+        return np.zeros(len(self), int) if self.regression else self.classes.get_indexer(self.y)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a trial can see, whichever files it came from."""
+        hashed = hashlib.sha256(repr((self.regression, self.training_rows)).encode())
+        for part in (self.X, self.y):
+            if isinstance(part, np.ndarray) and part.dtype != object:
+                hashed.update(repr((part.dtype.str, part.shape)).encode())
+                hashed.update(np.ascontiguousarray(part).data)
+            else:
+                frame = pd.DataFrame(part)
+                hashed.update(repr([(name, str(t)) for name, t in frame.dtypes.items()]).encode())
+                hashed.update(pd.util.hash_pandas_object(frame, index=False).to_numpy())
+        return hashed.hexdigest()
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "rows": len(self),
+            "features": self.X.shape[1],
+            "classes": list(map(str, self.classes)),
+            "data_hash": self.digest,
+            "files": dict(self.files),
+            "notes": list(self.notes),
+        }
+
+
+class Source(NamedTuple):
+    """Each part is a path, or a pair (X, y)."""
+
+    name: str
+    train: Any
+    test: Any = None
+    in_folder: bool = False  # found there, and not named by the user
+
+
+def find_sources(data: Any, test: Any = None) -> list[Source]:
+    """`data` is a path, a folder, (X, y), a list of those, or a dict of them by name."""
+    if isinstance(data, Mapping):
+        sources = [Source(str(name), each) for name, each in data.items()]
+    else:
+        several = isinstance(data, list) or (isinstance(data, tuple) and all(map(_is_path, data)))
+        sources = [source for each in (data if several else [data]) for source in _listed(each)]
+        sources = _paired(sources) if test is None else sources
+    if not sources:
+        raise InputError("There is no data to study. Give --data a file, or a folder of files.")
+    if test is not None:
+        if len(sources) > 1:
+            raise InputError(
+                "--test goes with one data file. For several, name them NAME_train and NAME_test."
+            )
+        name = _PART.fullmatch(sources[0].name)
+        return [Source(name[1] if name else sources[0].name, sources[0].train, test)]
+    return _named_apart(sources)
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _listed(data: Any) -> list[Source]:
+    if not _is_path(data):
+        return [Source("data", data)]
+    if not os.path.isdir(data):
+        return [Source(_stem(data), os.fspath(data))]
+    return [
+        Source(_stem(path), str(path), in_folder=True)
+        for path in sorted(Path(data).iterdir())
+        if path.is_file() and not path.name.startswith((".", "~$")) and path.suffix not in PROSE
+    ]
+
+
+def _stem(path: Any) -> str:
+    return Path(re.sub(r"^(sklearn|openml):|\.gz$", "", os.fspath(path))).stem
+
+
+def _paired(sources: Sequence[Source]) -> list[Source]:
+    """Join each NAME_train to the NAME_test beside it."""
+    parts = {
+        (Path(source.train).parent, match[1], match[2].lower()): source
+        for source in sources
+        if (match := _PART.fullmatch(source.name))
+    }
+    joined: dict[str, Source | None] = {}
+    for (folder, name, part), source in parts.items():
+        if part == "train" and (test := parts.get((folder, name, "test"))):
+            joined |= {source.train: source._replace(name=name, test=test.train), test.train: None}
+    kept = (joined.get(each.train, each) if _is_path(each.train) else each for each in sources)
+    return [source for source in kept if source]
+
+
+def _named_apart(sources: Sequence[Source]) -> list[Source]:
+    seen: Counter[str] = Counter()
+    named = []
+    for source in sources:
+        seen[source.name] += 1
+        count = seen[source.name]
+        named.append(source._replace(name=source.name + f" ({count})" * (count > 1)))
+    return named
+
+
+def read(source: Source, options: Options | None = None, regression: bool = False) -> Dataset:
+    options, test = options or Options(), source.test
+    if test is not None and _is_path(source.train) != _is_path(test):
+        raise InputError("Give the data and the test rows both as files, or both as (X, y).")
+    if not _is_path(source.train):
+        data = Dataset(source.name, *_arrays(source.train, regression), regression)
+        return data if test is None else _joined(data, *_arrays(test, regression))
+    table = read_training(source.train, options, regression=regression)
+    assert table.y is not None
+    data = Dataset(source.name, table.X, table.y, regression, None, {}, table.schema.layout)
+    notes = table.notes
+    if test is not None or _holds_test_rows(source.train):
+        unlabelled = replace(options, label=(), ignore=())  # the schema knows where they were
+        rows = read_rows(test or source.train, table.schema, unlabelled, labelled=True)
+        data, notes = _joined(data, rows.X, np.asarray(rows.y)), notes + rows.notes
+    paths = [Path(path) for path in (source.train, test) if path and os.path.isfile(path)]
+    return replace(data, files={path.name: _file_hash(path) for path in paths}, notes=notes)
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _holds_test_rows(path: str) -> bool:
+    if not (os.path.isfile(path) and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "x_test.npy" in map(str.lower, archive.namelist())
+
+
+def _arrays(pair: Any, regression: bool) -> tuple[Any, np.ndarray]:
+    from hwnn.models.base import NetworkRegressor
+    from hwnn.models.labels import as_labels, find_classes
+
+    if not (isinstance(pair, tuple) and len(pair) == 2):
+        raise InputError(f"Data must be a path or a tuple (X, y), not a {type(pair).__name__}.")
+    X, y = pair
+    columns = Columns.of(X)
+    if not isinstance(X, pd.DataFrame):
+        X = columns.matrix
+        if X is None:
+            X = pd.DataFrame(dict(zip(columns.names or range(columns.width), columns.cells)))  # noqa: B905
+    if regression:
+        targets, shape = NetworkRegressor._target_rows(columns, y)
+        return X, targets.reshape(len(targets), *shape)
+    labels = as_labels(y, len(columns))
+    find_classes(labels)  # refuses what no classifier would take
+    return X, labels
+
+
+def _joined(data: Dataset, X: Any, y: np.ndarray) -> Dataset:
+    if isinstance(data.X, pd.DataFrame) or isinstance(X, pd.DataFrame):
+        first, second = pd.DataFrame(data.X), pd.DataFrame(X)
+        if set(first.columns) != set(second.columns):
+            raise InputError("The test rows must have the same columns as the training rows.")
+        # Categories that differ between the parts would otherwise come out as plain values.
+        categorical = dict.fromkeys(first.select_dtypes("category").columns, "category")
+        X = pd.concat([first, second], ignore_index=True).astype(categorical)
+    elif X.shape[1] != data.X.shape[1]:
+        raise InputError(f"The test rows have {X.shape[1]} features, not {data.X.shape[1]}.")
+    else:
+        X = np.concatenate([data.X, X])
+    labels = data.y
+    if not data.regression and (labels.dtype.kind in "OU") != (y.dtype.kind in "OU"):
+        try:  # a test file's labels are read as text
+            y = y.astype(str).astype(labels.dtype if labels.dtype.kind != "U" else object)
+        except (ValueError, OverflowError):
+            labels = labels.astype(str).astype(object)
+    return replace(data, X=X, y=np.concatenate([labels, y]), training_rows=len(data))

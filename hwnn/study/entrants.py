@@ -1,0 +1,79 @@
+"""The models of a study: a name, a kind and settings each."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from hwnn.errors import InputError
+from hwnn.models import kinds
+from hwnn.study.baseline import LINEAR, Linear
+
+
+class Entrant(NamedTuple):
+    name: str
+    kind: str
+    settings: dict[str, Any]
+
+    def estimator(self, regression: bool, seed: int = 0) -> Any:
+        if self.kind == LINEAR:
+            return kinds.configured(Linear(regression), LINEAR, self.settings)
+        model = kinds.estimator_class(self.kind, regression)()
+        return kinds.configured(model, self.kind, self.settings, random_state=seed)
+
+
+def all_kinds(regression: bool) -> list[str]:
+    return [name for name, kind in kinds.KINDS.items() if kind.regressor or not regression]
+
+
+def entrants(
+    models: Any, settings: Mapping[str, Any] | None, regression: bool, baseline: bool = False
+) -> list[Entrant]:
+    """`models` lists KIND or NAME=KIND, or maps names to kinds or to hwnn's estimators.
+
+    A setting `MODEL.NAME` is for one model, and a bare `NAME` for each of hwnn's that has it.
+    """
+    if isinstance(models, Mapping):
+        found = [_entrant(str(name), model) for name, model in models.items()]
+    else:
+        found = [
+            _entrant(None, model) for model in ([models] if isinstance(models, str) else models)
+        ]
+    names = [each.name for each in found]
+    if not names:
+        raise InputError(f"--models names no model. Choose from {', '.join(kinds.KINDS)}.")
+    if baseline and not any(LINEAR in (each.name, each.kind) for each in found):
+        found.append(Entrant(LINEAR, LINEAR, {}))
+        names.append(LINEAR)
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(
+            f"Two models are called {twice[0]!r}. Name each, as in --models small=elm large=elm."
+        )
+    known = {each.name: each.estimator(regression).get_params(deep=False) for each in found}
+    # Bare names first, so that a model's own setting wins.
+    for key, value in sorted((settings or {}).items(), key=lambda item: "." in item[0]):
+        owner, _, name = key.rpartition(".")
+        if owner and owner not in names:
+            raise InputError(f"--set {key} names no model of this study: {', '.join(names)}.")
+        having = (each.name for each in found if name in known[each.name] and each.kind != LINEAR)
+        owners = [owner] if owner else list(having)
+        if not owners:
+            raise InputError(
+                f"None of {', '.join(names)} has a parameter {name!r}. "
+                "`hwnn train KIND --help` lists each kind's."
+            )
+        for each in owners:
+            found[names.index(each)].settings[name] = value
+    for entrant in found:
+        entrant.estimator(regression)  # refuses a wrong name before any training
+    return found
+
+
+def _entrant(name: str | None, model: Any) -> Entrant:
+    if isinstance(model, str):
+        given, _, kind = model.strip().rpartition("=")
+        return Entrant(name or given or kind, kind, {})
+    stored = kinds.to_stored(model)
+    kind, usual = stored.kind.removesuffix(kinds.REGRESSOR), type(model)().get_params(deep=False)
+    changed = {
+        key: value for key, value in stored.params.items() if repr(value) != repr(usual[key])
+    }
+    return Entrant(name or kind, kind, changed)

@@ -1,0 +1,170 @@
+"""Search kinds and settings for the front of accuracy, LUTs and latency."""
+
+import logging
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hwnn.boards import load_board
+from hwnn.compiler.design import Options as Hardware
+from hwnn.errors import InputError
+from hwnn.models.kinds import from_payload
+from hwnn.models.parameters import check_choice, check_integer, check_positive
+from hwnn.models.thresholds import bit_groups
+from hwnn.network.coder_fit import fit_coder
+from hwnn.store import envelope
+from hwnn.study.baseline import LINEAR
+from hwnn.study.comparison import MAX_TRIALS, reading_options
+from hwnn.study.datasets import Dataset, find_sources, read
+from hwnn.study.entrants import Entrant, all_kinds, entrants
+from hwnn.study.front import Limits
+from hwnn.study.results import Study, announce, check_outputs, details, finish
+from hwnn.study.runner import running
+from hwnn.study.search import Budget, Search
+from hwnn.study.spaces import spaces
+from hwnn.study.splits import Split, rows_left
+from hwnn.study.strategies import Exhaustive, Parzen, Strategy
+from hwnn.study.trial import Record, identity, unpacked
+
+SECONDS = 120
+TEST_SHARE = 0.2
+FINAL_EXTRAS = ("confusion", "pictures", "model")
+
+log = logging.getLogger(__name__)
+
+
+def explore(
+    data: Any,
+    board: Any = None,
+    models: Any = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    time: float | None = None,
+    trials: int | None = None,
+    max_luts: int | None = None,
+    max_latency: int | None = None,
+    max_bram: float | None = None,
+    max_dsp: int | None = None,
+    min_accuracy: float | None = None,
+    strategy: str = "tpe",
+    bits: tuple[int, int] | None = None,
+    batch: int = 8,
+    test: Any = None,
+    test_share: float | None = None,
+    validation_share: float = 0.25,
+    regression: bool = False,
+    scores: bool = True,
+    synth: bool = False,
+    seed: int = 0,
+    out: Any = None,
+    figures: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """The front, smallest first, with each trained `estimator`; `attrs["study"]` has each trial.
+
+    `time` is in seconds. With `out`, that folder keeps finished trials and gets the front's model
+    files, the tables and the page. The other arguments are as in `compare` and `hwnn explore`.
+    """
+    started = monotonic()
+    check_choice("--strategy", strategy, "tpe", "thesis")
+    check_positive("--time", time, None)
+    check_integer("--trials", trials, 1, MAX_TRIALS, None)
+    check_integer("--batch", batch, 1, 1024)
+    check_outputs(seed, figures, out)
+    if bits is not None and strategy != "thesis":
+        raise InputError("--bits is the range of --strategy thesis. Give both or neither.")
+    if test is not None and test_share is not None:
+        raise InputError("--test and --test-share each say which rows to test on. Give only one.")
+    most: Record = {"max_luts": max_luts, "max_latency": max_latency}
+    most |= {"max_bram": max_bram, "max_dsp": max_dsp}
+    limits = Limits(most, min_accuracy, regression)
+    hardware = Hardware(None if board is None else load_board(board), scores=scores)
+    if models is None:
+        models = ["wisard"] if strategy == "thesis" else all_kinds(regression)
+    chosen = entrants(models, settings, regression)
+    if any(each.kind == LINEAR for each in chosen):
+        raise InputError("linear has no circuit to explore. Leave it out of --models.")
+    source, *others = find_sources(data, test)
+    if others:
+        raise InputError(f"explore takes one data set, not {len(others) + 1}. Name one file.")
+    rows = read(source, reading_options(reading), regression)
+    searched, tested, split = _divide(rows, test_share, validation_share, int(seed))
+    announce(rows, split)
+
+    chooser: Strategy
+    if strategy == "thesis":
+        chooser = _exhaustive(chosen, searched, bits)
+    else:
+        target = hardware.target
+        room = int(min(max_luts or np.inf, target.board.capacity["lut"]))
+        chooser = Parzen(chosen, spaces(room, target.lut_size), int(seed))
+        time = SECONDS if time is None and trials is None else time
+    options: Record = {"strategy": strategy, "bits": bits, "batch": batch, "seed": seed, **most}
+    options |= {"min_accuracy": min_accuracy, "models": [each._asdict() for each in chosen]}
+    name = identity("search", searched.digest, options, hardware.as_dict())
+    options |= {"time": time, "trials": trials, "synth": synth}
+    study = Study.begin("explore", regression, hardware, options)
+    study["datasets"].append(rows.describe() | {"split": split})
+
+    search = Search(searched, hardware, limits, int(seed))
+    with running(out, workers, scheduler) as runner:
+        search.run(runner, chooser, name, Budget(trials, time, started, batch))
+        front = search.front()
+        # The test rows appear here alone. A seed gives the same model again, so none was kept.
+        finals = [
+            replace(search.trials[place], synth=synth, extras=FINAL_EXTRAS) for place in front
+        ]
+        runner.stage("Testing the front", len(finals))
+        records = runner.run([(tested, trial) for trial in finals])
+    if chooser.total and len(search.trials) < chooser.total:
+        log.warning("Tried only %s of the %s designs.", len(search.trials), chooser.total)
+
+    kept = search.report(study, dict(zip(front, records, strict=True)))
+    files = {}
+    for row, record in kept:
+        path = Path(out or "", f"{row['model']}.pkl")
+        files[path.name] = unpacked(record["model"])
+        saved = {"file": str(path), "build": _build_command(path, board, scores, row["interval"])}
+        study["results"].append(row | (saved if out else {}) | {"data_hash": rows.digest})
+        study["details"].append(details(rows, row["model"], record, record.get("confusion")))
+    estimators = [from_payload(envelope.unwrap(content)) for content in files.values()]
+    return finish(study, out, figures, files).assign(estimator=pd.Series(estimators, dtype=object))
+
+
+def _divide(
+    data: Dataset, test_share: float | None, validation_share: float, seed: int
+) -> tuple[Dataset, Dataset, str]:
+    """Training rows with the validation rows; the same training rows with the test rows; a note."""
+    share = TEST_SHARE if test_share is None else test_share
+    left = None if data.training_rows else rows_left(data, share, "--test-share")
+    rest, test = Split(seed, 0, left).rows(data)
+    inner = data.divided(rest, test[:0])
+    left = rows_left(inner, validation_share, "--validation-share")
+    train, validation = (rest[part] for part in Split(seed, 1, left).rows(inner))
+    note = f"{len(train):,} rows train, {len(validation):,} validate and {len(test):,} test"
+    return data.divided(train, validation), data.divided(train, test), note
+
+
+def _exhaustive(chosen: list[Entrant], data: Dataset, bits: Any) -> Exhaustive:
+    if [each.kind for each in chosen] != ["wisard"]:
+        raise InputError("--strategy thesis searches one wisard alone. Leave out --models.")
+    marked = chosen[0].settings.get("categorical_features")
+    coder = fit_coder(data.features(Split().rows(data)[0]), categorical_features=marked)
+    return Exhaustive(chosen[0], bit_groups(coder).tolist(), bits)
+
+
+def _build_command(path: Path, board: Any, scores: bool, interval: int | None) -> str:
+    words = ["hwnn", "build", "--model", str(path)]
+    if board is not None:
+        words += ["--board", board.name if hasattr(board, "capacity") else os.fspath(board)]
+    words += ["--interval", str(interval)] if interval else []
+    return shlex.join(words + ["--no-scores"] * (not scores))

@@ -1,0 +1,230 @@
+"""A study's figures, drawn by matplotlib."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping
+from itertools import cycle
+from math import ceil
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from hwnn.compiler.page import RESOURCES, number
+from hwnn.study.results import slug
+from hwnn.study.tables import printable
+
+Row = Mapping[str, Any]
+MOST_CLASSES = 40  # in a confusion matrix
+MOST_CHARACTERS = 28
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+MARKERS = "osD^vPX<>"
+COSTS = {"lut": "LUTs", "worst_latency_cycles": "Worst latency in cycles"}
+STYLE: Any = {
+    "text.parse_math": False,  # a $ in a name is a dollar
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hwnn",
+    "pdf.fonttype": 42,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+def drawn(draw: Callable[..., Figure], form: str, *arguments: Any) -> bytes:
+    content = io.BytesIO()
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        if form == "svg":  # the reader's own fonts draw its text
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        undated = {"Date" if form == "svg" else "CreationDate": None}
+        draw(*arguments).savefig(content, format=form, metadata=undated)
+    return content.getvalue()
+
+
+def figure_files(study: Row, form: str) -> dict[str, bytes]:
+    files = {}
+    for place, data in enumerate(study["datasets"], 1):
+        stem = f"{place:02}-{slug(data['name'])}"
+        if has_costs(study, data):
+            files[f"{stem}-cost.{form}"] = drawn(cost_figure, form, study, data)
+        own = (each for each in study["details"] if each["dataset"] == data["name"])
+        for count, detail in enumerate(own, 1):
+            model = slug(detail["model"]).removeprefix(f"{count:02}-")
+            parts: dict[str, Any] = {"stages": _stages, "pictures": _pictures}
+            parts |= {"confusion": _confusion} if len(data["classes"]) <= MOST_CLASSES else {}
+            for part, draw in parts.items():
+                if detail[part]:
+                    name = f"{stem}-{count:02}-{model}-{part}.{form}"
+                    files[name] = drawn(draw, form, detail, data)
+    return files
+
+
+def _label(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= MOST_CHARACTERS else text[: MOST_CHARACTERS - 1] + "…"
+
+
+def has_costs(study: Row, data: Row) -> bool:
+    return any(row["cost_source"] for row in study["results"] if row["dataset"] == data["name"])
+
+
+def cost_figure(study: Row, data: Row) -> Figure:
+    """The score against LUTs, and against latency."""
+    rows = [row for row in study["results"] if row["dataset"] == data["name"]]
+    exploring, metric = study["study"] == "explore", study["metric"]
+    figure = Figure(figsize=(11, 4.6 if exploring else 3.2))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, (key, title) in zip(panels, COSTS.items(), strict=True):
+        legend = (_front if exploring else _models)(axes, study, rows, key)
+        sources = sorted(
+            {row["cost_source" if key == "lut" else "timing_source"] for row in rows} - {None}
+        )
+        if exploring and study["options"]["synth"] and key == "lut":
+            sources.append("small marks by formula")
+        axes.set(xscale="log", xlabel=f"{title}, by {'; '.join(sources)}")
+        low, high = axes.get_xlim()
+        low, high = min(low, high / 3) / 1.15, max(high, low * 3) * 1.15
+        axes.set_xlim(low, high)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 400 else (1,)))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value))))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.grid(color="#e6eaee")
+        axes.set_axisbelow(True)
+    name = "RMSE" if metric == "rmse" else "accuracy, %"
+    panels[0].set_ylabel(f"{'Validation' if exploring else 'Test'} {name}")
+    # Labels given apart, since matplotlib hides an artist whose own starts with an underscore.
+    figure.legend(*zip(*legend, strict=True), loc="outside right upper", frameon=False)
+    return figure
+
+
+def _scale(study: Row) -> int:
+    return 1 if study["metric"] == "rmse" else 100
+
+
+def _models(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any, str]]:
+    metric, scale, legend = study["metric"], _scale(study), []
+    for row, colour, marker in zip(rows, cycle(COLOURS), cycle(MARKERS)):
+        if row[metric] is None:
+            continue
+        score, spread = scale * row[metric], scale * (row[f"{metric}_std"] or 0)
+        if row[key] is None:
+            line = axes.axhline(score, color=colour, linestyle="--", linewidth=1)
+            legend.append((line, f"{_label(row['model'])} (no circuit)"))
+        else:
+            mark = axes.errorbar(
+                max(1, row[key]), score, spread, fmt=marker, color=colour, capsize=3
+            )
+            legend.append((mark, _label(row["model"])))
+    return legend
+
+
+def _front(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any, str]]:
+    score, scale = f"validation_{study['metric']}", _scale(study)
+    trials = [trial for trial in study["trials"] if trial[key] is not None]
+    names = [each["name"] for each in study["options"]["models"]]
+    styles: dict[str, Any] = {
+        name: {"color": colour, "marker": marker}
+        for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS))
+    }
+
+    def points(chosen: list[Row]) -> tuple[list[float], list[float]]:
+        return [max(1, each[key]) for each in chosen], [scale * each[score] for each in chosen]
+
+    for name, style in styles.items():
+        own = [trial for trial in trials if trial["model"] == name and not trial["front"]]
+        for within, looks in ((True, style), (False, {"color": "#999", "marker": "x"})):
+            chosen = [trial for trial in own if trial["within_limits"] == within]
+            axes.scatter(*points(chosen), s=14, alpha=0.45, linewidths=0.7, **looks)
+    ordered = sorted(rows, key=lambda row: row[key])
+    costs, scores = points(ordered)
+    best = (np.minimum if study["metric"] == "rmse" else np.maximum).accumulate(scores)
+    (steps,) = axes.step(costs, best, where="post", color="#1d2630", linewidth=0.8)
+    for row, *point in zip(ordered, costs, scores, strict=True):
+        style = styles[study["trials"][row["trial"]]["model"]]
+        axes.scatter(*point, s=150, edgecolors="white", zorder=3, color=style["color"])
+        text = row["model"].partition("-")[0].lstrip("0")
+        axes.text(*point, text, ha="center", va="center_baseline", color="white", size=7, zorder=3)
+
+    # Hopeless trials would squeeze the front into a corner.
+    low, high = min(scores), max(scores)
+    room = max(high - low, 0.1 * high, 1e-9)
+    above, below = (0.3, 0.06) if study["metric"] == "rmse" else (0.06, 0.3)
+    axes.set_ylim(max(0, low - below * room), high + above * room)
+    legend = [(Line2D([], [], linestyle="", **styles[name]), _label(name)) for name in names]
+    if not all(trial["within_limits"] for trial in trials):
+        legend.append((Line2D([], [], linestyle="", color="#999", marker="x"), "past a limit"))
+    return [*legend, (steps, "best at this cost")]
+
+
+def _grid(values: np.ndarray, rows: list[str], columns: list[str]) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(2.6 + 0.36 * len(columns), 2.4 + 0.3 * len(rows)))
+    axes = figure.subplots()
+    axes.pcolormesh(values, cmap=_shades(), vmin=0, vmax=1)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, list(map(_label, columns)), rotation=90)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, list(map(_label, rows)))
+    axes.invert_yaxis()
+    return figure, axes
+
+
+def _shades() -> Any:
+    return mpl.colormaps["Blues"].with_extremes(bad="#e7e0d3")
+
+
+def confusion_matrix(detail: Row, data: Row) -> np.ndarray:
+    """[true class, answer]"""
+    counts = np.zeros((len(data["classes"]),) * 2, int)
+    truth, said, rows = np.transpose(detail["confusion"])
+    counts[truth, said] = rows
+    return counts
+
+
+def _confusion(detail: Row, data: Row) -> Figure:
+    counts = confusion_matrix(detail, data)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    figure, axes = _grid(shares, data["classes"], data["classes"])
+    for y, x in np.argwhere(counts):
+        colour = "white" if shares[y, x] > 0.55 else "black"
+        looks = {"ha": "center", "va": "center", "size": 6.5, "in_layout": False}
+        axes.text(x + 0.5, y + 0.5, counts[y, x], color=colour, **looks)
+    axes.set(xlabel="Answer", ylabel="True class", title=_label(detail["model"]))
+    return figure
+
+
+def _stages(detail: Row, data: Row) -> Figure:
+    stages = detail["stages"]
+    figure = Figure(figsize=(9, 1.2 + 0.28 * len(stages)))
+    for axes, (key, title) in zip(
+        figure.subplots(1, 4, sharey=True), RESOURCES.items(), strict=True
+    ):
+        used = [cost[key] for cost in stages.values()]
+        axes.barh(list(stages), used, color=COLOURS[0])
+        axes.set(xlabel=title, xlim=(0, 1.05 * max(*used, 1)), ylim=(len(stages) - 0.5, -0.5))
+    figure.suptitle(f"{_label(detail['model'])}: resources by stage, by formula")
+    return figure
+
+
+def _pictures(detail: Row, data: Row) -> Figure:
+    pictures = detail["pictures"]
+    shades = np.array(
+        [[int(c) / 9 if c.isdigit() else np.nan for c in text] for text in pictures["shades"]]
+    )
+    if pictures["names"]:
+        figure, axes = _grid(shades, pictures["classes"], pictures["names"])
+        axes.set_title(_label(detail["model"]))
+        return figure
+    width, across = pictures["width"], min(10, len(shades))
+    down = ceil(len(shades) / across)
+    figure = Figure(figsize=(1.1 * across, 1.35 * down))
+    for place, (name, cells) in enumerate(zip(pictures["classes"], shades, strict=True), 1):
+        image = np.append(cells, [np.nan] * (-len(cells) % width)).reshape(-1, width)
+        axes = figure.add_subplot(down, across, place)
+        axes.imshow(image, cmap=_shades(), vmin=0, vmax=1, interpolation="none")
+        axes.set_title(_label(name), size=8)
+        axes.set_axis_off()
+    return figure

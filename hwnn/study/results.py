@@ -1,0 +1,133 @@
+"""A study's whole result as plain values, and the folder that it is written to."""
+
+import json
+import logging
+import platform
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hwnn.compiler.design import Options as Hardware
+from hwnn.compiler.folder import replace_files
+from hwnn.compiler.page import PAGE
+from hwnn.errors import InputError
+from hwnn.models.parameters import check_choice, check_integer
+from hwnn.study import tables
+from hwnn.study.datasets import Dataset
+from hwnn.study.trial import Record, Trial, plain, versions
+
+FORMAT = 1
+MOST_NOTICES = 5
+
+log = logging.getLogger(__name__)
+
+
+def metric_name(regression: bool) -> str:
+    return "rmse" if regression else "accuracy"
+
+
+class Study(dict[str, Any]):
+    """What results.json holds."""
+
+    def __deepcopy__(self, memo: Any) -> "Study":
+        return self  # pandas would copy all of a frame's `attrs` at each step
+
+    @classmethod
+    def begin(cls, name: str, regression: bool, hardware: Hardware, options: Record) -> "Study":
+        device = hardware.target.board
+        return cls(
+            format=FORMAT,
+            study=name,
+            metric=metric_name(regression),
+            options=options | {"board": hardware.board and device.name, "scores": hardware.scores},
+            device={name: getattr(device, name) for name in ("title", "part", "clock_mhz")},
+            versions=versions() | {"system": platform.platform(terse=True)},
+            **{name: [] for name in ("datasets", "results", "pairs", "trials", "failures")},
+            warnings=[],
+            details=[],
+        )
+
+    def add_trial(self, where: Record, trial: Trial, record: Record) -> Record:
+        row = where | {"kind": trial.entrant.kind, self["metric"]: record.get("score")}
+        for name in ("training_rows", "test_rows", "train_seconds", "predict_seconds"):
+            row[name] = record.get(name)
+        error = record.get("error") or record.get("circuit_error")
+        settings = trial.entrant.settings
+        row |= {"model_seed": settings.get("random_state", trial.seed), "settings": settings}
+        self["trials"].append(row := row | {"error": error})
+        self.add_troubles(where, record)
+        return row
+
+    def add_troubles(self, where: Record, record: Record) -> None:
+        if "error" in record:
+            self["failures"].append(where | {"error": record["error"]})
+        elif "circuit_error" in record:
+            self["failures"].append(where | {"error": f"No circuit: {record['circuit_error']}"})
+        for text in record.get("warnings", ()):
+            if (said := f"{where['model']} on {where['dataset']}: {text}") not in self["warnings"]:
+                self["warnings"].append(said)
+
+
+def details(data: Dataset, model: str, record: Record, confusion: Any) -> Record:
+    """What the page draws for one model."""
+    stages = record.get("circuit", {}).get("stages")
+    parts = {"confusion": confusion, "stages": stages, "pictures": record.get("pictures")}
+    return {"dataset": data.name, "model": model, "stages_source": stages and "formula"} | parts
+
+
+def check_outputs(seed: Any, figures: Any, out: Any) -> None:
+    check_integer("--seed", seed, 0, 2**32 - 1)
+    check_choice("--figures", figures, None, "svg", "pdf")
+    if figures and out is None:
+        raise InputError("Figures are files. Give `out` a folder for them.")
+
+
+def announce(data: Dataset, split: str) -> None:
+    log.info("%s", tables.printable(" ".join([f"{data.name}: {split}.", *data.notes])))
+
+
+def slug(name: str) -> str:
+    """Safe in a file's name on any system, and in a shell."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40].lower() or "data"
+
+
+def failure_lines(study: Mapping[str, Any]) -> list[str]:
+    counts = Counter((each["dataset"], each["model"], each["error"]) for each in study["failures"])
+    return [
+        f"{count:,} trial{'s' * (count > 1)} of {model} on {dataset} failed: {error}"
+        for (dataset, model, error), count in counts.most_common()
+    ]
+
+
+def finish(
+    study: Study, out: Any, figures: str | None, models: Mapping[str, bytes] | None = None
+) -> pd.DataFrame:
+    """Report what went wrong, write the folder, and return the results."""
+    text = json.dumps(study, default=plain, ensure_ascii=False)
+    study = Study(json.loads(text))  # plain values throughout, as a reader of the file gets
+    troubles = failure_lines(study) + study["warnings"]
+    for line in troubles[:MOST_NOTICES]:
+        log.warning("%s", tables.printable(line))
+    if troubles[MOST_NOTICES:]:
+        log.warning("The results list %s more like these.", len(troubles) - MOST_NOTICES)
+    if out is not None:
+        from hwnn.study.figures import figure_files
+        from hwnn.study.page import study_page
+
+        files: dict[str, str | bytes] = {
+            "results.json": text + "\n",
+            "results.csv": tables.csv_text(study, "results"),
+            "trials.csv": tables.csv_text(study, "trials"),
+            "results.md": tables.markdown(study),
+            "results.tex": tables.latex(study),
+            PAGE: study_page(study),
+        }
+        drawn = figure_files(study, figures) if figures else {}
+        replace_files(Path(out), {**files, **drawn, **(models or {})})
+    frame = pd.DataFrame(study["results"])
+    frame.attrs["study"] = study
+    return frame

@@ -1,0 +1,62 @@
+"""What `explore` may vary for each kind of model. A kind with no line here runs as it comes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+INTERVAL = "interval"  # the build's option; every other name is an estimator's parameter
+MOST_TUNED_LUTS = 8000  # past this a trial takes long, and accuracy has levelled off
+
+
+class Sizes(NamedTuple):
+    """Whole numbers, drawn evenly on a logarithmic scale."""
+
+    low: int
+    high: int
+
+
+Space = Mapping[str, Sizes | list[Any]]
+
+
+def spaces(most_luts: int, lut_size: int) -> dict[str, Space]:
+    inputs: Space = {"input_bits": [4, 6, 8, "auto"]}
+    layered: Space = {
+        **inputs,
+        "hidden_bits": [4, 6, "auto"],
+        "beta_bits": [4, 6, "auto"],
+        INTERVAL: Sizes(1, 2048),
+    }
+    additive: Space = {**layered, "activation": ["relu", "sigmoid"], "weight_bits": [1, 3, "auto"]}
+    return {
+        "wisard": {
+            **inputs,
+            "tuple_size": Sizes(2, 32),
+            "bits_per_feature": Sizes(1, 32),
+            "thresholds": ["even", "quantile", "gaussian"],
+            "mapping": ["shared", "per_class"],
+            "bleaching": ["auto", "dynamic"],
+            "counter_bits": [2, 4, 8],
+            INTERVAL: Sizes(1, 256),
+        },
+        "tuned-wisard": {
+            **inputs,
+            "lut_budget": Sizes(min(24, most_luts), min(most_luts, MOST_TUNED_LUTS)),
+            "tuple_size": [lut_size],
+        },
+        "elm": {**additive, "n_hidden": Sizes(4, 512), "hidden": ["dense", "sparse"]},
+        "online-elm": {
+            **layered,
+            "n_hidden": Sizes(4, 256),
+            "activation": ["relu", "softplus"],
+            "weight_bits": [2, 4, 6],
+            "hidden_bits": [4, 6, 8],
+        },
+        "evolved-elm": {**additive, "n_hidden": Sizes(2, 32), "weight_bits": [2, 3, 4]},
+        "voting-elm": {**additive, "n_hidden": Sizes(4, 64), "n_voters": [3, 5, 7]},
+        "sphere-elm": {
+            **layered,
+            "selection": ["lp", "random"],
+            "metric": ["l1", "l2", "linf"],
+            "n_hidden": Sizes(4, 128),
+            "max_candidates": Sizes(32, 512),
+        },
+    }

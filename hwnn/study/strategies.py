@@ -1,0 +1,149 @@
+"""How `explore` picks its next designs. Each is a function of its seed and the results so far."""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, product
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from hwnn.errors import InputError
+from hwnn.network.limits import MAX_BITS_PER_FEATURE, MAX_TUPLE_SIZE
+from hwnn.network.validation import is_integer
+from hwnn.study.entrants import Entrant
+from hwnn.study.spaces import INTERVAL, Sizes, Space
+
+FIRST_TRIALS = 4  # drawn at random for each model, before the search prefers any
+MAX_DESIGNS = 100_000
+EXACT_COUNT_STEPS = 10**7
+WORST = 1e300
+
+
+class Proposal(NamedTuple):
+    entrant: Entrant
+    interval: int | None = None
+
+
+class Outcome(NamedTuple):
+    costs: tuple[float, float, float]  # error, LUTs and latency: less is better
+    excess: float  # how far past the limits; 0 within them
+
+
+class Strategy(Protocol):
+    total: int | None
+
+    def ask(self, count: int) -> list[Proposal]: ...
+
+    def tell(self, outcomes: Sequence[Outcome | None]) -> None:
+        """For the last `ask`, in its order. None is a failed trial."""
+
+
+class Parzen:
+    """Optuna's multi-objective tree-structured Parzen estimator."""
+
+    total: int | None = None
+
+    def __init__(self, field: Sequence[Entrant], spaces: Mapping[str, Space], seed: int) -> None:
+        import optuna
+
+        self._field, self._spaces = {each.name: each for each in field}, spaces
+        self._asked: list[Any] = []
+        first = FIRST_TRIALS * len(field)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            sampler = optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=max(12, first), multivariate=True, group=True
+            )
+        before = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self._study = optuna.create_study(directions=["minimize"] * 3, sampler=sampler)
+        optuna.logging.set_verbosity(before)
+        for name in list(self._field) * FIRST_TRIALS:
+            self._study.enqueue_trial({"model": name})
+
+    def ask(self, count: int) -> list[Proposal]:
+        self._asked = []
+        return [self._next() for _ in range(count)]
+
+    def _next(self) -> Proposal:
+        self._asked.append(trial := self._study.ask())
+        entrant = self._field[trial.suggest_categorical("model", list(self._field))]
+        drawn = {
+            name: trial.suggest_int(f"{entrant.name}.{name}", *values, log=True)
+            if isinstance(values, Sizes)
+            else trial.suggest_categorical(f"{entrant.name}.{name}", values)
+            for name, values in self._spaces.get(entrant.kind, {}).items()
+            if name not in entrant.settings
+        }
+        interval = drawn.pop(INTERVAL, None)
+        return Proposal(entrant._replace(settings=drawn | entrant.settings), interval)
+
+    def tell(self, outcomes: Sequence[Outcome | None]) -> None:
+        for trial, outcome in zip(self._asked, outcomes, strict=False):
+            # Optuna learns nothing from a failure, but keeps away from a broken limit.
+            (error, luts, latency), excess = outcome or Outcome((WORST, WORST, WORST), WORST)
+            trial.set_constraint("limits", excess)
+            self._study.tell(trial, [error, math.log1p(luts), math.log1p(latency)])
+
+
+class Exhaustive:
+    """The thesis's search: all thermometer sizes in a range, by all tuple sizes that divide them.
+
+    `groups` has each feature's number of thermometers: one, or one for each category.
+    """
+
+    def __init__(self, entrant: Entrant, groups: Sequence[int], bits: Any) -> None:
+        if not (
+            isinstance(bits, list | tuple)
+            and len(bits) == 2
+            and all(is_integer(each, 1, MAX_BITS_PER_FEATURE) for each in bits)
+            and bits[0] <= bits[1]
+        ):
+            raise InputError(
+                "--strategy thesis needs --bits LOW HIGH, such as 15 25, rising and within "
+                f"1 to {MAX_BITS_PER_FEATURE:,}; got {bits!r}."
+            )
+        if fixed := {"tuple_size", "bits_per_feature"} & entrant.settings.keys():
+            raise InputError(f"--strategy thesis searches {min(fixed)}. Leave it out of --set.")
+        sizes = range(bits[0], bits[1] + 1)
+        self.total = count_designs(groups, sizes)
+        if self.total is None or self.total > MAX_DESIGNS:
+            digits = int(len(groups) * math.log10(len(sizes)))
+            count = f"at least 10^{digits:,}" if self.total is None else f"{self.total:,}"
+            raise InputError(
+                f"{len(sizes)} sizes for each of {len(groups):,} features make {count} designs, "
+                f"and the limit is {MAX_DESIGNS:,}. Narrow --bits, or leave out --strategy thesis."
+            )
+        self._designs = self._all(entrant, groups, sizes)
+
+    @staticmethod
+    def _all(entrant: Entrant, groups: Sequence[int], sizes: range) -> Iterator[Proposal]:
+        for counts in product(sizes, repeat=len(groups)):
+            for size in _tuple_sizes(int(np.dot(counts, groups))):
+                drawn = {"bits_per_feature": list(counts), "tuple_size": size}
+                settings = drawn | {"mapping": "per_class"} | entrant.settings
+                yield Proposal(entrant._replace(settings=settings))
+
+    def ask(self, count: int) -> list[Proposal]:
+        return list(islice(self._designs, count))
+
+    def tell(self, outcomes: Sequence[Outcome | None]) -> None:
+        pass
+
+
+def _tuple_sizes(bits: int) -> list[int]:
+    return [size for size in range(1, MAX_TUPLE_SIZE + 1) if bits % size == 0]
+
+
+def count_designs(groups: Sequence[int], sizes: range) -> int | None:
+    """Without listing them. None where even counting would take long."""
+    spread = sum(groups) * (len(sizes) - 1)
+    if len(groups) * len(sizes) * spread > EXACT_COUNT_STEPS and len(groups) > 2:
+        return None
+    ways = np.zeros(spread + 1, object)  # to reach each sum above the least
+    ways[0] = 1
+    for group in groups:
+        ways = sum(np.roll(ways, group * step) for step in range(len(sizes)))  # type: ignore[assignment]
+    least = sum(groups) * sizes[0]
+    return sum(count * len(_tuple_sizes(least + more)) for more, count in enumerate(ways) if count)
