@@ -29,6 +29,8 @@ ADVICE = (
 )
 LONGEST_CHAIN = 6  # longer chains save few LUTs, for many flip-flops that delay their inputs
 MOST_TAPS_AS_WEIGHTS = 1 << 20  # inputs x nodes of a layer of taps that may become a MAC array
+WIDEST_WORD = 65_000  # one lane's weights in one cycle; Amaranth converts no wider signal
+DEEPEST_LUT_WEIGHTS = 512
 DSP_SHARES = (0, COMFORTABLE_SHARE / 2, COMFORTABLE_SHARE, 1)
 
 Layouts = tuple[LayerLayout, ...]
@@ -39,7 +41,9 @@ def candidates(network: LayeredNetwork, target: Target) -> Iterator[Candidate]:
     planner = Planner(network, target)
     for folding in planner.foldings():
         for layouts in planner.variants(folding):
-            yield planner.candidate(layouts)
+            arrays = [each.front for each in layouts if isinstance(each.front, Array)]
+            if all(array.dot.word_bits <= WIDEST_WORD for array in arrays):
+                yield planner.candidate(layouts)
 
 
 def default(options: list[Candidate], target: Target) -> Candidate:
@@ -129,7 +133,7 @@ class Planner:
                 yield LayerLayout(facts, window, *self.dots(facts)[1:])
             if inputs * nodes > MOST_TAPS_AS_WEIGHTS:
                 return
-        dot, *others = self.dots(facts)
+        dot, others = self.dots(facts)[0], self.dots(facts)[1:]
         paces = {-(-count // width) for count in (inputs, readers) for width in widths(count)}
         for chunks, width in product(sorted(paces), widths(nodes // groups)):
             # Many slow lanes cost more than as many MACs in a few fast ones.
@@ -138,8 +142,8 @@ class Planner:
                 array = Array(deal, replace(dot, inputs=-(-inputs // chunks)), chunks)
                 yield LayerLayout(facts, array, *others)
 
-    def _dots(self, facts: LayerFacts) -> tuple[Dot, Dot | None, Dot | None]:
-        """The products of a layer's sums, of its multiplier and of its table, all in LUTs."""
+    def _dots(self, facts: LayerFacts) -> tuple[Dot, Dot | None, Dot | None, bool]:
+        """The products of a layer's sums, multiplier and table, in LUTs; and the table's place."""
         chain = LONGEST_CHAIN if ARITHMETIC[self.family].shared_luts else 1
 
         def dot(x_bits: int, weights: np.ndarray, padded: bool = False) -> Dot:
@@ -163,10 +167,15 @@ class Planner:
             scale = dot(shape_of(*facts.sum_range).width, facts.multipliers)
         if isinstance(layer.activation, Lookup) and layer.activation.fraction_bits:
             slope = dot(int(layer.activation.fraction_bits), np.diff(layer.activation.values))
-        return main, scale, slope
+        table = layer.activation
+        in_block = isinstance(table, Lookup) and min(
+            (False, True),
+            key=lambda block: self.target.share(self.prices.table(table, slope, block)),
+        )
+        return main, scale, slope, in_block
 
     def variants(self, folding: Layouts) -> Iterator[Layouts]:
-        """With more and more DSP blocks, and with weights in block RAM that LUTs could hold."""
+        """With more and more DSP blocks, and where the device is crowded, with memories moved."""
         share = self.target.share(self.candidate(folding).cost)
         seen = set()
         for dsp_share in DSP_SHARES if share < 4 else (0,):
@@ -174,16 +183,19 @@ class Planner:
             if used not in seen:
                 seen.add(used)
                 yield layouts
-                if share > COMFORTABLE_SHARE:
-                    yield from self._with_block_ram(layouts)
+                if COMFORTABLE_SHARE < share < 4:
+                    yield from self._with_memories_moved(layouts)
 
-    def _with_block_ram(self, layouts: Layouts) -> Iterator[Layouts]:
-        changed = list(layouts)
+    def _with_memories_moved(self, layouts: Layouts) -> Iterator[Layouts]:
+        """Each layer's weights, and its table, between block RAM and LUTs."""
         for index, layout in enumerate(layouts):
-            weights = self.layer_costs(layout).get("weights", Cost())
-            if isinstance(layout.front, Array) and layout.front.steps > 32 and not weights.bram:
-                changed[index] = replace(layout, front=replace(layout.front, block_ram=True))
-                yield tuple(changed)
+            moved = []
+            if isinstance(layout.front, Array) and 16 < layout.front.steps <= DEEPEST_LUT_WEIGHTS:
+                block = not self.layer_costs(layout)["weights"].bram
+                moved.append(replace(layout, front=replace(layout.front, block_ram=block)))
+            if isinstance(layout.facts.layer.activation, Lookup):
+                moved.append(replace(layout, block_table=not layout.block_table))
+            yield from ((*layouts[:index], each, *layouts[index + 1 :]) for each in moved)
 
     def _with_dsp(self, folding: Layouts, budget: float) -> tuple[Layouts, float]:
         """Spend DSP blocks first on the products where each saves the most LUTs."""

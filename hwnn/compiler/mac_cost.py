@@ -8,6 +8,7 @@ from hwnn.compiler.target import Target
 from hwnn.gateware.dot import Dot
 from hwnn.gateware.lane import Store
 from hwnn.gateware.mac_inputs import Input
+from hwnn.gateware.mac_layer import table_words
 from hwnn.gateware.mac_layout import Array, Deal, LayerLayout, Window
 from hwnn.gateware.sums import shape_of
 from hwnn.network import cost
@@ -25,14 +26,14 @@ class Arithmetic:
     least_dsp_product: int  # bits; anything narrower becomes logic
     shared_luts: bool  # an adder's LUTs can also choose its operand, and a DSP block adds
     mux4: float  # LUTs for one bit of a four-way multiplexer
-    row: float  # LUTs for one bit of a row of a product, apart from its adder
 
 
+WORDS_A_LUT6 = 18  # of one bit each, as measured in whole cores
 ARITHMETIC = {
-    "xc7": Arithmetic((25, 18), 9, True, 1, 1),
-    "ice40": Arithmetic((16, 16), 11, False, 2, 1),
-    "ecp5": Arithmetic((18, 18), 9, False, 2, 1),
-    "gowin": Arithmetic((18, 18), 9, False, 2, 1),
+    "xc7": Arithmetic((25, 18), 9, True, 1),
+    "ice40": Arithmetic((16, 16), 11, False, 2),
+    "ecp5": Arithmetic((18, 18), 9, False, 2),
+    "gowin": Arithmetic((18, 18), 9, False, 2),
 }
 
 
@@ -73,10 +74,10 @@ def dot_cost(dot: Dot, family: str, constant: bool = False) -> tuple[Cost, Cost]
         ffs += product * (dot.chain_cycles - len(chain) - 1 + 2 * (not kind.shared_luts))
     for digit in dot.digits:
         bits = digit.row_bits(dot.x_bits)
-        choosing = 0.4 if constant else kind.row * (1 + (digit.code_bits > 2 and kind.mux4 > 1))
+        choosing = 0.4 if constant else 1 + (digit.code_bits > 2 and kind.mux4 > 1)
         for chain in dot.lut_chains:
             adders = (len(chain) - 1) * (1 - constant / len(digit.values))
-            luts += bits * (choosing + adders)
+            luts += bits * choosing + (bits + 1) * adders
             ffs += sum(bits + place.bit_length() for place in range(len(chain)))
             ffs += (dot.chain_cycles - len(chain)) * bits
             terms.append((digit.shift, (len(chain) << bits) - 1))
@@ -99,8 +100,22 @@ class Prices:
     def __init__(self, target: Target) -> None:
         self.target, self.family = target, target.board.family
         self.kind = ARITHMETIC[self.family]
-        self.store = lru_cache(maxsize=None)(target.store)
-        self._store_cost = lru_cache(maxsize=None)(target.store_cost)
+        self.store = lru_cache(maxsize=None)(self._choose_store)
+        self._store_cost = lru_cache(maxsize=None)(self._price_store)
+        self.table = lru_cache(maxsize=None)(self._table_cost)
+
+    def _price_store(self, store: Store) -> Cost:
+        """Where long adders leave it slack, Yosys builds a table in LUT6s from smaller ones."""
+        price = self.target.store_cost(store)
+        if store.block or self.target.lut_size < 6:
+            return price
+        return Cost(max(price.lut, store.width * store.depth / WORDS_A_LUT6), price.ff)
+
+    def _choose_store(self, depth: int, width: int) -> Store:
+        """Block RAM gets the benefit of the doubt, since the MACs compete for LUTs."""
+        logic, block = (Store(depth, width, block) for block in (False, True))
+        in_logic, in_block = (self.target.share(self._store_cost(it)) for it in (logic, block))
+        return block if in_block < 1.25 * in_logic else logic
 
     def words(self, depth: int, width: int, block: bool | None = None) -> Cost:
         if depth == 1:
@@ -121,7 +136,7 @@ class Prices:
 
     def clip(self, width: int, bits: int) -> Cost:
         spare = cost.gate_luts(max(0, width - bits - 1), self.target.lut_size)
-        return Cost(min(bits, width) + spare, bits)
+        return Cost(min(bits, width) + max(1, spare), bits)
 
     def inputs(self, inputs: Sequence[Input]) -> Cost:
         cycles, total = max(each.cycles for each in inputs), Cost()
@@ -176,7 +191,9 @@ class Prices:
         moves = (len(window.moves[0]) - 1).bit_length() * (len(window.moves[0]) > 1)
         tree = adder_tree((taps,) * bits, size)
         used = float((window.taps.signs != 0).mean())
-        lane = Cost(tree.luts, sum(tree.level_bits)) + self.pick(window.choices) * (taps * bits)
+        lane = Cost(1.1 * tree.luts, sum(tree.level_bits)) + self.pick(window.choices) * (
+            taps * bits
+        )
         return {
             "inputs": register + (self.words(window.stops, moves) if moves else Cost()),
             "sums": lane * (window.lanes * used),
@@ -210,13 +227,25 @@ class Prices:
         clip = self.clip(max(1, width - layer.shift), activation.level_bits)
         if not isinstance(activation, Lookup):
             return clip
-        total, bits = clip * (not activation.wrap), activation.bits
+        total = clip * (not activation.wrap) + self.table(
+            activation, layout.slope, layout.block_table
+        )
         if layout.slope:
-            bits += activation.fraction_bits
+            bits = activation.bits + activation.fraction_bits
             total += dot_cost(layout.slope, self.family)[0]
             total += Cost(bits, bits * (layout.slope.cycles + 1))
-            bits += layout.slope.word_bits
-        return total + self._store_cost(self.store(activation.entries, bits))
+        return total
+
+    def _table_cost(self, table: Lookup, slope: Dot | None, block: bool) -> Cost:
+        """In LUTs, a smooth curve is cheap: its upper bits stay the same over long runs."""
+        words = table_words(table, slope)
+        if block:
+            return self._store_cost(Store(len(words), words.shape[1], True))
+        leaf, luts = min(len(words), 1 << self.target.lut_size), 0.0
+        for column in words.T:
+            leaves = {row.tobytes() for row in column.reshape(-1, leaf) if row.min() < row.max()}
+            luts += self.target.family.table_luts(leaf * max(1, len(leaves)))
+        return Cost(luts, words.shape[1])
 
     def head(self, network: LayeredNetwork, nodes: Deal) -> Cost:
         width, size = network.level_fields.width, self.target.lut_size

@@ -86,9 +86,10 @@ class Datapath(Pipeline):
             parts += self._read(f"{name}_{file}", part, block, [address])
         return [self.wire(word, f"{name}_word") for word in split(Cat(parts), lanes)]
 
-    def look_up(self, bits: np.ndarray, addresses: Sequence[Value], name: str) -> list[Value]:
+    def look_up(
+        self, bits: np.ndarray, addresses: Sequence[Value], block: bool, name: str
+    ) -> list[Value]:
         """bits[address] for each address, a cycle later."""
-        block = self.store(*bits.shape).block
         ports, found = 1 if block else LUT_TABLE_PORTS, []
         for file, start in enumerate(range(0, len(addresses), ports)):
             found += self._read(f"{name}_{file}", bits, block, addresses[start : start + ports])

@@ -34,7 +34,7 @@ def binary_digits(bits: int) -> tuple[Digit, ...]:
 @cache
 def digits_for(low: int, high: int, lut_size: int) -> tuple[Digit, ...]:
     """The cheapest digits that spell every weight from `low` to `high`, lowest first."""
-    options = []
+    options: list[tuple[Digit, ...]] = []
     if -2 <= low <= high <= 2:
         options.append((Digit(tuple(range(low, high + 1))),))
         if high - low < 4:

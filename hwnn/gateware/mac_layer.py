@@ -6,7 +6,7 @@ import numpy as np
 from amaranth import Mux, Shape, Signal, Value
 
 from hwnn.gateware.datapath import Beat, Datapath
-from hwnn.gateware.dot import DotInputs
+from hwnn.gateware.dot import Dot, DotInputs
 from hwnn.gateware.mac_layout import LayerLayout, Window
 from hwnn.gateware.mac_sums import Sums, array_sums, lane_bits, window_sums
 from hwnn.gateware.sums import add_plus_one, clipped, resized, shape_of
@@ -119,21 +119,25 @@ def _activate(path: Datapath, layout: LayerLayout, levels: list[Value], name: st
         levels = [clipped(path, level, bits, f"{name}_clipped") for level in levels]
     if not isinstance(activation, Lookup):
         return levels
-    if layout.slope is None:
-        return path.look_up(
-            lane_bits(activation.values[:, None], activation.bits)[:, 0], levels, name
-        )
-
-    # Each word holds a slope and a value, which is stored less the slope's excess.
     dot, fraction_bits = layout.slope, int(activation.fraction_bits)
-    width = activation.bits + fraction_bits
-    slopes, excess = dot.encode(np.diff(activation.values)[:, None])
-    bases = lane_bits(((activation.values[:-1] << fraction_bits) - excess)[:, None], width)[:, 0]
     indices = [level[fraction_bits:] for level in levels]
-    words, outputs = path.look_up(np.hstack([slopes, bases]), indices, name), []
+    words = path.look_up(table_words(activation, dot), indices, layout.block_table, name)
+    if dot is None:
+        return words
+    width, outputs = activation.bits + fraction_bits, []
     for level, word in zip(levels, words, strict=True):
         fraction = path.delay(level[:fraction_bits], 1, f"{name}_fraction")
         rise = DotInputs(path, dot, [fraction], name).times(word[: dot.word_bits])
         base = path.delay(word[dot.word_bits :], dot.cycles, f"{name}_base")
         outputs.append(path.register((base + rise)[fraction_bits:width], name))
     return list(outputs)
+
+
+def table_words(table: Lookup, slope: Dot | None) -> np.ndarray:
+    """Bits [entries, width]: a value; or a slope, then a value less that slope's excess."""
+    if slope is None:
+        return lane_bits(table.values[:, None], table.bits)[:, 0]
+    slopes, excess = slope.encode(np.diff(table.values)[:, None])
+    bases = (table.values[:-1] << int(table.fraction_bits)) - excess
+    width = table.bits + int(table.fraction_bits)
+    return np.hstack([slopes, lane_bits(bases[:, None], width)[:, 0]])

@@ -234,6 +234,7 @@ class LayerLayout:
     front: Array | Window
     scale: Dot | None  # the per-node multiplier
     slope: Dot | None  # an interpolating table's product
+    block_table: bool  # whether the table is in block RAM
 
     @property
     def sum_cycles(self) -> int:

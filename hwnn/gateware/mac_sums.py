@@ -12,6 +12,7 @@ from hwnn.gateware.mac_layout import PADDING, Array, Deal, LayerLayout, Window
 from hwnn.gateware.popcount import heap_sum
 from hwnn.gateware.sums import Term, add_all, resized
 from hwnn.gateware.trees import select
+from hwnn.network.adders import adder_tree, largest_sum
 from hwnn.network.connections import Dense, Distance, Taps
 from hwnn.wire.bits import to_bits
 
@@ -119,19 +120,40 @@ def window_sums(path: Datapath, layout: LayerLayout, beat: Beat, working: Value,
         places = ((taps.positions[kernel] + offset) % taps.inputs).tolist()
         return Cat(
             (Const(0, bits), cells[place], ~cells[place])[sign]
-            for place, sign in zip(places, taps.signs[kernel].tolist(), strict=True)
+            for sign, place in sorted(zip(taps.signs[kernel].tolist(), places, strict=True))
         )
 
     picking = path.delay(working, 1, f"{name}_picking")
+    ranks = _counted_first(taps.signs.shape[1], bits, path.lut_size)
     cycles, sums = layout.sum_cycles - 1 - pick_cycles(window.choices), []
     for offset in window.offsets.tolist():
         for kernels in window.kernels.order(repeat=True).T.tolist():
             choices = [path.wire(tapped(kernel, offset), f"{name}_taps") for kernel in kernels]
             word = path.in_turn(choices, picking, name)
-            columns = [list(word)[bit::bits] for bit in range(bits)]
+            columns = [[word[rank * bits + bit] for rank in ranks[bit]] for bit in range(bits)]
             sums.append(heap_sum(path, columns, path.lut_size, cycles, name))
     negatives = (taps.node_signs < 0).sum(axis=1)[window.order(repeat=True)]
     return Sums(sums, negatives * ((1 << bits) - 1))
+
+
+def _counted_first(taps: int, bits: int, lut_size: int) -> list[list[int]]:
+    """For each column of the heap, which tap to put in each place.
+
+    The first taps, the negative ones, go where a LUT reads them, since it inverts for nothing.
+    """
+    plain: list[list[bool]] = [[] for _ in range(bits + taps.bit_length() + 2)]
+    for level in adder_tree((taps,) * bits, lut_size).levels[:1]:
+        for compressor in level:
+            column = compressor.column
+            for shape in compressor.counters:
+                for offset, count in enumerate(shape):
+                    plain[column + offset] += [False] * count
+                column += max(1, largest_sum(shape).bit_length())
+            for offset, count in enumerate(compressor.row):
+                plain[compressor.column + offset] += [True] * count
+            plain[compressor.column] += [True] * compressor.carry
+    padded = np.array([(column + [True] * taps)[:taps] for column in plain[:bits]])
+    return padded.argsort(kind="stable").argsort().tolist()
 
 
 def _moving_register(

@@ -31,7 +31,7 @@ def layered_vectors(
         groups["near centres"] = _codes(network, np.vstack([near, near + nudges]))
         pool.append(groups["near centres"])
     if first.activation is not None:
-        count = min(share, 2 << first.activation.level_bits)
+        count = min(2 * share, max(1024, 2 << first.activation.level_bits))
         picks = random.integers(len(nodes), size=count)
         places = random.permutation(count) / (count - 1)
         pool.append(_along(network, nodes[picks], lows[picks], highs[picks], places, random))
