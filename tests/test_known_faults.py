@@ -65,7 +65,8 @@ def test_no_parameter_is_lost_in_fit_clone_or_a_new_process(tmp_path):
     program = (
         "import hwnn, json, os, sys; X = json.loads(sys.argv[1]); "
         "models = {kind: hwnn.load(kind) for kind in os.listdir()}; "
-        "print(json.dumps({k: [repr(m.get_params()), m.scores(X).tolist()] for k, m in models.items()}))"
+        "print(json.dumps({kind: [repr(model.get_params()), model.scores(X).tolist()] "
+        "for kind, model in models.items()}))"
     )
     command = [sys.executable, "-c", program, json.dumps(X[::10].tolist())]
     assert json.loads(subprocess.check_output(command, cwd=tmp_path)) == expected
@@ -106,7 +107,7 @@ def test_nan_is_the_median_and_infinity_the_end_of_the_range(kind):
 
 @each_kind
 def test_no_rows_are_refused(kind):
-    with pytest.raises(InputError, match="0 sample"):
+    with pytest.raises(InputError, match="has 0 row"):
         make(kind).fit(X[:0], y[:0])
 
 
