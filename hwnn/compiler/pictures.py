@@ -8,6 +8,7 @@ import numpy as np
 from hwnn.network.base import Network
 from hwnn.network.mental_images import bit_counts
 from hwnn.network.ram import RamNetwork
+from hwnn.network.tables import BloomTables
 
 MOST_CLASSES = 40
 MOST_CELLS = 4096
@@ -22,7 +23,7 @@ def mental_pictures(network: Network) -> dict[str, Any] | None:
     A digit says what share of the class's counts have that cell's bits set. The cells have
     `names`, or else lie in rows of `width`.
     """
-    if not (isinstance(network, RamNetwork) and hasattr(network.tables, "entries")):
+    if not isinstance(network, RamNetwork) or isinstance(network.tables, BloomTables):
         return None  # a Bloom filter keeps no addresses to trace back
     coder, features = network.coder, network.bit_features
     sizes = np.array([len(coder.categories.get(j, " ")) for j in range(len(coder.widths))])
