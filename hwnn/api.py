@@ -11,7 +11,7 @@ from hwnn.errors import InputError
 from hwnn.models import kinds
 from hwnn.network.base import Network
 from hwnn.network.cost import Cost
-from hwnn.store.model_file import fingerprint, read_model, write_model
+from hwnn.store.model_file import StoredModel, fingerprint, read_model, write_model
 from hwnn.wire.beats import Interface
 from hwnn.wire.bits import hex_lines
 
@@ -43,19 +43,21 @@ def build(
     bus_width: int | None = None,
     interval: int | None = None,
     scores: bool = True,
+    reloadable: bool = False,
+    learning: bool = False,
 ) -> "Build":
     """Compile a fitted estimator, a model file or a network into a build folder.
 
     Without `board` the folder holds the core alone. Without `out` it is
     `rtl_out/<model>_<board>`. Raises DoesNotFit, before any slow step, if the board is too small.
+    A `reloadable` core takes new counters or a new β; one with `learning` also counts samples.
     """
     from hwnn.compiler.design import Design, Options
     from hwnn.compiler.folder import check_destination, write_build
     from hwnn.compiler.sources import build_files
 
-    options = Options(
-        None if board is None else load_board(board), arch, bus_width, interval, scores
-    )
+    profile = None if board is None else load_board(board)
+    options = Options(profile, arch, bus_width, interval, scores, reloadable, learning)
     name, network = _named_network(model)
     if out is None:
         out = Path("rtl_out", f"{name}_{options.board.name if options.board else 'core'}")
@@ -66,13 +68,25 @@ def build(
     return Build(out)
 
 
-def connect(model: Any, port: PathLike, **options: Any) -> "Device":
-    """The board on a serial port, if it holds `model`. Options: `baud`, and `timeout` in seconds."""
+def connect(
+    model: Any, port: PathLike, *, build: "Build | PathLike | None" = None, **options: Any
+) -> "Device":
+    """The board on a serial port, if it holds `model`. Options: `baud`, and `timeout` in seconds.
+
+    With the reloadable `build` that it runs, the board also has `load`, `partial_fit` and
+    `read_model`, and may hold another model until it is asked.
+    """
     from hwnn.host.device import Device
 
+    if build is not None:
+        from hwnn.reloading import ReloadableDevice
+
+        made = build if isinstance(build, Build) else Build(build)
+        return ReloadableDevice(os.fspath(port), made, model, _stored, **options)
     network = _named_network(model)[1]
-    labels = _fitted(model).get("classes_")
-    return Device(os.fspath(port), network, fingerprint(network), labels=labels, **options)
+    fitted = _fitted(model)
+    options |= {"labels": fitted.get("classes_"), "target_shape": fitted.get("target_shape_")}
+    return Device(os.fspath(port), network, fingerprint(network), **options)
 
 
 def _fitted(model: Any) -> dict[str, Any]:
@@ -80,10 +94,16 @@ def _fitted(model: Any) -> dict[str, Any]:
 
 
 def _named_network(model: Any) -> tuple[str, Network]:
+    stored = _stored(model)
+    name = Path(model).stem if isinstance(model, str | os.PathLike) else stored.kind
+    return name, stored.fitted["network_"]
+
+
+def _stored(model: Any) -> StoredModel:
+    """A model that has a network, from an estimator, a file or the network itself."""
     if isinstance(model, Network):
-        return "network", model
-    from_file = isinstance(model, str | os.PathLike)
-    stored = read_model(model) if from_file else kinds.to_stored(model)
+        return StoredModel("network", {}, {"network_": model})
+    stored = read_model(model) if isinstance(model, str | os.PathLike) else kinds.to_stored(model)
     if not stored.fitted:
         raise InputError("The model has not been trained. Call its fit method before building it.")
     if stored.network is None:
@@ -91,7 +111,7 @@ def _named_network(model: Any) -> tuple[str, Network]:
             "A floating-point model has no circuit. Train it again with precision=fixed, "
             "the default, to get its fixed-point form."
         )
-    return Path(model).stem if from_file else stored.kind, stored.network
+    return stored
 
 
 class Build:
@@ -120,8 +140,9 @@ class Build:
 
     @property
     def interface(self) -> Interface:
-        options = self.report["options"]
-        return Interface.of(self.network, options["bus_width"], options["scores"])
+        from hwnn.compiler.report import interface_of
+
+        return interface_of(self.report)
 
     def encode(self, X: Any) -> Iterator[str]:
         """The rows as input beats, one hex number each."""
@@ -129,6 +150,16 @@ class Build:
         for start in range(0, len(codes), ROWS_A_CHUNK):
             beats = interface.pack(codes[start : start + ROWS_A_CHUNK])
             yield from hex_lines(beats.reshape(-1, beats.shape[2]), interface.bus_bits)
+
+    def words(self, model: Any) -> list[tuple[int, int]]:
+        """The (mem_address, mem_wdata) pairs that put `model` in this reloadable core."""
+        from hwnn.compiler.design import reloadable_design
+        from hwnn.compiler.reloading import contents_for
+
+        design, words = reloadable_design(self.network, self.report, self.folder)
+        contents = contents_for(self.network, design.candidate.plan(), _named_network(model)[1])
+        pairs = zip(words.addresses().tolist(), words.pack(contents), strict=True)
+        return [(address, int.from_bytes(word.tobytes(), "little")) for address, word in pairs]
 
     def verify(
         self,

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from cocotb_tools.runner import get_runner
 
+from hwnn.compiler.report import interface_of
 from hwnn.errors import CheckFailed
 from hwnn.host.device import pack_samples, unpack_replies
 from hwnn.network.base import Network
 from hwnn.toolchain.bitstream import read_board
 from hwnn.toolchain.yosys import core_sources, read_source
-from hwnn.wire.beats import Interface
 from hwnn.wire.frames import BITS_PER_BYTE, Kind, line_bytes, payload_sizes
 
 # The clock runs in Verilog: a byte lasts up to a thousand clocks, far too many for Python.
@@ -42,7 +42,8 @@ def check_top_level(
     """
     board, report = read_board(folder), json.loads(read_source(folder, "report.json"))
     kind = Kind.SCORE if report["interface"]["scores_on_port"] else Kind.PREDICT
-    sizes = payload_sizes(Interface.of(network))[kind]
+    interface = interface_of(report)
+    sizes = payload_sizes(interface)[kind]
     line = 2 * sum(map(line_bytes, sizes)) * BITS_PER_BYTE / board["baud"]
     job = {
         "fingerprint": report["fingerprint"],
@@ -68,7 +69,7 @@ def check_top_level(
     if "error" in result:
         raise CheckFailed(result["error"])
 
-    outputs, scores = unpack_replies(network, kind, bytes.fromhex(result.pop("replies")))
+    outputs, scores = unpack_replies(interface, kind, bytes.fromhex(result.pop("replies")))
     golden = network.evaluate(codes)
     got = np.hstack([outputs, scores])
     expected = np.hstack([golden.outputs, golden.scores])[:, : got.shape[1]]

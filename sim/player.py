@@ -2,11 +2,14 @@
 
 The cocotb bench and Amaranth's simulator both run this player; player.cpp is Verilator's twin.
 
-A script file is three little-endian uint32 (bytes a beat, patience, quiet cycles), PATTERN bytes of
-back-pressure, then rows of an idle count, flags and the beat. A trace has one line for each event:
+A script file is six little-endian uint32 (bytes a beat, patience, quiet cycles, bytes a word,
+words, whether it learns), PATTERN bytes of back-pressure, words of a uint32 address and data, then
+rows of an idle count, flags and the beat. For a core with a word port, each row ends in a uint32:
+s_axis_tuser, or how many of the words to WRITE or READ. A trace has one line for each event:
 
     S cycle                                  the beat that ends a sample was taken
     A cycle ready tlast tdata tuser scores   an answer is on offer (hex)
+    W cycle rdata                            a word was read (hex)
     R cycle                                  reset
     X cycle signal                           an unknown bit; ends the trace
     T cycle                                  nothing moved for `patience` cycles; ends the trace
@@ -16,9 +19,10 @@ back-pressure, then rows of an idle count, flags and the beat. A trace has one l
 import struct
 from collections.abc import Callable, Iterator
 
-HEADER = struct.Struct("<III")
+HEADER = struct.Struct("<6I")
 PATTERN = 1021
 LAST, ENDS, DRAIN, RESET, STALL = 1, 2, 4, 8, 16  # tlast; expect an answer; wait for all answers
+WRITE, READ = 32, 64
 ANSWER = ("m_axis_tlast", "m_axis_tdata", "m_axis_tuser", "scores")
 
 
@@ -26,32 +30,45 @@ class UnknownBit(Exception):
     """Raised by `read`, with the signal's name."""
 
 
+def _number(data: bytes, start: int, size: int) -> int:
+    return int.from_bytes(data[start : start + size], "little")
+
+
 def play(
     script: bytes, write: Callable[[str, int], None], read: Callable[[str], int], trace: list[str]
 ) -> Iterator[None]:
     """Yields twice a cycle: for the inputs to settle, then for the rising edge."""
-    beat_bytes, patience, quiet = HEADER.unpack_from(script)
-    pattern, rows = script[HEADER.size :][:PATTERN], script[HEADER.size + PATTERN :]
-    size = 2 + beat_bytes
+    beat_bytes, patience, quiet, word_bytes, word_count, learns = HEADER.unpack_from(script)
+    pattern, rest = script[HEADER.size :][:PATTERN], script[HEADER.size + PATTERN :]
+    size, word_size = 2 + beat_bytes + 4 * bool(word_bytes), 4 + word_bytes
+    words, rows = rest[: word_count * word_size], rest[word_count * word_size :]
     count = len(rows) // size
     driven: dict[str, int] = {}
-    row = idled = owed = waited = cycle = 0
+    row = idled = owed = waited = cycle = word = row_words = 0
 
     while row < count or owed > 0 or waited < quiet:
         idle, flags = rows[row * size : row * size + 2] if row < count else (0, 0)
         ready = pattern[cycle % PATTERN] if flags & STALL else 1
         due = row < count and idled >= idle and not (flags & DRAIN and owed > 0)
         reset = due and bool(flags & RESET)
-        valid = due and not reset
+        porting = due and bool(flags & (WRITE | READ))
+        valid = due and not reset and not porting
         # Between beats the bus carries another row, which the core must ignore.
         shown = (row if valid else (row * 7 + 3) % count) * size
         inputs = {
             "rst": int(reset),
             "s_axis_tvalid": int(valid),
             "s_axis_tlast": rows[shown + 1] & LAST,
-            "s_axis_tdata": int.from_bytes(rows[shown + 2 : shown + size], "little"),
+            "s_axis_tdata": _number(rows, shown + 2, beat_bytes),
             "m_axis_tready": ready,
         }
+        if word_bytes:
+            inputs["mem_valid"] = int(porting)
+            inputs["mem_address"] = _number(words, word * word_size, 4)
+            inputs["mem_wdata"] = _number(words, word * word_size + 4, word_bytes)
+        if learns:
+            inputs["mem_read"] = int(bool(flags & READ))
+            inputs["s_axis_tuser"] = _number(rows, shown + size - 4, 4) if valid else 1
         for name, value in inputs.items():
             if driven.get(name) != value:
                 write(name, value)
@@ -65,9 +82,15 @@ def play(
                 row, idled, owed, waited = row + 1, 0, 0, 0
             elif row > 0:  # the first row is a reset, and nothing is known before it
                 if read("m_axis_tvalid"):
-                    words = " ".join(f"{read(name):x}" for name in ANSWER)
-                    trace.append(f"A {cycle} {ready} {words}")
+                    answer = " ".join(f"{read(name):x}" for name in ANSWER)
+                    trace.append(f"A {cycle} {ready} {answer}")
                     owed, waited = (owed - 1, 0) if ready else (owed, waited)
+                if learns and read("mem_rvalid"):
+                    trace.append(f"W {cycle} {read('mem_rdata'):x}")
+                if porting and read("mem_ready"):
+                    word, row_words, waited = word + 1, row_words + 1, 0
+                    if row_words == _number(rows, (row + 1) * size - 4, 4):
+                        row, row_words, idled = row + 1, 0, 0
                 if read("s_axis_tready") and valid:
                     row, idled, waited = row + 1, 0, 0
                     if flags & ENDS:

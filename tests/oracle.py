@@ -17,9 +17,37 @@ def ram_addresses(network, codes_row):
     ]
 
 
+def _slots(tables, address):
+    """The distinct counters of a dense table or a Bloom filter that an address names."""
+    if not hasattr(tables, "hashes"):
+        return {address}
+    slots = set()
+    for numbers in tables.hashes.tolist():
+        slot = 0
+        for place, number in enumerate(numbers):
+            slot ^= number * (address >> place & 1)
+        slots.add(slot)
+    return slots
+
+
+def ram_counters_after(network, codes, labels):
+    """The counters of dense or Bloom tables, as nested lists, after counting these rows."""
+    counters = network.tables.counters.tolist()
+    for row, label in zip(codes, labels, strict=True):
+        for table, address in enumerate(ram_addresses(network, row)):
+            if network.owners is None or network.owners[table] == label:
+                column = label if network.owners is None else 0
+                words = [counters[table][slot] for slot in _slots(network.tables, address)]
+                least = min(word[column] for word in words)
+                for word in words:
+                    word[column] += word[column] == least < 2**network.counter_bits - 1
+    return counters
+
+
 def _read(tables, table, address):
     if not hasattr(tables, "starts"):
-        return tables.counters[table, address].tolist()
+        words = [tables.counters[table, slot].tolist() for slot in _slots(tables, address)]
+        return [min(column) for column in zip(*words, strict=True)]
     first, end = np.asarray(tables.starts[table : table + 2]).tolist()
     stored = tables.addresses[first:end].tolist()
     return tables.counters[first + stored.index(address)].tolist() if address in stored else []

@@ -8,7 +8,7 @@ from hwnn.network.connections import Dense, Distance, Taps
 from hwnn.network.input_stage import NUMERIC, InputStage
 from hwnn.network.layered import Layer, LayeredNetwork
 from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
-from hwnn.network.tables import DenseTables, SparseTables, counter_type
+from hwnn.network.tables import BloomTables, DenseTables, SparseTables, counter_type
 from tests.oracle import ram_addresses
 
 AWKWARD_COUNTS = (1, 2, 3, 5, 7)
@@ -49,8 +49,12 @@ def random_ram_network(
     sparse=None,
     counter_bits=None,
     bleaching=None,
+    hashes=None,
 ):
-    """`rams` counts each class's RAMs. `bleaching` is a Bleaching, "dynamic" or a threshold."""
+    """`rams` counts each class's RAMs. `bleaching` is a Bleaching, "dynamic" or a threshold.
+
+    With `hashes` the tables are Bloom filters, so small that hashes often land on one counter.
+    """
     classes = classes or int(rng.choice(AWKWARD_COUNTS))
     rams = rams or int(rng.choice(AWKWARD_COUNTS))
     shared = rng.random() < 0.5 if shared is None else shared
@@ -87,6 +91,10 @@ def random_ram_network(
     levels = np.array(
         [0, 1, min(2, top), rng.integers(1, top + 1), top], counter_type(counter_bits)
     )
+    if hashes:
+        size = int(rng.choice([2, 4, 16, 32]))
+        counters = rng.choice(levels, (len(mapping), size, columns))
+        return network(BloomTables(rng.integers(size, size=(hashes, tuple_size)), counters))
     if not sparse:
         return network(DenseTables(rng.choice(levels, (len(mapping), 1 << tuple_size, columns))))
     nothing = np.zeros(len(mapping) + 1, int), np.zeros(0, int), np.zeros((0, columns), int)

@@ -5,7 +5,22 @@ from typing import Annotated
 import typer
 
 import hwnn
-from hwnn.cli import boards, build, demo, encode, hardware, importing, info, predict, train, verify
+from hwnn.cli import (
+    boards,
+    build,
+    compare,
+    demo,
+    encode,
+    explore,
+    hardware,
+    importing,
+    info,
+    predict,
+    reloading,
+    train,
+    verify,
+)
+from hwnn.cli.study_options import StudyCommand
 
 # Plain help starts several times faster than rich's, and reads no text as markup.
 app = typer.Typer(
@@ -27,7 +42,13 @@ app.command()(verify.verify)
 app.command()(boards.boards)
 app.command()(hardware.program)
 app.command()(hardware.simulate)
+app.command()(reloading.load)
+app.command()(reloading.teach)
+app.command()(reloading.read)
+app.command()(reloading.words)
 app.command("import")(importing.import_model)
+app.command(cls=StudyCommand)(compare.compare)
+app.command(cls=StudyCommand)(explore.explore)
 
 
 def _show_version(asked: bool) -> None:

@@ -32,6 +32,12 @@ def build(
         int | None, Option(metavar="CYCLES", min=1, help="The most cycles between samples.")
     ] = None,
     no_scores: Annotated[bool, Option("--no-scores", help="Output the class alone.")] = False,
+    reloadable: Annotated[
+        bool, Option("--reloadable", help="Take new counters or a new β without a new bitstream.")
+    ] = False,
+    learning: Annotated[
+        bool, Option("--learning", help="Count labelled samples on the chip (WiSARD).")
+    ] = False,
     synth: Annotated[bool, Option("--synth", help="Count the cost with Yosys too.")] = False,
     bitstream: Annotated[bool, Option("--bitstream", help="Place, route and pack too.")] = False,
     as_json: shared.Json = False,
@@ -47,6 +53,8 @@ def build(
         bus_width=bus_width,
         interval=interval,
         scores=not no_scores,
+        reloadable=reloadable,
+        learning=learning,
     )
     if synth:
         made.synthesize()

@@ -15,16 +15,20 @@ _LUTS = {"xc7": (235, 0.57), "ice40": (315, 0.98), "ecp5": (362, 1.0), "gowin": 
 
 def buffer_bytes(interface: Interface, family: str) -> int:
     """The link's buffer holds at least two requests, so that one arrives while one is served."""
-    request = HEADER_BYTES + payload_sizes(interface)[Kind.PREDICT].request
+    request = HEADER_BYTES + max(size.request for size in payload_sizes(interface).values())
     return max(_BLOCKS[family][0], 1 << (2 * request).bit_length())
 
 
 def wrapper_estimate(interface: Interface, family: str) -> dict[str, float]:
     block_bytes, blocks = _BLOCKS[family]
     fixed, per_bit = _LUTS[family]
+    words, flip_flops = interface.words, 200 + interface.bus_bits
+    if words:
+        fixed = round(1.6 * fixed + words.learns * (30 + per_bit * words.word_bits))
+        flip_flops += 115 + 8 * words.word_bytes
     return {
         "lut": round(fixed + per_bit * (interface.output_bits + interface.user_bits)),
-        "ff": 200 + interface.bus_bits,
+        "ff": flip_flops,
         "bram": buffer_bytes(interface, family) // block_bytes * blocks,
         "dsp": 0,
     }

@@ -6,6 +6,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from amaranth import vendor
@@ -19,7 +20,7 @@ from hwnn.errors import InputError
 from hwnn.gateware.link import Link
 from hwnn.gateware.top import Harness, Top
 from hwnn.wire.beats import Interface
-from hwnn.wire.frames import Identity, model_id
+from hwnn.wire.frames import Identity, circuit_of, model_id
 
 __all__ = ["board_files", "harness_files", "make_link", "wrapper_estimate"]
 
@@ -52,6 +53,7 @@ def board_files(
 def make_link(interface: Interface, fingerprint: str, family: str, clocks_per_bit: int) -> Link:
     buffer = buffer_bytes(interface, family)
     identity = Identity(model_id(fingerprint), buffer, interface.scores_on_port)
+    identity = replace(identity, circuit=circuit_of(interface))
     return Link(interface, identity, clocks_per_bit)
 
 

@@ -32,6 +32,12 @@ def choose(
     names = ARCHITECTURES[type(network)]
     if arch is not None and arch not in names:
         raise InputError(f"This model has no architecture {arch!r}. Use {' or '.join(names)}.")
+    if isinstance(network, RamNetwork) and (target.reloadable or network.tables.storage == "bloom"):
+        if arch == "logic":
+            raise InputError(
+                "Bloom filters and reloadable tables are memories, not logic. Use --arch memory."
+            )
+        names = ("memory",)
     if interval is not None and interval < interface.beats:
         raise InputError(
             f"An interval of {interval} cycles is too short: a sample takes {interface.beats} to "

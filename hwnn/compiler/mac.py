@@ -9,9 +9,11 @@ import numpy as np
 
 from hwnn.compiler.candidate import Candidate
 from hwnn.compiler.mac_cost import ARITHMETIC, Prices, dot_cost, dsp_blocks
+from hwnn.compiler.mac_words import beta_cost
 from hwnn.compiler.target import COMFORTABLE_SHARE, Target
 from hwnn.gateware.digits import Digit, binary_digits, digits_for
 from hwnn.gateware.dot import Dot
+from hwnn.gateware.mac_beta import Beta
 from hwnn.gateware.mac_core import MacPlan
 from hwnn.gateware.mac_inputs import stage_inputs
 from hwnn.gateware.mac_layout import Array, Deal, LayerFacts, LayerLayout, Window
@@ -72,11 +74,13 @@ class Planner:
         pairs = zip(network.layers, network.input_tops, strict=True)
         self.facts = [LayerFacts(layer, top, target.lut_size) for layer, top in pairs]
         self.layer_costs, self.dots = cache(self.prices.layer), cache(self._dots)
+        self.beta_cost = cache(partial(beta_cost, target=target))
         self.head_cost = cache(partial(self.prices.head, network))
 
     def candidate(self, layouts: Layouts) -> Candidate:
         size, store = self.target.lut_size, self.prices.store
-        plan = MacPlan(self.network, size, store, self.inputs, self.input_cycles, layouts)
+        ram = self.target.ram
+        plan = MacPlan(self.network, size, store, self.inputs, self.input_cycles, layouts, ram)
         stages = {"input stage": self.input_cost}
         for number, layout in enumerate(layouts, 1):
             parts = self.layer_costs(layout)
@@ -84,6 +88,10 @@ class Planner:
             if layout in plan.collected and layout.front.beats > 1:
                 bits = layout.front.beats * layout.front.lanes * self.facts[number].x_bits
                 stages[f"layer {number} buffer"] = Cost(8, bits)
+        if self.target.reloadable:
+            stages[f"layer {len(layouts)} weights"], stages["word port"] = self.beta_cost(
+                layouts[-1]
+            )
         stages["head"] = self.head_cost(plan.last_nodes)
         stages["handshake"] = Cost(4 + plan.timing.interval.bit_length() // 2, 24)
         return Candidate("mac", plan.timing, stages, lambda: plan, ADVICE)
@@ -161,6 +169,8 @@ class Planner:
         elif isinstance(connections, Taps):  # rotations change no kernel's weights
             still = replace(connections, rotations=connections.rotations[:1])
             main = dot(facts.x_bits, weight_matrix(still), padded=True)
+        elif isinstance(connections, Beta):
+            main = dot(facts.x_bits, connections.extremes)
         else:
             main = dot(facts.x_bits, weight_matrix(connections), padded=True)
         if facts.multipliers is not None:

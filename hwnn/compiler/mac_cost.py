@@ -7,6 +7,7 @@ from functools import lru_cache
 from hwnn.compiler.target import Target
 from hwnn.gateware.dot import Dot
 from hwnn.gateware.lane import Store
+from hwnn.gateware.mac_beta import Beta
 from hwnn.gateware.mac_inputs import Input
 from hwnn.gateware.mac_layer import table_words
 from hwnn.gateware.mac_layout import Array, Deal, LayerLayout, Window
@@ -166,7 +167,8 @@ class Prices:
         dot, word_bits = array.dot, array.dot.word_bits
         held = array.blocks * dot.inputs if array.streamed else facts.layer.connections.inputs
         picking = self.pick(min(array.choices, -(-held // dot.inputs))) * dot.inputs
-        lane, shared = dot_cost(dot, self.family, array.steps == 1 and not facts.metric)
+        fixed = array.steps == 1 and not isinstance(facts.layer.connections, Beta)
+        lane, shared = dot_cost(dot, self.family, fixed and not facts.metric)
         if facts.metric:
             bits = facts.gap_bits
             word_bits = dot.inputs * bits

@@ -8,44 +8,64 @@ import numpy as np
 
 from hwnn.compiler.candidate import Candidate
 from hwnn.compiler.logic import encoder_cost
-from hwnn.compiler.perfect_hash import HIGHEST_LOAD, bucket_bits, hashed_lane
+from hwnn.compiler.memory_words import address_bits, filled, stored
+from hwnn.compiler.perfect_hash import HIGHEST_LOAD, bucket_bits
 from hwnn.compiler.target import COMFORTABLE_SHARE, Target
-from hwnn.gateware.lane import Lane, LaneShape
-from hwnn.gateware.memory_core import MemoryLayout, MemoryPlan
+from hwnn.gateware.lane import LaneShape, Store
+from hwnn.gateware.memory_layout import MemoryLayout
+from hwnn.gateware.word_port import word_port_cost
 from hwnn.network import cost
 from hwnn.network.cost import Cost
 from hwnn.network.ram import RamNetwork
-from hwnn.wire.bits import from_bits, to_bits
+from hwnn.network.tables import BloomTables, SparseTables
+from hwnn.wire.bits import to_bits
 
 ADVICE = (
     "Train with a smaller tuple_size, bits_per_feature or counter_bits, with mapping=shared, "
     "or with a fixed bleaching threshold"
 )
+BLOOM_ADVICE = "Train with a smaller memory_bits, filter_size or counter_bits"
 LONGEST_DIRECT_KEY = 24
 MOST_STEPS = 256  # a wider multiplexer would not meet the clock
+HEADROOMS = (2, 1.5, 1.2)  # of reloadable sparse tables: the most that leaves the device
+ROOMY_SHARE = 0.9  # this empty
+LEAST_ROOM = 64  # entries of a reloadable lane
 
 
 def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
     """From a lane for each table to a lane for each class."""
     entries, largest_count = [], 1
     for table in range(len(network.mapping)):
-        stored = _stored(network, table)[1]
-        entries.append(len(stored))
-        largest_count = max(largest_count, int(stored.max(initial=0)))
+        counts = stored(network, table, target.learning)[1]
+        entries.append(len(counts))
+        largest_count = max(largest_count, int(counts.max(initial=0)))
+    if target.learning or (target.reloadable and network.bleaching.dynamic):
+        largest_count = (1 << network.counter_bits) - 1
+    growing = target.reloadable and isinstance(network.tables, SparseTables)
+    bloom = isinstance(network.tables, BloomTables)
     tables = int(network.rams_per_class.max())
-    for steps in sorted({-(-tables // lanes) for lanes in _lane_counts(tables)}):
-        if steps <= MOST_STEPS:
-            layout = _layout(network, target, steps, entries, largest_count)
-            stages = _stages(layout, target)
-            yield Candidate("memory", layout.timing, stages, partial(_plan, layout), ADVICE)
+    for headroom in HEADROOMS if growing else (1,):
+        options, room = [], [int(headroom * count) for count in entries]
+        for steps in sorted({-(-tables // lanes) for lanes in _lane_counts(tables)}):
+            if steps <= MOST_STEPS:
+                layout = _layout(network, target, steps, room, largest_count)
+                stages, advice = _stages(layout, target), BLOOM_ADVICE if bloom else ADVICE
+                options += [
+                    Candidate("memory", layout.timing, stages, partial(filled, layout), advice)
+                ]
+        if min(target.share(option.cost) for option in options) <= ROOMY_SHARE:
+            break
+    yield from options
 
 
 def default(options: list[Candidate], target: Target) -> Candidate:
     """Of those that fit comfortably, the best trade: size counts twice as much as latency."""
+    # Reloadable tables take much the same blocks in any design, which would hide the rest.
+    common = Cost(bram=-min(option.cost.bram for option in options) * target.reloadable)
 
     def merit(candidate: Candidate) -> tuple[float, float]:
         crowding = max(target.share(candidate.cost), COMFORTABLE_SHARE)
-        return crowding, target.size(candidate.cost)[1] ** 2 * candidate.timing.latency
+        return crowding, target.size(candidate.cost + common)[1] ** 2 * candidate.timing.latency
 
     return min(options, key=merit)
 
@@ -57,15 +77,6 @@ def _lane_counts(tables: int) -> set[int]:
     }
 
 
-def _stored(network: RamNetwork, table: int) -> tuple[np.ndarray, np.ndarray]:
-    """The entries that can ever vote: their counts, or just their votes under a fixed threshold."""
-    addresses, counters = network.tables.entries(table)
-    votes = counters >= network.bleaching.threshold
-    voting = votes.any(axis=1)
-    values = counters * votes if network.bleaching.dynamic else votes.view(np.uint8)
-    return addresses[voting], values[voting]
-
-
 def _layout(
     network: RamNetwork, target: Target, steps: int, entries: list[int], largest_count: int
 ) -> MemoryLayout:
@@ -74,19 +85,26 @@ def _layout(
         groups.setdefault(0 if network.owners is None else network.owners[table], []).append(table)
     columns = len(network.classes) if network.owners is None else 1
     key_bits = network.tuple_size + (steps - 1).bit_length()
-    lanes = tuple(
-        _lane_shape(
-            target,
-            tables,
-            sum(entries[table] for table in tables),
-            steps << network.tuple_size,
-            key_bits,
-            columns * largest_count.bit_length(),
-        )
-        for group in groups.values()
-        for tables in _balance(group, entries, steps)
+    value_bits = columns * largest_count.bit_length()
+    # These keep a word for every address, whatever the words hold today.
+    whole = isinstance(network.tables, BloomTables) or (
+        target.reloadable and not isinstance(network.tables, SparseTables)
     )
-    return MemoryLayout(network, target.lut_size, steps, lanes, largest_count)
+
+    def shape(tables: tuple[int, ...]) -> LaneShape:
+        if whole:
+            words = _store(target, len(tables) << address_bits(network), value_bits)
+            return LaneShape(tables, words, None, short=len(tables) < steps)
+        count = max(sum(entries[table] for table in tables), LEAST_ROOM * target.reloadable)
+        return _lane_shape(target, tables, count, steps << network.tuple_size, key_bits, value_bits)
+
+    dealt = [tables for group in groups.values() for tables in _balance(group, entries, steps)]
+    lanes, features = tuple(map(shape, dealt)), (target.reloadable, target.learning)
+    return MemoryLayout(network, target.lut_size, steps, lanes, largest_count, *features)
+
+
+def _store(target: Target, depth: int, width: int) -> Store:
+    return target.ram(depth, width) if target.reloadable else target.store(depth, width)
 
 
 def _balance(tables: list[int], entries: list[int], steps: int) -> list[tuple[int, ...]]:
@@ -106,7 +124,7 @@ def _lane_shape(
 ) -> LaneShape:
     options = []
     if key_bits <= LONGEST_DIRECT_KEY:
-        options.append(LaneShape(tables, target.store(keys, value_bits), None))
+        options.append(LaneShape(tables, _store(target, keys, value_bits), None))
     least_depth = max(16, int(entries / HIGHEST_LOAD) + 4)
     whole = 1 << (least_depth - 1).bit_length()
     for grain in (whole // 16, whole // 8, whole // 4, whole):
@@ -114,10 +132,10 @@ def _lane_shape(
         # Homes stay below the depth, so no two share a slot; the tag must also hold the bucket.
         home_bits = min(depth.bit_length() - 1, key_bits - bucket_bits(entries))
         if home_bits > 0:
-            words = target.store(depth, value_bits + key_bits - home_bits)
-            displacements = target.store(1 << bucket_bits(entries), words.address_bits)
+            words = _store(target, depth, value_bits + key_bits - home_bits)
+            displacements = _store(target, 1 << bucket_bits(entries), words.address_bits)
             options.append(LaneShape(tables, words, displacements, home_bits))
-    options = options or [LaneShape(tables, target.store(keys, value_bits), None)]
+    options = options or [LaneShape(tables, _store(target, keys, value_bits), None)]
     return min(
         reversed(options),  # of equal costs the deepest, which is quickest to fill
         key=lambda lane: target.size(cost.total(_lane_costs(lane, key_bits, target))),
@@ -136,6 +154,9 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
         mix + lane.words.address_bits + cost.gate_luts(2 * tag_bits + 1, size),
         key_bits + tag_bits + 1,
     )
+    if target.reloadable:
+        salting = cost.gate_luts(2 + (key_bits - mixing) // 2, size)
+        hashing += Cost(salting, 1) * home_bits
     return memories + target.store_cost(lane.displacements), hashing
 
 
@@ -149,36 +170,47 @@ def _stages(layout: MemoryLayout, target: Target) -> dict[str, Cost]:
     key_bits = network.tuple_size + (layout.steps - 1).bit_length()
     lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
     selecting = [Cost(cost.mux_luts(len(lane.tables), size), 1) for lane in layout.lanes]
-    vote = Cost(cost.compare_luts(layout.counter_bits + 1, size) if dynamic else 0, 1)
+    vote = Cost(cost.compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
+    vote += Cost(1, 1) * (layout.turns > 1)
     score_stages = target.scores * (cost.argmax_cycles(classes) + dynamic)
     sequencer = Cost(8 + layout.counter_bits * dynamic + (layout.steps - 1).bit_length(), 12)
-    return {
+    stages = {
         "encoder": encoder_cost(network, size),
         "addresses": cost.total(selecting) * network.tuple_size
-        + cost.total(lane[1] for lane in lanes),
+        + cost.total(lane[1] for lane in lanes)
+        + _bloom_hash_cost(layout) * len(lanes),
         "tables": cost.total(lane[0] for lane in lanes),
         "votes": vote * sum(layout.lanes_per_class),
         "popcounts": cost.popcount_cost(layout.lanes_per_class, size)
-        + Cost(layout.steps > 1, 1) * (classes * width),
+        + Cost(layout.round_cycles > 1, 1) * (classes * width),
         "argmax": cost.argmax_cost(classes, width, size, ties=dynamic)
         + Cost(ff=classes * width * score_stages),
-        "handshake": cost.handshake_cost(layout.timing.latency - layout.steps) + sequencer,
+        "handshake": cost.handshake_cost(layout.timing.latency - layout.round_cycles) + sequencer,
     }
+    if layout.reloadable:
+        stores = [store for lane in layout.lanes for store in (lane.words, lane.displacements)]
+        widths = [store.width for store in stores if store]
+        depth = max(lane.words.depth for lane in layout.lanes)
+        stages["word port"] = word_port_cost(widths, depth, size, reads=layout.learning)
+    if layout.learning:
+        stages["learning"] = cost.total(_learning_cost(layout, lane) for lane in layout.lanes)
+    return stages
 
 
-def _plan(layout: MemoryLayout) -> MemoryPlan:
-    return MemoryPlan(layout, tuple(_fill(layout, shape) for shape in layout.lanes))
+def _bloom_hash_cost(layout: MemoryLayout) -> Cost:
+    """Of one lane."""
+    if layout.filters is None:
+        return Cost()
+    bits, size = address_bits(layout.network), layout.lut_size
+    terms = to_bits(layout.filters.hashes.reshape(-1, 1), bits).reshape(layout.turns, -1, bits)
+    luts = sum(cost.gate_luts(int(count), size) for count in terms.sum(axis=1).ravel())
+    return Cost(luts + bits * cost.mux_luts(layout.turns, size), bits)
 
 
-def _fill(layout: MemoryLayout, shape: LaneShape) -> Lane:
-    network, step_bits = layout.network, (layout.steps - 1).bit_length()
-    addresses, counts = zip(*(_stored(network, table) for table in shape.tables), strict=True)
-    steps = np.repeat(np.arange(len(addresses), dtype=np.uint64), list(map(len, addresses)))
-    fields = np.column_stack([np.concatenate(addresses), steps])
-    keys = to_bits(fields, np.array([network.tuple_size, step_bits]))
-    values = to_bits(np.concatenate(counts), layout.counter_bits)
-    if shape.displacements is not None:
-        return hashed_lane(shape, keys, values)
-    words = np.zeros((shape.words.depth, shape.words.width), np.uint8)
-    words[from_bits(keys, keys.shape[1])[:, 0]] = values
-    return Lane(shape, words)
+def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
+    width, size, classes = layout.counter_bits, layout.lut_size, len(layout.classes_of(lane))
+    place, word = lane.words.address_bits, lane.words.width
+    counting = width * (cost.mux_luts(classes, size) + 1 + 2 * (layout.turns > 1)) + 2
+    choosing = 2 * place + word * (1 + (size < 6 and classes > 1))
+    waiting = (layout.turns + 1) * (word * (classes > 1) + place + width) + place + width
+    return Cost(counting + choosing, waiting)

@@ -1,5 +1,7 @@
 """Find a lane's perfect hash. gateware/lane.py describes the scheme."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hwnn.gateware.lane import Lane, LaneShape
@@ -15,25 +17,56 @@ def bucket_bits(entries: int) -> int:
     return max(3, (-(-entries // keys_a_bucket) - 1).bit_length())
 
 
-def hashed_lane(shape: LaneShape, keys: np.ndarray, values: np.ndarray) -> Lane:
+def hashed_lane(
+    shape: LaneShape, keys: np.ndarray, values: np.ndarray, *, salted: bool = False
+) -> Lane:
     """Give every key (rows of bits) a slot of its own, holding its value and its tag."""
     assert shape.displacements is not None
     home_bits, buckets_bits = shape.home_bits, shape.displacements.address_bits
     random, keys = np.random.default_rng(0), keys.astype(np.float32)
     for _ in range(ATTEMPTS):
         mix = _random_mix(random, keys.shape[1], home_bits, buckets_bits)
-        mixed = (keys @ mix.T).astype(np.uint8) & 1
-        homes = from_bits(mixed[:, :home_bits], home_bits)[:, 0]
-        buckets = from_bits(mixed[:, home_bits:][:, :buckets_bits], buckets_bits)[:, 0]
-        displacements = _displace(homes, buckets, shape.words.depth, 1 << buckets_bits, random)
-        if displacements is not None:
-            words = np.zeros((shape.words.depth, shape.words.width), np.uint8)
-            slots = (homes + displacements[buckets]) % shape.words.depth
-            words[slots] = np.hstack([values, mixed[:, home_bits:]])
-            return Lane(
-                shape, words, to_bits(displacements[:, None], shape.displacements.width), mix
-            )
+        if lane := _placed(shape, _times(mix, keys), values, random):
+            if not salted:
+                return replace(lane, mix=mix)
+            salting = random.integers(0, 2, (home_bits, keys.shape[1] - home_bits), np.uint8)
+            salting[:, :buckets_bits] = 0  # keys that collide agree in these bits
+            return replace(lane, mix=mix, salt=np.zeros((1, home_bits), np.uint8), salting=salting)
     raise AssertionError(f"no perfect hash for {len(keys)} keys in {shape}")
+
+
+def refilled_lane(built: Lane, keys: np.ndarray, values: np.ndarray) -> Lane | None:
+    """Other keys under the same mix, with the first salt that keeps them apart."""
+    assert built.mix is not None and built.salting is not None
+    home_bits, random = built.shape.home_bits, np.random.default_rng(0)
+    mixed = _times(built.mix, keys)
+    homes, changes = mixed[:, :home_bits].copy(), _times(built.salting, mixed[:, home_bits:])
+    salts = random.choice(1 << home_bits, min(1 << home_bits, ATTEMPTS), replace=False)
+    for salt in to_bits(salts[:, None], home_bits):
+        mixed[:, :home_bits] = homes ^ (changes & salt)
+        if lane := _placed(built.shape, mixed, values, random):
+            return replace(lane, mix=built.mix, salt=salt[None], salting=built.salting)
+    return None
+
+
+def _times(matrix: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return (keys.astype(np.float32, copy=False) @ matrix.T).astype(np.uint8) & 1
+
+
+def _placed(
+    shape: LaneShape, mixed: np.ndarray, values: np.ndarray, random: np.random.Generator
+) -> Lane | None:
+    assert shape.displacements is not None
+    home_bits, buckets_bits = shape.home_bits, shape.displacements.address_bits
+    homes = from_bits(mixed[:, :home_bits], home_bits)[:, 0]
+    buckets = from_bits(mixed[:, home_bits:][:, :buckets_bits], buckets_bits)[:, 0]
+    displacements = _displace(homes, buckets, shape.words.depth, 1 << buckets_bits, random)
+    if displacements is None:
+        return None
+    words = np.zeros((shape.words.depth, shape.words.width), np.uint8)
+    slots = (homes + displacements[buckets]) % shape.words.depth
+    words[slots] = np.hstack([values, mixed[:, home_bits:]])
+    return Lane(shape, words, to_bits(displacements[:, None], shape.displacements.width))
 
 
 def _random_mix(

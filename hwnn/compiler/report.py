@@ -1,16 +1,20 @@
 """report.json: what a build is, how fast it answers and what it costs."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from hwnn import __version__
 from hwnn.compiler.folder import update_file
+from hwnn.compiler.page import PAGE, design_page
 from hwnn.errors import InputError
 from hwnn.gateware.plan import Timing
-from hwnn.network.base import Network
+from hwnn.network.base import Fields, Network
+from hwnn.store.model_file import read_model
 from hwnn.wire.beats import Interface
+from hwnn.wire.words import WordMap
 
 REPORT = "report.json"
 NETWORK = "network.pkl"
@@ -32,7 +36,24 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
         "scores": asdict(interface.scores),
         "classes": list(network.classes),
         "feature_bits": list(interface.feature_bits),
-    }
+    } | (_words_section(interface.words) if interface.words else {})
+
+
+def _words_section(words: WordMap) -> dict[str, Any]:
+    widths = {name: getattr(words, name) for name in ("address_bits", "place_bits", "word_bits")}
+    return {"words": asdict(words) | widths}
+
+
+def interface_of(report: Report) -> Interface:
+    section = report["interface"]
+    return Interface(
+        tuple(section["feature_bits"]),
+        section["bus_bits"],
+        Fields(**section["outputs"]),
+        Fields(**section["scores"]),
+        section["scores_on_port"],
+        WordMap.from_dict(section["words"]) if "words" in section else None,
+    )
 
 
 def timing_section(timing: Timing, beats: int) -> dict[str, int]:
@@ -44,7 +65,7 @@ def timing_section(timing: Timing, beats: int) -> dict[str, int]:
         "worst_latency_cycles": timing.latency + bleaching,
         "busy_cycles": timing.interval,
         "cycles_per_raise": timing.per_raise,
-    }
+    } | ({"learning_cycles": timing.learning} if timing.learning else {})
 
 
 def report_text(report: Report) -> str:
@@ -53,6 +74,10 @@ def report_text(report: Report) -> str:
 
 def write_report(folder: Path, report: Report) -> None:
     update_file(folder, REPORT, report_text(report))
+    network = None
+    with suppress(InputError):  # the page then has no pictures; `verify` names the damage
+        network = read_model(folder / NETWORK).network
+    update_file(folder, PAGE, design_page(report, network))
 
 
 def read_report(folder: Path) -> Report:

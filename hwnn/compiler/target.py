@@ -34,6 +34,13 @@ FAMILIES = {
     "ecp5": Family(4, _18_KBIT, 1, 8, 0.15),
     "gowin": Family(4, _18_KBIT, 1, 16, 0.4),
 }
+# (depth, LUTs for each bit of width) of RAM made of LUTs. The iCE40 has only flip-flops.
+LUT_RAMS: dict[str, tuple[tuple[int, float], ...]] = {
+    "xc7": ((32, 4 / 6), (64, 4 / 3)),
+    "ice40": ((1, 0),),
+    "ecp5": ((16, 1.5),),
+    "gowin": ((16, 1.5),),
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class Target:
     board: Board
     scores: bool = True  # whether the scores leave the core
     beats: int = 1  # that a sample takes to arrive: no design gains by being faster
+    reloadable: bool = False
+    learning: bool = False
 
     @classmethod
     def of(cls, board: Board | None, scores: bool = True) -> "Target":
@@ -71,16 +80,34 @@ class Target:
         return self.share(cost) > 1, sum(self.shares(cost).values())
 
     def store_cost(self, store: Store) -> Cost:
-        """A read-only memory with a registered output."""
+        """A memory with a registered output."""
+        if store.ram_style and not store.block:
+            return self._small_ram_cost(store)
         if not store.block:
             return Cost(store.width * self.family.table_luts(store.depth), store.width)
         options = []
         for depth, width in self.family.block_shapes:
             banks = -(-store.depth // depth)
             blocks = -(-banks * store.width // width)
+            if store.ram_style:  # banks share a block only where each gets its own write enable
+                unit = min(width, 9) if width % 9 == 0 else 1 if width == 16 else width
+                blocks = -(-banks * -(-store.width // unit) * unit // width)
             luts = store.width * mux_luts(banks, self.lut_size)
             options.append(Cost(luts, (banks - 1).bit_length(), blocks * self.family.block_size))
         return min(options, key=lambda cost: (cost.bram, cost.lut))
+
+    def _small_ram_cost(self, store: Store) -> Cost:
+        shapes = LUT_RAMS[self.board.family]
+        depth, luts = next((shape for shape in shapes if shape[0] >= store.depth), shapes[-1])
+        banks = -(-store.depth // depth)
+        a_bit = Cost(banks * luts + mux_luts(banks, self.lut_size), 1 + banks * (luts == 0))
+        return a_bit * store.width + Cost(banks)
+
+    def ram(self, depth: int, width: int) -> Store:
+        """Like `store`, for a memory that is written too."""
+        small = "distributed" if LUT_RAMS[self.board.family][0][1] else "registers"
+        options = [Store(depth, width, False, small), Store(depth, width, True, "block")]
+        return min(options, key=lambda store: self.share(self.store_cost(store)))
 
     def store(self, depth: int, width: int) -> Store:
         """Block RAM or LUTs, whichever takes less of the device."""

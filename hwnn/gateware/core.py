@@ -7,6 +7,7 @@ from amaranth.lib.wiring import Component, In, Out
 
 from hwnn.gateware.assembler import assemble
 from hwnn.gateware.plan import Plan
+from hwnn.gateware.word_port import WordPort, word_ports
 from hwnn.wire.beats import Interface
 
 
@@ -26,6 +27,7 @@ class Core(Component):
                 "m_axis_tready": In(1),
                 "m_axis_tlast": Out(1),
                 "m_axis_tuser": Out(interface.user_bits),
+                **word_ports(interface.words),
             }
         )
 
@@ -43,12 +45,21 @@ class Core(Component):
                 m.d.sync += beat.eq(Mux(ends, 0, beat + 1))
                 m.d.sync += at_last_beat.eq(~ends & (beat == beats - 2))
 
+        offered, room = self.s_axis_tvalid & ends, sample.ready
+        if words := self._interface.words:
+            engine.words = port = WordPort(words)
+            entering, leaving = sample.valid & sample.ready, answer.valid & answer.ready
+            held = port.serve(m, self, entering, leaving, self._plan.timing.latency)
+            offered, room = offered & ~held, room & ~held
+            if words.learns:
+                m.d.comb += Cat(port.learn, port.label).eq(self.s_axis_tuser)
+
         codes = assemble(m, engine.network, self._interface, self.s_axis_tdata, beat, taken)
         m.d.comb += [
             *(port.eq(code) for port, code in zip(engine.feature_codes(), codes, strict=True)),
             sample.payload.malformed.eq(self.s_axis_tlast ^ at_last_beat),
-            sample.valid.eq(self.s_axis_tvalid & ends),
-            self.s_axis_tready.eq(sample.ready | ~ends),
+            sample.valid.eq(offered),
+            self.s_axis_tready.eq(room | ~ends),
             self.scores.eq(answer.payload.scores),
             self.m_axis_tdata.eq(answer.payload.outputs),
             self.m_axis_tuser.eq(Cat(answer.payload.malformed, self.scores)),

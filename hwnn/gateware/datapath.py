@@ -13,6 +13,7 @@ from amaranth import Cat, Const, Mux, Signal, Value
 from hwnn.gateware.emit import FileMemory
 from hwnn.gateware.lane import Store
 from hwnn.gateware.logic_core import constant_words
+from hwnn.gateware.mac_beta import Reloading
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
 
@@ -38,6 +39,8 @@ def split(word: Value, count: int) -> list[Value]:
 
 
 class Datapath(Pipeline):
+    reloading: Reloading | None = None
+
     def __init__(self, pipe: Pipeline, lut_size: int, store: Callable[[int, int], Store]) -> None:
         super().__init__(pipe.m, pipe.advance)
         self.lut_size, self.store = lut_size, store
@@ -75,6 +78,9 @@ class Datapath(Pipeline):
     ) -> list[Value]:
         """The next row of `bits` [rows, lanes, width], by lane, in the cycle after each strobe."""
         depth, lanes, width = bits.shape
+        if self.reloading and f"{name}_0" in self.reloading.port:
+            row = self.reloading.row(self, name, bits, self.count(strobe, depth, f"{name}_at")[0])
+            return [self.wire(word, f"{name}_word") for word in split(row, lanes)]
         if depth == 1:
             return constant_words(self.m, name, bits[0])
         if block is None:

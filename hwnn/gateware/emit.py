@@ -25,12 +25,17 @@ class InitFiles(dict[str, str]):
 class FileMemory(Memory):
     """A memory that loads `<name>.hex`, from rows of bits [depth, width], lowest bit first.
 
-    `block` puts it in block RAM (True) or in LUTs (False).
+    `block` puts it in block RAM (True) or in LUTs (False). One that is written too takes a
+    `ram_style` instead, and must never be asked for a word in the cycle that writes it.
     """
 
-    def __init__(self, name: str, bits: np.ndarray, *, block: bool) -> None:
+    def __init__(
+        self, name: str, bits: np.ndarray, *, block: bool, ram_style: str | None = None
+    ) -> None:
         self._file, self._bits = f"{name}.hex", bits
         attributes = {"init_file": self._file, "rom_style": "block" if block else "logic"}
+        if ram_style:
+            attributes = {"init_file": self._file, "ram_style": ram_style, "no_rw_check": "1"}
         super().__init__(shape=bits.shape[1], depth=len(bits), init=[], attrs=attributes)
 
     def elaborate(self, platform: Any) -> Any:

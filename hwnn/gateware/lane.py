@@ -4,16 +4,21 @@ A look-up's key is the tuple's address with the step above it. Few keys index th
 Many go through a perfect hash: an invertible XOR mix splits the key into a home and a tag, the
 tag's low bits choose a displacement, and the word at (home + displacement) mod depth holds the tag.
 The slot and the tag give the key back, so a matching tag proves it and the table stays exact.
+
+A reloadable lane must place other keys under the same mix, and two of them may share a home and a
+bucket. So its salt chooses which bits of the home get a further XOR of the tag's high bits.
 """
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from amaranth import Cat, Const, Value
+from amaranth import Cat, Const, Mux, Value
 
 from hwnn.gateware.emit import FileMemory
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
+from hwnn.gateware.word_port import WordPort
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Store:
     depth: int
     width: int
     block: bool  # block RAM, or else LUTs
+    ram_style: str | None = None  # of one that is written too
 
     @property
     def address_bits(self) -> int:
@@ -35,6 +41,7 @@ class LaneShape:
     words: Store
     displacements: Store | None  # None when the key is the address
     home_bits: int = 0
+    short: bool = False  # it has no words for the steps past its last table
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,25 +52,43 @@ class Lane:
     mix: np.ndarray | None = (
         None  # [key bits, key bits]: output i is the XOR of the bits row i marks
     )
+    salt: np.ndarray | None = None  # bits [1, home bits]
+    salting: np.ndarray | None = None  # [home bits, tag bits], marked like the mix
 
 
-def look_up(pipe: Pipeline, lane: Lane, key: Value, cycles: int, name: str) -> tuple[Value, Value]:
+class Reading(NamedTuple):
+    word: Value
+    address: Value  # a cycle ahead of the word
+    write_port: Any  # None unless the memory is reloadable
+
+
+def parities(matrix: np.ndarray, bits: Value) -> Value:
+    """For each row, the XOR of the bits that it marks."""
+    terms = [Cat(bits[bit] for bit in np.flatnonzero(row).tolist()) for row in matrix]
+    return Cat(term if len(term) == 1 else term.xor() for term in terms)
+
+
+def look_up(
+    pipe: Pipeline, lane: Lane, key: Value, cycles: int, name: str, words: WordPort | None
+) -> tuple[Reading, Value]:
     """The word for `key` after `cycles` (two for a hashed lane), and whether it is that key's."""
     store, buckets = lane.shape.words, lane.shape.displacements
     if buckets is None:
         key = pipe.delay(key, cycles - 1, f"{name}_wait")
-        return _read(pipe, name, lane.words, store, key), Const(1, 1)
+        return read(pipe, name, lane.words, store, key, words), Const(1, 1)
 
     assert lane.mix is not None and lane.displacements is not None
-    terms = [Cat(key[bit] for bit in np.flatnonzero(row).tolist()) for row in lane.mix]
-    mixed = pipe.wire(Cat(term.xor() if len(term) > 1 else term for term in terms), f"{name}_mixed")
-    home_bits = lane.shape.home_bits
-    displacement = _read(pipe, f"{name}_hash", lane.displacements, buckets, mixed[home_bits:])
+    mixed, home_bits = pipe.wire(parities(lane.mix, key), f"{name}_mixed"), lane.shape.home_bits
+    shift = read(pipe, f"{name}_hash", lane.displacements, buckets, mixed[home_bits:], words).word
     mixed = pipe.delay(mixed, 1, f"{name}_mixed_held")
-    slot = pipe.wire(mixed[:home_bits] + displacement, f"{name}_slot")
-    word = _read(pipe, name, lane.words, store, _wrapped(slot, store.depth))
+    home = mixed[:home_bits]
+    if words and lane.salt is not None and lane.salting is not None:
+        salt = words.register(pipe.m, f"{name}_salt", lane.salt)
+        home ^= salt & parities(lane.salting, mixed[home_bits:])
+    slot = pipe.wire(home + shift, f"{name}_slot")
+    found = read(pipe, name, lane.words, store, _wrapped(slot, store.depth), words)
     tag = pipe.delay(mixed[home_bits:], 1, f"{name}_tag")
-    return word, pipe.wire(word[store.width - len(tag) :] == tag, f"{name}_hit")
+    return found, pipe.wire(found.word[store.width - len(tag) :] == tag, f"{name}_hit")
 
 
 def _wrapped(slot: Value, depth: int) -> Value:
@@ -74,8 +99,23 @@ def _wrapped(slot: Value, depth: int) -> Value:
     return Cat(slot[:zeros], select(choices, high)) if multiple > 1 else slot[:zeros]
 
 
-def _read(pipe: Pipeline, name: str, bits: np.ndarray, store: Store, address: Value) -> Value:
-    pipe.m.submodules[name] = memory = FileMemory(name, bits, block=store.block)
+def read(
+    pipe: Pipeline,
+    name: str,
+    bits: np.ndarray,
+    store: Store,
+    address: Value,
+    words: WordPort | None,
+) -> Reading:
+    """A memory's word at `address`, a cycle later. With `words`, the memory is on that port."""
+    m = pipe.m
+    m.submodules[name] = memory = FileMemory(
+        name, bits, block=store.block, ram_style=store.ram_style
+    )
     port = memory.read_port()
-    pipe.m.d.comb += [port.addr.eq(address), port.en.eq(pipe.advance)]
-    return port.data
+    address = asked = address[: len(port.addr)]
+    if words and words.words.learns:
+        asked = Mux(words.reading, words.place, address)
+        m.d.comb += words.found[name].eq(port.data)
+    m.d.comb += [port.addr.eq(asked), port.en.eq(pipe.advance)]
+    return Reading(port.data, address, words.write_port(m, name, memory) if words else None)

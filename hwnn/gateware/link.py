@@ -7,7 +7,9 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwnn.gateware.link_framing import Inbox, Outbox
+from hwnn.gateware.link_words import Keeper
 from hwnn.gateware.uart import UartReceiver, UartTransmitter
+from hwnn.gateware.word_port import word_ports
 from hwnn.wire.beats import Interface
 from hwnn.wire.frames import HEADER_BYTES, Identity, Kind, payload_sizes
 
@@ -24,6 +26,7 @@ def core_ports(interface: Interface) -> dict[str, Any]:
         "m_axis_tready": Out(1),
         "m_axis_tlast": In(1),
         "m_axis_tuser": In(interface.user_bits),
+        **{name: member.flip() for name, member in word_ports(interface.words).items()},
     }
 
 
@@ -45,7 +48,9 @@ class Link(wiring.Component):
         m.submodules.receiver = receiver = UartReceiver(self.clocks_per_bit)
         m.submodules.inbox = inbox = Inbox(lengths, self.identity.buffer_bytes)
         m.submodules.feeder = feeder = Feeder(self.interface, self.sizes[Kind.PREDICT].request)
-        m.submodules.outbox = outbox = Outbox(self.identity.seed)
+        words = self.interface.words
+        seed = self.identity.circuit_seed if words else self.identity.seed
+        m.submodules.outbox = outbox = Outbox(seed, silent_bytes=bool(words))
         m.submodules.transmitter = transmitter = UartTransmitter(self.clocks_per_bit)
         wiring.connect(m, receiver.bytes, inbox.line)
         wiring.connect(m, outbox.line, transmitter.bytes)
@@ -60,9 +65,14 @@ class Link(wiring.Component):
             feeder.beats.ready.eq(self.s_axis_tready),
         ]
 
-        kind = Signal(range(max(self.sizes) + 1), reset_less=True)
-        index = Signal(range(max(HEADER_BYTES, *(size.reply for size in self.sizes.values()))))
+        kind = Signal(range(max(Kind if words else self.sizes) + 1), reset_less=True)
+        longest = max(self.sizes[Kind.IDENTIFY].reply, self.sizes[Kind.SCORE].reply)
+        index = Signal(range(max(longest, words.word_bytes if words else 0)))
         identity = Cat(Const(byte, 8) for byte in self.identity.to_bytes())
+        keeper, start = None, "header"
+        if words:
+            keeper, start = Keeper(self, requests, outbox, kind, index), "start"
+            identity = Cat(identity[:8], keeper.model_id, identity[8 + len(keeper.model_id) :])
         answer = Cat(self.m_axis_tdata, self.m_axis_tuser)
         with m.If(reply.valid & reply.ready):
             m.d.sync += index.eq(index + 1)
@@ -70,6 +80,8 @@ class Link(wiring.Component):
         m.d.sync += self.m_axis_tready.eq(0)
 
         with m.FSM():
+            if keeper:
+                keeper.first_states(m)
             with m.State("header"):
                 m.d.comb += [reply.valid.eq(requests.valid), requests.ready.eq(reply.ready)]
                 with m.If(index == 0):
@@ -78,6 +90,8 @@ class Link(wiring.Component):
                     m.d.sync += index.eq(0)
                     with m.If(kind == Kind.IDENTIFY):
                         m.next = "identify"
+                    if keeper:
+                        keeper.dispatch(m)
                     with m.Else():
                         m.next = "feed"
             with m.State("identify"):
@@ -88,7 +102,7 @@ class Link(wiring.Component):
                 ]
                 with m.If(reply.ready & outbox.last):
                     m.d.sync += index.eq(0)
-                    m.next = "header"
+                    m.next = start
             with m.State("feed"):
                 m.d.comb += [
                     feeder.bytes.valid.eq(requests.valid),
@@ -96,6 +110,9 @@ class Link(wiring.Component):
                 ]
                 with m.If(feeder.done):
                     m.next = "answer"
+                    if Kind.LEARN in self.sizes:
+                        with m.If(kind == Kind.LEARN):
+                            m.next = "discard"
             with m.State("answer"):
                 short, long = (self.sizes[k].reply - 1 for k in (Kind.PREDICT, Kind.SCORE))
                 # Registered, so that the core's logic and the link's never share a path.
@@ -108,7 +125,9 @@ class Link(wiring.Component):
                 ]
                 with m.If(answered & reply.ready & outbox.last):
                     m.d.sync += [index.eq(0), answered.eq(0), self.m_axis_tready.eq(1)]
-                    m.next = "header"
+                    m.next = start
+            if keeper:
+                keeper.states(m)
         return m
 
 

@@ -111,10 +111,13 @@ class Inbox(wiring.Component):
 
 
 class Outbox(wiring.Component):
-    """Escapes a reply's bytes, which may come at any pace; after the `last`, adds CRC and flag."""
+    """Escapes a reply's bytes, which may come at any pace; after the `last`, adds CRC and flag.
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    With `silent_bytes`, one that is marked `silent` enters the CRC and is not sent.
+    """
+
+    def __init__(self, seed: int, *, silent_bytes: bool = False) -> None:
+        self.seed, self.silent_bytes, self.silent = seed, silent_bytes, Signal()
         super().__init__(
             {"reply": In(stream.Signature(8)), "last": In(1), "line": Out(stream.Signature(8))}
         )
@@ -124,7 +127,7 @@ class Outbox(wiring.Component):
         restart = Signal()
         m.submodules.checksum = check = _serial_crc(self.seed, restart)
         byte, bit = Signal(8, reset_less=True), Signal(3)
-        last, closing, escaped = Signal(), Signal(), Signal()
+        last, closing, escaped, silent = Signal(), Signal(), Signal(), Signal()
         crc_sent = Signal(range(CRC_BYTES))
         m.d.sync += restart.eq(0)
         m.d.comb += self.line.payload.eq(byte ^ Mux(escaped, ESCAPE_MASK, 0))
@@ -133,6 +136,8 @@ class Outbox(wiring.Component):
             with m.State("take"):
                 m.d.comb += self.reply.ready.eq(1)
                 m.d.sync += [byte.eq(self.reply.payload), last.eq(self.last)]
+                if self.silent_bytes:
+                    m.d.sync += silent.eq(self.silent)
                 with m.If(self.reply.valid):
                     m.next = "shift"
             with m.State("shift"):
@@ -141,6 +146,9 @@ class Outbox(wiring.Component):
                 m.d.sync += [byte.eq(Cat(byte[1:], check.data ^ closing)), bit.eq(bit + 1)]
                 with m.If(bit.all()):
                     m.next = "inspect"
+                    if self.silent_bytes:
+                        with m.If(silent):
+                            m.next = "take"
             with m.State("inspect"):
                 m.d.sync += escaped.eq((byte == FLAG) | (byte == ESCAPE))
                 with m.If((byte == FLAG) | (byte == ESCAPE)):

@@ -10,12 +10,15 @@ from amaranth import Module, Signal
 
 from hwnn.gateware.datapath import Beat, Datapath
 from hwnn.gateware.lane import Store
+from hwnn.gateware.mac_beta import Beta, Ram, Reloading, parts
 from hwnn.gateware.mac_head import head, head_cycles
 from hwnn.gateware.mac_inputs import Input, input_values
 from hwnn.gateware.mac_layer import layer
 from hwnn.gateware.mac_layout import PADDING, Array, Deal, LayerLayout
+from hwnn.gateware.mac_sums import chunk_inputs, lane_bits, node_weights
 from hwnn.gateware.plan import Engine, Plan, Timing
 from hwnn.network.layered import LayeredNetwork
+from hwnn.wire.words import Contents
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class MacPlan(Plan):
     inputs: list[Input]
     input_cycles: int
     layers: tuple[LayerLayout, ...]
+    ram: Ram  # like `store`, for a reloadable β
 
     @property
     def last_nodes(self) -> Deal:
@@ -53,6 +57,23 @@ class MacPlan(Plan):
     def describe(self) -> dict[str, Any]:
         return {"layers": [_describe(layout) for layout in self.layers]}
 
+    def contents(self) -> Contents:
+        """The last layer's weights, and the values that its sums start from."""
+        layout, name = self.layers[-1], f"layer{len(self.layers)}"
+        array, beta = layout.front, layout.facts.layer.connections
+        if not (isinstance(beta, Beta) and isinstance(array, Array)):
+            return {}
+        order = self.layers[-2].front.order() if array.streamed else np.zeros(0, int)
+        reads = chunk_inputs(array, order, beta.inputs)
+        bits, excess = array.dot.encode(node_weights(layout, reads))
+        starts = beta.bias[array.order(repeat=True)] - excess.sum(axis=1).reshape(array.beats, -1)
+        starts -= array.chunks * (array.chunks > 1)  # each accumulation adds one too many
+        return (
+            parts(f"{name}_weights", bits.reshape(array.steps, -1))
+            | parts(f"{name}_bias", lane_bits(starts, beta.sum_bits))
+            | beta.shift_region
+        )
+
 
 def _describe(layout: LayerLayout) -> dict[str, int]:
     front = layout.front
@@ -71,6 +92,7 @@ class MacEngine(Engine):
     def elaborate(self, platform: Any) -> Module:
         m, plan, sample, answer = Module(), self._plan, self.sample, self.answer
         path = Datapath(self.pipeline(m), plan.lut_size, plan.store)
+        path.reloading = Reloading(self.words, plan.ram) if self.words else None
         start = Signal(name="start")
         busy = path.busy(start, plan.timing.interval, "busy")
         m.d.comb += [start.eq(sample.valid & ~busy), sample.ready.eq(path.advance & ~busy)]

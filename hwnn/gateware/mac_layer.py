@@ -7,6 +7,7 @@ from amaranth import Mux, Shape, Signal, Value
 
 from hwnn.gateware.datapath import Beat, Datapath
 from hwnn.gateware.dot import Dot, DotInputs
+from hwnn.gateware.mac_beta import Beta
 from hwnn.gateware.mac_layout import LayerLayout, Window
 from hwnn.gateware.mac_sums import Sums, array_sums, lane_bits, window_sums
 from hwnn.gateware.sums import add_plus_one, clipped, resized, shape_of
@@ -27,6 +28,8 @@ def layer(path: Datapath, layout: LayerLayout, beat: Beat, order: np.ndarray, na
     if layout.scale:
         values = _scale(path, layout, values, finishing, f"{name}_scale")
         done = path.delay(done, layout.scale.cycles + 1, f"{name}_scaled")
+    if path.reloading and isinstance(beta := layout.facts.layer.connections, Beta):
+        values = path.reloading.shifted(path, values, beta)
     levels = [value.shift_right(int(layout.facts.layer.shift)) for value in values]
     malformed = path.when(beat.valid, f"{name}_flag").register(beat.malformed, f"{name}_flag")
     return Beat(

@@ -50,6 +50,15 @@ def weight_matrix(connections: Dense | Distance | Taps) -> np.ndarray:
     return connections.weights if isinstance(connections, Dense) else connections.centres
 
 
+def chunk_inputs(array: Array, order: np.ndarray, inputs: int) -> np.ndarray:
+    """The `reads` of `node_weights`. `order` names a streamed layer's inputs."""
+    if array.streamed:
+        return order.reshape(-1, array.chunks, array.blocks, array.dot.inputs)
+    dealt = Deal(inputs, array.dot.inputs).order()
+    dealt = np.pad(dealt, ((0, array.chunks - len(dealt)), (0, 0)), constant_values=PADDING)
+    return dealt[None, :, None]
+
+
 def array_sums(
     path: Datapath, layout: LayerLayout, beat: Beat, order: np.ndarray, working: Value, name: str
 ) -> Sums:
@@ -58,15 +67,13 @@ def array_sums(
     assert isinstance(array, Array)
     dot, loading = array.dot, path.when(beat.valid, f"{name}_load")
     held = [loading.register(value, f"{name}_input") for value in beat.values]
-    if array.streamed:
-        reads = order.reshape(-1, array.chunks, array.blocks, dot.inputs)
-    else:
-        dealt = Deal(len(held), dot.inputs).order()
-        dealt = np.pad(dealt, ((0, array.chunks - len(dealt)), (0, 0)), constant_values=PADDING)
+    reads = chunk_inputs(array, order, len(held))
+    if not array.streamed:
+        dealt = reads[0, :, 0]
         padded = [*held, Const(0, facts.x_bits)]
         choices = [Cat(padded[index] for index in row) for row in dealt.tolist()]
         chosen = path.in_turn(choices, path.delay(working, 1, f"{name}_picking"), name)
-        held, reads = split(chosen, dot.inputs), dealt[None, :, None]
+        held = split(chosen, dot.inputs)
 
     weights = node_weights(layout, reads)
     if facts.metric:

@@ -8,7 +8,9 @@ from amaranth import Module, Signal, Value
 from amaranth.lib.wiring import Component, In, Out, Signature
 
 from hwnn.gateware.pipeline import Pipeline
+from hwnn.gateware.word_port import WordPort
 from hwnn.network.base import Network
+from hwnn.wire.words import Contents
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Timing:
     interval: int  # from taking one sample to taking the next
     per_raise: int = 0
     most_raises: int = 0
+    learning: int = 0  # what a labelled sample adds to the interval
 
 
 def _stream(**widths: int) -> Signature:
@@ -29,6 +32,8 @@ def _stream(**widths: int) -> Signature:
 
 class Engine(Component):
     """Whole samples in, answers out. The shell turns these streams into the AXI4-Stream ports."""
+
+    words: WordPort | None = None  # the shell of a reloadable core sets it
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -64,3 +69,7 @@ class Plan(ABC):
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """The choices, as plain values for the report."""
+
+    def contents(self) -> Contents:
+        """What the word port can rewrite."""
+        return {}

@@ -54,7 +54,7 @@ class Top(Elaboratable):
         ports = [
             ("i" if member.flow == Out else "o", name, getattr(front, name))
             for name, member in front.signature.members.items()
-            if "_axis_" in name
+            if name not in ("rx", "tx")
         ]
         m.submodules.core = Instance("hwnn_core", ("i", "clk", clk), ("i", "rst", reset), *ports)
         return m

@@ -1,5 +1,8 @@
 """A programmed board, used like the model that it holds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +18,17 @@ from hwnn.wire.frames import BITS_PER_BYTE, DEFAULT_BAUD, Kind, line_bytes, payl
 DEFAULT_TIMEOUT = 20.0
 READ_SECONDS = 0.02
 CHUNK_ROWS = 8192  # bounds the memory of the packed samples
+_NEEDS_BUILD = (
+    "Changing or reading a board takes the --reloadable or --learning build that it runs. "
+    "Connect with hwnn.connect(model, port, build=FOLDER)."
+)
 
 
 class Device:
     """The board on a serial port. It refuses to open unless the board holds this very model.
 
     `labels` are the classes as the user knows them; by default they are the network's texts.
+    `target_shape` is that of one row's answer from a regressor.
     `timeout` is how many seconds may pass without an answer, whatever the number of rows.
     """
 
@@ -28,9 +36,10 @@ class Device:
         self,
         port: str,
         network: Network,
-        fingerprint: str,
+        fingerprint: str | None,
         *,
         labels: np.ndarray | None = None,
+        target_shape: tuple[int, ...] | None = None,
         baud: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
@@ -38,6 +47,7 @@ class Device:
         if not (baud > 0 and timeout > 0):
             raise InputError(f"baud and timeout must be above 0, not {baud} and {timeout}.")
         self.port, self._network, self._labels = port, network, labels
+        self._target_shape = target_shape
         try:
             # The lock keeps two programs from taking each other's replies.
             self._serial = serial.Serial(
@@ -62,10 +72,13 @@ class Device:
             if isinstance(error, OSError):
                 raise self._lost(error) from None
             raise
+        self._id = self._session.identity.model_id
 
     def predict(self, X: Any) -> np.ndarray:
         """What the model's own `predict` gives, computed on the board."""
         outputs, _ = self.evaluate(self._network.coder.encode(X))
+        if self._target_shape is not None:
+            return self._network.decode(outputs).reshape(len(outputs), *self._target_shape)
         if self._labels is None:
             return self._network.decode(outputs)
         return self._labels[outputs[:, 0]]
@@ -79,15 +92,27 @@ class Device:
         if scores and not self._session.identity.has_scores:
             raise InputError("This board gives no scores. Build it again without --no-scores.")
         kind = Kind.SCORE if scores else Kind.PREDICT
-        size = payload_sizes(Interface.of(self._network))[kind].reply
-        replies = bytearray()
-        try:
+        interface = Interface.of(self._network)
+        if circuit := self._session.identity.circuit:
+            outputs = replace(interface.outputs, width=circuit.output_width)
+            fields = replace(interface.scores, width=circuit.score_width)
+            interface = replace(interface, outputs=outputs, scores=fields)
+        size, replies = payload_sizes(interface)[kind].reply, bytearray()
+        self._session.expect(self._id)
+        with self._talking():
             for start in range(0, len(codes), CHUNK_ROWS):
                 samples = pack_samples(self._network, codes[start : start + CHUNK_ROWS])
                 replies += b"".join(self._session.exchange(kind, samples, size))
-        except OSError as error:
-            raise self._lost(error) from None
-        return unpack_replies(self._network, kind, bytes(replies))
+        return unpack_replies(interface, kind, bytes(replies))
+
+    def load(self, model: Any) -> Self:
+        raise InputError(_NEEDS_BUILD)
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        raise InputError(_NEEDS_BUILD)
+
+    def read_model(self) -> Any:
+        raise InputError(_NEEDS_BUILD)
 
     @property
     def resent(self) -> int:
@@ -103,6 +128,13 @@ class Device:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self._lost(error) from None
+
     def _lost(self, error: OSError) -> CheckFailed:
         return CheckFailed(f"Lost the board on {self.port}: {error}. Check its cable and power.")
 
@@ -111,9 +143,8 @@ def pack_samples(network: Network, codes: np.ndarray) -> list[bytes]:
     return [row.tobytes() for row in Interface.of(network, bus_width=8).pack(codes)]
 
 
-def unpack_replies(network: Network, kind: Kind, data: bytes) -> tuple[np.ndarray, np.ndarray]:
+def unpack_replies(interface: Interface, kind: Kind, data: bytes) -> tuple[np.ndarray, np.ndarray]:
     """Outputs [rows, outputs], and scores [rows, classes] where the replies carry any."""
-    interface = Interface.of(network)
     replies = np.frombuffer(data, np.uint8).reshape(-1, payload_sizes(interface)[kind].reply)
     outputs, fields = unpack(replies, interface.outputs), interface.scores
     if kind != Kind.SCORE or not fields.count:

@@ -3,7 +3,8 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from hwnn.errors import CheckFailed
@@ -32,7 +33,7 @@ class Port(Protocol):
 
 
 class Session:
-    """A conversation with the board that holds the model `fingerprint`.
+    """A conversation with the board that holds the model `fingerprint`, or any if that is None.
 
     The board replies in order, so a reply proves that every earlier request still unanswered is
     lost, and only such a request is sent again. In a silence, an IDENTIFY request draws a reply.
@@ -42,7 +43,7 @@ class Session:
         self,
         port: Port,
         name: str,
-        fingerprint: str,
+        fingerprint: str | None,
         *,
         timeout: float,
         probe_after: float = FIRST_PROBE_SECONDS,
@@ -50,12 +51,38 @@ class Session:
     ) -> None:
         self._port, self._name, self._clock = port, name, clock
         self._timeout, self._probe_after = timeout, probe_after
-        self._model_id = frames.model_id(fingerprint)
         # A random start keeps replies meant for an earlier program from matching.
         self._sequence = secrets.randbelow(_SEQUENCES)
         self._partial = b""
         self.resent = 0
-        self.identity = self._connect()
+        self.identity = self._connect(min(timeout, CONNECT_SECONDS))
+        if fingerprint is not None:
+            self.require(frames.model_id(fingerprint))
+
+    def identify(self) -> Identity:
+        """Ask again what the board holds. From now on, only that model's replies count."""
+        identity = self._connect(self._timeout)
+        self._require_circuit(identity)
+        self.identity = identity
+        return identity
+
+    def expect(self, model_id: bytes) -> None:
+        self.identity = replace(self.identity, model_id=model_id)
+
+    def require(self, model_id: bytes, identity: Identity | None = None) -> None:
+        identity = identity or self.identity
+        if identity.model_id == model_id:
+            return
+        way_out = "Build this model and load it with `hwnn program`."
+        if identity.circuit:
+            way_out = (
+                "It was restarted, reloaded or taught, or one of those was cut short. "
+                "`hwnn load` puts this model on it; `hwnn read` first saves what it has learned."
+            )
+        raise CheckFailed(
+            f"The board on {self._name} holds another model ({identity.model_id.hex()}, not "
+            f"{model_id.hex()}). {way_out}"
+        )
 
     def exchange(self, kind: Kind, payloads: Sequence[bytes], reply_bytes: int) -> list[bytes]:
         """The reply to each payload. All payloads have one length."""
@@ -82,7 +109,7 @@ class Session:
                 self._port.write(b"".join(burst))
 
             for stuffed in self._receive():
-                reply = self._accept(stuffed)
+                reply = self._accept(stuffed, kind, sent)
                 if reply is None or reply.sequence not in sent:
                     continue
                 row = sent[reply.sequence]
@@ -111,8 +138,7 @@ class Session:
                 probed_at, patience = self._clock(), _longer(patience)
         return [replies[row] for row in range(len(payloads))]
 
-    def _connect(self) -> Identity:
-        limit = min(self._timeout, CONNECT_SECONDS)
+    def _connect(self, limit: float) -> Identity:
         start = asked_at = self._clock()
         asked, patience, heard = {self._probe()}, self._probe_after, False
         while self._clock() - start <= limit:
@@ -135,17 +161,26 @@ class Session:
                 f"The board on {self._name} speaks version {identity.version} of the link, and "
                 f"this hwnn version {frames.VERSION}. Build and program it again."
             )
-        if identity.model_id != self._model_id:
-            raise CheckFailed(
-                f"The board on {self._name} holds another model ({identity.model_id.hex()}, not "
-                f"{self._model_id.hex()}). Build this model and load it with `hwnn program`."
-            )
         return identity
 
-    def _accept(self, stuffed: bytes) -> Frame | None:
-        reply = frames.decode(stuffed, self.identity.seed)
-        if reply is None and (other := frames.decode_identity(stuffed)):
-            self._check(other[1])  # the board was programmed anew meanwhile
+    def _require_circuit(self, identity: Identity) -> None:
+        if identity.circuit != self.identity.circuit:
+            raise CheckFailed(f"The board on {self._name} was given another bitstream meanwhile.")
+
+    def _accept(self, stuffed: bytes, kind: Kind, sent: Container[int]) -> Frame | None:
+        """While the board is being changed its id moves, so those replies are not signed by it."""
+        changing = kind in frames.CHANGES
+        seed = self.identity.circuit_seed if changing else self.identity.seed
+        reply = frames.decode(stuffed, seed)
+        if (reply is None or reply.kind == Kind.IDENTIFY) and (
+            probe := frames.decode_identity(stuffed)
+        ):
+            if probe[0] not in sent:  # from before, when the board may have held another
+                return None
+            if not changing:  # the board may have been programmed anew meanwhile
+                self.require(self.identity.model_id, self._check(probe[1]))
+            self._require_circuit(probe[1])
+            return Frame(Kind.IDENTIFY, probe[0])
         return reply
 
     def _probe(self) -> int:

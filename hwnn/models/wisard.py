@@ -9,13 +9,16 @@ from hwnn.models.base import NetworkClassifier
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.thresholds import SPACINGS, Thermometers
+from hwnn.models.wisard_bloom import bloom_rows, choose_bloom_settings
 from hwnn.models.wisard_search import Sample, choose_settings
 from hwnn.models.wisard_training import empty_network, trained
 from hwnn.network import limits
 from hwnn.network.base import Answers
 from hwnn.network.chunks import sample_rows
 from hwnn.network.columns import Columns
-from hwnn.network.ram import UNUSED, RamNetwork
+from hwnn.network.mental_images import bit_counts
+from hwnn.network.ram import RamNetwork
+from hwnn.network.tables import BloomTables
 
 
 class WiSARDClassifier(NetworkClassifier):
@@ -43,6 +46,15 @@ class WiSARDClassifier(NetworkClassifier):
     counter_bits : int or "auto", default="auto"
         Width of the saturating counters, 1 to 32. "auto" is 8, or less where a search needs that
         to fit `memory_bits`, or more where a fixed threshold needs it.
+    table : {"auto", "dense", "sparse", "bloom"}, default="auto"
+        How counters are held: one for every address, only the addresses seen, or in counting
+        Bloom filters, which are approximate but of fixed size. "auto" is dense up to tuples of 10,
+        then sparse. Dense and Bloom tables can learn on the chip. With "bloom", "dynamic" bleaching
+        starts from a threshold chosen on the training rows.
+    filter_size : int or "auto", default="auto"
+        Counters in each Bloom filter, a power of two. "auto" is what `memory_bits` allows.
+    hashes : int, default=2
+        Counters that an address reads in a Bloom filter, 1 to 8.
     memory_bits : int or None, default=1_200_000
         The block RAM that a search may spend. The default suits an Arty A7-35T; None lifts the
         limit, for software alone.
@@ -75,6 +87,9 @@ class WiSARDClassifier(NetworkClassifier):
         mapping: str = AUTO,
         bleaching: int | str = "dynamic",
         counter_bits: int | str = AUTO,
+        table: str = AUTO,
+        filter_size: int | str = AUTO,
+        hashes: int = 2,
         memory_bits: int | None = 1_200_000,
         input_bits: int | str = AUTO,
         feature_ranges: Any = None,
@@ -87,6 +102,9 @@ class WiSARDClassifier(NetworkClassifier):
         self.mapping = mapping
         self.bleaching = bleaching
         self.counter_bits = counter_bits
+        self.table = table
+        self.filter_size = filter_size
+        self.hashes = hashes
         self.memory_bits = memory_bits
         self.input_bits = input_bits
         self.feature_ranges = feature_ranges
@@ -119,14 +137,9 @@ class WiSARDClassifier(NetworkClassifier):
         Bit i tests feature `network_.bit_features[i]` against `network_.bit_values[i]`.
         """
         network = self._fitted_network()
-        images = np.zeros((len(network.classes), len(network.bit_features)), np.int64)
-        for table, inputs in enumerate(network.mapping):
-            addresses, counters = network.tables.entries(table)
-            owner = slice(None) if network.owners is None else [network.owners[table]]
-            for place in np.flatnonzero(inputs != UNUSED):
-                lit = (addresses >> np.uint64(place)) & np.uint64(1) == 1
-                images[owner, inputs[place]] += counters[lit].sum(axis=0, dtype=np.int64)
-        return images
+        if isinstance(network.tables, BloomTables):
+            raise InputError("Bloom filters keep no addresses to draw. Train with table='sparse'.")
+        return bit_counts(network)[0]
 
     def _start(self, X: Any, y: Any, classes: Any) -> Self:
         table = Columns.of(X)
@@ -139,7 +152,13 @@ class WiSARDClassifier(NetworkClassifier):
         codes = coder.encode(table.rows(rows))
         thermometers = Thermometers(coder, codes, self.feature_ranges)
         sample = Sample(thermometers, codes, labels[rows], label_texts(classes), len(table))
-        settings = choose_settings(self.get_params(), sample, seed)
+        if self.table == "bloom":
+            rows = bloom_rows(len(table), table.width)
+            codes = coder.encode(table.rows(rows))
+            sample = sample._replace(codes=codes, labels=labels[rows])
+            settings = choose_bloom_settings(self.get_params(), sample, seed)
+        else:
+            settings = choose_settings(self.get_params(), sample, seed)
         network = empty_network(thermometers, sample.classes, settings, seed)
         network = trained(network, codes if len(codes) == len(table) else table, labels)
         self.classes_, self.network_ = classes, network
@@ -150,6 +169,14 @@ class WiSARDClassifier(NetworkClassifier):
         check_choice("thresholds", self.thresholds, AUTO, *SPACINGS)
         check_choice("mapping", self.mapping, AUTO, "shared", "per_class")
         check_integer("counter_bits", self.counter_bits, 1, limits.MAX_COUNTER_BITS, AUTO)
+        check_choice("table", self.table, AUTO, "dense", "sparse", "bloom")
+        check_integer("hashes", self.hashes, 1, limits.MAX_HASHES)
+        check_integer("filter_size", self.filter_size, 2, limits.MAX_FILTER_SIZE, AUTO)
+        if not is_auto(self.filter_size):
+            if int(self.filter_size).bit_count() != 1:
+                raise InputError(f"filter_size must be a power of two, got {self.filter_size}.")
+            if self.table != "bloom":
+                raise InputError("filter_size is the size of a Bloom filter. Set table='bloom'.")
         check_integer("memory_bits", self.memory_bits, 1, limits.MAX_TABLE_BITS, None)
         width = limits.MAX_COUNTER_BITS if is_auto(self.counter_bits) else int(self.counter_bits)
         name = (

@@ -6,15 +6,6 @@ from numpy import uint64
 
 
 @njit(cache=True, nogil=True)
-def count(places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarray) -> None:
-    """Add 1, saturating at `top`, to the counter that each row [tables, rows] names."""
-    for table in range(len(places)):
-        for row in range(uint64(len(columns))):
-            place, column = uint64(places[table, row]), columns[row]
-            counters[place, column] += counters[place, column] < top
-
-
-@njit(cache=True, nogil=True)
 def merge(
     starts: np.ndarray,
     stored: np.ndarray,

@@ -12,8 +12,9 @@ import numpy as np
 
 from hwnn.models.parameters import is_auto
 from hwnn.models.thresholds import Thermometers, bit_groups
-from hwnn.models.wisard_training import Settings, empty_network, trained
+from hwnn.models.wisard_training import DENSE_TUPLE_SIZE, Settings, empty_network, trained
 from hwnn.network.chunks import row_chunks
+from hwnn.network.coder import Coder
 from hwnn.network.ram import Bleaching, RamNetwork
 from hwnn.network.tables import SparseTables
 
@@ -60,6 +61,15 @@ def choose_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> Settin
     return search.trial(first).settings if is_auto(wishes["bleaching"]) else first
 
 
+def bit_count_options(coder: Coder, wish: Any) -> list[np.ndarray]:
+    """Each option gives every feature a count."""
+    numeric = ~np.isin(np.arange(len(coder.widths)), list(coder.categories))
+    if not is_auto(wish):
+        return [np.broadcast_to(np.asarray(wish, np.int64), len(numeric))]
+    counts = [np.where(numeric, bits, max(1, bits // 8)) for bits in BIT_COUNTS]
+    return counts if numeric.any() else counts[3:]
+
+
 Point = tuple[int, int, str, str]  # places among the bit counts and tuple sizes; spacing; mapping
 
 
@@ -72,15 +82,9 @@ class _Search:
         def options(name: str, automatic: Any) -> list[Any]:
             return list(automatic) if is_auto(wishes[name]) else [wishes[name]]
 
-        coder = sample.thermometers.coder
-        numeric = ~np.isin(np.arange(len(coder.widths)), list(coder.categories))
-        counts = [np.where(numeric, bits, max(1, bits // 8)) for bits in BIT_COUNTS]
-        counts = counts if numeric.any() else counts[3:]
-        self.bit_counts = [
-            np.broadcast_to(np.asarray(bits, np.int64), len(numeric))
-            for bits in options("bits_per_feature", counts)
-        ]
+        self.bit_counts = bit_count_options(sample.thermometers.coder, wishes["bits_per_feature"])
         sizes = [size for size in TUPLE_SIZES if size <= LOGIC_TUPLE_SIZE or not self.fixed]
+        sizes = [size for size in sizes if size <= DENSE_TUPLE_SIZE or wishes["table"] != "dense"]
         self.sizes = options("tuple_size", sizes)
         self.spacings = options("thresholds", ["even", "quantile"])
         self.mappings = options("mapping", ["shared", "per_class"])
@@ -93,7 +97,8 @@ class _Search:
         bits, size, spacing, mapping = point
         rule = Bleaching(self.threshold, dynamic=not self.fixed)
         counts, width = self.bit_counts[bits], int(self.counter_bits[0])
-        return Settings(int(self.sizes[size]), counts, spacing, mapping, width, rule)
+        table = self.wishes["table"]
+        return Settings(int(self.sizes[size]), counts, spacing, mapping, width, rule, table)
 
     def best(self) -> _Trial:
         """Climb from a middling start, for each mapping and spacing in turn."""

@@ -11,7 +11,7 @@ from hwnn.network.chunks import on_all_cores, row_chunks
 from hwnn.network.columns import Columns
 from hwnn.network.limits import MAX_TABLE_BITS, MAX_TUPLE_INPUTS, check_limit
 from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
-from hwnn.network.tables import DenseTables, SparseTables, Tables, counter_type
+from hwnn.network.tables import BloomTables, DenseTables, SparseTables, Tables, counter_type
 from hwnn.network.validation import read_only
 
 DENSE_TUPLE_SIZE = 10  # up to here, and up to
@@ -30,6 +30,9 @@ class Settings(NamedTuple):
     mapping: str
     counter_bits: int
     bleaching: Bleaching
+    table: str = "auto"
+    filter_size: int = 0  # these two for Bloom tables only
+    hashes: int = 0
 
 
 def empty_network(
@@ -52,8 +55,19 @@ def empty_network(
 
     dtype = counter_type(settings.counter_bits)
     tables: Tables
-    if size <= DENSE_TUPLE_SIZE and (len(mapping) * columns) << size <= DENSE_COUNTERS:
-        tables = DenseTables(np.zeros((len(mapping), 1 << size, columns), dtype))
+    small = size <= DENSE_TUPLE_SIZE and (len(mapping) * columns) << size <= DENSE_COUNTERS
+    if settings.table in ("bloom", "dense") or (settings.table == "auto" and small):
+        bloom = settings.table == "bloom"
+        depth = settings.filter_size if bloom else 1 << size
+        way_out = "Lower filter_size." if bloom else "Lower tuple_size, or use table='bloom'."
+        table_bits = len(mapping) * depth * columns * 8 * dtype.itemsize
+        check_limit("table bits", table_bits, MAX_TABLE_BITS, way_out)
+        counters = np.zeros((len(mapping), depth, columns), dtype)
+        if bloom:
+            hashes = generator.randint(1, depth, (settings.hashes, size), np.int64)
+            tables = BloomTables(hashes, counters)
+        else:
+            tables = DenseTables(counters)
     else:
         starts = np.zeros(len(mapping) + 1, np.int64)
         tables = SparseTables(starts, np.zeros(0, np.uint64), np.zeros((0, columns), dtype))
@@ -97,15 +111,16 @@ class _Bank(NamedTuple):
 
 
 def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) -> Tables:
-    from hwnn.models.wisard_kernels import count, merge
+    from hwnn.models.wisard_kernels import merge
+    from hwnn.network.ram_kernels import count
 
     top, dtype = (1 << counter_bits) - 1, counter_type(counter_bits)
     columns = tables.counters.shape[-1]
 
     grown: Tables
-    if isinstance(tables, DenseTables):
+    if not isinstance(tables, SparseTables):
         counters = tables.counters.astype(dtype)
-        grown = DenseTables(counters)
+        grown = replace(tables, counters=counters)
     else:
 
         def addresses_of(bank: _Bank) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -127,7 +142,7 @@ def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) ->
 
     def count_rows(bank: _Bank) -> None:
         places = grown.locate(bank.addresses, bank.tables.start)
-        count(places, bank.columns, top, counters.reshape(-1, columns))
+        count(places, bank.columns, top, counters)
 
     run(count_rows, banks)  # `grown` views these counters
     return grown

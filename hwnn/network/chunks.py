@@ -17,9 +17,9 @@ def row_chunks(rows: int, cells_per_row: int, cells: int = CHUNK_CELLS) -> list[
     return [slice(start, min(rows, start + step)) for start in range(0, rows, step)]
 
 
-def sample_rows(rows: int, features: int) -> np.ndarray | slice:
+def sample_rows(rows: int, features: int, cells: int = SAMPLE_CELLS) -> np.ndarray | slice:
     """The rows that statistics come from: all of a small table, a fixed draw of a large one."""
-    wanted = max(1024, SAMPLE_CELLS // features)
+    wanted = max(1024, cells // features)
     if rows <= wanted:
         return slice(None)
     return np.sort(np.random.default_rng(0).choice(rows, wanted, replace=False))

@@ -1,6 +1,6 @@
 """The RAM network: thresholds, tuples of the resulting bits, tables of counters, bleaching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from hwnn.network.base import Answers, Fields, Network
 from hwnn.network.chunks import on_all_cores, row_chunks
 from hwnn.network.limits import MAX_CODE_BITS, MAX_COUNTER_BITS, MAX_TUPLE_INPUTS, MAX_TUPLE_SIZE
-from hwnn.network.tables import DenseTables, Tables
+from hwnn.network.tables import BloomTables, SparseTables, Tables, counter_type
 from hwnn.network.validation import freeze_array, is_integer, read_only, require
 
 UNUSED = -1  # a tuple position that always reads 0
@@ -139,14 +139,42 @@ class RamNetwork(Network):
 
         codes = self.coder.checked(codes)
         answers = self.blank_answers(len(codes))
-        counters = self.tables.counters
+        tables, cells = self.tables, len(self.mapping)
+        if isinstance(tables, BloomTables):
+            cells *= -(-tables.counters.shape[-1] // 8)
 
         def answer(rows: slice) -> None:
-            places = self.tables.locate(tap_addresses(codes[rows], self.taps))
+            addresses = tap_addresses(codes[rows], self.taps)
+            if isinstance(tables, BloomTables):
+                counters = tables.smallest(addresses)
+                places = np.arange(addresses.size).reshape(addresses.shape)
+            else:
+                counters, places = tables.counters, tables.locate(addresses)
             self.score(counters, places, self.bleaching, Answers(*(part[rows] for part in answers)))
 
-        on_all_cores(answer, row_chunks(len(codes), len(self.mapping)))
+        on_all_cores(answer, row_chunks(len(codes), cells))
         return answers
+
+    def with_counters(self, counters: np.ndarray) -> "RamNetwork":
+        return replace(self, tables=replace(self.tables, counters=counters))
+
+    def taught(self, codes: np.ndarray, labels: np.ndarray) -> "RamNetwork":
+        """The golden model of learning on the chip: dense or Bloom tables after these rows."""
+        from hwnn.network.ram_kernels import count
+
+        assert not isinstance(self.tables, SparseTables)
+        require(((labels >= 0) & (labels < len(self.classes))).all(), "a label is not a class")
+        counters = self.tables.counters.astype(counter_type(self.counter_bits))
+        top = (1 << self.counter_bits) - 1
+        for rows in row_chunks(len(codes), len(self.mapping)):
+            places, own = self.tables.locate(self.addresses(codes[rows])), labels[rows]
+            if self.owners is None:
+                count(places, own.astype(np.uint16), top, counters)
+                continue
+            for owner in np.unique(own):
+                chosen = places.compress(self.owners == owner, -2).compress(own == owner, -1)
+                count(chosen, np.zeros(chosen.shape[-1], np.uint16), top, counters)
+        return self.with_counters(counters)
 
     def blank_answers(self, rows: int) -> Answers:
         scores = np.zeros((rows, len(self.classes)), np.int64)
@@ -170,6 +198,9 @@ class RamNetwork(Network):
         )
 
     def describe(self) -> dict[str, Any]:
+        tables, filters = self.tables, {}
+        if isinstance(tables, BloomTables):
+            filters = {"filter_size": tables.counters.shape[1], "hashes": len(tables.hashes)}
         return {
             "network": "ram",
             "features": len(self.coder.widths),
@@ -181,7 +212,8 @@ class RamNetwork(Network):
             "tuple_size": self.tuple_size,
             "rams_per_class": int(self.rams_per_class.max()),
             "tables": len(self.mapping),
-            "storage": "dense" if isinstance(self.tables, DenseTables) else "sparse",
+            "storage": self.tables.storage,
+            **filters,
             "entries": self.tables.entry_count,
             "counter_bits": int(self.counter_bits),
             "bleaching": "dynamic" if self.bleaching.dynamic else "fixed",

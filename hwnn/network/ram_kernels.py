@@ -72,6 +72,49 @@ def search(starts: np.ndarray, stored: np.ndarray, wanted: np.ndarray, out: np.n
 
 
 @njit(cache=True, nogil=True)
+def hash_places(
+    byte_hashes: np.ndarray, addresses: np.ndarray, first_table: int, size: int, out: np.ndarray
+) -> None:
+    for index, parts in enumerate(byte_hashes):
+        for table in range(len(addresses)):
+            keys, places = addresses[table], out[index, table]
+            places[:] = (first_table + table) * size  # its low bits are 0, so XOR adds
+            for byte in range(len(parts)):
+                part, shift = parts[byte], uint64(8 * byte)
+                for row in range(uint64(len(keys))):
+                    places[row] ^= part[keys[row] >> shift & uint64(255)]
+
+
+def count(places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarray) -> None:
+    """Count rows in order, saturating at `top`. `places` is what the tables' `locate` gave."""
+    flat = counters.reshape(-1, counters.shape[-1])
+    (_count_each if places.ndim == 2 else _count_smallest)(places, columns, top, flat)
+
+
+@njit(cache=True, nogil=True)
+def _count_each(places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarray) -> None:
+    for table in range(len(places)):
+        for row in range(uint64(len(columns))):
+            place, column = uint64(places[table, row]), columns[row]
+            counters[place, column] += counters[place, column] < top
+
+
+@njit(cache=True, nogil=True)
+def _count_smallest(
+    places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarray
+) -> None:
+    """Only a row's smallest counters rise, and one that two hashes name rises once."""
+    for table in range(places.shape[1]):
+        for row in range(uint64(len(columns))):
+            column, raised = columns[row], top
+            for index in range(len(places)):
+                raised = min(raised, counters[uint64(places[index, table, row]), column] + 1)
+            for index in range(len(places)):
+                place = uint64(places[index, table, row])
+                counters[place, column] = max(counters[place, column], raised)
+
+
+@njit(cache=True, nogil=True)
 def bleach(
     counters: np.ndarray,
     places: np.ndarray,

@@ -1,11 +1,12 @@
 """The counters of a RAM network. A table has one column, or one for each class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from hwnn.network.limits import MAX_COUNTER_BITS
-from hwnn.network.validation import freeze_array, require
+from hwnn.network.limits import MAX_COUNTER_BITS, MAX_HASHES
+from hwnn.network.validation import freeze_array, read_only, require
 
 
 def counter_type(counter_bits: int) -> np.dtype:
@@ -21,6 +22,8 @@ def _freeze_counters(tables: "Tables", shape: tuple[int | None, ...]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class DenseTables:
+    storage = "dense"
+
     counters: np.ndarray  # [tables, 2 ** tuple size, columns], unsigned
 
     def __post_init__(self) -> None:
@@ -50,6 +53,8 @@ class DenseTables:
 @dataclass(frozen=True, eq=False)
 class SparseTables:
     """Only the addresses seen, exactly."""
+
+    storage = "sparse"
 
     starts: np.ndarray  # [tables + 1] where each table's entries begin
     addresses: np.ndarray  # [entries] uint64, rising within a table
@@ -92,4 +97,55 @@ class SparseTables:
         return self.addresses[span], self.counters[span]
 
 
-Tables = DenseTables | SparseTables
+@dataclass(frozen=True, eq=False)
+class BloomTables:
+    """Counting Bloom filters. An address reads the smallest of the counters that its hashes name.
+
+    A hash (H3) is the XOR of one number for each address bit that is set. All tables share them.
+    """
+
+    storage = "bloom"
+
+    hashes: np.ndarray  # [hashes, tuple size] numbers below the filter size
+    counters: np.ndarray  # [tables, filter size, columns], unsigned
+
+    def __post_init__(self) -> None:
+        _freeze_counters(self, (None, None, None))
+        size = self.counters.shape[1]
+        require(size > 1 and size & (size - 1) == 0, "a filter's size must be a power of two")
+        freeze_array(self, "hashes", np.int64, (None, None), 0, size - 1)
+        require(1 <= len(self.hashes) <= MAX_HASHES, f"a filter needs 1 to {MAX_HASHES} hashes")
+
+    def __len__(self) -> int:
+        return len(self.counters)
+
+    @property
+    def entry_count(self) -> int:
+        return int(np.count_nonzero(self.counters.any(axis=2)))
+
+    def holds_tuples_of(self, size: int) -> bool:
+        return self.hashes.shape[1] == size
+
+    @cached_property
+    def _byte_hashes(self) -> np.ndarray:
+        """[hashes, address bytes, 256]: what each value of each byte adds to a hash."""
+        padded = np.pad(self.hashes, ((0, 0), (0, -self.hashes.shape[1] % 8)))
+        bits = np.arange(256)[:, None] >> np.arange(8) & 1
+        return read_only(np.bitwise_xor.reduce(padded.reshape(len(padded), -1, 1, 8) * bits, 3))
+
+    def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
+        """The rows [hashes, tables, rows] of the flattened counters that each address reads."""
+        from hwnn.network.ram_kernels import hash_places
+
+        places = np.empty((len(self.hashes), *addresses.shape), np.int64)
+        size = self.counters.shape[1]
+        hash_places(self._byte_hashes, np.ascontiguousarray(addresses), first_table, size, places)
+        return places
+
+    def smallest(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
+        """What each address [tables, rows] reads: [tables, rows, columns]."""
+        counters = self.counters.reshape(-1, self.counters.shape[-1])
+        return counters.take(self.locate(addresses, first_table), axis=0).min(axis=0)
+
+
+Tables = DenseTables | SparseTables | BloomTables

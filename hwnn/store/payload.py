@@ -26,6 +26,7 @@ _PLAIN_KINDS = "biufSUMm"
 # good; a class may move, and may gain fields that have defaults.
 RECORDS = {
     "bleaching": "hwnn.network.ram.Bleaching",
+    "bloom_tables": "hwnn.network.tables.BloomTables",
     "coder": "hwnn.network.coder.Coder",
     "dense_tables": "hwnn.network.tables.DenseTables",
     "clip": "hwnn.network.activations.Clip",

@@ -59,13 +59,14 @@ class Harness(NamedTuple):
 
     files: tuple[Path, ...]
     parameters: dict[str, int]
+    macros: tuple[str, ...] = ()
 
 
 def verilated_program(core: bytes, harness: Harness, *, waves: bool = False) -> Path:
     """Where the compiled simulation is cached. Init files are read at run time, so play no part."""
     verilator = Path(shutil.which("verilator") or "verilator").resolve()
     recipe = repr(
-        (verilator, verilator.stat().st_mtime_ns, _VERILATOR, _MAKE, harness.parameters, waves)
+        (verilator, verilator.stat().st_mtime_ns, _VERILATOR, _MAKE, harness[1:], waves)
     ).encode()
     parts = (recipe, core, *(path.read_bytes() for path in harness.files))
     name = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
@@ -87,6 +88,7 @@ def _verilate(work: Path, harness: Harness, waves: bool, program: Path) -> None:
     names = [Path(shutil.copy(path, work)).name for path in harness.files]
     options = [*_VERILATOR.split(), *["--trace"] * waves, "--top-module", "player", "-o", "player"]
     options += [f"-G{name}={value}" for name, value in harness.parameters.items()]
+    options += [f"-D{name}" for name in harness.macros]
     _run(["verilator", *options, *names, CORE_FILE], work, f"Verilator cannot read {CORE_FILE}")
     make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]
     _run(make, work, "The C++ compiler failed on Verilator's output")

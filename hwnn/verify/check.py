@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hwnn.compiler.design import Design, Options
+from hwnn.compiler.design import Design, Options, reloadable_design
 from hwnn.compiler.folder import altered_init_files
-from hwnn.compiler.report import Report
+from hwnn.compiler.report import Report, interface_of
 from hwnn.errors import CheckFailed, InputError
 from hwnn.network.base import Network
 from hwnn.network.ram import RamNetwork
@@ -18,6 +18,7 @@ from hwnn.toolchain.yosys import CORE_FILE
 from hwnn.verify import simulate, vectors
 from hwnn.verify.judge import Judge
 from hwnn.verify.ram_vectors import entries_hit
+from hwnn.verify.reloading import Reloaded, check_reloading
 from hwnn.verify.script import stressed_count, write_script
 from hwnn.wire.beats import Interface
 
@@ -41,6 +42,7 @@ class Verification:
     worst_latency_cycles: int
     cycles: int
     seconds: float
+    reloaded: Reloaded | None = None
 
     @property
     def checked_files(self) -> bool:
@@ -58,6 +60,12 @@ class Verification:
             lines.append(
                 f"They read {self.entries_hit} of {self.entries} table entries; "
                 f"{self.bleached} needed bleaching."
+            )
+        if port := self.reloaded:
+            learned = f" Taught {port.taught} rows, and read {port.read:,} words back."
+            lines.append(
+                f"Reloaded {port.written:,} words, and {port.answers} more answers match."
+                + learned * bool(port.taught)
             )
         if not self.checked_files:
             lines.append(
@@ -86,7 +94,7 @@ def verify(
     given = [] if X is None else [network.coder.encode(X)[:rows]]
     if given and not len(given[0]):
         raise InputError("The data has no rows to check.")
-    interface = Interface.of(network, options.bus_width, options.scores)
+    interface = interface_of(report)
     simulator, groups = _choose(allowed, folder, interface, network, report, given, rows)
 
     codes = np.vstack([*given, *groups.values()])
@@ -106,15 +114,15 @@ def verify(
         interface, codes, timing["latency_cycles"], timing["worst_latency_cycles"]
     )
     altered = ", ".join(altered_init_files(folder))
+
+    def play(content: bytes) -> str:
+        def core() -> Any:
+            return Design.of(network, options).core()
+
+        return simulate.simulate(simulator, folder, interface, content, core, waves)
+
     try:
-        trace = simulate.simulate(
-            simulator,
-            folder,
-            interface,
-            script.content,
-            lambda: Design.of(network, options).core(),
-            waves,
-        )
+        trace = play(script.content)
         latencies = Judge(interface, timing, golden, name_of).judge(script, trace)
     except CheckFailed as failure:
         if altered:
@@ -127,6 +135,10 @@ def verify(
             f"Missing or changed since the build: {altered}. None of the {len(codes)} rows showed "
             f"it under {simulator}, but other inputs may. Build the model again."
         )
+    reloaded = None
+    if interface.words:
+        design = reloadable_design(network, report, folder)[0]
+        reloaded = check_reloading(design, timing, codes, play)
     coverage = entries_hit(network, codes) if isinstance(network, RamNetwork) else (None, None)
     return Verification(
         simulator,
@@ -138,6 +150,7 @@ def verify(
         int(latencies.max()),
         int(trace.rsplit(maxsplit=1)[1]),
         round(time.monotonic() - started, 3),
+        reloaded,
     )
 
 
@@ -160,6 +173,10 @@ def _choose(
         if timing["cycles_per_raise"]:
             raises = sum(int(network.evaluate(part).raises.sum()) for part in parts if len(part))
             cycles += raises * timing["cycles_per_raise"]
+        if interface.words:  # a second run, with every word written twice and perhaps read twice
+            cycles = 2 * cycles + (2 + 2 * interface.words.learns) * len(
+                interface.words.addresses()
+            )
         return simulate.seconds(simulator, folder, interface, size, cycles, count)
 
     groups = vectors.thin(vectors.generate(network), rows or vectors.MOST_VECTORS)

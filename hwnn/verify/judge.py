@@ -33,8 +33,11 @@ class Judge:
         self.outputs = _words(golden.outputs, interface.outputs)
         self.scores = _words(golden.scores, interface.scores)
 
-    def judge(self, script: Script, trace: str) -> np.ndarray:
-        """Raise CheckFailed at the first fault; otherwise give each vector's measured latency."""
+    def judge(self, script: Script, trace: str, learning: np.ndarray | int = 0) -> np.ndarray:
+        """Raise CheckFailed at the first fault; otherwise give each vector's measured latency.
+
+        `learning` is the cycles that each vector adds to its interval by being learned.
+        """
         runs, fault = _parse(trace)
         if not runs:
             raise CheckFailed("The simulator stopped before its first reset.")
@@ -51,7 +54,7 @@ class Judge:
         if fault or pending or len(runs) < len(script.runs):
             waiting = f", while waiting for {self.name_of(pending[0].vector)}" if pending else ""
             raise CheckFailed(f"{fault or 'The simulation ended early'}{waiting}.")
-        return self._check_timing(runs[0])
+        return self._check_timing(runs[0], learning)
 
     def _wrong_signal(
         self, sample: Sent, last: int, data: int, user: int, inside: int
@@ -79,17 +82,18 @@ class Judge:
         ]
         return "; ".join(wrong)
 
-    def _check_timing(self, run: Run) -> np.ndarray:
+    def _check_timing(self, run: Run, learning: np.ndarray | int) -> np.ndarray:
         timing = self.timing
         bleaching = timing["cycles_per_raise"] * self.golden.raises.astype(np.int64)
         latencies, intervals = np.subtract(run.answered_at, run.sent_at), np.diff(run.sent_at)
-        planned_intervals = np.maximum(timing["interval_cycles"], timing["busy_cycles"] + bleaching)
+        busy = np.minimum(timing["busy_cycles"] + bleaching, timing["worst_interval_cycles"])
+        planned_intervals = np.maximum(timing["interval_cycles"], busy + learning)
+        planned = np.minimum(timing["latency_cycles"] + bleaching, timing["worst_latency_cycles"])
         checks = (
-            ("latency", latencies, timing["latency_cycles"] + bleaching),
-            ("interval", intervals, planned_intervals[:-1]),
+            ("latency", latencies, planned[: len(latencies)]),
+            ("interval", intervals, planned_intervals[: len(intervals)]),
         )
         for name, measured, planned in checks:
-            planned = np.minimum(planned, timing[f"worst_{name}_cycles"])
             for vector in np.flatnonzero(measured != planned)[:1]:
                 raise CheckFailed(
                     f"Timing mismatch on {self.name_of(vector)}: the {name} is {measured[vector]} "
@@ -109,6 +113,8 @@ def _parse(trace: str) -> tuple[list[Run], str | None]:
             return runs, f"{words[0]} has an unknown (X) bit in cycle {cycle}"
         if kind == "T":
             return runs, f"Time-out in cycle {cycle}"
+        if kind == "W":
+            continue
         if kind == "S":
             runs[-1].sent_at.append(cycle)
             continue

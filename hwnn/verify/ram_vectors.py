@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from hwnn.network.ram import RamNetwork
+from hwnn.network.tables import BloomTables
 
 SMALL_TUPLE = 8  # up to here the empty entries are visited too
 ENTRIES_TRIED = 512  # for each table and vector
@@ -25,7 +26,14 @@ def ram_vectors(
 
 def entries_hit(network: RamNetwork, codes: np.ndarray) -> tuple[int, int]:
     """How many stored entries the codes read, and how many there are."""
-    stored = [network.tables.entries(table)[0] for table in range(len(network.mapping))]
+    tables = network.tables
+    if isinstance(tables, BloomTables):
+        filled = tables.counters.any(axis=2).ravel()
+        unread = filled.copy()
+        for start in range(0, len(codes), 4096):
+            unread[tables.locate(network.addresses(codes[start : start + 4096]))] = False
+        return int(filled.sum() - unread.sum()), int(filled.sum())
+    stored = [tables.entries(table)[0] for table in range(len(tables))]
     seen = [np.zeros(len(entries), bool) for entries in stored]
     for start in range(0, len(codes), 4096):
         for table, addresses in enumerate(network.addresses(codes[start : start + 4096])):
@@ -34,7 +42,7 @@ def entries_hit(network: RamNetwork, codes: np.ndarray) -> tuple[int, int]:
 
 
 def _on_thresholds(network: RamNetwork, top: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Each feature is on one of its thresholds or just below, and visits every one several times."""
+    """Each feature is on one of its thresholds or just below, and visits each several times."""
     counts = np.bincount(network.bit_features, minlength=len(top))
     rows = int(np.clip(16 * counts.max(), 64, 512))
     codes = random.integers(0, top + 1, (rows, len(top)))
@@ -52,6 +60,8 @@ def _on_entries(
 ) -> np.ndarray:
     if network.tuple_size <= SMALL_TUPLE:
         wanted = [np.arange(1 << network.tuple_size, dtype=np.uint64)] * len(network.mapping)
+    elif isinstance(network.tables, BloomTables):
+        wanted = [_voting(network, table, random, most) for table in range(len(network.mapping))]
     else:
         wanted = [network.tables.entries(table)[0] for table in range(len(network.mapping))]
     categorical = np.isin(np.arange(len(top)), list(network.coder.categories))
@@ -66,6 +76,17 @@ def _on_entries(
         codes,
     )
     return codes[:count]
+
+
+def _voting(network: RamNetwork, table: int, random: np.random.Generator, most: int) -> np.ndarray:
+    """A filter keeps no addresses, so draw some that vote: one for each counter, if possible."""
+    tables = network.tables
+    assert isinstance(tables, BloomTables)
+    used = sum(1 << place for place, bit in enumerate(network.mapping[table]) if bit >= 0)
+    count = 8 * min(tables.counters.shape[1], most)
+    drawn = random.integers(0, 1 << 64, (1, count), np.uint64) & np.uint64(used)
+    drawn = drawn[:, tables.smallest(drawn, table)[0].max(axis=1) >= network.bleaching.threshold]
+    return drawn[0, np.unique(tables.locate(drawn)[0, 0], return_index=True)[1]]
 
 
 @numba.njit(cache=True)

@@ -75,9 +75,24 @@ def write_script(
             parts.append(rows(nothing, RESET, 0))
             runs.append([])
 
+    beats_only = np.pad(np.vstack(parts), ((0, 0), (0, 4 * bool(interface.words))))
+    return Script(script_bytes(interface, beats_only, latency, worst_latency, None, random), runs)
+
+
+def script_bytes(
+    interface: Interface,
+    rows: np.ndarray,
+    latency: int,
+    worst_latency: int,
+    records: np.ndarray | None,
+    random: np.random.Generator,
+) -> bytes:
+    """The file that the player reads. `records` are the words that the rows write or read."""
     # Back-pressure comes in bursts, so that some stalls outlast the pipeline.
     bursts = random.choice([1, 1, 1, 2, 3, 24], PATTERN)
     pattern = np.repeat(np.arange(PATTERN) % 2, bursts)[:PATTERN].astype(np.uint8)
     patience = 2 * worst_latency + 2 * LONGEST_IDLE
-    header = HEADER.pack(samples.shape[2], patience, latency + 2)
-    return Script(b"".join([header, pattern.tobytes(), *(part.tobytes() for part in parts)]), runs)
+    records, words = rows[:0] if records is None else records, interface.words
+    port = (words.word_bytes, len(records), words.learns) if words else (0, 0, 0)
+    header = HEADER.pack(interface.bus_bits // 8, patience, latency + 2, *port)
+    return b"".join([header, pattern.tobytes(), records.tobytes(), rows.tobytes()])

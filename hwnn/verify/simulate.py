@@ -39,7 +39,10 @@ def _harness(interface: Interface) -> simulators.Harness:
         "USER_BITS": interface.user_bits,
         "SCORE_BITS": max(1, interface.scores.bits),
     }
-    return simulators.Harness(files, widths)
+    if not (words := interface.words):
+        return simulators.Harness(files, widths)
+    macros = ("RELOADABLE", "LEARNS") if words.learns else ("RELOADABLE",)
+    return simulators.Harness(files, widths | {"WORD_BITS": words.word_bits}, macros)
 
 
 def seconds(

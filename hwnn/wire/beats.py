@@ -7,6 +7,7 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.network.base import Fields, Network
 from hwnn.wire.bits import from_bits, to_bits, to_bytes
+from hwnn.wire.words import WordMap
 
 MAX_BUS_BITS = 32_768  # Amaranth converts ports of up to 65,534 bits
 CHUNK_BITS = 1 << 25  # bounds the memory of packing, which holds one byte a bit
@@ -23,6 +24,7 @@ class Interface:
     outputs: Fields
     scores: Fields
     scores_on_port: bool
+    words: WordMap | None = None  # of a reloadable core
 
     @classmethod
     def of(cls, network: Network, bus_width: int | None = None, scores: bool = True) -> "Interface":

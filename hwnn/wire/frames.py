@@ -23,6 +23,7 @@ SEQUENCE_BYTES = 3
 HEADER_BYTES = 1 + SEQUENCE_BYTES
 CRC_BYTES = 4
 MODEL_ID_BYTES = 8
+ADDRESS_BYTES = 4
 
 
 class Kind(IntEnum):
@@ -31,6 +32,12 @@ class Kind(IntEnum):
     IDENTIFY = 0
     PREDICT = 1
     SCORE = 2
+    WRITE = 3
+    LEARN = 4
+    READ = 5
+
+
+CHANGES = (Kind.WRITE, Kind.LEARN)  # each names the board's model id, and then its next one
 
 
 class Frame(NamedTuple):
@@ -46,6 +53,24 @@ class Sizes(NamedTuple):
     reply: int
 
 
+class Circuit(NamedTuple):
+    """What a reloadable board adds to its identity. Its answers may be wider than a model's."""
+
+    circuit_id: bytes
+    output_width: int
+    score_width: int
+
+
+_CIRCUIT = struct.Struct(f"<{MODEL_ID_BYTES}sBB")
+
+
+def circuit_of(interface: Interface) -> Circuit | None:
+    words = interface.words
+    return words and Circuit(
+        model_id(words.circuit), interface.outputs.width, interface.scores.width
+    )
+
+
 @dataclass(frozen=True)
 class Identity:
     """What a board says of itself. Every version of the protocol keeps these fields first."""
@@ -54,22 +79,31 @@ class Identity:
     buffer_bytes: int  # a power of two; it holds one byte less
     has_scores: bool
     version: int = VERSION
+    circuit: Circuit | None = None
 
     LAYOUT = struct.Struct(f"<B{MODEL_ID_BYTES}sB?")
 
     def to_bytes(self) -> bytes:
         buffer_bits = self.buffer_bytes.bit_length() - 1
-        return self.LAYOUT.pack(self.version, self.model_id, buffer_bits, self.has_scores)
+        fixed = self.LAYOUT.pack(self.version, self.model_id, buffer_bits, self.has_scores)
+        return fixed + (_CIRCUIT.pack(*self.circuit) if self.circuit else b"")
 
     @classmethod
     def from_bytes(cls, payload: bytes) -> "Identity":
         version, model, buffer_bits, has_scores = cls.LAYOUT.unpack_from(payload)
-        return cls(model, 1 << buffer_bits, has_scores, version)
+        rest = payload[cls.LAYOUT.size :]
+        circuit = Circuit(*_CIRCUIT.unpack(rest)) if len(rest) == _CIRCUIT.size else None
+        return cls(model, 1 << buffer_bits, has_scores, version, circuit)
 
     @property
     def seed(self) -> int:
         """Where each reply's CRC starts, so that only this model's board can sign an answer."""
-        return zlib.crc32(self.model_id)
+        return zlib.crc32(self.model_id, self.circuit_seed)
+
+    @property
+    def circuit_seed(self) -> int:
+        """The seed of the reply to a change, during which the model id moves."""
+        return zlib.crc32(self.circuit.circuit_id if self.circuit else b"")
 
 
 def model_id(fingerprint: str) -> bytes:
@@ -79,11 +113,19 @@ def model_id(fingerprint: str) -> bytes:
 def payload_sizes(interface: Interface) -> dict[Kind, Sizes]:
     """A sample travels without the padding of its last beat, so the bus width plays no part."""
     sample, outputs = whole_bytes(interface.sample_bits) // 8, interface.output_bits // 8
-    return {
+    sizes = {
         Kind.IDENTIFY: Sizes(0, Identity.LAYOUT.size),
         Kind.PREDICT: Sizes(sample, outputs),
         Kind.SCORE: Sizes(sample, outputs + whole_bytes(interface.user_bits) // 8),
     }
+    if words := interface.words:
+        page, change = words.page_words * words.word_bytes, 2 * MODEL_ID_BYTES + ADDRESS_BYTES
+        sizes[Kind.IDENTIFY] = Sizes(0, Identity.LAYOUT.size + _CIRCUIT.size)
+        sizes[Kind.WRITE] = Sizes(change + page, MODEL_ID_BYTES)
+        if words.learns:
+            sizes[Kind.LEARN] = Sizes(change + sample, MODEL_ID_BYTES)
+            sizes[Kind.READ] = Sizes(ADDRESS_BYTES, page)
+    return sizes
 
 
 def line_bytes(payload_bytes: int) -> int:
@@ -111,7 +153,7 @@ def decode(stuffed: bytes, seed: int = 0) -> Frame | None:
 
 def decode_identity(stuffed: bytes) -> tuple[int, Identity] | None:
     """The sequence number and contents of an IDENTIFY reply, which carries its own seed."""
-    payload = _unstuff(stuffed)[HEADER_BYTES:]
+    payload = _unstuff(stuffed)[HEADER_BYTES:-CRC_BYTES]
     if len(payload) < Identity.LAYOUT.size:
         return None
     identity = Identity.from_bytes(payload)

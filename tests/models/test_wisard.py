@@ -16,7 +16,7 @@ from hwnn.models import wisard_search, wisard_training
 from hwnn.models.thresholds import Thermometers
 from hwnn.network.coder import Coder
 from hwnn.store.model_file import fingerprint
-from tests.oracle import ram_addresses
+from tests.oracle import ram_addresses, ram_counters_after
 
 IRIS = load_iris(return_X_y=True)
 DIGITS = load_digits(return_X_y=True)
@@ -194,3 +194,37 @@ def test_limits_refuse_before_allocating():
         WiSARDClassifier(8, 4096).fit(np.zeros((2, 5000)), [0, 1])
     with pytest.raises(InputError, match="classes are past the limit of 4,096"):
         WiSARDClassifier().fit(np.zeros((5000, 1)), range(5000))
+
+
+@pytest.mark.parametrize("mapping", ["shared", "per_class"])
+def test_bloom_training_agrees_with_the_oracle_however_it_is_batched(mapping):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(4, size=(90, 6)), rng.integers(3, size=90)
+    settings = {"table": "bloom", "filter_size": 8, "hashes": 3, "counter_bits": 3, "bleaching": 2}
+    model = WiSARDClassifier(5, 3, **settings, mapping=mapping, random_state=0).fit(X[:20], y[:20])
+    network = model.network_
+    expected = ram_counters_after(network, network.coder.encode(X[20:]), y[20:].tolist())
+    model.partial_fit(X[20:21], y[20:21]).partial_fit(X[21:], y[21:])
+    assert model.network_.tables.counters.tolist() == expected
+
+
+@pytest.mark.parametrize("budget", [30_000, 400_000])
+def test_bloom_filters_choose_their_settings_within_memory_bits(budget):
+    X, y = load_digits(return_X_y=True)
+    model = WiSARDClassifier(table="bloom", memory_bits=budget, random_state=0).fit(X[::2], y[::2])
+    assert model.network_.tables.counters.size * model.network_.counter_bits <= budget
+    assert model.score(X[1::2], y[1::2]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"table": "bloom", "filter_size": 1000}, "power of two"),
+        ({"filter_size": 1024}, "Set table='bloom'"),
+        ({"table": "bloom", "memory_bits": 1}, "fit memory_bits=1"),
+        ({"table": "dense", "tuple_size": 40, "bits_per_feature": 20}, "table='bloom'"),
+    ],
+)
+def test_impossible_tables_are_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        WiSARDClassifier(**settings).fit([[0, 1], [1, 0]], [0, 1])

@@ -149,14 +149,17 @@ def test_a_failed_save_leaves_the_earlier_file(model, path, monkeypatch, failure
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"earlier"]
 
 
-@pytest.mark.parametrize("storage", ["dense", "sparse"])
+@pytest.mark.parametrize("storage", ["dense", "sparse", "bloom"])
 def test_format_1_files_still_open(storage):
     """Never regenerate these files: they stand for users' models."""
     model = from_stored(read_model(Path(__file__).with_name(f"format_1_{storage}.model")))
     rows = [[0.5, "x"], [2.5, "y"]]
     assert model.network_.describe()["storage"] == storage
     assert model.predict(rows).tolist() == ["low", "high"]
-    assert model.scores(rows).max(axis=1).tolist() == [{"dense": 6, "sparse": 1}[storage]] * 2
+    assert (
+        model.scores(rows).max(axis=1).tolist()
+        == [{"dense": 6, "sparse": 1, "bloom": 5}[storage]] * 2
+    )
 
 
 @pytest.mark.parametrize("name", ["elm", "elm_float", "elm_regressor"])

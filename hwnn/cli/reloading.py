@@ -1,0 +1,72 @@
+"""hwnn load, hwnn teach, hwnn read and hwnn words"""
+
+from typing import Annotated
+
+from typer import Option
+
+import hwnn
+from hwnn.cli import options as shared
+from hwnn.cli.model_files import check_writable, read_trained, rows_for, schema_of
+from hwnn.cli.output import compiling_announced, print_json, print_lines
+
+Port = Annotated[str, Option("--port", metavar="SERIAL", help="The board's serial port.")]
+
+
+def load(
+    folder: shared.Folder, model: shared.Model, port: Port, as_json: shared.Json = False
+) -> None:
+    """Put a model of the same shape on a running --reloadable build."""
+    with hwnn.connect(model, port, build=folder) as board:
+        board.load(model)
+    _report(as_json, f"The board on {port} holds {model}", model=str(model), resent=board.resent)
+
+
+def teach(
+    folder: shared.Folder,
+    model: shared.Model,
+    data: shared.Data,
+    port: Port,
+    out: shared.ModelOut,
+    label: shared.Label = None,
+    ignore: shared.Ignore = None,
+    header: shared.Header = None,
+    decimal: shared.Decimal = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Count labelled rows on a running --learning build, and save what it then holds."""
+    from hwnn.data import Options
+
+    check_writable(out, [data])
+    stored = read_trained(model)
+    options = Options(label or (), ignore or (), header=header, decimal=decimal)
+    table = rows_for(data, schema_of(stored), options, labelled=True)
+    with compiling_announced(), hwnn.connect(model, port, build=folder) as board:
+        hwnn.save(board.partial_fit(table.X, table.y).read_model(), out)
+    summary = f"The board learned {len(table):,} rows. Saved its counters as {out}"
+    _report(as_json, summary, model=str(out), rows=len(table), resent=board.resent)
+
+
+def read(
+    folder: shared.Folder,
+    model: shared.Model,
+    port: Port,
+    out: shared.ModelOut,
+    as_json: shared.Json = False,
+) -> None:
+    """Save the model with the counters that a running --learning build has now."""
+    check_writable(out, [])
+    with hwnn.connect(model, port, build=folder) as board:
+        hwnn.save(board.read_model(), out)
+    _report(as_json, f"Saved the board's counters as {out}", model=str(out), resent=board.resent)
+
+
+def words(folder: shared.Folder, model: shared.Model) -> None:
+    """Print the address and data, in hex, of each write that loads a model into the core."""
+    print_lines(f"{address:x} {word:x}" for address, word in hwnn.Build(folder).words(model))
+
+
+def _report(as_json: bool, summary: str, **facts: object) -> None:
+    if as_json:
+        print_json(facts)
+    else:
+        print(summary)
