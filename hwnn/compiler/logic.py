@@ -46,15 +46,19 @@ def default(options: list[Candidate], target: Target) -> Candidate:
 def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
     tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
     # Thresholds of one feature share the LUTs that compare equal low bits.
-    links = {
-        (feature, high, value % (1 << high))
-        for feature, value in tests
-        if feature not in network.coder.categories
-        for low, high in cost.comparator_spans(widths[feature], value, lut_size)
-        if high - low > 1
-    }
+    links, shortcuts = set(), 0
+    for feature, value in tests:
+        if feature not in network.coder.categories:
+            spans = cost.comparator_spans(widths[feature], value, lut_size)
+            own = {(feature, high, value % (1 << high)) for low, high in spans if high - low > 1}
+            shortcuts += cost.comparator_luts(widths[feature], value, lut_size) - len(own)
+            links |= own
     categories = [feature for feature, _ in tests if feature in network.coder.categories]
-    luts = len(links) + sum(max(1, cost.gate_luts(widths[f], lut_size)) for f in categories)
+    luts = (
+        len(links)
+        + shortcuts
+        + sum(max(1, cost.gate_luts(widths[f], lut_size)) for f in categories)
+    )
     return Cost(luts, len(tests))
 
 

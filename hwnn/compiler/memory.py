@@ -169,7 +169,7 @@ def _stages(layout: MemoryLayout, target: Target) -> dict[str, Cost]:
     )
     key_bits = network.tuple_size + (layout.steps - 1).bit_length()
     lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
-    selecting = [Cost(cost.mux_luts(len(lane.tables), size), 1) for lane in layout.lanes]
+    selecting = [Cost(_selecting_luts(len(lane.tables), size), 1) for lane in layout.lanes]
     vote = Cost(cost.compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
     vote += Cost(1, 1) * (layout.turns > 1)
     score_stages = target.scores * (cost.argmax_cycles(classes) + dynamic)
@@ -195,6 +195,11 @@ def _stages(layout: MemoryLayout, target: Target) -> dict[str, Cost]:
     if layout.learning:
         stages["learning"] = cost.total(_learning_cost(layout, lane) for lane in layout.lanes)
     return stages
+
+
+def _selecting_luts(tables: int, lut_size: int) -> float:
+    """One address bit. Past one LUT, Yosys packs a multiplexer of LUT6s less tightly."""
+    return cost.mux_luts(tables, lut_size) * (1.4 if lut_size == 6 and tables > 4 else 1)
 
 
 def _bloom_hash_cost(layout: MemoryLayout) -> Cost:
