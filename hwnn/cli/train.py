@@ -1,12 +1,12 @@
 """hwnn train"""
 
 import ast
-import difflib
 import inspect
 import re
 import textwrap
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -16,6 +16,7 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.model_files import LAYOUT, check_writable, rows_for
 from hwnn.cli.output import compiling_announced, notice, print_json
+from hwnn.cli.resume import resumed
 from hwnn.errors import InputError
 
 
@@ -41,9 +42,12 @@ class TrainCommand(TyperCommand):
 
 
 def train(
-    kind: Annotated[str, Argument(metavar="KIND", help="The kind of model.")],
     data: shared.Data,
     out: shared.ModelOut,
+    kind: Annotated[str | None, Argument(metavar="KIND", help="The kind of model.")] = None,
+    resume: Annotated[
+        Path | None, Option(metavar="MODEL", help="Teach the rows to a saved model; -o may be it.")
+    ] = None,
     test: Annotated[str | None, Option(metavar="FILE", help="Labelled rows to score.")] = None,
     label: shared.Label = None,
     regression: Annotated[bool, Option("--regression", help="Predict a number.")] = False,
@@ -66,14 +70,23 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training, score
-    from hwnn.models.kinds import estimator_path
+    from hwnn.models.kinds import KINDS, estimator_path
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
     options = Options(label or (), ignore or (), keep or (), header, decimal)
-    estimator_path(kind, regression)  # a wrong kind is refused before a long read
-    table = read_training(data, options, regression=regression)
-    model = make_estimator(kind, regression, seed, parameters)
+    if resume is not None:
+        if parameters or regression or keep:
+            raise InputError(
+                "--resume takes no --set, --regression or --keep: the first training fixed those."
+            )
+        model, kind, table = resumed(resume, kind, data, options)
+    elif kind is None:
+        raise InputError(f"Name a kind of model ({', '.join(KINDS)}), or --resume a saved one.")
+    else:
+        estimator_path(kind, regression)  # a wrong kind is refused before a long read
+        table = read_training(data, options, regression=regression)
+        model = make_estimator(kind, regression, seed, parameters)
     notice(table.summary())
     # The schema says where the label and the ignored columns were, in terms that fit either file.
     options = replace(options, label=(), ignore=())
@@ -84,7 +97,7 @@ def train(
     result |= {"missing_cells": table.missing_cells, "notes": table.notes}
     with compiling_announced():
         start = time.perf_counter()
-        model.fit(table.X, table.y)
+        (model.partial_fit if resume else model.fit)(table.X, table.y)
         result["train_seconds"] = time.perf_counter() - start
         setattr(model, LAYOUT, table.schema.layout)
         hwnn.save(model, out)
@@ -116,17 +129,7 @@ def parse_settings(settings: list[str]) -> dict[str, Any]:
 
 
 def make_estimator(kind: str, regression: bool, seed: int, parameters: dict[str, Any]) -> Any:
-    from hwnn.models.kinds import estimator_class
+    from hwnn.models.kinds import configured, estimator_class
 
     model = estimator_class(kind, regression)()
-    known = model.get_params(deep=False)
-    for name in parameters:
-        if name not in known:
-            close = difflib.get_close_matches(name.replace("-", "_"), known, n=1)
-            raise InputError(
-                f"{kind} has no parameter {name!r}. "
-                + (f"Did you mean {close[0]}? " if close else "")
-                + f"It has {', '.join(known)}."
-            )
-    defaults = {"random_state": seed, "verbose": True}
-    return model.set_params(**{k: v for k, v in defaults.items() if k in known} | parameters)
+    return configured(model, kind, parameters, random_state=seed, verbose=True)

@@ -57,7 +57,7 @@ def _read(source: str, options: Options, schema: Schema | None) -> Sheet:
         if "xl/workbook.xml" in members:
             return formats.read_xlsx(data, options, schema)
         if any(name.endswith(".npy") for name in members):
-            return arrays.read_npz(data, training=schema is None)
+            return arrays.read_npz(data, training=schema is None or options.training)
         raise InputError("It is a zip archive, but not xlsx or .npz. Unpack it, or save it as CSV.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("It is an .xls or password-protected workbook. Save it as xlsx or CSV.")
@@ -66,7 +66,7 @@ def _read(source: str, options: Options, schema: Schema | None) -> Sheet:
     if data.startswith(b"\x93NUMPY"):
         return arrays.read_npy(data)
     if data.startswith(b"\0\0") and len(data) > 8 and data[2] in arrays.IDX_TYPES:
-        return arrays.read_idx(data, Path(source), training=schema is None)
+        return arrays.read_idx(data, Path(source), training=schema is None or options.training)
     notes: list[str] = []
     text = files.decode(data, notes)
     del data

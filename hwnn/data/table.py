@@ -16,6 +16,7 @@ class Options:
     keep: Sequence[str | int] = ()  # features, even if they look like ids or mistyped numbers
     header: bool | None = None
     decimal: str | None = None
+    training: bool = False  # a trained model is to learn the rows: take an .npz's training pair
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def differential(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
 
 
 def self_adaptive(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
-    """SaE-ELM: four DE strategies, each used as often as it succeeds, with its own crossover rate."""
+    """SaE-ELM: four DE strategies, each used as often as it succeeds, at its own rate."""
     members, values, count = first.copy(), fitness(first), len(first)
     wins, tries, rates = np.ones(4), np.ones(4), np.full(4, 0.5)
     while fitness.left:

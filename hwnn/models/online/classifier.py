@@ -9,17 +9,20 @@ from hwnn.errors import InputError
 from hwnn.models.layered_base import MAX_HIDDEN, MAX_HIDDEN_WEIGHTS, LayeredClassifier
 from hwnn.models.online.layers import learning_rows, uniform_inputs
 from hwnn.models.online.learner import SOLVED, Learner
-from hwnn.models.online.memory import Memory, Window
+from hwnn.models.online.memory import Memory, Window, after_first_rows, first_rows
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.tasks import class_costs
 from hwnn.network.chunks import row_chunks
 from hwnn.network.coder import Coder
+from hwnn.network.coder_fit import fit_coder, given_ranges
 from hwnn.network.columns import Columns
 from hwnn.network.limits import MAX_LAYERS, check_limit
 from hwnn.network.validation import is_integer
 
 MAX_WINDOW = 1 << 30
-LEAST_FIRST_ROWS = 10  # fewer say too little about the features' ranges
+LEAST_FIRST_ROWS = 20  # fewer say too little about the features' ranges
+SETTLED_ROWS = 200  # a stream that starts with fewer starts afresh on each call, up to this many
+INPUT_BITS = 8
 USUAL = {"activation": "softplus", "weight_bits": 6, "hidden_bits": 8}  # in place of "auto"
 _SOLVING = threading.RLock()  # predicting may solve, and threads may predict at once
 
@@ -27,7 +30,8 @@ _SOLVING = threading.RLock()  # predicting may solve, and threads may predict at
 class OnlineELMClassifier(LayeredClassifier):
     """An ELM that learns from a stream, with class costs, a finite memory and auto-encoders.
 
-    The first call fixes the classes, the features' ranges and every setting.
+    The first call fixes the classes, the features' ranges and every setting. If it has under 20
+    rows, the ranges and auto-encoders keep following the stream up to its 200th row.
 
     Parameters
     ----------
@@ -78,7 +82,9 @@ class OnlineELMClassifier(LayeredClassifier):
 
     beta_: np.ndarray
     output_bias_: np.ndarray
+    _learner: Learner
     rows_seen_: int
+    first_rows_: dict[str, Any]
 
     def __init__(
         self,
@@ -127,20 +133,40 @@ class OnlineELMClassifier(LayeredClassifier):
         if not self.__sklearn_is_fitted__():
             table = Columns.of(X)
             learner, fitted = self._start(table, y, classes)
-            self._check_first_chunk(learner, len(table))
+            deep = learner.settings["autoencoders"]
+            if len(table) < LEAST_FIRST_ROWS and (self.feature_ranges is None or deep):
+                labels = self._label_rows(table, y, classes)[1]
+                fitted["first_rows_"] = first_rows(table, labels)
             self._adopt(fitted)._learner = learner
             return self
-        if "_learner" not in vars(self):
-            self._learner = Learner.resumed(vars(self))
+        if "_learner" not in self.__dict__:
+            self._learner = Learner.resumed(self.__dict__)
         if forget and not isinstance(self._learner.memory, Window):
             raise InputError("Only rows in a window can be forgotten. Set window, and start again.")
         table, labels = self._more_rows(X, y, classes)
-        if len(table):
-            codes = self._coder.encode(table)
-            for name in SOLVED:
-                vars(self).pop(name, None)
-            self._learner.learn(codes, labels, int(forget))
-            self.rows_seen_ += len(table)
+        if not len(table):
+            return self
+        codes = self._coder.encode(table)
+        if "first_rows_" in self.__dict__:
+            return self._start_again(table, labels, int(forget))
+        for name in SOLVED:
+            self.__dict__.pop(name, None)
+        self._learner.learn(codes, labels, int(forget))
+        self.rows_seen_ += len(table)
+        return self
+
+    def _start_again(self, table: Columns, labels: np.ndarray, forget: int) -> Self:
+        """As if all the rows so far had been the first chunk."""
+        remembered = max(0, self._learner.memory.counts.sum() - forget) + len(table)
+        table, labels = after_first_rows(self.first_rows_, table, labels)
+        learner, fitted = self._start(table, self.classes_[labels], self.classes_)
+        if isinstance(learner.memory, Window):
+            learner.memory.drop(len(learner.memory) - remembered)
+        for name in (*SOLVED, "first_rows_"):
+            self.__dict__.pop(name, None)
+        if len(table) < SETTLED_ROWS:
+            fitted["first_rows_"] = first_rows(table, labels)
+        self.__dict__.update(fitted, _learner=learner)
         return self
 
     def float_scores(self, X: Any) -> np.ndarray:
@@ -154,19 +180,30 @@ class OnlineELMClassifier(LayeredClassifier):
 
     def __getattr__(self, name: str) -> Any:
         """Reached only for an attribute that is absent, as those in SOLVED are after a step."""
-        if name not in SOLVED or "_learner" not in vars(self):
+        if name not in SOLVED or "_learner" not in self.__dict__:
             return object.__getattribute__(self, name)
         with _SOLVING:
-            if name not in vars(self):
-                vars(self).update(self._learner.solved())
-        return vars(self)[name]
+            if name not in self.__dict__:
+                self.__dict__.update(self._learner.solved())
+        return self.__dict__[name]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "settings_" in vars(self)
+        return "settings_" in self.__dict__
 
     @property
     def _coder(self) -> Coder:
-        return self._learner.coder if "_learner" in vars(self) else self._fitted_network().coder
+        return self._learner.coder if "_learner" in self.__dict__ else self._fitted_network().coder
+
+    def _fit_coder(self, table: Columns) -> Coder:
+        """With every range given, the first chunk's spread must not choose the codes' width."""
+        coder, ranges = super()._fit_coder(table), self.feature_ranges
+        given = not np.isnan(given_ranges(ranges, table.names, table.width)[coder.scale != 1]).any()
+        if is_auto(self.input_bits) and given and (coder.scale != 1).any():
+            marked = self.categorical_features
+            return fit_coder(
+                table, input_bits=INPUT_BITS, feature_ranges=ranges, categorical_features=marked
+            )
+        return coder
 
     def _start(self, table: Columns, y: Any, classes: Any) -> tuple[Learner, dict[str, Any]]:
         settings = self._settings()
@@ -177,7 +214,7 @@ class OnlineELMClassifier(LayeredClassifier):
         check_limit("hidden weights", count, MAX_HIDDEN_WEIGHTS, "Use fewer neurons or features.")
         classes, labels = self._label_rows(table, y, classes)
         settings["class_costs"] = self._class_costs(classes)
-        bits = min(8, coder.widths.max()) if is_auto(self.input_bits) else self.input_bits
+        bits = min(INPUT_BITS, coder.widths.max()) if is_auto(self.input_bits) else self.input_bits
         stage, settings["input_units"] = normaliser.fixed(int(bits))
 
         counts = np.zeros(len(classes), np.int64)
@@ -223,14 +260,3 @@ class OnlineELMClassifier(LayeredClassifier):
         if not costs.all():
             raise InputError(f"An online model's class_weight must be above 0, got {given!r}.")
         return None if isinstance(given, str) else costs
-
-    def _check_first_chunk(self, learner: Learner, rows: int) -> None:
-        """What a tiny first chunk fixed would silently spoil all later learning."""
-        if rows >= LEAST_FIRST_ROWS:
-            return
-        start = f"The first partial_fit has {rows} row(s), too few to fix "
-        more = f"Give it at least {LEAST_FIRST_ROWS} rows, and better some hundreds"
-        if learner.settings["autoencoders"] and not learner.settings["layers_follow_window"]:
-            raise InputError(f"{start}the auto-encoders. {more}, or let them follow a window.")
-        if self.feature_ranges is None:
-            raise InputError(f"{start}the features' ranges. {more}, or set feature_ranges.")

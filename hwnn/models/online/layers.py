@@ -12,9 +12,9 @@ from hwnn.models.ridge import Problem, solve, some_rows
 from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer
 
-ENCODER_SPREAD = 1.0  # of an auto-encoder's sums over the rows
-ENCODER_RIDGE = 0.01  # for each row
-LEAST_SPREAD = 1.0  # of the random layer's sums: nearly linear nodes drown in their own rounding
+ENCODER_SPREAD = 0.25  # of an auto-encoder's sums over the rows: nearly linear, so it loses little
+ENCODER_RIDGE = 0.001  # for each row
+LEAST_SPREAD = 2.0  # of the random layer's sums: nearly linear nodes drown in their own rounding
 SAMPLE_CELLS = 1 << 22
 LEAST_SAMPLE_ROWS = 2048
 

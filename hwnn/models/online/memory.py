@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hwnn.models.ridge import Moments
+from hwnn.network.columns import Columns
 
 WAITING_ROWS = 1024  # small chunks are added to the sums together, at the latest when this many
 
@@ -82,7 +83,9 @@ class Window(Memory):
         return int(self.counts.sum())
 
     def rows(self) -> Rows:
-        return Rows.joined(self._chunks)
+        if len(self._chunks) > 1:
+            self._chunks = deque([Rows.joined(self._chunks)])
+        return self._chunks[0]
 
     def add(self, rows: Rows, summing: Summing | None = None) -> None:
         self._chunks.append(rows)
@@ -91,7 +94,7 @@ class Window(Memory):
             self.restart()
 
     def drop(self, count: int) -> None:
-        """Forget the oldest rows. Some must be added before the sums are next read."""
+        """Forget the oldest rows."""
         while count > 0 and self._chunks:
             oldest = self._chunks.popleft()
             if oldest.size > count:
@@ -108,9 +111,28 @@ class Window(Memory):
     def sums(self, summing: Summing) -> Moments:
         if self._sums is None:
             self._sums = summing(self.rows())
-        elif self._entered:
+        elif self._entered:  # rows leave only as others enter
             sums = self._updated(summing)
             if self._left:
                 sums.absorb(summing(Rows.joined(self._left)), -1)
             self._sums, self._entered, self._left = sums, [], []
         return self._sums
+
+
+def first_rows(table: Columns, labels: np.ndarray) -> dict[str, Any]:
+    """Rows that no coder is settled for yet, as a model file can hold them."""
+    cells, categorical = [np.array(cells) for cells in table.cells], table.declared_categorical
+    return {
+        "cells": cells,
+        "names": table.names,
+        "categorical": sorted(categorical),
+        "labels": labels,
+    }
+
+
+def after_first_rows(
+    first: dict[str, Any], table: Columns, labels: np.ndarray
+) -> tuple[Columns, np.ndarray]:
+    cells = [np.concatenate(pair) for pair in zip(first["cells"], table.cells, strict=True)]
+    joined = Columns(cells, first["names"], frozenset(first["categorical"]))
+    return joined, np.concatenate([first["labels"], labels])

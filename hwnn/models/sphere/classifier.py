@@ -26,7 +26,7 @@ from hwnn.network.columns import Columns
 from hwnn.network.connections import METRICS
 from hwnn.network.limits import check_limit
 
-RADIUS_SCALES = (1.0, 2.0, 4.0, 8.0)
+RADIUS_SCALES = (2.0, 4.0, 8.0, 16.0)  # a row judges its own sphere, which would flatter 1
 USUAL_BITS = 8  # where there is no leave-one-out error to choose a width by
 JUDGING_BITS = 12  # of the inputs on which spheres are chosen
 MAX_DISTANCES = 1 << 26
@@ -46,10 +46,10 @@ class SphereELMClassifier(LayeredClassifier):
         "kernel" is the distance in a Gaussian kernel's feature space.
     n_hidden : int, default=64
         The number of spheres with selection="random". Otherwise the data decides.
-    penalty : float, default=1.0
+    penalty : float, default=0.3
         What an uncovered row costs the program, in spheres. More gives more spheres.
     radius_scale : float or "auto", default="auto"
-        A neuron gives exp(-(distance / (radius_scale × radius))²). "auto" takes 1, 2, 4 or 8 by
+        A neuron gives exp(-(distance / (radius_scale × radius))²). "auto" takes 2, 4, 8 or 16 by
         leave-one-out error.
     readout : {"ridge", "program"}, default="ridge"
         Solve for β by ridge regression, or keep the program's own weights. With those, "auto" is
@@ -91,7 +91,7 @@ class SphereELMClassifier(LayeredClassifier):
         metric: str = "l2",
         *,
         n_hidden: int = 64,
-        penalty: float = 1.0,
+        penalty: float = 0.3,
         radius_scale: float | str = AUTO,
         readout: str = "ridge",
         gamma: float | str = AUTO,

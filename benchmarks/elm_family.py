@@ -1,0 +1,144 @@
+"""Evolved, voting and sphere-cover ELMs beside plain ones, on the thesis's splits.
+
+    python benchmarks/elm_family.py --data DIR [validation] [evolved] [match] [voting] [spheres]
+
+`validation` ranks the searches on rows cut from the training rows, which is how the default was
+chosen. The other parts score test rows. `match` runs Yosys.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
+
+import hwnn
+from hwnn import ELMClassifier, EvolvedELMClassifier, SphereELMClassifier, VotingELMClassifier
+from hwnn.models.evolved.methods import METHODS
+from hwnn.study import thesis
+
+EVOLVED_SETS = ("segment", "vehicle", "satimage", "letter")
+SPHERE_SETS = ("iris", "wine", "diabetes", "australian", "banana", "vehicle")
+NEURONS = (16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 192, 256)
+INTERVAL = 16  # cycles a sample, for both circuits of a pair
+
+Maker = Callable[..., Any]
+Splits = list[tuple[Any, ...]]
+
+
+def load(folder: Path, names: tuple[str, ...], runs: int) -> dict[str, Splits]:
+    return {name: list(map(thesis.load(name, folder).split, range(runs))) for name in names}
+
+
+def trained(make: Maker, splits: Splits) -> tuple[float, list[Any]]:
+    """The mean accuracy in percent, and each run's model."""
+    models = [make(random_state=run).fit(X, y) for run, (X, _, y, _) in enumerate(splits)]
+    scores = [model.score(X, y) for model, (_, X, _, y) in zip(models, splits, strict=True)]
+    return 100 * float(np.mean(scores)), models
+
+
+def table(sets: dict[str, Splits], makers: dict[str, Maker]) -> None:
+    print(f"\n| Model | {' | '.join(sets)} | Mean | Neurons | CPU s a run |")
+    for title, make in makers.items():
+        start = time.process_time()
+        found, models = zip(*(trained(make, splits) for splits in sets.values()), strict=True)
+        sizes = [model.network_.layers[0].nodes for each in models for model in each]
+        cells = " | ".join(f"{value:.1f}" for value in found)
+        seconds = (time.process_time() - start) / len(sizes)
+        print(
+            f"| {title} | {cells} | {np.mean(found):.2f} | {np.mean(sizes):.0f} | {seconds:.2f} |"
+        )
+
+
+def searches() -> dict[str, Maker]:
+    evolved = {method: partial(EvolvedELMClassifier, method=method) for method in METHODS}
+    return {"plain ELM": partial(ELMClassifier, 16), **evolved}
+
+
+def validation(folder: Path) -> None:
+    sets = {
+        name: [tuple(train_test_split(X, y, random_state=0)) for X, _, y, _ in splits]
+        for name, splits in load(folder, EVOLVED_SETS, 3).items()
+    }
+    table(sets, searches())
+
+
+def evolved(folder: Path) -> None:
+    table(load(folder, EVOLVED_SETS, 10), searches())
+
+
+def match(folder: Path) -> None:
+    """The smallest plain ELM that is as accurate, and the first run's circuits of both."""
+    print("\n| Set | Model | Neurons | Accuracy | LUT | DSP | BRAM | Interval |")
+    for name, splits in load(folder, EVOLVED_SETS, 10).items():
+        goal = trained(EvolvedELMClassifier, splits)
+        for neurons in NEURONS:
+            plain = trained(partial(ELMClassifier, neurons), splits)
+            if plain[0] >= goal[0]:
+                break
+        for title, (accuracy, (model, *_)) in {"evolved": goal, "plain": plain}.items():
+            with tempfile.TemporaryDirectory() as out:
+                build = hwnn.build(model, out=Path(out, "core"), interval=INTERVAL, scores=False)
+                build.verify(splits[0][1], rows=40)
+                cost, interval = build.synthesize(), build.report["timing"]["interval_cycles"]
+            print(
+                f"| {name} | {title} | {model.n_hidden} | {accuracy:.1f} | {cost.lut:,.0f} "
+                f"| {cost.dsp:g} | {cost.bram:g} | {interval} |"
+            )
+
+
+def voting(folder: Path) -> None:
+    makers: dict[str, Maker] = {
+        "one ELM of 64": partial(ELMClassifier, 64),
+        "7 voters of 64": VotingELMClassifier,
+        "one ELM of 448": partial(ELMClassifier, 448),
+    }
+    table(load(folder, EVOLVED_SETS, 10), makers)
+
+
+def spheres(folder: Path) -> None:
+    sets = load(folder, SPHERE_SETS, thesis.RUNS)
+    makers: dict[str, Maker] = {"lp": SphereELMClassifier}
+    for name in ("l1", "linf", "kernel"):
+        makers[f"lp, {name}"] = partial(SphereELMClassifier, metric=name)
+    makers["lp, its own weights"] = partial(SphereELMClassifier, readout="program")
+    for name in ("integer", "random_lp", "all"):
+        makers[name] = partial(SphereELMClassifier, name)
+    table(sets, makers)
+
+    # Each random model gets as many spheres as the program chose on the same split.
+    sizes = {
+        name: [len(model.radii_) for model in trained(SphereELMClassifier, splits)[1]]
+        for name, splits in sets.items()
+    }
+    print(f"| spheres of lp | {' | '.join(f'{np.mean(each):.0f}' for each in sizes.values())} |")
+    for scale in (1, 4, "auto"):
+
+        def random(counts: list[int], random_state: int, scale: Any = scale) -> Any:
+            return SphereELMClassifier(
+                "random",
+                n_hidden=counts[random_state],
+                radius_scale=scale,
+                random_state=random_state,
+            )
+
+        found = [trained(partial(random, sizes[name]), sets[name])[0] for name in sets]
+        cells = " | ".join(f"{value:.1f}" for value in found)
+        print(f"| random, radius_scale={scale} | {cells} | {np.mean(found):.2f} |")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (validation, evolved, match, voting, spheres)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds tabular/")
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    options = parser.parse_args()
+    with threadpool_limits(1):
+        for part in options.parts:
+            parts[part](options.data / "tabular")
