@@ -39,8 +39,9 @@ class ReloadableDevice(Device):
         self._stored = stored(model)
         network = _network(self._stored)
         require_same_shape(self._built, self._plan, network)
-        board = design.options.board
-        super().__init__(port, network, None, **{"baud": board and board.baud} | options)
+        if design.options.board:
+            options.setdefault("baud", design.options.board.baud)
+        super().__init__(port, network, None, **options)
         if self._session.identity.circuit != circuit_of(design.interface):
             self.close()
             raise CheckFailed(

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hwnn.errors import InputError
 from hwnn.network.limits import MAX_COUNTER_BITS, MAX_HASHES
 from hwnn.network.validation import freeze_array, read_only, require
 
@@ -141,6 +142,9 @@ class BloomTables:
         size = self.counters.shape[1]
         hash_places(self._byte_hashes, np.ascontiguousarray(addresses), first_table, size, places)
         return places
+
+    def entries(self, table: int) -> tuple[np.ndarray, np.ndarray]:
+        raise InputError("Bloom filters keep no addresses to list. Train with table='sparse'.")
 
     def smallest(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """What each address [tables, rows] reads: [tables, rows, columns]."""

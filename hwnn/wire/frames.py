@@ -65,10 +65,9 @@ _CIRCUIT = struct.Struct(f"<{MODEL_ID_BYTES}sBB")
 
 
 def circuit_of(interface: Interface) -> Circuit | None:
-    words = interface.words
-    return words and Circuit(
-        model_id(words.circuit), interface.outputs.width, interface.scores.width
-    )
+    if (words := interface.words) is None:
+        return None
+    return Circuit(model_id(words.circuit), interface.outputs.width, interface.scores.width)
 
 
 @dataclass(frozen=True)

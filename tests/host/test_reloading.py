@@ -162,7 +162,8 @@ def test_sparse_tables_grow_into_their_headroom_and_no_further(tmp_path):
 
 def test_a_regressor_takes_a_beta_fitted_to_another_target(tmp_path):
     def fitted(target):
-        settings = {"n_hidden": 4, "beta_bits": 6, "weight_bits": 3}
+        settings = {"n_hidden": 4, "beta_bits": 6, "weight_bits": 3, "hidden_bits": 4}
+        settings |= {"activation": "relu", "least_spread": None}
         return hwnn.ELMRegressor(**settings, input_bits=4, random_state=0).fit(X[:, :3], target)
 
     old, new = fitted(X[:, 3]), fitted(100 * X[:, 0] - 7)
