@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 from hwnn.errors import InputError
 from hwnn.network import cost
@@ -13,7 +13,7 @@ FIXED_FLIP_FLOPS = 150
 UNLIMITED = 1 << 30
 
 
-@cache
+@lru_cache(1 << 14)
 def core_luts(encoder_luts: int, rams: int, classes: int, lut_size: int) -> int:
     return cost.tuned_core_luts(encoder_luts, [rams] * classes, lut_size)
 
@@ -39,19 +39,31 @@ class Budget:
                 f"The least that works is lut_budget={least}."
             )
 
-    def rams_beside(self, encoder_luts: int) -> int:
-        """RAMs for each class. Adders are not quite monotonic, but what is returned fits."""
+    def holds(self, rams: int, encoder_luts: int, bits: int) -> bool:
+        """Whether `rams` for each class fit beside an encoder that makes `bits` input bits."""
         if self.luts is None:
-            return self.rams or 1
-        counts = range(1, min(MAX_RAMS_PER_CLASS, self.luts // self.classes) + 1)
-        return max(
-            1, bisect_right(counts, self.luts, key=lambda n: self.core_luts(encoder_luts, n))
-        )
+            return rams <= self.most_rams
+        return self.core_luts(encoder_luts, rams) <= self.luts and bits <= self._bits_beside(rams)
+
+    @property
+    def most_rams(self) -> int:
+        if self.classes == 1:
+            return 1
+        return self.rams or min(MAX_RAMS_PER_CLASS, (self.luts or 0) // self.classes)
+
+    def rams_beside(self, encoder_luts: int, bits: int) -> int:
+        """Adders do not always grow with their inputs, so more may fit; but this many do."""
+        counts = range(1, self.most_rams + 1)
+        return bisect_right(counts, False, key=lambda n: not self.holds(n, encoder_luts, bits))
 
     def encoder_beside(self, rams: int) -> tuple[int, int]:
         """The LUTs and the flip-flops that are left for input bits."""
         if self.luts is None:
             return UNLIMITED, UNLIMITED
         luts = bisect_right(range(self.luts), self.luts, key=lambda n: self.core_luts(n, rams)) - 1
-        flip_flops = 2 * self.luts - 2 * rams * self.classes - FIXED_FLIP_FLOPS
-        return luts, max(flip_flops, self.luts // 2)
+        return luts, self._bits_beside(rams)
+
+    def _bits_beside(self, rams: int) -> int:
+        """Each input bit takes a flip-flop, and a chip has two of those for each LUT."""
+        luts = self.luts or 0
+        return max(2 * luts - 2 * rams * self.classes - FIXED_FLIP_FLOPS, luts // 4)

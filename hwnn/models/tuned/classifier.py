@@ -84,7 +84,7 @@ class TunedWiSARDClassifier(NetworkClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train from nothing."""
-        from hwnn.models.tuned.training import Recipe, train
+        from hwnn.models.tuned.training import train
 
         table = Columns.of(X)
         self._check_parameters(table.width)
@@ -99,8 +99,8 @@ class TunedWiSARDClassifier(NetworkClassifier):
         with Progress(console=console, transient=True, disable=hidden) as bar:
             task = bar.add_task("Training", total=1)
             network = train(
-                coder, codes, labels, label_texts(classes), budget, shape, Recipe(), seed,
-                lambda share: bar.advance(task, share),
+                coder, codes, labels, label_texts(classes), budget, shape, seed,
+                lambda share: bar.update(task, completed=share),
             )  # fmt: skip
         self.classes_, self.network_ = classes, network
         return self

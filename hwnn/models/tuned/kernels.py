@@ -1,75 +1,37 @@
 """Compiled loops that refit one class's RAMs while the other classes stand still."""
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import njit
 from numpy import float32, uint32, uint64
 
-from hwnn.models.tuned.lanes import LANES, WORDS, add_where
+from hwnn.models.tuned.lanes import LANES, WORDS, add_where, compiled
+from hwnn.models.tuned.residuals import Sample
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 # A rounded weight is at most twice its value, so no int16 sum of them overflows.
 LARGEST_SUM = 16_000
 FORBIDDEN = 1e30
+BLUR = 0.005  # enough to fill the entries that no row reads; more costs accuracy
+
+
+class Market(NamedTuple):
+    """A bit that no RAM uses is charged `price` for each of its LUTs, while `spare` lasts."""
+
+    luts: np.ndarray  # [bits]
+    uses: np.ndarray  # [bits]
+    spare: np.ndarray  # LUTs, flip-flops
+    price: float
+
+
+class Step(NamedTuple):
+    alpha: float  # a vote's worth in logits
+    loyalty: float  # below 1, a RAM's old vote is not wholly taken out, so it changes more readily
+    sight: float  # the share of the candidates that each choice sees
+    rewire: bool
 
 
 @compiled
-def softmax_terms(scores, labels, decay, handicap, start, stop, tops, totals, truths) -> None:
-    """Each row's top score, its sum of decay[top - score], and its own class's term of that."""
-    top, total, truth = tops[start:stop], totals[start:stop], truths[start:stop]
-    label = labels[start:stop]
-    top[:], total[:] = 0, 0
-    for owner in range(len(scores)):
-        score = scores[owner, start:stop]
-        for row in range(len(top)):
-            top[row] = max(top[row], score[row])
-    for owner in range(len(scores)):
-        score = scores[owner, start:stop]
-        for row in range(len(top)):
-            term = decay[uint32(top[row] - score[row])]
-            own = label[row] == owner
-            term *= handicap if own else float32(1)
-            truth[row] = term if own else truth[row]
-            total[row] += term
-
-
-@compiled
-def draw_rows(owner, score, labels, weights, tops, totals, decay, handicap, size, seed):
-    """About `size` draws in proportion to the residual, no row twice.
-
-    Returns the rows, their odds of being called `owner`, their targets, and weights that undo
-    the draw's bias.
-    """
-    pulls = np.empty(len(labels), float32)
-    for row in range(len(labels)):
-        share = decay[uint32(tops[row] - score[row])] / totals[row]
-        miss = float32(1) - share * handicap if labels[row] == owner else share
-        pulls[row] = weights[row] * (abs(miss) + float32(1e-5))
-    parts = np.zeros(64, float32)
-    for start in range(0, len(pulls), 64):
-        for lane in range(64):
-            parts[lane] += pulls[uint64(start + lane)]
-    rate = float32(size / parts.sum())
-    drawn = np.empty(len(labels), np.uint8)
-    for row in range(len(labels)):
-        mixed = uint32(uint32(row + seed) * uint32(0x9E3779B1))
-        mixed = uint32(uint32(mixed ^ mixed >> uint32(15)) * uint32(0x85EBCA6B))
-        drawn[row] = float32(mixed >> uint32(8)) < pulls[row] * rate * float32(1 << 24)
-    rows, count = np.empty(len(labels) + 1, uint32), 0
-    for row in range(len(labels)):
-        rows[uint64(count)] = row
-        count += drawn[row]
-    odds, targets, stakes = np.empty((3, count), float32)
-    for place in range(count):
-        row = rows[place]
-        targets[place] = labels[row] == owner
-        term = decay[uint32(tops[row] - score[row])] * (handicap if targets[place] else float32(1))
-        odds[place] = term / max(totals[row] - term, term * float32(1e-6))
-        stakes[place] = weights[row] / min(float32(1), pulls[row] * rate)
-    return rows[:count], odds, targets, stakes
-
-
-@compiled
-def read_bit(column, rows, place, addresses) -> None:
+def read_bit(column: np.ndarray, rows: np.ndarray, place: int, addresses: np.ndarray) -> None:
     kept = np.uint8(~(1 << place))
     for index in range(len(rows)):
         row = rows[index]
@@ -78,7 +40,7 @@ def read_bit(column, rows, place, addresses) -> None:
 
 
 @compiled
-def address_sums(addresses, residuals, sums) -> float:
+def address_sums(addresses: np.ndarray, residuals: np.ndarray, sums: np.ndarray) -> float:
     """Sum the residuals by address. Returns a bound on any partial sum at one address."""
     parts = np.zeros((len(sums), 4, 2), float32)  # four, so that runs of one address overlap
     for index in range(len(addresses)):
@@ -93,13 +55,25 @@ def address_sums(addresses, residuals, sums) -> float:
 
 
 @compiled
-def best_swap(blocks, firsts, addresses, amounts, lit, places, refunds, charges, unit):
-    """The place and the input bit that gain most, and the gain; `unit` is an amount's worth."""
+def best_swap(
+    blocks: np.ndarray,
+    addresses: np.ndarray,
+    amounts: np.ndarray,
+    places: np.ndarray,
+    refunds: np.ndarray,
+    charges: np.ndarray,
+    lit: np.ndarray,
+) -> tuple[int, int]:
+    """The place, and the lane of `blocks`, that most raise the sum of |amounts by address|.
+
+    One pass over the rows sums `lit` [addresses, LANES], which then prices every place. The answer
+    is (-1, -1) if nothing gains more than its charge.
+    """
     totals = np.zeros(len(lit), np.int32)
     for index in range(len(amounts)):
         totals[addresses[index]] += amounts[index]
     standing = np.abs(totals).sum()
-    best, best_place, best_bit = 0.0, -1, -1
+    best, best_place, best_lane = 0.0, -1, -1
     worth = np.empty(LANES, np.int32)
     for block in range(len(blocks)):
         lit[:] = 0
@@ -117,97 +91,137 @@ def best_swap(blocks, firsts, addresses, amounts, lit, places, refunds, charges,
                         on = np.int32(low[lane] + high[lane])
                         worth[lane] += np.int32(abs(on) + abs(np.int32(total - on)))
             for lane in range(LANES):
-                gain = worth[lane] * unit - charges[firsts[block] + lane] + refunds[place]
+                gain = worth[lane] - charges[LANES * block + lane] + refunds[place]
                 if gain > best:
-                    best, best_place, best_bit = gain, place, firsts[block] + lane
-    return best_place, best_bit
+                    best, best_place, best_lane = gain, place, LANES * block + lane
+    return best_place, best_lane
 
 
 @compiled
-def fill_table(sums, blur, table) -> None:
-    """1 where the residuals sum above 0. Each entry hears its neighbours, by `blur`."""
+def choose_input(
+    blocks: np.ndarray,
+    bits: np.ndarray,
+    addresses: np.ndarray,
+    residuals: np.ndarray,
+    scale: float,
+    inputs: np.ndarray,
+    places: np.ndarray,
+    market: Market,
+    sight: float,
+    lit: np.ndarray,
+) -> int:
+    """Put the best of `bits` at the best of `places` in `inputs`, and return that place or -1."""
+    luts, uses, spare, price = market
+    amounts = np.empty(len(residuals), np.int16)
+    for index in range(len(residuals)):
+        amounts[index] = np.int16(np.rint(residuals[index] * float32(scale)))
+    charges, refunds = np.full(len(bits), FORBIDDEN), np.zeros(len(inputs))
+    for lane, bit in enumerate(bits):
+        affordable = uses[bit] or (luts[bit] <= spare[0] and spare[1] > 0)
+        if affordable and (sight >= 1 or np.random.random() < sight):
+            charges[lane] = 0 if uses[bit] else scale * price * luts[bit]
+    for place, bit in enumerate(inputs):
+        if bit >= 0 and uses[bit] == 1:
+            refunds[place] = scale * price * luts[bit]
+    place, lane = best_swap(blocks, addresses, amounts, places, refunds, charges, lit)
+    if place < 0:
+        return -1
+    bit = bits[lane]
+    if not uses[bit]:
+        spare[0] -= luts[bit]
+        spare[1] -= 1
+    uses[bit] += 1
+    uses[inputs[place]] -= inputs[place] >= 0
+    inputs[place] = bit
+    return place
+
+
+@compiled
+def fill_table(sums: np.ndarray, table: np.ndarray) -> None:
+    """1 where the residuals sum above 0. Each entry hears a little of its neighbours."""
     step = 1
     while step < len(sums):
         for address in range(len(sums)):
             if not address & step:
                 low, high = sums[address], sums[address + step]
-                sums[address], sums[address + step] = low + blur * high, high + blur * low
+                sums[address], sums[address + step] = low + BLUR * high, high + BLUR * low
         step *= 2
     for address in range(len(sums)):
         table[address] = sums[address] > 0
 
 
 @compiled
-def refit(
-    by_bit, by_row, chosen_blocks, sample, mapping, tables, fresh, uses, luts, spare, price,
-    alpha, blur, swaps,
-) -> None:  # fmt: skip
-    """Refit each RAM in turn on the `sample` that `draw_rows` gave.
+def move_odds(odds: np.ndarray, addresses: np.ndarray, table: np.ndarray, logits: float) -> None:
+    """Add `logits` where the table votes, and take them off where it does not."""
+    up = float32(np.exp(logits))
+    down, word = float32(1) / up, uint64(0)
+    for address in range(len(table)):
+        word |= uint64(table[address]) << uint64(address)
+    for index in range(len(odds)):
+        odds[index] *= up if word >> uint64(addresses[index]) & uint64(1) else down
 
-    `uses` counts each bit's readers. A bit that has none is charged `price` for each of its `luts`,
-    and is taken only while `spare` (LUTs, flip-flops) lasts. Bit -1 reads 0.
+
+@compiled
+def refit(
+    by_bit: np.ndarray,
+    by_row: np.ndarray,
+    chosen_blocks: np.ndarray,
+    sample: Sample,
+    mapping: np.ndarray,
+    tables: np.ndarray,
+    fresh: bool,
+    market: Market,
+    step: Step,
+    seed: int,
+) -> None:
+    """Refit each RAM in turn: all its inputs if `fresh`, or else one, and then its contents.
+
+    Input -1 reads the last bit, which is always 0.
     """
+    np.random.seed(seed)  # numba keeps one generator for each thread
     rows, odds, targets, stakes = sample
     count, size = len(rows), mapping.shape[1]
     blocks = np.empty((len(chosen_blocks), count, WORDS), uint64)
-    for block in range(len(blocks)):
-        source = by_row[chosen_blocks[block]]
+    bits = np.empty(len(chosen_blocks) * LANES, np.int64)
+    for block, chosen in enumerate(chosen_blocks):
+        for lane in range(LANES):
+            bits[LANES * block + lane] = LANES * chosen + lane
         for index in range(count):
             for word in range(WORDS):
-                blocks[block, index, word] = source[rows[index], word]
-    firsts = chosen_blocks * LANES
-    addresses, amounts = np.zeros(count, np.uint8), np.empty(count, np.int16)
+                blocks[block, index, word] = by_row[chosen, rows[index], word]
+    addresses, places = np.zeros(count, np.uint8), np.arange(size)
     residuals, sums = np.empty(count, float32), np.empty(1 << size, float32)
     room = np.empty((LANES << size) + 32, np.int16)
-    aligned = np.int64(-np.int64(room.ctypes.data) % 64 // 2)
+    aligned = -np.int64(room.ctypes.data) % 64 // 2
     lit = room[aligned : aligned + (LANES << size)].reshape(1 << size, LANES)
-    charges, refunds = np.empty(len(uses)), np.empty(size)
-    every_place = np.arange(size)
-    half_vote = np.array([np.exp(alpha / 2), np.exp(-alpha / 2)], float32)
-    factors = np.empty(1 << size, float32)
 
     for ram in range(len(mapping)):
         inputs, table = mapping[ram], tables[ram]
         for place in range(size):
             read_bit(by_bit[inputs[place]], rows, place, addresses)
         # The loss's slope with the vote half on is close to its change from off to on.
-        for address in range(len(table)):
-            factors[address] = 1 if fresh[ram] else half_vote[table[address]]
-        for index in range(count):
-            odds[index] *= factors[addresses[index]]
+        half = 0.0 if fresh else step.alpha / 2
+        move_odds(odds, addresses, table, -half * step.loyalty)
         for index in range(count):
             share = float32(1) - float32(1) / (float32(1) + odds[index])
             residuals[index] = stakes[index] * (targets[index] - share)
+        move_odds(odds, addresses, table, half * (step.loyalty - 1))
         largest = address_sums(addresses, residuals, sums)
-
-        for step in range(size if fresh[ram] else swaps):
-            scale = float32(LARGEST_SUM / largest)
-            for index in range(count):
-                amounts[index] = np.int16(np.rint(residuals[index] * scale))
-            for first in firsts:
-                for bit in range(first, first + LANES):
-                    allowed = luts[bit] <= spare[0] and spare[1] > 0
-                    charges[bit] = 0 if uses[bit] else price * luts[bit] if allowed else FORBIDDEN
-            for place in range(size):
-                bit = inputs[place]
-                refunds[place] = price * luts[bit] if bit >= 0 and uses[bit] == 1 else 0
-            places = every_place[step : step + 1] if fresh[ram] else every_place
-            place, bit = best_swap(
-                blocks, firsts, addresses, amounts, lit, places, refunds, charges, 1 / scale
+        for turn in range(size if fresh else int(step.rewire)):
+            place = choose_input(
+                blocks,
+                bits,
+                addresses,
+                residuals,
+                LARGEST_SUM / largest,
+                inputs,
+                places[turn : turn + 1] if fresh else places,
+                market,
+                step.sight,
+                lit,
             )
-            if place < 0 or bit == inputs[place]:
-                break
-            if not uses[bit]:
-                spare[0] -= luts[bit]
-                spare[1] -= 1
-            uses[bit] += 1
-            uses[inputs[place]] -= inputs[place] >= 0
-            inputs[place] = bit
-            read_bit(by_bit[bit], rows, place, addresses)
-            largest = address_sums(addresses, residuals, sums)
-
-        fill_table(sums, float32(blur), table)
-        for address in range(len(table)):
-            factors[address] = half_vote[1 - table[address]]
-        for index in range(count):
-            odds[index] *= factors[addresses[index]]
+            if place >= 0:
+                read_bit(by_bit[inputs[place]], rows, place, addresses)
+                largest = address_sums(addresses, residuals, sums)
+        fill_table(sums, table)
+        move_odds(odds, addresses, table, step.alpha / 2)

@@ -1,4 +1,4 @@
-"""Rows and input bits packed 256 to a block, and the vector instruction that sums them."""
+"""Compiled loops over bits packed 256 to a block."""
 
 from typing import Any
 
@@ -11,9 +11,10 @@ from numpy import uint64
 LANES = 256
 WORDS = LANES // 64
 
+compiled = njit(cache=True, nogil=True, error_model="numpy")
 
-@intrinsic
-def add_where(typing: Any, sums: Any, place: Any, words: Any, word: Any, amount: Any) -> Any:
+
+def _add_where(typing: Any, sums: Any, place: Any, words: Any, word: Any, amount: Any) -> Any:
     """Add `amount` to those of the 256 int16 `sums` from `place` whose bit, from `word`, is set.
 
     Both arrays are read flat. LLVM turns this into masked adds, or what the processor has instead.
@@ -41,7 +42,10 @@ def add_where(typing: Any, sums: Any, place: Any, words: Any, word: Any, amount:
     return types.void(sums, types.int64, words, types.int64, types.int16), generate
 
 
-@njit(cache=True, nogil=True)
+add_where: Any = intrinsic(_add_where)
+
+
+@compiled
 def transpose(by_bit: np.ndarray, by_row: np.ndarray) -> None:
     """Copy [bits, row words] into [blocks, rows, WORDS], in squares of 64 by 64 bits."""
     square = np.empty((64, WORDS), uint64)
@@ -67,7 +71,7 @@ def transpose(by_bit: np.ndarray, by_row: np.ndarray) -> None:
                     by_row[group // WORDS, row, group % WORDS] = square[line, part]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def add_votes(
     by_bit: np.ndarray, inputs: np.ndarray, table: np.ndarray, sign: int, scores: np.ndarray
 ) -> None:
