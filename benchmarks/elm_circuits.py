@@ -10,13 +10,18 @@ import tempfile
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor
+from hwnn.compiler import mac
+from hwnn.compiler.target import Target
+from hwnn.network.cost import Cost
 
+REGRESSION_SETS = ("abalone", "concrete", "airfoil")
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus", "sine", "sign")
 SMALL_LAYER = 11  # a prime, so that no count of lanes between 1 and 11 divides it
 PEER = "Wang et al., arXiv 1507.05695: 8,192 neurons, 96.55%, 5.12 M samples/s"
@@ -38,19 +43,13 @@ def read(data: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def trained(data: Path, name: str, **parameters: Any) -> Any:
-    regression = name in ("abalone", "concrete", "airfoil")
-    estimator = ELMRegressor if regression else ELMClassifier
+    estimator = ELMRegressor if name in REGRESSION_SETS else ELMClassifier
     return estimator(random_state=0, **parameters).fit(*read(data, name))
 
 
-def activations(data: Path, out: Path) -> None:
+def activations(data: Path, out: Path, sets: list[str] | None = None) -> None:
     """One MAC a layer, lanes that do not divide the layer, and fully unrolled."""
-    from unittest.mock import patch
-
-    from hwnn.compiler import mac
-    from hwnn.compiler.target import Target
-
-    for name in ("iris", "abalone", "concrete", "airfoil"):
+    for name in ("iris", *REGRESSION_SETS) if sets is None else sets:
         rows = read(data, name)[0]
         for activation in ACTIVATIONS:
             model = trained(data, name, n_hidden=SMALL_LAYER, activation=activation)
@@ -79,7 +78,7 @@ def show(title: str, model: Any, X: Any, y: Any, out: Path, interval: int | None
         f"  interval {timing['interval_cycles']}, latency {timing['latency_cycles']}: "
         f"{100 / timing['interval_cycles']:.2f} M samples/s if it meets 100 MHz"
     )
-    print(f"  formula   {build.report['resources']['estimate']}", flush=True)
+    print(f"  formula   {Cost.of(build.report['resources']['estimate']).as_dict()}", flush=True)
     print(f"  synthesis {build.synthesize().as_dict()}, fits: {build.report['fits']}", flush=True)
     print(" ", build.verify(X).summary(), flush=True)
 
