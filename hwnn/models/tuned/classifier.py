@@ -90,6 +90,12 @@ class TunedWiSARDClassifier(NetworkClassifier):
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
         coder = self._fit_coder(table)
+        if self.image_shape is not None and coder.categories:
+            column = table.title(min(coder.categories))
+            raise InputError(
+                f"With image_shape, pixels must be numbers, but {column} holds categories. "
+                "Leave out that column, or image_shape."
+            )
         classes, labels = self._label_rows(table, y)
         budget, codes = self._budget(len(classes)), coder.encode(table)
         shape = self.image_shape if self.augment else None

@@ -61,7 +61,7 @@ def train(
 
     descent = Descent(rows, weights, budget, min(STYLES, key=trial) if folds else STYLES[0], seed)
     descent.run(sweeps, after_sweep)
-    return _network(coder, classes, candidates, descent)
+    return lower(coder, classes, candidates, descent)
 
 
 def row_weights(labels: np.ndarray) -> np.ndarray:
@@ -122,7 +122,7 @@ def _trial_loss(
     )
 
 
-def _network(
+def lower(
     coder: Coder, classes: tuple[str, ...], candidates: Candidates, descent: Descent
 ) -> RamNetwork:
     mapping = descent.mapping.reshape(-1, descent.budget.lut_size)
