@@ -118,6 +118,8 @@ def compare(
 
 def reading_options(reading: Mapping[str, Any]) -> Options:
     """A single column needs no list."""
+    if unknown := reading.keys() - vars(Options()).keys():
+        raise TypeError(f"A study has no argument {min(unknown)!r}.")
     lists = {
         name: [value] if isinstance(value, str | int) else value or ()
         for name, value in reading.items()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from hwnn.errors import InputError
 from hwnn.models import kinds
+from hwnn.models.parameters import check_integer
 from hwnn.study.baseline import LINEAR, Linear
 
 
@@ -63,6 +64,8 @@ def entrants(
         for each in owners:
             found[names.index(each)].settings[name] = value
     for entrant in found:
+        # A generator's draws would depend on the order of the trials, and None's on chance.
+        check_integer("random_state", entrant.settings.get("random_state", 0), 0, 2**32 - 1)
         entrant.estimator(regression)  # refuses a wrong name before any training
     return found
 

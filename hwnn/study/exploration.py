@@ -106,7 +106,9 @@ def explore(
     else:
         target = hardware.target
         room = int(min(max_luts or np.inf, target.board.capacity["lut"]))
-        chooser = Parzen(chosen, spaces(room, target.lut_size), int(seed))
+        chooser = Parzen(
+            chosen, spaces(room, target.lut_size, searched.training_rows or 0), int(seed)
+        )
         time = SECONDS if time is None and trials is None else time
     options: Record = {"strategy": strategy, "bits": bits, "batch": batch, "seed": seed, **most}
     options |= {"min_accuracy": min_accuracy, "models": [each._asdict() for each in chosen]}

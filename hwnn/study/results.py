@@ -107,8 +107,7 @@ def finish(
     study: Study, out: Any, figures: str | None, models: Mapping[str, bytes] | None = None
 ) -> pd.DataFrame:
     """Report what went wrong, write the folder, and return the results."""
-    text = json.dumps(study, default=plain, ensure_ascii=False)
-    study = Study(json.loads(text))  # plain values throughout, as a reader of the file gets
+    study = Study(plain(study))
     troubles = failure_lines(study) + study["warnings"]
     for line in troubles[:MOST_NOTICES]:
         log.warning("%s", tables.printable(line))
@@ -119,7 +118,7 @@ def finish(
         from hwnn.study.page import study_page
 
         files: dict[str, str | bytes] = {
-            "results.json": text + "\n",
+            "results.json": json.dumps(study, ensure_ascii=False) + "\n",
             "results.csv": tables.csv_text(study, "results"),
             "trials.csv": tables.csv_text(study, "trials"),
             "results.md": tables.markdown(study),

@@ -69,6 +69,7 @@ class Runner:
     def __init__(self, journal: Journal, workers: Workers, bar: Progress) -> None:
         self.journal, self.workers, self._bar = journal, workers, bar
         self.reused = 0  # trials that an earlier run had finished
+        self.start_seconds: float | None = None  # what the first worker took to come up
         self._made: set[str] = set()
         self._failed: dict[str, Record] = {}  # not kept on disk, so a later run tries them again
         self._task = bar.add_task("")
@@ -89,7 +90,10 @@ class Runner:
         self._made.update(keys)
         pending = {key: job for key, job in zip(keys, jobs, strict=True) if key not in found}
         self._advance(len(jobs) - len(pending))
+        began = time.monotonic()
         for key, record in self.workers.run(pending, deadline):
+            if self.start_seconds is None:
+                self.start_seconds = time.monotonic() - began - record.get("seconds", 0)
             found[key] = record
             if "error" in record or "circuit_error" in record:
                 self._failed[key] = record

@@ -82,7 +82,9 @@ class Search:
         """What the search may take of the budget: the front is trained again at the end."""
         again = [self.records[place]["seconds"] for place in pareto(self.outcomes)] or [0]
         ending = max(sum(again) / runner.workers.count, *again)
-        return seconds - min(ENDING_SHARE * seconds, ENDING_SECONDS) - ending
+        # A worker that the deadline stops must start again, which on a busy machine takes long.
+        ending += min(ENDING_SHARE * seconds, ENDING_SECONDS) + (runner.start_seconds or 0)
+        return seconds - min(ending, seconds / 2)
 
     def front(self) -> list[int]:
         if front := pareto(self.outcomes):

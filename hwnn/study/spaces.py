@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 INTERVAL = "interval"  # the build's option; every other name is an estimator's parameter
-MOST_TUNED_LUTS = 8000  # past this a trial takes long, and accuracy has levelled off
+# A tuned WiSARD gets up to a LUT for each training row, within these. Larger ones train for long.
+TUNED_LUTS = (500, 8000)
 
 
 class Sizes(NamedTuple):
@@ -17,7 +18,8 @@ class Sizes(NamedTuple):
 Space = Mapping[str, Sizes | list[Any]]
 
 
-def spaces(most_luts: int, lut_size: int) -> dict[str, Space]:
+def spaces(most_luts: int, lut_size: int, rows: int) -> dict[str, Space]:
+    most_luts = min(most_luts, max(rows, TUNED_LUTS[0]), TUNED_LUTS[1])
     inputs: Space = {"input_bits": [4, 6, 8, "auto"]}
     layered: Space = {
         **inputs,
@@ -39,7 +41,7 @@ def spaces(most_luts: int, lut_size: int) -> dict[str, Space]:
         },
         "tuned-wisard": {
             **inputs,
-            "lut_budget": Sizes(min(24, most_luts), min(most_luts, MOST_TUNED_LUTS)),
+            "lut_budget": Sizes(min(24, most_luts), most_luts),
             "tuple_size": [lut_size],
         },
         "elm": {**additive, "n_hidden": Sizes(4, 512), "hidden": ["dense", "sparse"]},

@@ -51,8 +51,8 @@ def settings_text(settings: Row) -> str:
     return " ".join(f"{name}={value}".replace(", ", ",") for name, value in settings.items())
 
 
-def _significant(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}" if value >= 0.1 else f"{value:.2g}"
+def _significant(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if value + 0.5 >= 10 ** (digits - 1) else f"{value:#.{digits}g}"
 
 
 def _scaled(head: str, key: str, unit: float) -> Column:
@@ -67,7 +67,7 @@ def _score(head: str, key: str) -> Column:
     def show(row: Row) -> str:
         values = (row.get(name) for name in (key, f"{key}_std"))
         if key.endswith("rmse"):
-            return " ± ".join(f"{each:.4g}" for each in values if each is not None)
+            return " ± ".join(_significant(each, 4) for each in values if each is not None)
         return " ± ".join(f"{100 * each:.1f}" for each in values if each is not None)
 
     return Column(head, key, show)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 import pickle
 import sys
 import threading
@@ -56,12 +57,19 @@ class Trial:
 
 
 def plain(value: Any) -> Any:
-    """For `json.dumps`, whatever a setting may hold."""
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+    """Whatever a setting may hold, in the types of strict JSON."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    finite = isinstance(value, float) and math.isfinite(value)
+    return value if finite or isinstance(value, str | int | None) else repr(value)
 
 
 def identity(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps([parts, versions()], default=plain).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(plain([parts, versions()])).encode()).hexdigest()
 
 
 @cache

@@ -110,6 +110,7 @@ def test_a_failed_trial_is_reported_and_the_rest_are_kept(folder, capsys):
         ({"folds": 3, "test_share": 0.2}, "--test-share and --folds each say"),
         ({"folds": 500}, "too few for --folds 500"),
         ({"test_share": 25}, "between 0 and 1"),
+        ({"settings": {"random_state": np.random.RandomState(0)}}, "random_state must be"),
         ({"runs": 0}, "--runs must be"),
         ({"runs": 10**6}, "more than 1,000,000 trials"),
         ({"regression": True}, "wisard only classifies"),

@@ -47,7 +47,7 @@ def test_designs_are_counted_as_if_listed(groups, low, choices):
 
 
 def test_each_space_names_its_kinds_own_parameters():
-    for kind, space in spaces(1000, 6).items():
+    for kind, space in spaces(1000, 6, 100).items():
         assert kind in KINDS
         assert set(space) - {INTERVAL} <= set(estimator_class(kind)().get_params())
 

@@ -5,11 +5,13 @@ import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import hwnn
 from hwnn.study import figures, tables
+from hwnn.study.trial import plain
 
 NAMES = ["<script>", "=1+1", "a_b%"]
 MODEL = "_$x^$|"
@@ -93,6 +95,11 @@ def test_results_record_what_made_them(study):
     assert row["settings"] == {"tuple_size": 4, "bits_per_feature": 4} and row["seed"] == 0
     assert row["data_hash"] == study["datasets"][0]["data_hash"]
     assert study["datasets"][0]["classes"] == NAMES
+
+
+def test_any_setting_can_be_recorded():
+    settings = {np.int64(1): (np.float32(2), np.arange(2)), "range": [0, np.inf]}
+    assert plain(settings) == {"1": [2, [0, 1]], "range": [0, "inf"]}
 
 
 def test_figures_are_files_whose_text_is_text(study):
