@@ -13,7 +13,7 @@ import numpy as np
 
 import hwnn
 
-MEMORY_BITS = {"arty_a7": 1_450_000, "arty_a7_100": 4_200_000}  # about 80 and 85% of their blocks
+MEMORY_BITS = {"arty_a7": 1_450_000, "arty_a7_100": 4_200_000}  # most of their block RAM
 TAUGHT_ROWS = 1000
 
 
