@@ -19,6 +19,7 @@ from hwnn.compiler.board_cost import buffer_bytes, wrapper_estimate
 from hwnn.errors import InputError
 from hwnn.gateware.link import Link
 from hwnn.gateware.top import Harness, Top
+from hwnn.toolchain.yosys import synth_script
 from hwnn.wire.beats import Interface
 from hwnn.wire.frames import Identity, circuit_of, model_id
 
@@ -181,7 +182,7 @@ def _open_commands(board: Board, platform: Any, stock: list[list[str]]) -> list[
             f"nextpnr-himbaechel --device {platform.part} --vopt family={family} "
             f"--vopt cst={TOP}.cst --json {TOP}.json --write {TOP}.pnr.json"
         )
-    script = f"read_verilog {CORE_FILE} {TOP}.v; {synth} -top {TOP} -json {TOP}.json"
+    script = f"read_verilog {CORE_FILE} {TOP}.v; {synth_script(synth, TOP)}; write_json {TOP}.json"
     return [
         ["yosys", "-q", "-l", "yosys.txt", "-p", script],
         [*route, "--freq", f"{board.clock_mhz:g}", "--seed", "1", "--report", "nextpnr.json"],

@@ -73,7 +73,7 @@ def synthesize(
     folder: str | os.PathLike[str], family: str, top: str = "hwnn_core", *, dsp: bool = True
 ) -> dict[str, Any]:
     """Yosys's count for the folder's core. Pass `dsp=False` for a part without multipliers."""
-    command = f"{_synth_command(family, dsp)} -top {top}"
+    command = synth_script(_synth_command(family, dsp), top)
     script, outputs = f"{command}; tee -q -o stat stat -json", ["stat"]
     if family == "xc7":
         script, outputs = f"{script}; {_TIMING.format(top=top)}", [*outputs, "cells", "sta"]
@@ -101,8 +101,23 @@ def _timing(files: Mapping[str, bytes], top: str) -> dict[str, Any]:
 
 def netlist(folder: str | os.PathLike[str], family: str) -> str:
     """The synthesised core as Verilog, with the contents of its init files inside its cells."""
-    script = f"{_synth_command(family, True)} -top hwnn_core; write_verilog -noattr out"
+    script = synth_script(_synth_command(family, True), "hwnn_core") + "; write_verilog -noattr out"
     return _run(Path(folder), "netlist", script, ["out"])["out"].decode()
+
+
+def synth_script(command: str, top: str) -> str:
+    """Run a `synth_*` command on `top`.
+
+    Yosys 0.71 reorders an iCE40 block RAM's contents with XORs, so undefined padding bits wipe out
+    real ones and the bitstream holds wrong tables. The padding is set to 0 before that step.
+    """
+    whole = f"{command} -top {top}"
+    if not command.startswith("synth_ice40"):
+        return whole
+    return (
+        f"{whole} -run :map_ram; memory_libmap -lib +/ice40/brams.txt; "
+        f"setundef -zero -params t:$__ICE40_RAM4K_; {whole} -run map_ram:"
+    )
 
 
 def count_cells(cells: Mapping[str, int], family: str) -> dict[str, Any]:
