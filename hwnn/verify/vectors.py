@@ -14,6 +14,7 @@ from hwnn.verify.ram_vectors import ram_vectors
 MOST_VECTORS = 20_000
 MOST_CODES = 1 << 24  # in all generated vectors together
 MOST_CLOSE_CALLS = 400
+GENERATIONS = 12
 
 # By network type: (network, random generator, most vectors) -> groups of codes, by name.
 AIMED: dict[type[Network], Callable[[Any, np.random.Generator, int], dict[str, np.ndarray]]] = {
@@ -50,13 +51,11 @@ def thin(groups: dict[str, np.ndarray], most: int) -> dict[str, np.ndarray]:
 def _close_calls(
     network: Network, pool: np.ndarray, random: np.random.Generator, batch: int
 ) -> np.ndarray:
-    """Ties and narrow wins between as many pairs of classes as crossing vectors over can find."""
+    """Ties and narrow wins between as many pairs of classes as a small evolution can find."""
     pool = pool[random.permutation(len(pool))[:batch]]
-    for generation in range(5):
+    for generation in range(GENERATIONS):
         if generation:
-            mothers, fathers = pool[random.integers(len(pool), size=(2, batch))]
-            inherited = random.random(mothers.shape, np.float32) < random.random((batch, 1)) / 2
-            pool = np.vstack([pool, np.where(inherited, fathers, mothers)])
+            pool = np.vstack([pool, _offspring(network, pool, random, batch)])
         answers = network.evaluate(pool)
         scores = answers.scores.astype(np.int64)
         leaders = np.argsort(-scores, axis=1, kind="stable")[:, :2]
@@ -71,3 +70,17 @@ def _close_calls(
             kept[np.argsort(np.minimum(margins[kept], 2), kind="stable")][:MOST_CLOSE_CALLS]
         ]
     return pool
+
+
+def _offspring(
+    network: Network, pool: np.ndarray, random: np.random.Generator, count: int
+) -> np.ndarray:
+    """Crossing over reaches the border between two classes, and nudging finds an exact tie on it."""
+    mothers, fathers = pool[random.integers(len(pool), size=(2, count))]
+    share = mothers.shape[1] ** -random.random((count, 1))  # from one feature to all
+    changed = random.random(mothers.shape, np.float32) < np.minimum(share, 0.6)
+    steps = random.integers(-2, 3, mothers.shape, np.int8) * (
+        1 << random.integers(3, size=(count, 1))
+    )
+    nudged = np.clip(mothers + steps, 0, network.coder.top_codes).astype(pool.dtype)
+    return np.where(changed, np.where(random.random((count, 1)) < 0.5, fathers, nudged), mothers)
