@@ -11,7 +11,12 @@ from hwnn.models.elm_training import train_fixed
 from hwnn.models.evolved.fitness import LOSSES, Fitness
 from hwnn.models.evolved.genome import LAYOUTS, EvolvedLayer, Genome
 from hwnn.models.evolved.methods import METHODS
-from hwnn.models.layered_base import LayeredClassifier, LayeredEstimator, LayeredRegressor
+from hwnn.models.layered_base import (
+    WIDTH_LIMITS,
+    LayeredClassifier,
+    LayeredEstimator,
+    LayeredRegressor,
+)
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.random_nodes import Nodes
 from hwnn.network.columns import Columns
@@ -22,7 +27,6 @@ MAX_NEURONS = 1024
 MAX_EVALUATIONS = 10**7
 MAX_POPULATION = 1024
 MAX_POPULATION_GENES = 1 << 24
-USUAL_WEIGHT_BITS = 4
 
 PARAMETERS = """
     Parameters
@@ -92,7 +96,7 @@ class _EvolvedELM(LayeredEstimator):
         layout: str = "by_neuron",
         C: float | str | None = AUTO,
         input_bits: int | str = AUTO,
-        weight_bits: int = USUAL_WEIGHT_BITS,
+        weight_bits: int = 4,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
         feature_ranges: Any = None,
@@ -143,8 +147,7 @@ class _EvolvedELM(LayeredEstimator):
         hidden = EvolvedLayer(
             table, normaliser, nodes, activation, codes, stage, grid, genome.step, offset
         )
-        given = {"input_bits": bits, "weight_bits": self.weight_bits}
-        given |= {"hidden_bits": self.hidden_bits, "beta_bits": self.beta_bits}  # type: ignore[dict-item]
+        given = {name: getattr(self, name) for name in WIDTH_LIMITS} | {"input_bits": bits}
         fitted |= train_fixed(hidden, task, self.C, given)
         return self._adopt(fitted | {"history_": np.array(fitness.history)})
 

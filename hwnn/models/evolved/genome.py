@@ -1,7 +1,6 @@
 """The searched vector: hidden weights and biases, on the circuit's own integer grid."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -50,7 +49,9 @@ class EvolvedLayer(HiddenLayer):
     step: float
     offset: np.ndarray
 
-    def fixed(self, *_: Any, hidden_bits: int = 8, **__: Any) -> tuple[InputStage, FixedLayer]:  # type: ignore[override]
+    def fixed(
+        self, input_bits: int, weight_bits: int, hidden_bits: int
+    ) -> tuple[InputStage, FixedLayer]:
         sample = self.stage.apply(self.sample)
         return self.stage, fixed_layer(
             self.weights, self.step, self.offset, self.activation, hidden_bits, sample

@@ -9,6 +9,7 @@ import numpy as np
 
 from hwnn.models.curves import DIRECT_INDEX_BITS
 from hwnn.models.elm_training import HiddenLayer, activations
+from hwnn.models.normaliser import Normaliser
 from hwnn.models.ridge import Index, Solution, solve
 from hwnn.models.sphere.spheres import Metric
 from hwnn.models.tasks import Task
@@ -23,6 +24,8 @@ LEAST_MULTIPLIER, MOST_MULTIPLIER = 8, 4095  # the widest sphere's, and the narr
 
 @dataclass
 class SphereLayer(HiddenLayer):
+    """Its `nodes` only count the spheres, for the search of widths."""
+
     centres: np.ndarray  # codes [spheres, features]
     radii: np.ndarray  # on inputs that run from -1 to 1
     metric: Metric
@@ -55,7 +58,7 @@ class SphereLayer(HiddenLayer):
         return stage, layers, solve(task.problem(len(self.radii), hidden, unit, rows), C, judged)
 
 
-def scaled_inputs(normaliser: Any, bits: int) -> tuple[InputStage, float]:
+def scaled_inputs(normaliser: Normaliser, bits: int) -> tuple[InputStage, float]:
     """The input stage, and about what one step of any of its inputs is worth."""
     stage, units = normaliser.fixed(bits, GAIN_BITS)
     return stage, float(units[units > 0].mean()) if units.any() else 1.0
