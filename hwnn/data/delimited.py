@@ -79,7 +79,8 @@ def read_delimited(
     text = text.removesuffix("\x1a")  # DOS's end of file
     if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's own convention
         separator, text = hint[1], text[hint.end() - 1 :]
-    if re.match(r'\s*(<[!?a-zA-Z]+[ >]|\[\s*[\[{]|\{\s*")', text):
+    # A tag that a separator follows is only a column's name.
+    if re.match(r'\s*(<[!?a-zA-Z]+( |>(?! *[,;\t|]))|\[\s*[\[{]|\{\s*")', text):
         raise InputError("It looks like HTML, XML or JSON, and not a table. Save it as CSV.")
     lines = _Lines(text.encode(), separator or _sniff(text))
     starts, head = _head(lines)
