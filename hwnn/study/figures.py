@@ -20,6 +20,7 @@ from hwnn.study.tables import printable
 Row = Mapping[str, Any]
 MOST_CLASSES = 40  # in a confusion matrix
 MOST_CHARACTERS = 28
+MOST_NUMBERED = 15  # of a larger front, a panel numbers only the designs on its line
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^vPX<>"
@@ -145,8 +146,12 @@ def _front(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any, 
     costs, scores = points(ordered)
     best = (np.minimum if study["metric"] == "rmse" else np.maximum).accumulate(scores)
     (steps,) = axes.step(costs, best, where="post", color="#1d2630", linewidth=0.8)
-    for row, *point in zip(ordered, costs, scores, strict=True):
+    rises = np.diff(best, prepend=np.nan) != 0
+    for row, leads, *point in zip(ordered, rises, costs, scores, strict=True):
         style = styles[study["trials"][row["trial"]]["model"]]
+        if len(rows) > MOST_NUMBERED and not leads:
+            axes.scatter(*point, s=36, edgecolors="white", linewidths=0.5, zorder=2, **style)
+            continue
         axes.scatter(*point, s=150, edgecolors="white", zorder=3, color=style["color"])
         text = row["model"].partition("-")[0].lstrip("0")
         axes.text(*point, text, ha="center", va="center_baseline", color="white", size=7, zorder=3)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import queue
 import signal
 import threading
 import time
@@ -161,26 +162,33 @@ class Cluster(Workers):
         return self._data[data.digest]
 
     def run(self, jobs: Mapping[str, Job], deadline: float | None) -> Finished:
-        executor = self._client.get_executor(pure=False)
-        lost = CheckFailed(
-            "Lost the Dask scheduler. Finished trials are kept: run the same command to resume."
-        )
-        if self._client.status != "running":
-            raise lost
-        keys = {
-            executor.submit(run_trial, self._sent(data), trial): key
-            for key, (data, trial) in jobs.items()
-        }
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        keys = {}
         try:
-            with suppress(TimeoutError):
-                for future in futures.as_completed(keys, _left(deadline)):
-                    if future.cancelled():
-                        raise lost
-                    error = future.exception()
-                    yield keys[future], failure(error) if error else future.result()
-        finally:
-            if self._client.status == "running":
-                executor.shutdown(wait=False)  # cancels what is left
+            for key, (data, trial) in jobs.items():
+                future = self._client.submit(run_trial, self._sent(data), trial, pure=False)
+                keys[future] = key
+                future.add_done_callback(done.put)
+            for _ in jobs:
+                future = done.get(timeout=_left(deadline))
+                failed = future.status == "error"
+                yield keys[future], failure(future.exception()) if failed else future.result()
+        except queue.Empty:
+            self._client.cancel(list(keys))
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(
+                error, OSError | futures.CancelledError
+            ):
+                raise
+            raise CheckFailed(
+                "Lost the Dask scheduler. Finished trials are kept: run the same command to resume."
+            ) from None
 
     def close(self) -> None:
-        self._client.close()
+        # Closing while Dask looks for a lost scheduler logs a traceback that says nothing new.
+        own = logging.getLogger("distributed.client")
+        before, own.disabled = own.disabled, True
+        try:
+            self._client.close()
+        finally:
+            own.disabled = before

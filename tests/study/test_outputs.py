@@ -60,6 +60,13 @@ def test_the_page_shows_names_as_text_and_needs_nothing_else(out):
     )
 
 
+def test_a_file_may_start_with_such_a_name(tmp_path):
+    (tmp_path / "d.csv").write_text("<script>,=1+1,a_b%\n" + "1,2,<script>\n5,3,=1+1\n" * 6)
+    frame = hwnn.compare(tmp_path / "d.csv", "wisard", runs=1, baseline=False, workers=1)
+    pictures = frame.attrs["study"]["details"][0]["pictures"]
+    assert pictures["names"] == pictures["classes"] == NAMES[:2]
+
+
 def test_a_spreadsheet_gets_no_formula(out, study):
     for name in ("results.csv", "trials.csv"):
         with open(out / name, encoding="utf-8") as file:
