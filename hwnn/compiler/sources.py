@@ -21,7 +21,7 @@ def build_files(design: Design, file_layout: object = None) -> dict[str, str | b
     network, board, plan = design.network, design.options.board, design.candidate.plan()
     sources = emit(Core(plan, design.interface), CORE)
     init_files = sorted(name for name in sources if name.endswith(".hex"))
-    report = _report(design) | {"plan": plan.describe(), "init_files": init_files}
+    report: Report = _report(design) | {"plan": plan.describe(), "init_files": init_files}
     if file_layout:  # so that `encode` and `verify` pick the same columns as `predict`
         report["file_layout"] = file_layout
     if board:

@@ -75,7 +75,7 @@ def _close_calls(
 def _offspring(
     network: Network, pool: np.ndarray, random: np.random.Generator, count: int
 ) -> np.ndarray:
-    """Crossing over reaches the border between two classes, and nudging finds an exact tie on it."""
+    """Crossing over reaches the border between two classes; nudging finds an exact tie on it."""
     mothers, fathers = pool[random.integers(len(pool), size=(2, count))]
     share = mothers.shape[1] ** -random.random((count, 1))  # from one feature to all
     changed = random.random(mothers.shape, np.float32) < np.minimum(share, 0.6)
