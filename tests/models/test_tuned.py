@@ -13,7 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn import TunedWiSARDClassifier
-from hwnn.compiler.logic import encoder_cost
+from hwnn.compiler import logic
+from hwnn.compiler.design import Options
 from hwnn.errors import InputError
 from hwnn.models.tuned import training
 from hwnn.network import cost
@@ -29,7 +30,7 @@ def tuned(*args, **parameters):
 
 def formula_luts(network):
     size = network.tuple_size
-    return cost.tuned_core_luts(encoder_cost(network, size).lut, network.rams_per_class, size)
+    return cost.tuned_core_luts(logic.encoder_cost(network, size).lut, network.rams_per_class, size)
 
 
 @pytest.fixture
@@ -75,11 +76,12 @@ def test_refuses_a_budget_too_small_for_the_classes():
         tuned(20).fit(*DIGITS)
 
 
-def test_free_bits_of_a_wide_input_stay_within_the_flip_flops(no_trials):
-    random = np.random.default_rng(0)
-    X, y = random.integers(2, size=(400, 3000)), random.integers(2, size=400)
-    network = tuned(400).fit(X, y).network_
-    assert len(network.bit_features) + 2 * len(network.mapping) + 150 <= 800
+@pytest.mark.parametrize(("features", "classes", "luts"), [(3000, 2, 400), (40, 26, 2160)])
+def test_flip_flops_stay_within_twice_the_budget(features, classes, luts, no_trials):
+    X = np.random.default_rng(0).integers(2, size=(400, features))
+    network = tuned(luts).fit(X, np.arange(400) % classes).network_
+    (candidate,) = logic.candidates(network, Options(scores=False).target)
+    assert luts < cost.total(candidate.stages.values()).ff <= 2 * luts
 
 
 def test_rams_per_class_is_exact():

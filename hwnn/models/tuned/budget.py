@@ -3,19 +3,29 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 
 from hwnn.errors import InputError
 from hwnn.network import cost
 
 MAX_RAMS_PER_CLASS = 1 << 13
 MAX_BUDGET = 1_000_000
-FIXED_FLIP_FLOPS = 150
 UNLIMITED = 1 << 30
 
 
 @lru_cache(1 << 14)
 def core_luts(encoder_luts: int, rams: int, classes: int, lut_size: int) -> int:
     return cost.tuned_core_luts(encoder_luts, [rams] * classes, lut_size)
+
+
+@lru_cache(1 << 10)
+def core_flip_flops(rams: int, classes: int, lut_size: int) -> int:
+    """All but the input bits' own: the votes, the adders, the argmax and the handshake."""
+    latency = 2 + cost.popcount_cycles([rams], lut_size) + cost.argmax_cycles(classes)
+    parts = cost.popcount_cost([rams] * classes, lut_size) + cost.handshake_cost(latency)
+    return rams * classes + ceil(
+        (parts + cost.argmax_cost(classes, rams.bit_length(), lut_size)).ff
+    )
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,8 @@ class Budget:
 
     def require(self, encoder_luts: int) -> None:
         """Refuse a budget without room for one RAM a class and `encoder_luts`."""
-        least = self.core_luts(encoder_luts, 1)
+        flip_flops = core_flip_flops(1, self.classes, self.lut_size) + 1
+        least = max(self.core_luts(encoder_luts, 1), ceil(flip_flops / 2))
         if self.luts is not None and self.luts < least:
             raise InputError(
                 f"lut_budget={self.luts} is too small for {self.classes} classes. "
@@ -65,5 +76,4 @@ class Budget:
 
     def _bits_beside(self, rams: int) -> int:
         """Each input bit takes a flip-flop, and a chip has two of those for each LUT."""
-        luts = self.luts or 0
-        return max(2 * luts - 2 * rams * self.classes - FIXED_FLIP_FLOPS, luts // 4)
+        return 2 * (self.luts or 0) - core_flip_flops(rams, self.classes, self.lut_size)
