@@ -139,7 +139,7 @@ class Cluster(Workers):
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("--scheduler needs Dask: pip install 'hwnn[dask]'.") from None
+            raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'.") from None
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
