@@ -42,5 +42,5 @@ def __dir__() -> list[str]:
 
 
 def restore(payload: bytes) -> Any:
-    """Rebuild an estimator from its payload. Every model file names this function: never move it."""
+    """Rebuild an estimator from its payload. Every model file names this: never move it."""
     return import_module("hwnn.models.kinds").from_payload(payload)
