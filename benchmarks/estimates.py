@@ -2,7 +2,7 @@
 
     python benchmarks/estimates.py --data DIR
 
-Seeds below 100 are for fitting the formulas. Published errors come from seeds that were not used.
+Seeds below 200 are for fitting the formulas. Published errors come from seeds that were not used.
 """
 
 import argparse
@@ -79,11 +79,11 @@ def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=200)
     parser.add_argument("--boards", nargs="+", default=list(BOARDS))
     parser.add_argument("--kinds", nargs="+", default=KINDS)
     parser.add_argument("--designs", type=int, help="on each board")
-    parser.add_argument("--most-luts", type=int, default=2500)
+    parser.add_argument("--most-luts", type=int, default=1800)
     arguments = parser.parse_args()
     lines = [
         "| Board | Designs | LUT, median | LUT, worst | FF, median | BRAM, worst | DSP, worst |",

@@ -5,6 +5,7 @@ from typing import Any
 
 import cocotb
 from cocotb.triggers import Timer
+
 from hwnn.sim.player import UnknownBit, play
 
 

@@ -18,6 +18,7 @@ ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {
     RamNetwork: ("logic", "memory"),
     LayeredNetwork: ("mac",),
 }
+LOGIC_ALLOWANCE = 1.5  # it answers every clock, so it wins unless it is this much larger
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
 
@@ -52,7 +53,7 @@ def choose(
     for name in [arch] if arch else names:
         module = import_module(f"hwnn.compiler.{name}")
         options = [
-            replace(option, stages=shell | option.stages)
+            replace(option, stages=_scaled(shell | option.stages, target))
             for option in module.candidates(network, target)
         ]
         intervals += [option.timing.interval for option in options]
@@ -65,7 +66,18 @@ def choose(
             f"No design takes a sample every {interval} cycles. "
             f"The least --interval for this one is {min(intervals)}."
         )
-    return min(finalists, key=lambda option: target.size(option.cost))
+
+    def size(option: Candidate) -> tuple[bool, float]:
+        overflows, share = target.size(option.cost)
+        favoured = interval is None and option.architecture == "logic"
+        return overflows, share / LOGIC_ALLOWANCE if favoured else share
+
+    return min(finalists, key=size)
+
+
+def _scaled(stages: dict[str, Cost], target: Target) -> dict[str, Cost]:
+    scale = target.family.lut_scale
+    return {name: replace(cost, lut=cost.lut * scale) for name, cost in stages.items()}
 
 
 def require_fit(cost: Cost, target: Target, source: str, advice: str) -> None:

@@ -138,7 +138,9 @@ def _chains(heights: Heights, column: int, lut_size: int) -> list[tuple[Compress
         end += span
         luts += span if any(shape) or lut_size == 4 else 0
         width = min(largest_sum(tuple(taken[column:])).bit_length(), len(heights) - column)
-        if width > 2:  # Yosys makes plain logic of anything narrower
+        # Yosys makes plain logic of anything narrower. And it sends the narrower operand into the
+        # chain, so counters that end before the row does would each need a second LUT.
+        if width > 2 and (any(shape) or max(map(sum, counters)) == 1):
             chain = Compressor(column, tuple(counters), tuple(row[column:end]), carry, width, luts)
             options.append((chain, tuple(taken)))
     return options
