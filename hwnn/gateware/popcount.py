@@ -26,9 +26,13 @@ def heap_sum(
     for depth, level in enumerate(levels):
         sums = [_compress(pipe, heap, compressor, f"{name}_count") for compressor in level]
         # Bits that only wait take a reset, which keeps them out of shift-register LUTs.
-        waiting = iter(pipe.register_bits(list(chain(*heap)), f"{name}_held{depth}", reset=True))
+        waiting = reversed(
+            pipe.register_bits(list(chain(*heap))[::-1], f"{name}_held{depth}", reset=True)
+        )
         heap = [[next(waiting) for _ in column] for column in heap]
-        summed = iter(pipe.register_bits(list(chain(*sums)), f"{name}_level{depth}"))
+        # Stored in reverse, so that no row is one run of bits. Yosys would then feed the carry chain
+        # from the counters, at a second LUT a bit.
+        summed = reversed(pipe.register_bits(list(chain(*sums))[::-1], f"{name}_level{depth}"))
         for compressor in level:
             for offset in range(compressor.width):
                 heap[compressor.column + offset].append(next(summed))

@@ -57,7 +57,7 @@ def adder_tree(heights: Heights, lut_size: int) -> AdderTree:
     """The cheapest of several greedy trees, where a level of latency is worth two LUTs."""
     width = max(1, largest_sum(heights).bit_length())
     padded = (*heights, *[0] * width)[:width]
-    trees = [_greedy_tree(padded, lut_size, choosiness) for choosiness in (0, 0.5, 0.9, 1.2, 1.4)]
+    trees = [_greedy_tree(padded, lut_size, choosiness) for choosiness in (0, 0.5, 0.9, 1.2)]
     return min(trees, key=lambda tree: tree.luts + 2 * len(tree.levels))
 
 

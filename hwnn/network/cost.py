@@ -8,7 +8,7 @@ from typing import Any
 
 from hwnn.network.adders import adder_tree
 
-BUDGET_MARGIN = {6: 1.015, 4: 1.05}  # by LUT size
+BUDGET_MARGIN = {6: 1.01, 4: 1.05}  # by LUT size
 
 
 @dataclass(frozen=True)
@@ -119,4 +119,7 @@ def tuned_core_luts(encoder_luts: int, rams_per_class: Sequence[int], lut_size: 
     parts = popcount_cost(rams_per_class, lut_size) + argmax_cost(
         len(rams_per_class), width, lut_size
     )
-    return ceil((encoder_luts + sum(rams_per_class) + parts.lut) * BUDGET_MARGIN[lut_size]) + 8
+    # In one of a popcount's adders Yosys may take the operands the dearer way round.
+    swapped = 3 * sum(count > 12 for count in rams_per_class)
+    luts = encoder_luts + sum(rams_per_class) + parts.lut + swapped
+    return ceil(luts * BUDGET_MARGIN[lut_size]) + 8
