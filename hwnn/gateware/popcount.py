@@ -30,7 +30,7 @@ def heap_sum(
             pipe.register_bits(list(chain(*heap))[::-1], f"{name}_held{depth}", reset=True)
         )
         heap = [[next(waiting) for _ in column] for column in heap]
-        # Stored in reverse, so that no row is one run of bits. Yosys would then feed the carry chain
+        # Reversed, so that no row is one run of bits. Yosys would then feed the carry chain
         # from the counters, at a second LUT a bit.
         summed = reversed(pipe.register_bits(list(chain(*sums))[::-1], f"{name}_level{depth}"))
         for compressor in level:

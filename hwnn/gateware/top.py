@@ -13,6 +13,8 @@ from hwnn.wire.beats import Interface
 # An iCE40's block RAM reads as zeros for about 3 µs after configuration; this is five times that.
 RESET_SECONDS = 15e-6
 
+HARNESS_CHAINS = 64
+
 
 class Top(Elaboratable):
     """Module `hwnn_core` behind a `front`, which has `rx`, `tx` and the core's ports.
@@ -82,7 +84,12 @@ class Harness(wiring.Component):
         enable = Signal(reset_less=True)
         m.d.sync += enable.eq(~enable)
         with m.If(enable):
-            m.d.sync += chain.eq(Cat(self.rx, chain))
+            # Many short chains, since one of thousands overflows Yosys's stack. The XOR keeps their
+            # heads from being copies of one another.
+            heads = Cat(
+                self.rx, chain[: HARNESS_CHAINS - 1] ^ self.rx.replicate(HARNESS_CHAINS - 1)
+            )
+            m.d.sync += chain.eq(Cat(heads, chain))
         m.d.comb += inputs.eq(chain)
 
         level: Value = outputs
