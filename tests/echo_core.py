@@ -10,6 +10,7 @@ from amaranth.lib import wiring
 
 from hwnn.boards import load_board
 from hwnn.compiler.board_files import board_files
+from hwnn.compiler.report import interface_section
 from hwnn.gateware.link import core_ports
 from hwnn.network.base import Answers, Fields, Network
 from hwnn.network.coder import Coder
@@ -92,7 +93,7 @@ def write_echo_build(folder, network, *, bus_width=None, stall=0, scores=True, b
     cycles = (stall + 1) * interface.beats
     report = {
         "fingerprint": FINGERPRINT,
-        "interface": {"scores_on_port": scores},
+        "interface": interface_section(network, interface),
         "timing": dict.fromkeys(
             ["latency_cycles", "worst_latency_cycles", "worst_interval_cycles"], cycles
         ),

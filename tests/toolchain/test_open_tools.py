@@ -125,7 +125,7 @@ def test_synthesis_is_cached_by_content(tmp_path, caplog):
     assert runs_yosys() and not runs_yosys()
     (tmp_path / "t.hex").write_text("".join(f"{word ^ 1:x}\n" for word in range(256)))
     assert runs_yosys()
-    for result in run.cache_dir().glob("runs/*/out"):
+    for result in run.cache_dir().glob("runs/*/stat"):
         result.write_text("{")
     assert runs_yosys()
 

@@ -63,4 +63,4 @@ def test_one_flipped_bit_in_an_init_file_is_a_mismatch(tmp_path, file):
     words[5] = f"{int(words[5], 16) ^ 1:0{len(words[5])}x}"
     path.write_text("\n".join(words) + "\n")
     with pytest.raises(CheckFailed, match="Mismatch on generated row"):
-        build.verify(simulator="icarus", rows=120)
+        build.verify(simulator="icarus")
