@@ -58,13 +58,14 @@ def build(
 
     profile = None if board is None else load_board(board)
     options = Options(profile, arch, bus_width, interval, scores, reloadable, learning)
-    name, network = _named_network(model)
+    stored = _stored(model)
     if out is None:
+        name = Path(model).stem if isinstance(model, str | os.PathLike) else stored.kind
         out = Path("rtl_out", f"{name}_{options.board.name if options.board else 'core'}")
     check_destination(Path(out))
-    design = Design.of(network, options)
+    design = Design.of(stored.fitted["network_"], options)
     design.require_fit()
-    write_build(Path(out), build_files(design, _fitted(model).get("file_layout_")))
+    write_build(Path(out), build_files(design, stored.fitted.get("file_layout_")))
     return Build(out)
 
 
@@ -83,20 +84,10 @@ def connect(
 
         made = build if isinstance(build, Build) else Build(build)
         return ReloadableDevice(os.fspath(port), made, model, _stored, **options)
-    network = _named_network(model)[1]
-    fitted = _fitted(model)
+    fitted = _stored(model).fitted
+    network = fitted["network_"]
     options |= {"labels": fitted.get("classes_"), "target_shape": fitted.get("target_shape_")}
     return Device(os.fspath(port), network, fingerprint(network), **options)
-
-
-def _fitted(model: Any) -> dict[str, Any]:
-    return read_model(model).fitted if isinstance(model, str | os.PathLike) else vars(model)
-
-
-def _named_network(model: Any) -> tuple[str, Network]:
-    stored = _stored(model)
-    name = Path(model).stem if isinstance(model, str | os.PathLike) else stored.kind
-    return name, stored.fitted["network_"]
 
 
 def _stored(model: Any) -> StoredModel:
@@ -157,7 +148,9 @@ class Build:
         from hwnn.compiler.reloading import contents_for
 
         design, words = reloadable_design(self.network, self.report, self.folder)
-        contents = contents_for(self.network, design.candidate.plan(), _named_network(model)[1])
+        contents = contents_for(
+            self.network, design.candidate.plan(), _stored(model).fitted["network_"]
+        )
         pairs = zip(words.addresses().tolist(), words.pack(contents), strict=True)
         return [(address, int.from_bytes(word.tobytes(), "little")) for address, word in pairs]
 

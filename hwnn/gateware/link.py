@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwnn.gateware.link_framing import Inbox, Outbox
 from hwnn.gateware.link_words import Keeper
+from hwnn.gateware.trees import select_byte
 from hwnn.gateware.uart import UartReceiver, UartTransmitter
 from hwnn.gateware.word_port import word_ports
 from hwnn.wire.beats import Interface
@@ -97,7 +98,7 @@ class Link(wiring.Component):
             with m.State("identify"):
                 m.d.comb += [
                     reply.valid.eq(1),
-                    reply.payload.eq(_byte(identity, index)),
+                    reply.payload.eq(select_byte(identity, index)),
                     outbox.last.eq(index == self.sizes[Kind.IDENTIFY].reply - 1),
                 ]
                 with m.If(reply.ready & outbox.last):
@@ -120,7 +121,7 @@ class Link(wiring.Component):
                 m.d.sync += answered.eq(self.m_axis_tvalid)
                 m.d.comb += [
                     reply.valid.eq(answered),
-                    reply.payload.eq(_byte(answer, index)),
+                    reply.payload.eq(select_byte(answer, index)),
                     outbox.last.eq(index == Mux(kind == Kind.SCORE, long, short)),
                 ]
                 with m.If(answered & reply.ready & outbox.last):
@@ -176,13 +177,3 @@ class Feeder(wiring.Component):
             if beats > 1:
                 m.d.sync += beat.eq(Mux(self.last, 0, beat + 1))
         return m
-
-
-def _byte(value: Value, index: Value) -> Value:
-    """A tree of two-way choices, which maps to half the LUTs of a Switch."""
-    parts = [value[start : start + 8] for start in range(0, len(value), 8)]
-    for level in range((len(parts) - 1).bit_length()):
-        pairs = zip(parts[::2], parts[1::2], strict=False)
-        odd_one = parts[len(parts) & ~1 :]
-        parts = [Mux(index[level], high, low) for low, high in pairs] + odd_one
-    return parts[0]

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Module, Signal, Value
 
-from hwnn.gateware.trees import select
+from hwnn.gateware.trees import select_byte
 from hwnn.wire.frames import ADDRESS_BYTES, CHANGES, MODEL_ID_BYTES, Kind
 
 
@@ -21,10 +21,6 @@ class Keeper:
             8 * MODEL_ID_BYTES, init=int.from_bytes(link.identity.model_id, "little")
         )
         self._in_turn = Signal(name="in_turn")
-
-    def _byte_of(self, value: Value) -> Value:
-        parts = [value[start : start + 8] for start in range(0, len(value), 8)]
-        return select(parts, self.index[: (len(parts) - 1).bit_length()])
 
     def _after(self, m: Module, moves: Value, count: int) -> Any:
         """Count a byte on `moves`, and enter a block that applies to the last of `count`."""
@@ -44,7 +40,7 @@ class Keeper:
 
     def _give(self, m: Module, value: Value, count: int) -> Any:
         reply = self.outbox.reply
-        m.d.comb += [reply.valid.eq(1), reply.payload.eq(self._byte_of(value))]
+        m.d.comb += [reply.valid.eq(1), reply.payload.eq(select_byte(value, self.index))]
         return self._after(m, reply.ready, count)
 
     def first_states(self, m: Module) -> None:
@@ -76,7 +72,9 @@ class Keeper:
         m.d.comb += [link.mem_address.eq(address), link.mem_wdata.eq(word)]
 
         with m.State("compare"):
-            with m.If(requests.valid & (requests.payload != self._byte_of(self.model_id))):
+            with m.If(
+                requests.valid & (requests.payload != select_byte(self.model_id, self.index))
+            ):
                 m.d.sync += in_turn.eq(0)
             with self._take(m, MODEL_ID_BYTES):
                 m.next = "rename"

@@ -22,3 +22,9 @@ def select(choices: Sequence[Value], index: Value) -> Value:
         pairs = [choices[start : start + 2] for start in range(0, len(choices), 2)]
         choices = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
     return choices[0]
+
+
+def select_byte(value: Value, index: Value) -> Value:
+    """Two-way choices map to half the LUTs of a Switch."""
+    parts = [value[start : start + 8] for start in range(0, len(value), 8)]
+    return select(parts, index[: (len(parts) - 1).bit_length()])
