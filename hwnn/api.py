@@ -133,7 +133,10 @@ class Build:
     def interface(self) -> Interface:
         from hwnn.compiler.report import interface_of
 
-        return interface_of(self.report)
+        interface = interface_of(self.report)
+        if list(interface.feature_bits) != self.network.coder.widths.tolist():
+            raise InputError(f"The report in {self.folder} is not its network's. Build again.")
+        return interface
 
     def encode(self, X: Any) -> Iterator[str]:
         """The rows as input beats, one hex number each."""

@@ -112,7 +112,7 @@ def random_ram_network(
 def random_input_stage(rng, coder):
     bits = int(rng.choice([1, 2, 4, 8, 12]))
     if not coder.categories and rng.random() < 0.4:
-        return InputStage.top_bits(coder.widths, bits)
+        return top_bits(coder.widths, bits)
     rows = []
     for feature, width in enumerate(coder.widths.tolist()):
         if feature in coder.categories:
@@ -185,3 +185,10 @@ def random_layered_network(rng, *, kinds=None, head=None, nodes=None):
         return LayeredNetwork(coder, (), stage, tuple(layers), head, *rng.normal(size=(2, count)))
     labels = tuple(f"c{index}" for index in range(count))
     return LayeredNetwork(coder, labels, stage, tuple(layers), head)
+
+
+def top_bits(widths, bits):
+    """Every feature as it is, less the low bits of codes that are wider than `bits`."""
+    zeros = np.zeros(len(widths), np.int64)
+    shift = np.maximum(np.asarray(widths) - bits, 0)
+    return InputStage(np.arange(len(widths)), zeros + NUMERIC, zeros + 1, zeros, shift, bits)

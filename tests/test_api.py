@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -109,3 +110,35 @@ def test_the_verilog_passes_verilators_lint(tmp_path, options):
     assert subprocess.run(lint, cwd=tmp_path, capture_output=True).returncode
     subprocess.run([*lint[:-1], "hwnn_core.vlt", lint[-1]], cwd=tmp_path, check=True)
     subprocess.run([*lint[:-1], "hwnn_core.vlt", lint[-1], "hwnn_top.v"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "value"),
+    [
+        ("interface", "bus_bits", None),
+        ("timing", "latency_cycles", None),
+        ("interface", "feature_bits", [4, 12, 8, 8]),
+    ],
+)
+def test_a_damaged_report_is_named(model, tmp_path, section, key, value):
+    report = hwnn.build(model, out=tmp_path).report
+    del report[section][key]
+    report[section] |= {key: value} if value else {}
+    (tmp_path / "report.json").write_text(json.dumps(report))
+    with pytest.raises(InputError, match=r"Build (the model )?again"):
+        list(hwnn.Build(tmp_path).encode(X))
+
+
+def test_the_report_says_what_a_regression_output_is_worth(tmp_path):
+    model = hwnn.ELMRegressor(4, random_state=0).fit(X[:, :3], 1e6 + X[:, 3])
+    interface = hwnn.build(model, out=tmp_path, interval=50).report["interface"]
+    outputs = model.network_.evaluate(model.network_.coder.encode(X[:, :3])).outputs
+    values = outputs * interface["output_scale"] + interface["output_offset"]
+    assert values[:, 0].tolist() == model.predict(X[:, :3]).tolist()
+    assert str(interface["output_scale"]) in (tmp_path / "README.md").read_text()
+
+
+def test_texts_that_spell_one_number_stay_apart():
+    rows = np.array([["1.1"], ["1.10"], ["beta"], ["02"]] * 5, object)
+    model = hwnn.WiSARDClassifier(4, 1, random_state=0).fit(rows, [0, 1, 2, 3] * 5)
+    assert model.predict([*rows[:4], ["2"]]).tolist() == [0, 1, 2, 3, 3]

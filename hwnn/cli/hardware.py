@@ -15,9 +15,14 @@ from hwnn.cli.output import notice, print_json, print_table
 def program(
     folder: shared.Folder,
     flash: Annotated[bool, Option("--flash", help="Keep it through a power cycle.")] = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Load a build's bitstream onto its board, with openFPGALoader."""
-    print(f"Loaded {hwnn.Build(folder).program(flash=flash)}")
+    loaded = hwnn.Build(folder).program(flash=flash)
+    if as_json:
+        print_json({"bitstream": str(loaded), "flash": flash})
+    else:
+        print(f"Loaded {loaded}")
 
 
 def simulate(

@@ -12,6 +12,8 @@ from hwnn.compiler.page import PAGE, design_page
 from hwnn.errors import InputError
 from hwnn.gateware.plan import Timing
 from hwnn.network.base import Fields, Network
+from hwnn.network.cost import Cost
+from hwnn.network.layered import LayeredNetwork
 from hwnn.store.model_file import read_model
 from hwnn.wire.beats import Interface
 from hwnn.wire.words import WordMap
@@ -22,6 +24,12 @@ FORMAT = 1
 FORMULA = {"source": "formula", "tool": "hwnn", "version": __version__}
 
 Report = dict[str, Any]
+_NEEDED = {  # by section: what later commands read
+    "": {"fingerprint", "init_files", "wrapper", "to_make_smaller"},
+    "options": {"board", "arch", "bus_width", "interval", "scores"},
+    "timing": {"busy_cycles", "cycles_per_raise"}
+    | {f"{worst}{name}_cycles" for worst in ("", "worst_") for name in ("latency", "interval")},
+}
 
 
 def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
@@ -36,7 +44,15 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
         "scores": asdict(interface.scores),
         "classes": list(network.classes),
         "feature_bits": list(interface.feature_bits),
+        **_units_section(network),
     } | (_words_section(interface.words) if interface.words else {})
+
+
+def _units_section(network: Network) -> dict[str, Any]:
+    """A regression output is worth output * output_scale + output_offset."""
+    names = ("output_scale", "output_offset")
+    regression = isinstance(network, LayeredNetwork) and not network.classes
+    return {name: getattr(network, name).tolist() for name in names if regression}
 
 
 def _words_section(words: WordMap) -> dict[str, Any]:
@@ -90,9 +106,11 @@ def read_report(folder: Path) -> Report:
             raise InputError(
                 f"{path} has format {report['format']}, from a newer hwnn. Upgrade it."
             )
-        missing = {"options", "interface", "timing", "resources", "fingerprint"} - set(report)
-        if missing:
-            raise KeyError(*missing)
+        interface_of(report)
+        for part, keys in _NEEDED.items():
+            if missing := keys - set(report[part] if part else report):
+                raise KeyError(min(missing))
+        Cost.of(report["resources"]["estimate"])
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:

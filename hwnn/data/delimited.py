@@ -219,14 +219,14 @@ def _body(
 
 
 def _text_types(head: list[list[str]], width: int) -> dict[int, str]:
-    """The columns to read as text. The parser makes categories fastest, if they repeat."""
+    """The columns to read as text. Never as pandas categories, which turn 1.10 into 1.1."""
     rows = [row for row in head if len(row) == width]
     types = {}
     for place, column in enumerate(zip(*rows, strict=True)):
         distinct, last = set(column), place == width - 1
         repeats = 4 * len(distinct) <= len(column)
         if any(map(cells.is_word, column if last else column[:3])) or (last and repeats):
-            types[place] = "category" if repeats else "str"
+            types[place] = "str"
     return types
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.network.chunks import row_chunks
-from hwnn.network.columns import Columns, category_text, distinct_cells
+from hwnn.network.columns import Columns, category_text, cell_text, distinct_cells
 from hwnn.network.limits import MAX_CODE_BITS, MAX_FEATURES
 from hwnn.network.validation import freeze_array, is_integer, is_texts, read_only, require
 
@@ -109,7 +109,10 @@ class Coder:
         np.copyto(codes, self.fill, where=np.isnan(codes))
         for feature, known in self._category_codes.items():
             cells, places = distinct_cells(table.cells[feature])
-            found = [known.get(category_text(cell), len(known)) for cell in cells]
+            found = [
+                known.get(cell_text(cell), known.get(category_text(cell), len(known)))
+                for cell in cells
+            ]
             codes[:, feature] = np.array(found)[places]
         return codes
 

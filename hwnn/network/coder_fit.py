@@ -7,7 +7,7 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.network.chunks import row_chunks, sample_rows
 from hwnn.network.coder import Coder
-from hwnn.network.columns import Columns, category_text, cell_number, distinct_cells
+from hwnn.network.columns import Columns, category_texts, cell_number, distinct_cells
 from hwnn.network.limits import MAX_CATEGORIES, MAX_CODE_BITS, MAX_FEATURES, check_limit
 from hwnn.network.validation import is_integer
 
@@ -177,7 +177,7 @@ def _find_categories(table: Columns, marked: Any) -> dict[int, tuple[str, ...]]:
             # A few words among many numbers are typing errors, which reading the column names.
             if not words or len(cells) > 10 * words + 5:
                 continue
-        texts = sorted({category_text(cell) for cell in cells})
+        texts = category_texts(cells)
         what = f"categories in {table.title(feature)}"
         check_limit(what, len(texts), MAX_CATEGORIES, "Leave it out if it is an id.")
         categories[feature] = tuple(texts)

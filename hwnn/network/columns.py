@@ -1,6 +1,8 @@
 """One view of arrays, nested lists and DataFrames, and what their cells mean."""
 
 import re
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +34,14 @@ def category_text(cell: Any) -> str:
         return str(int(text))
     number = float(text)
     return str(int(number)) if number.is_integer() else repr(number)
+
+
+def category_texts(cells: Collection[Any]) -> list[str]:
+    """A column's categories. Texts such as "1.1" and "1.10" stay as typed if both are in it."""
+    typed = {cell_text(cell) for cell in cells if isinstance(cell, str | bytes)}
+    spellings = Counter(map(category_text, typed))
+    rivals = {text for text in typed if spellings[category_text(text)] > 1} - {"", MISSING}
+    return sorted(rivals | {category_text(cell) for cell in cells if cell_text(cell) not in rivals})
 
 
 def cell_number(cell: Any) -> float | None:

@@ -39,13 +39,6 @@ class InputStage:
             f"inputs must have 1 to {MAX_ACTIVATION_BITS} bits",
         )
 
-    @classmethod
-    def top_bits(cls, widths: np.ndarray, bits: int) -> "InputStage":
-        """Every feature as it is, less the low bits of codes that are wider than `bits`."""
-        zeros = np.zeros(len(widths), np.int64)
-        shift = np.maximum(np.asarray(widths) - bits, 0)
-        return cls(np.arange(len(widths)), zeros + NUMERIC, zeros + 1, zeros, shift, bits)
-
     def __len__(self) -> int:
         return len(self.features)
 

@@ -13,8 +13,8 @@ from hwnn.gateware.digits import digits_for, signed_powers, spell
 from hwnn.network.activations import Clip
 from hwnn.network.coder import Coder
 from hwnn.network.connections import Dense, Distance, Taps
-from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer, LayeredNetwork
+from tests.random_networks import top_bits
 
 RNG = np.random.default_rng(0)
 ARTY = load_board("arty_a7")
@@ -27,7 +27,7 @@ def network_of(connections, classes=3, voters=1):
         Layer(connections, np.zeros(nodes, int), None, 6, Clip(8)),
         Layer(Dense(beta, voters), np.zeros(classes * voters, int)),
     )
-    labels, stage = tuple(map(str, range(classes))), InputStage.top_bits(widths, 8)
+    labels, stage = tuple(map(str, range(classes))), top_bits(widths, 8)
     head = "vote" if voters > 1 else "argmax"
     return LayeredNetwork(Coder.identity(widths), labels, stage, layers, head)
 

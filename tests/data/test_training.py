@@ -82,3 +82,12 @@ def test_a_wrong_label_or_target_is_named(write):
         read_training(write(text()), Options(label=["size"]))
     with pytest.raises(InputError, match="row 1 has 'a' in column 'kind'"):
         read_training(write(text()), regression=True)
+
+
+@pytest.mark.parametrize(
+    "labels", [["1.1", "1.10", "2.5"], ["+1", "-1"], ["007", "010"], ["true", "false"]]
+)
+def test_labels_that_repeat_stay_as_typed(tmp_path, labels):
+    rows = [f"{row % 7 / 2},{labels[row % len(labels)]}\n" for row in range(90)]
+    (tmp_path / "t.csv").write_text("".join(["x,class\n", *rows]))
+    assert list(read_training(tmp_path / "t.csv").y[: len(labels)]) == labels

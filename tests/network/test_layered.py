@@ -9,18 +9,17 @@ from hwnn.errors import InputError
 from hwnn.network.activations import Clip, Lookup
 from hwnn.network.coder import Coder
 from hwnn.network.connections import Dense, Distance
-from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer, LayeredNetwork
 from hwnn.store import payload
 from tests.oracle import layered_answer
-from tests.random_networks import random_codes, random_layered_network
+from tests.random_networks import random_codes, random_layered_network, top_bits
 
 
 def linear(weights, bits=8, **layer):
     widths, nodes = np.full(len(weights), bits), weights.shape[1]
     layers = (Layer(Dense(weights), np.zeros(nodes, int), **layer),)
     units = np.full(nodes, 0.5), np.ones(nodes)
-    stage = InputStage.top_bits(widths, bits)
+    stage = top_bits(widths, bits)
     return LayeredNetwork(Coder.identity(widths), (), stage, layers, "outputs", *units)
 
 

@@ -8,9 +8,9 @@ from hwnn.errors import CheckFailed
 from hwnn.network.activations import Lookup
 from hwnn.network.coder import Coder
 from hwnn.network.connections import Dense, Distance
-from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer, LayeredNetwork
 from hwnn.verify import vectors
+from tests.random_networks import top_bits
 
 
 def network_of(kind):
@@ -25,7 +25,7 @@ def network_of(kind):
             Distance(rng.integers(256, size=(6, 9)), kind), np.full(9, -1), None, 0, table
         )
     layers = hidden, Layer(Dense(rng.integers(1, 8, (9, 2))), np.zeros(2, int))
-    stage = InputStage.top_bits(widths, 8)
+    stage = top_bits(widths, 8)
     return LayeredNetwork(Coder.identity(widths), ("a", "b"), stage, layers, "argmax")
 
 
