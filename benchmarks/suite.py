@@ -32,6 +32,7 @@ SIZES = {  # rows, features, classes
     "classes": (5_000, 16, 40),
 }
 VERIFIED_ROWS = 16
+ELM_INTERVAL = 200  # without one, an ELM's circuit grows to fill the board
 
 
 def write_table(path: Path, rows: int, features: int, classes: int) -> None:
@@ -59,7 +60,8 @@ def through_api(kind: str, data: Path, folder: Path, *, circuits: bool = True) -
     step(lambda: hwnn.save(model, folder / "api.pkl"))
     step(lambda: hwnn.load(folder / "api.pkl"))
     if circuits:
-        build = step(lambda: hwnn.build(model, out=folder / "api"))
+        interval = ELM_INTERVAL if "elm" in kind else None
+        build = step(lambda: hwnn.build(model, out=folder / "api", interval=interval))
         step(lambda: build.verify(table.X, simulator="icarus", rows=VERIFIED_ROWS))
     return cells
 
@@ -79,7 +81,9 @@ def through_cli(kind: str, data: Path, folder: Path) -> list[str]:
         step("predict", "--model", model, "--data", data),
         "",
         step("info", "--model", model),
-        step("build", "--model", model, "--out", out),
+        step(
+            "build", "--model", model, "--out", out, *["--interval", ELM_INTERVAL] * ("elm" in kind)
+        ),
         step("verify", out, "--data", data, "--simulator", "icarus", "--rows", VERIFIED_ROWS),
     ]
 
