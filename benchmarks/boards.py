@@ -44,7 +44,6 @@ FOR_LUT4 = {"lut_budget": 2000, "tuple_size": 4, "image_shape": (28, 28)}
 BYTE_WIDE, SLOW_AND_NARROW = {"bus_width": 8, "scores": False}, {"bus_width": 8, "interval": 500}
 CASES = [
     Case("WiSARD", "satimage", "WiSARDClassifier", FIXED, OPEN_BOARDS, LOGIC),
-    Case("WiSARD", "satimage", "WiSARDClassifier", FIXED, ("ulx3s_85f",), LOGIC, harness=True),
     Case("Bleaching WiSARD", "satimage", "WiSARDClassifier", DYNAMIC, OPEN_BOARDS, MEMORY),
     Case("ELM", "satimage", "ELMClassifier", {"n_hidden": 48}, OPEN_BOARDS, SLOW_AND_NARROW),
     Case("Tuned WiSARD", "mnist", TUNED, FOR_LUT4, ("icebreaker",), BYTE_WIDE),
