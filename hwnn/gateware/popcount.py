@@ -26,13 +26,9 @@ def heap_sum(
     for depth, level in enumerate(levels):
         sums = [_compress(pipe, heap, compressor, f"{name}_count") for compressor in level]
         # Bits that only wait take a reset, which keeps them out of shift-register LUTs.
-        waiting = reversed(
-            pipe.register_bits(list(chain(*heap))[::-1], f"{name}_held{depth}", reset=True)
-        )
+        waiting = iter(pipe.register_bits(list(chain(*heap)), f"{name}_held{depth}", reset=True))
         heap = [[next(waiting) for _ in column] for column in heap]
-        # Reversed, so that no row is one run of bits. Yosys would then feed the carry chain
-        # from the counters, at a second LUT a bit.
-        summed = reversed(pipe.register_bits(list(chain(*sums))[::-1], f"{name}_level{depth}"))
+        summed = iter(pipe.register_bits(list(chain(*sums)), f"{name}_level{depth}"))
         for compressor in level:
             for offset in range(compressor.width):
                 heap[compressor.column + offset].append(next(summed))
@@ -43,6 +39,7 @@ def heap_sum(
 def _compress(pipe: Pipeline, heap: list[list[Value]], compressor: Compressor, name: str) -> Value:
     """Take the compressor's bits off the heap, oldest first so that none lingers in registers."""
     counted: list[Value] = []
+    padding: list[Value] = []
     for shape in compressor.counters:
         columns = heap[compressor.column + len(counted) :]
         bits = [columns[offset].pop(0) for offset, count in enumerate(shape) for _ in range(count)]
@@ -51,13 +48,16 @@ def _compress(pipe: Pipeline, heap: list[list[Value]], compressor: Compressor, n
             counted += [
                 Const(table, 1 << len(bits)).bit_select(inputs, 1) for table in _tables(shape)
             ]
+            # Yosys feeds a carry chain from the narrower operand, and from the counters that
+            # takes a second LUT a bit. This 0 widens them, and is folded away only afterwards.
+            padding = [Const(0, 1 << len(bits)).bit_select(inputs, 1)]
         else:
             counted += bits or [Const(0, 1)]
     total: Value = Cat(counted)
     if compressor.chained:
         columns = heap[compressor.column :]
         row = [columns[j].pop(0) if used else Const(0, 1) for j, used in enumerate(compressor.row)]
-        total = Cat(row) + total
+        total = Cat(row) + Cat(total, padding)
         if compressor.carry:
             total += columns[0].pop(0)
     return pipe.wire(total[: compressor.width], name)

@@ -119,19 +119,5 @@ def tuned_core_luts(encoder_luts: int, rams_per_class: Sequence[int], lut_size: 
     parts = popcount_cost(rams_per_class, lut_size) + argmax_cost(
         len(rams_per_class), width, lut_size
     )
-    swapped = sum(_swap_allowance(int(count), lut_size) for count in rams_per_class)
-    luts = encoder_luts + sum(rams_per_class) + parts.lut + swapped
+    luts = encoder_luts + sum(rams_per_class) + parts.lut
     return ceil(luts * BUDGET_MARGIN[lut_size]) + 8
-
-
-def _swap_allowance(count: int, lut_size: int) -> int:
-    """Yosys may feed a carry chain from its counters, at a second LUT a bit, if the row is as wide.
-
-    Up to 66 bits it was seen to do so in one chain at most. Past that, allow for all.
-    """
-    if count <= 66:
-        return 3 * (count > 12)
-    chains = (chain for level in adder_tree((count,), lut_size).levels for chain in level)
-    return sum(
-        len(chain.row) for chain in chains if all(chain.row) and max(map(sum, chain.counters)) > 1
-    )
