@@ -37,5 +37,6 @@ def at_least(code: Value, threshold: int, lut_size: int) -> Value:
         bits, part = code[low:high], threshold % (1 << high) >> low
         if number:
             bits, part = Cat(result, bits), 2 * part + 1
-        result = bits >= part if len(bits) > 1 else bits
+        # A truth table, since Yosys turns even a narrow `>=` into a carry chain on Gowin.
+        result = Const(-1 << part, 1 << len(bits)).bit_select(bits, 1) if len(bits) > 1 else bits
     return result
