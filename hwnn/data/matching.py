@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from hwnn.data import cells, labels, spellings, suspects
+from hwnn.data import cells, labels, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
@@ -27,6 +27,9 @@ def read_rows(
         ignored = {sheet.find(column, "--ignore") for column in options.ignore}
         match = _by_name if sheet.names and schema.names else _by_position
         places, label_places = match(sheet, schema, chosen or sheet.labels or [], ignored)
+        # Arrays can have no header, so they would have no way out of a wrong refusal.
+        if match is _by_position and schema.classes and not label_places and sheet.matrix is None:
+            stray_label.check_ends(sheet, schema, places)
 
         y, rows = _labels(sheet, schema, label_places) if labelled else (None, slice(None))
         whole = sheet.matrix is not None and places == list(range(sheet.matrix.shape[1]))

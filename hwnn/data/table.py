@@ -28,15 +28,17 @@ class Schema:
     categories: Mapping[int, Sequence[str]]
     classes: tuple[str, ...]  # empty for regression
     # Where the training file had its columns, as plain values for the model file: `width`,
-    # `features` and `labels` (positions), `label_names`, and LIBSVM's `first_index`.
+    # `features` and `labels` (positions), `label_names`, LIBSVM's `first_index`, and
+    # `class_counts`, which `stray_label.py` makes.
     layout: Mapping[str, Any] = field(default_factory=dict)
+    coder: Any = field(default=None, compare=False, repr=False)  # a trained model's
 
     @classmethod
     def of(cls, coder: Any, classes: Sequence[str], layout: Mapping[str, Any] | None) -> "Schema":
         width = len(coder.widths)
         if not layout or len(layout["features"]) != width:  # refitted since on other data
             layout = {}
-        return cls(width, coder.names, coder.categories, tuple(classes), layout)
+        return cls(width, coder.names, coder.categories, tuple(classes), layout, coder)
 
 
 @dataclass(frozen=True, eq=False)

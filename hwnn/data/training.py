@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from hwnn.data import cells, labels, spellings, suspects
+from hwnn.data import cells, labels, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted
@@ -45,14 +45,15 @@ def read_training(
         for feature, column in enumerate(features.values())
         if isinstance(column, Text)
     }
+    classes = () if regression else tuple(map(str, sorted(set(y.tolist()))))
     layout = {
         "width": sheet.width,
         "features": list(features),
         "labels": places,
         "label_names": [sheet.names[place] for place in places] if sheet.names else [],
         "first_index": sheet.first_index,
+        "class_counts": stray_label.training_evidence(list(features.values()), classes),
     }
-    classes = () if regression else tuple(map(str, sorted(set(y.tolist()))))
     schema = Schema(len(features), names, categories, classes, layout)
     apart = places == sheet.labels and not sheet.names
     label = "the file's own" if apart else ", ".join(map(sheet.title, places))
@@ -76,7 +77,7 @@ def _labels(
         )
     if not chosen and not sheet.labels and sheet.names:
         for other, name in enumerate(sheet.names[:-1]):
-            if name.lower() in ("class", "label", "target"):
+            if name.lower() in stray_label.LABEL_NAMES:
                 sheet.notes.append(f"If {sheet.title(other)} is the label, pass --label {other}.")
     return labels.class_labels(given, title, sheet.notes), labelled
 

@@ -1,0 +1,93 @@
+"""A file with no header that lacks a feature but keeps its label is as wide as one with no label.
+
+Only the cells can tell the two apart: the column holds nothing but classes, and the feature that
+it would stand for seldom did in training.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hwnn.data import cells, spellings
+from hwnn.data.sheet import Column, Sheet, Text
+from hwnn.data.table import Schema, counted, some
+from hwnn.errors import InputError
+
+LABEL_NAMES = ("class", "label", "target")
+CHANCE = 1e-4  # that a correct file of independent rows holds only classes there
+LEAST_SHARE = 0.15  # rows typed by hand favour round numbers, so a handful prove nothing
+MOST_SHARE = 0.5  # a feature that usually looks like a class may always do so
+
+
+def class_counts(column: Column, classes: Sequence[str]) -> dict[str, int]:
+    """For each class that the column holds, in how many rows."""
+    if not isinstance(column, Text):
+        numbers = [key for key in map(spellings.spelling_key, classes) if not isinstance(key, str)]
+        column = Text.of(column[np.isin(column, numbers)])
+    counts: Counter[str] = Counter()
+    names = spellings.recognised(column.values, classes)
+    for name, rows in zip(names, np.bincount(column.places).tolist(), strict=False):
+        if name is not None:
+            counts[name] += rows
+    return dict(counts)
+
+
+def training_evidence(features: Sequence[Column], classes: Sequence[str]) -> dict[str, Any]:
+    """What a model file keeps for `check_ends`."""
+    first, last = (class_counts(features[end], classes) for end in (0, -1))
+    return {"rows": len(features[0]), "first": first, "last": last}
+
+
+def check_ends(sheet: Sheet, schema: Schema, places: list[int]) -> None:
+    """Refuse features, matched by position, of which one at an end is clearly the label."""
+    ends = {"last": schema.width - 1}
+    if schema.layout.get("labels") == [0]:
+        ends["first"] = 0
+    for end, feature in ends.items():
+        place = places[feature]
+        if sheet.names and sheet.names[place].lower() not in LABEL_NAMES:
+            continue  # a header is the user's word that this is a feature
+        column = sheet.columns[place]
+        found = class_counts(column, schema.classes)
+        rows = sum(found.values())
+        if rows < len(column) - cells.missing_rows(column).sum():
+            continue
+        share, trained = _in_training(schema, end, feature)
+        if share > MOST_SHARE or max(share, LEAST_SHARE) ** rows > CHANCE:
+            continue
+        name = f" ({schema.names[feature]!r})" if schema.names else ""
+        finding = (
+            f"Its {sheet.title(place)} holds only classes ({some(sorted(found))}), unlike the "
+            f"model's {end} feature{name} in training"
+        )
+        # One value may be a placeholder, and few enough rows may be a selection from training.
+        if len(found) > 1 and any(count > trained.get(key, 0) for key, count in found.items()):
+            raise InputError(
+                f"{finding}. So it seems to have a label and only {schema.width - 1:,} of the "
+                f"model's {counted(schema.width, 'feature')}. Add the missing column or, if all "
+                "are features, a header row that names them."
+            )
+        sheet.notes.append(f"{finding}. Read it as that feature; if it is a label, one is missing.")
+
+
+def _in_training(schema: Schema, end: str, feature: int) -> tuple[float, Mapping[str, float]]:
+    """The share of training rows in which the feature looked like a class, and each one's rows."""
+    if evidence := schema.layout.get("class_counts"):
+        return sum(evidence[end].values()) / evidence["rows"], evidence[end]
+    # A model from Python has only its coder, which says no more than what is possible.
+    if (coder := schema.coder) is None:
+        return 1, {}
+    if feature in schema.categories:
+        possible = class_counts(Text.of(np.array(schema.categories[feature])), schema.classes)
+        return (1 if possible else 0), {}
+    codes = {
+        name: round((key - coder.offset[feature]) * coder.scale[feature], 0)
+        for name in schema.classes
+        if not isinstance(key := spellings.spelling_key(name), str)
+    }
+    top, median = int(coder.top_codes[feature]), coder.fill[feature]
+    inside = {name: math.inf for name, code in codes.items() if 0 <= code <= top}
+    return (1 if median in codes.values() else MOST_SHARE if inside else 0), inside
