@@ -11,7 +11,7 @@ from hwnn.errors import InputError
 from hwnn.models import kinds
 from hwnn.network.base import Network
 from hwnn.network.cost import Cost
-from hwnn.store.model_file import StoredModel, fingerprint, read_model, write_model
+from hwnn.store.model_file import fingerprint, read_model, write_model
 from hwnn.wire.beats import Interface
 from hwnn.wire.bits import hex_lines
 
@@ -58,7 +58,7 @@ def build(
 
     profile = None if board is None else load_board(board)
     options = Options(profile, arch, bus_width, interval, scores, reloadable, learning)
-    stored = _stored(model)
+    stored = kinds.with_network(model)
     if out is None:
         name = Path(model).stem if isinstance(model, str | os.PathLike) else stored.kind
         out = Path("rtl_out", f"{name}_{options.board.name if options.board else 'core'}")
@@ -83,26 +83,11 @@ def connect(
         from hwnn.reloading import ReloadableDevice
 
         made = build if isinstance(build, Build) else Build(build)
-        return ReloadableDevice(os.fspath(port), made, model, _stored, **options)
-    fitted = _stored(model).fitted
+        return ReloadableDevice(os.fspath(port), made, model, **options)
+    fitted = kinds.with_network(model).fitted
     network = fitted["network_"]
     options |= {"labels": fitted.get("classes_"), "target_shape": fitted.get("target_shape_")}
     return Device(os.fspath(port), network, fingerprint(network), **options)
-
-
-def _stored(model: Any) -> StoredModel:
-    """A model that has a network, from an estimator, a file or the network itself."""
-    if isinstance(model, Network):
-        return StoredModel("network", {}, {"network_": model})
-    stored = read_model(model) if isinstance(model, str | os.PathLike) else kinds.to_stored(model)
-    if not stored.fitted:
-        raise InputError("The model has not been trained. Call its fit method before building it.")
-    if stored.network is None:
-        raise InputError(
-            "A floating-point model has no circuit. Train it again with precision=fixed, "
-            "the default, to get its fixed-point form."
-        )
-    return stored
 
 
 class Build:
@@ -152,7 +137,7 @@ class Build:
 
         design, words = reloadable_design(self.network, self.report, self.folder)
         contents = contents_for(
-            self.network, design.candidate.plan(), _stored(model).fitted["network_"]
+            self.network, design.candidate.plan(), kinds.with_network(model).fitted["network_"]
         )
         pairs = zip(words.addresses().tolist(), words.pack(contents), strict=True)
         return [(address, int.from_bytes(word.tobytes(), "little")) for address, word in pairs]

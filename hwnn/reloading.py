@@ -1,7 +1,6 @@
 """A running board whose model can be replaced, taught and read back."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -25,18 +24,11 @@ class ReloadableDevice(Device):
     and answers only while that is the one it was given, loaded or taught.
     """
 
-    def __init__(
-        self,
-        port: str,
-        build: Any,
-        model: Any,
-        stored: Callable[[Any], StoredModel],
-        **options: Any,
-    ) -> None:
+    def __init__(self, port: str, build: Any, model: Any, **options: Any) -> None:
         design, words = reloadable_design(build.network, build.report, build.folder)
-        self._words, self._built, self._to_stored = words, build.network, stored
+        self._words, self._built = words, build.network
         self._plan: Any = design.candidate.plan()
-        self._stored = stored(model)
+        self._stored = kinds.with_network(model)
         network = _network(self._stored)
         require_same_shape(self._built, self._plan, network)
         if design.options.board:
@@ -51,7 +43,7 @@ class ReloadableDevice(Device):
 
     def load(self, model: Any) -> Self:
         """Replace the board's counters or β with those of a model of the same shape."""
-        stored = self._to_stored(model)
+        stored = kinds.with_network(model)
         pages = self._pages(_network(stored))
         with self._talking():
             self._session.identify()

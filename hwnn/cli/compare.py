@@ -7,7 +7,7 @@ from typer import Option
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli import study_options as study
-from hwnn.cli.train import parse_settings
+from hwnn.cli.settings import parse_settings
 
 
 def compare(

@@ -9,7 +9,7 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.build import RESOURCES, cycles
 from hwnn.cli.output import compiling_announced, notice, print_json, print_table
-from hwnn.cli.train import make_estimator
+from hwnn.cli.settings import make_estimator
 
 BOARD = "arty_a7"
 # Each kind's parameters; a column each. Small, so that Amaranth's own simulator takes seconds.

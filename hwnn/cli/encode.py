@@ -2,8 +2,8 @@
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.model_files import rows_for_build
 from hwnn.cli.output import print_lines
+from hwnn.cli.rows import rows_for_build
 
 
 def encode(

@@ -9,7 +9,7 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli import study_options as study
 from hwnn.cli.output import notice
-from hwnn.cli.train import parse_settings
+from hwnn.cli.settings import parse_settings
 
 UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hwnn
-from hwnn.cli.output import notice
 from hwnn.errors import InputError
 
 if TYPE_CHECKING:
-    from hwnn.data import Options, Schema, Table
+    from hwnn.data import Schema
     from hwnn.store.model_file import StoredModel
 
 LAYOUT = "file_layout_"  # the fitted attribute that says where the training file had its columns
@@ -50,21 +49,4 @@ def answers_of(stored: "StoredModel", path: Path, X: Any) -> Any:
     """Without scikit-learn, wherever the model has a network."""
     if (network := stored.network) is None:
         return hwnn.load(path).predict(X)
-    return network.decode(network.evaluate(network.coder.encode(X)).outputs)
-
-
-def rows_for(source: str, schema: "Schema", options: "Options", labelled: bool = False) -> "Table":
-    from hwnn.data import read_rows
-
-    table = read_rows(source, schema, options, labelled=labelled)
-    for note in table.notes:
-        notice(f"{source}: {note}")
-    return table
-
-
-def rows_for_build(source: str, build: Any, options: "Options") -> "Table":
-    from hwnn.data import Schema
-
-    network = build.network
-    schema = Schema.of(network.coder, network.classes, build.report.get("file_layout"))
-    return rows_for(source, schema, options)
+    return network.answer(X, lambda answers: network.decode(answers.outputs))

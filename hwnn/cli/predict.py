@@ -7,8 +7,9 @@ from typer import Option
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.model_files import answers_of, read_trained, rows_for, schema_of
+from hwnn.cli.model_files import answers_of, read_trained, schema_of
 from hwnn.cli.output import compiling_announced, print_json, print_lines
+from hwnn.cli.rows import rows_for
 
 
 def predict(

@@ -6,8 +6,9 @@ from typer import Option
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.model_files import check_writable, read_trained, rows_for, schema_of
-from hwnn.cli.output import compiling_announced, print_json, print_lines
+from hwnn.cli.model_files import check_writable, read_trained
+from hwnn.cli.output import compiling_announced, notice, print_json, print_lines
+from hwnn.cli.rows import rows_to_learn
 
 Port = Annotated[str, Option("--port", metavar="SERIAL", help="The board's serial port.")]
 
@@ -39,7 +40,9 @@ def teach(
     check_writable(out, [data])
     stored = read_trained(model)
     options = Options(label or (), ignore or (), header=header, decimal=decimal)
-    table = rows_for(data, schema_of(stored), options, labelled=True)
+    table = rows_to_learn(data, stored, options)
+    for note in table.notes:
+        notice(f"{data}: {note}")
     with compiling_announced(), hwnn.connect(model, port, build=folder) as board:
         hwnn.save(board.partial_fit(table.X, table.y).read_model(), out)
     summary = f"The board learned {len(table):,} rows. Saved its counters as {out}"

@@ -1,6 +1,5 @@
 """hwnn train"""
 
-import ast
 import inspect
 import re
 import textwrap
@@ -14,9 +13,11 @@ from typer.core import TyperCommand
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.model_files import LAYOUT, check_writable, rows_for
+from hwnn.cli.model_files import LAYOUT, check_writable
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
+from hwnn.cli.rows import rows_for
+from hwnn.cli.settings import make_estimator, parse_settings
 from hwnn.errors import InputError
 
 
@@ -112,24 +113,3 @@ def train(
         print(f"Test RMSE: {result['test_rmse']:.6g} on {len(test_table):,} rows")
     elif test_table is not None:
         print(f"Test accuracy: {result['test_accuracy']:.2%} on {len(test_table):,} rows")
-
-
-def parse_settings(settings: list[str]) -> dict[str, Any]:
-    """Each value is a Python literal, or else a bare word."""
-    parameters = {}
-    for setting in settings:
-        name, equals, text = (part.strip() for part in setting.partition("="))
-        if not (name and equals and text):
-            raise InputError(f"--set takes NAME=VALUE, such as tuple_size=8, not {setting!r}.")
-        try:
-            parameters[name] = ast.literal_eval(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError):
-            parameters[name] = {"true": True, "false": False}.get(text, text)
-    return parameters
-
-
-def make_estimator(kind: str, regression: bool, seed: int, parameters: dict[str, Any]) -> Any:
-    from hwnn.models.kinds import configured, estimator_class
-
-    model = estimator_class(kind, regression)()
-    return configured(model, kind, parameters, random_state=seed, verbose=True)

@@ -8,8 +8,8 @@ from typer import Option
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.model_files import rows_for_build
 from hwnn.cli.output import compiling_announced, print_json
+from hwnn.cli.rows import rows_for_build
 from hwnn.errors import CheckFailed
 
 

@@ -12,12 +12,9 @@ from hwnn.errors import InputError
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, class_indices, find_classes
 from hwnn.network.base import Answers, Network
-from hwnn.network.chunks import row_chunks
 from hwnn.network.coder import Coder
 from hwnn.network.coder_fit import fit_coder
 from hwnn.network.columns import Columns
-
-PREDICT_CELLS = 1 << 22
 
 
 class NetworkEstimator(BaseEstimator):
@@ -76,12 +73,8 @@ class NetworkEstimator(BaseEstimator):
         return self._coder.select(X, type(self).__name__)
 
     def _answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
-        """One part of the golden model's answers, computed in bounded chunks."""
-        table, network = self._columns(X), self.network_
-        chunks = row_chunks(len(table), table.width + 8 * len(network.classes), PREDICT_CELLS)
-        parts = [table.rows(rows) for rows in chunks] if len(chunks) > 1 else [table]
-        picked = [pick(network.evaluate(network.coder.encode(part))) for part in parts]
-        return np.concatenate(picked)
+        table = self._columns(X)  # first, for its word on a model that is not fitted
+        return self.network_.answer(table, pick)
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
@@ -125,20 +118,3 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         """Each row's outputs in the target's units, exactly as the circuit answers."""
         values = self._answer(X, lambda answers: self.network_.decode(answers.outputs))
         return values.reshape(len(values), *self.target_shape_)
-
-    @staticmethod
-    def _target_rows(table: Columns, y: Any) -> tuple[np.ndarray, tuple[int, ...]]:
-        """The targets as floats [rows, outputs], and the shape for `target_shape_`."""
-        if y is None:
-            raise InputError("Training requires y to be passed, but the target y is None.")
-        try:
-            targets = np.asarray(y, np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"Regression targets must be numbers ({error}).") from None
-        if targets.ndim not in (1, 2) or len(targets) != len(table) or not targets.size:
-            raise InputError(
-                f"y needs targets for each of {len(table)} rows, got shape {targets.shape}."
-            )
-        if not np.isfinite(targets).all():
-            raise InputError("y contains NaN or infinity. Drop those rows.")
-        return targets.reshape(len(table), -1), targets.shape[1:]

@@ -43,6 +43,12 @@ class FixedLayer(NamedTuple):
     zero: float
 
 
+def table_levels(level_bits: int) -> tuple[np.ndarray, int]:
+    """The levels at which a `Lookup` holds values, and the fraction bits between them."""
+    fraction_bits = 0 if level_bits <= DIRECT_INDEX_BITS else level_bits // 2 - 1
+    return np.arange(0, (1 << level_bits) + bool(fraction_bits), 1 << fraction_bits), fraction_bits
+
+
 def fixed_layer(
     connections: Connections,
     step: float,
@@ -90,8 +96,7 @@ def fixed_layer(
         spacing = step * (1 << shift)
         low -= (spacing * (1 << level_bits) - (high - low)) / 2
         first = low + (spacing - step) / 2  # the middle of the sums that give level 0
-    fraction_bits = 0 if level_bits <= DIRECT_INDEX_BITS else level_bits // 2 - 1
-    levels = np.arange(0, (1 << level_bits) + bool(fraction_bits), 1 << fraction_bits)
+    levels, fraction_bits = table_levels(level_bits)
     values = curve.function(first + spacing * levels)
     zero, unit = float(values.min()), float(np.ptp(values) or 1) / ((1 << bits) - 1)
     table = np.rint((values - zero) / unit).astype(np.int64)

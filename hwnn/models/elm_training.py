@@ -12,9 +12,9 @@ from hwnn.models.normaliser import Normaliser, unrounded_codes
 from hwnn.models.parameters import is_auto
 from hwnn.models.quantiser import narrowest_widths
 from hwnn.models.random_nodes import Nodes
-from hwnn.models.ridge import Index, Solution, solve, some_rows
+from hwnn.models.ridge import Index, Solution, solve
 from hwnn.models.tasks import Task
-from hwnn.network.chunks import row_chunks
+from hwnn.network.chunks import row_chunks, some_rows
 from hwnn.network.columns import Columns
 from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer
@@ -93,15 +93,20 @@ class HiddenLayer:
             self._floats, integers, units, self.activation, weight_bits, hidden_bits
         )
 
+    def layers(self, widths: dict[str, int]) -> tuple[InputStage, list[Layer], float]:
+        """The circuit's form, and what one step of its last layer's outputs is worth."""
+        stage, (layer, unit, _) = self.fixed(**widths)
+        return stage, [layer], unit
+
     def solve(
         self, task: Task, C: Any, widths: dict[str, int], judged: bool, rows: Any = None
-    ) -> tuple[InputStage, Layer, Solution]:
-        stage, (layer, unit, _) = self.fixed(**widths)
+    ) -> tuple[InputStage, list[Layer], Solution]:
+        stage, layers, unit = self.layers(widths)
 
         def hidden(index: Index) -> np.ndarray:
-            return activations(stage, [layer], self.codes(index))
+            return activations(stage, layers, self.codes(index))
 
-        return stage, layer, solve(task.problem(layer.nodes, hidden, unit, rows), C, judged)
+        return stage, layers, solve(task.problem(layers[-1].nodes, hidden, unit, rows), C, judged)
 
 
 def choose_widths(hidden: HiddenLayer, task: Task, C: Any, given: dict[str, Any]) -> dict[str, int]:
@@ -128,9 +133,9 @@ def choose_widths(hidden: HiddenLayer, task: Task, C: Any, given: dict[str, Any]
 def train_fixed(hidden: HiddenLayer, task: Task, C: Any, given: dict[str, Any]) -> dict[str, Any]:
     """The fitted attributes. `given` holds the four widths, each a number or "auto"."""
     widths = choose_widths(hidden, task, C, given)
-    stage, layer, solution = hidden.solve(task, C, widths, is_auto(given["beta_bits"]))
+    stage, layers, solution = hidden.solve(task, C, widths, is_auto(given["beta_bits"]))
     beta, bias, widths["beta_bits"] = task.rounded(solution, given["beta_bits"])
-    network = task.network(hidden.normaliser.coder, stage, [layer], beta, bias)
+    network = task.network(hidden.normaliser.coder, stage, layers, beta, bias)
     return {"network_": network, "C_": solution.C, "widths_": widths}
 
 

@@ -1,11 +1,13 @@
 """The kinds of model, by the names that the command line and model files use."""
 
 import difflib
+import os
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from hwnn.errors import InputError
-from hwnn.store.model_file import StoredModel
+from hwnn.network.base import Network
+from hwnn.store.model_file import StoredModel, read_model
 
 REGRESSOR = "-regressor"  # ends the stored kind of a regressor
 
@@ -84,6 +86,21 @@ def to_stored(estimator: Any) -> StoredModel:
         if name.endswith("_") and not name.startswith("_")
     }
     return StoredModel(kind, estimator.get_params(deep=False), fitted)
+
+
+def with_network(model: Any) -> StoredModel:
+    """A model that has a network, from an estimator, a file or the network itself."""
+    if isinstance(model, Network):
+        return StoredModel("network", {}, {"network_": model})
+    stored = read_model(model) if isinstance(model, str | os.PathLike) else to_stored(model)
+    if not stored.fitted:
+        raise InputError("The model has not been trained. Call its fit method before building it.")
+    if stored.network is None:
+        raise InputError(
+            "A floating-point model has no circuit. Train it again with precision=fixed, "
+            "the default, to get its fixed-point form."
+        )
+    return stored
 
 
 def from_stored(stored: StoredModel) -> Any:

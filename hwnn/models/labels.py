@@ -1,4 +1,4 @@
-"""Labels of any type, and their class indices."""
+"""What `y` may be: labels of any type, with their class indices, or numeric targets."""
 
 import warnings
 from typing import Any
@@ -11,11 +11,13 @@ from hwnn.network.chunks import row_chunks
 from hwnn.network.columns import cell_text, distinct_cells, is_missing
 from hwnn.network.limits import MAX_CLASSES, check_limit
 
+NO_TARGET = "Training requires y to be passed, but the target y is None."
+
 
 def as_labels(y: Any, rows: int | None = None) -> np.ndarray:
     """`y` as a vector, of `rows` labels if that is given."""
     if y is None:
-        raise InputError("Training requires y to be passed, but the target y is None.")
+        raise InputError(NO_TARGET)
     if isinstance(y, list | tuple | set) and (
         len(types := set(map(type, y))) > 1 or tuple in types or isinstance(y, set)
     ):
@@ -33,6 +35,21 @@ def as_labels(y: Any, rows: int | None = None) -> np.ndarray:
             f"got shape {labels.shape}."
         )
     return labels
+
+
+def as_targets(y: Any, rows: int) -> np.ndarray:
+    """`y` as finite floats, [rows] or [rows, outputs]."""
+    if y is None:
+        raise InputError(NO_TARGET)
+    try:
+        targets = np.asarray(y, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Regression targets must be numbers ({error}).") from None
+    if targets.ndim not in (1, 2) or len(targets) != rows or not targets.size:
+        raise InputError(f"y needs targets for each of {rows} rows, got shape {targets.shape}.")
+    if not np.isfinite(targets).all():
+        raise InputError("y contains NaN or infinity. Drop those rows.")
+    return targets
 
 
 def find_classes(labels: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from hwnn.errors import InputError
 from hwnn.models.base import NetworkClassifier, NetworkEstimator, NetworkRegressor
 from hwnn.models.curves import CURVES
 from hwnn.models.elm_training import float_activations
+from hwnn.models.labels import as_targets
 from hwnn.models.normaliser import Normaliser
 from hwnn.models.parameters import AUTO, check_choice, check_integer, check_positive, is_auto
 from hwnn.models.random_nodes import Nodes
@@ -119,9 +120,10 @@ class LayeredRegressor(LayeredEstimator, NetworkRegressor):
         return tags
 
     def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
-        values, shape = self._target_rows(table, y)
+        targets = as_targets(y, len(table))
+        values = targets.reshape(len(table), -1)
         limits.check_limit("outputs", values.shape[1], limits.MAX_CLASSES, "Predict fewer.")
-        return Values(values), {"target_shape_": shape}
+        return Values(values), {"target_shape_": targets.shape[1:]}
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's outputs in the target's units; in fixed point, as the circuit answers."""

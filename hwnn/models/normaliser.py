@@ -66,11 +66,9 @@ class Normaliser:
     @cached_property
     def _inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Each input's feature, category, low end and span."""
-        counts = np.ones(len(self.coder.widths), np.int64)
-        for feature, values in self.coder.categories.items():
-            counts[feature] = len(values)
+        counts = self.coder.groups
         features = np.repeat(np.arange(len(counts)), counts)
-        numeric = ~np.isin(features, list(self.coder.categories))
+        numeric = ~self.coder.categorical[features]
         places = np.arange(len(features)) - (np.cumsum(counts) - counts)[features]
         low, high = self.ranges[:, features]
         span = np.where(numeric, high - low, counts[features] > 1)

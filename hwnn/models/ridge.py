@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from hwnn.models.parameters import is_auto
-from hwnn.network.chunks import row_chunks
+from hwnn.network.chunks import row_chunks, some_rows
 from hwnn.network.matmul import gram
 
 Index = slice | np.ndarray
@@ -17,13 +17,6 @@ C_GRID = 2.0 ** np.arange(-12, 25)
 CHUNK_ROWS = 4096
 JUDGED_ROWS = 2048  # leave-one-out answers are worked out for at most this many rows
 ROUNDING = 16 * np.finfo(np.float64).eps  # of a Gram matrix's trace: smaller eigenvalues are noise
-
-
-def some_rows(rows: int, most: int) -> np.ndarray:
-    """All rows, or a fixed draw of them in order."""
-    if rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 class Problem(NamedTuple):

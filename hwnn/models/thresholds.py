@@ -12,14 +12,6 @@ from hwnn.network.coder_fit import given_ranges, robust_range, sorted_columns
 SPACINGS = ("even", "quantile", "gaussian")
 
 
-def bit_groups(coder: Coder) -> np.ndarray:
-    """How many groups of bits each feature has: one, or one for each category."""
-    groups = np.ones(len(coder.widths), np.int64)
-    for feature, values in coder.categories.items():
-        groups[feature] = len(values)
-    return groups
-
-
 class Thermometers:
     """Places thresholds from a sample of training codes. None is true of every code."""
 
@@ -33,7 +25,7 @@ class Thermometers:
 
     def bits(self, counts: np.ndarray, spacing: str) -> tuple[np.ndarray, np.ndarray]:
         """A network's `bit_features` and `bit_values`, for `counts` bits in each group."""
-        sizes = counts * bit_groups(self.coder)
+        sizes = counts * self.coder.groups
         features = np.repeat(np.arange(len(sizes)), sizes)
         ranks = np.arange(len(features)) - (np.cumsum(sizes) - sizes)[features]
         shares = (ranks % counts[features] + 1) / (counts[features] + 1)
@@ -51,7 +43,7 @@ class Thermometers:
         elif spacing == "gaussian":
             cuts = np.clip(cuts, low, np.maximum(low, high - 1))
         above = np.minimum(np.floor(cuts) + 1, self.coder.top_codes[features])
-        categorical = np.isin(features, list(self.coder.categories))
+        categorical = self.coder.categorical[features]
         return features, np.where(categorical, ranks // counts[features], above).astype(np.int64)
 
     @cached_property

@@ -10,8 +10,9 @@ from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.thresholds import SPACINGS, Thermometers
 from hwnn.models.wisard_bloom import bloom_rows, choose_bloom_settings
-from hwnn.models.wisard_search import Sample, choose_settings
+from hwnn.models.wisard_search import choose_settings
 from hwnn.models.wisard_training import empty_network, trained
+from hwnn.models.wisard_trials import Sample
 from hwnn.network import limits
 from hwnn.network.base import Answers
 from hwnn.network.chunks import sample_rows

@@ -5,22 +5,15 @@ so this search counts nearly all of them for each candidate.
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hwnn.errors import InputError
+from hwnn.models import wisard_trials as shared
 from hwnn.models.parameters import is_auto
-from hwnn.models.thresholds import bit_groups
-from hwnn.models.wisard_search import (
-    MEMORY_HANDICAP,
-    SIZE_HANDICAP,
-    TELLING_ROWS,
-    TUPLE_INPUTS,
-    Sample,
-    bit_count_options,
-)
 from hwnn.models.wisard_training import Settings, empty_network, trained
+from hwnn.models.wisard_trials import OVER_BUDGET, Sample, Trial, Wishes, options
 from hwnn.network.chunks import row_chunks, sample_rows
 from hwnn.network.limits import MAX_TUPLE_SIZE
 from hwnn.network.ram import Bleaching
@@ -36,19 +29,13 @@ FOLDS = 5
 UNLIMITED_BITS = 1 << 28  # what memory_bits=None spends at most
 LEAST_FILTER = 1024  # of a filter sized by its rows: it leaves room for later ones
 TUPLE_HANDICAP = 1e-6  # for each bit: of equals, the smaller tuple generalises further
-OVER_BUDGET = -1
-
-
-class _Trial(NamedTuple):
-    merit: float
-    settings: Settings
 
 
 def bloom_rows(rows: int, features: int) -> np.ndarray | slice:
     return sample_rows(rows, features, min(SEARCH_CELLS, SEARCH_ROWS * features))
 
 
-def choose_bloom_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> Settings:
+def choose_bloom_settings(wishes: Wishes, sample: Sample, seed: int) -> Settings:
     best = _Search(wishes, sample, seed).best()
     if best.merit < OVER_BUDGET:
         raise InputError(
@@ -61,24 +48,20 @@ def choose_bloom_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> 
 class _Search:
     """A point has one place on each axis."""
 
-    def __init__(self, wishes: dict[str, Any], sample: Sample, seed: int) -> None:
+    def __init__(self, wishes: Wishes, sample: Sample, seed: int) -> None:
         self.wishes, self.sample, self.seed = wishes, sample, seed
         self.budget = wishes["memory_bits"] or UNLIMITED_BITS
-        self.groups = bit_groups(sample.thermometers.coder)
-        self.searching = is_auto(wishes["tuple_size"]) or is_auto(wishes["bits_per_feature"])
+        self.coder = sample.thermometers.coder
+        self.searching = shared.needs_search(wishes)
         self.given = None if isinstance(wishes["bleaching"], str) else int(wishes["bleaching"])
-
-        def options(name: str, automatic: Any) -> list[Any]:
-            return list(automatic) if is_auto(wishes[name]) else [wishes[name]]
-
         least = (self.given or 1).bit_length()
         ordered = sample.thermometers.ordered
         self.varying = (ordered != ordered[:, ordered.shape[1] // 2, None]).mean(axis=1)
         self.axes: list[list[Any]] = [
-            bit_count_options(sample.thermometers.coder, wishes["bits_per_feature"]),
-            options("tuple_size", TUPLE_SIZES),
-            options("counter_bits", sorted({max(least, width) for width in COUNTER_BITS})),
-            options("thresholds", ["even", "quantile"][: 1 + self.searching]),
+            shared.bit_count_options(self.coder, wishes["bits_per_feature"]),
+            options(wishes["tuple_size"], TUPLE_SIZES),
+            options(wishes["counter_bits"], sorted({max(least, width) for width in COUNTER_BITS})),
+            options(wishes["thresholds"], ["even", "quantile"][: 1 + self.searching]),
             list(QUIET_SHARES) if is_auto(wishes["bits_per_feature"]) else [0],
         ]
         rows = len(sample.codes)
@@ -86,19 +69,15 @@ class _Search:
         held = max(1, min(rows // FOLDS, SCORED_ROWS))
         folds = int(np.clip(SCORED_ROWS // 2 // held, 1, min(FOLDS, rows)))
         self.folds = [np.sort(order[held * fold :][:held]) for fold in range(folds)]
-        self.trials: dict[tuple[Any, ...], _Trial] = {}
+        self.trials: dict[tuple[Any, ...], Trial] = {}
 
-    def best(self) -> _Trial:
-        bits = int(np.argmin([abs(counts @ self.groups - 400) for counts in self.axes[0][:5]]))
-        starts = zip((bits, 5, 3, 0, 0), self.axes, strict=True)
+    def best(self) -> Trial:
+        starts = zip(
+            (shared.middling(self.axes[0], self.coder), 5, 3, 0, 0), self.axes, strict=True
+        )
         here = tuple(min(place, len(axis) - 1) for place, axis in starts)
-        # A first batch of a few rows or classes would choose by chance, for all that follow it.
-        labels = self.sample.labels
-        few = len(labels) < TELLING_ROWS or 2 * len(np.unique(labels)) <= len(self.sample.classes)
-        if few and self.at(here).merit > OVER_BUDGET:
-            return self.at(here)
-        while (step := max(self.around(here), key=lambda point: self.at(point).merit)) != here:
-            here = step
+        if self.sample.is_telling or self.at(here).merit <= OVER_BUDGET:
+            here = shared.climb(here, self.around, lambda point: self.at(point).merit)
         return self.at(here)
 
     def around(self, point: tuple[int, ...]) -> list[tuple[int, ...]]:
@@ -109,13 +88,13 @@ class _Search:
         inside = ((points >= 0) & (points < list(map(len, self.axes)))).all(axis=1)
         return list(map(tuple, points[inside].tolist()))
 
-    def at(self, point: tuple[int, ...]) -> _Trial:
+    def at(self, point: tuple[int, ...]) -> Trial:
         counts, size, width, spacing, quiet = (
             axis[place] for axis, place in zip(self.axes, point, strict=True)
         )
         if (self.varying >= quiet).any():
             counts = counts * (self.varying >= quiet)
-        bits = int(counts @ self.groups)
+        bits = int(counts @ self.coder.groups)
         size, filter_size = self.sizes(bits, int(size), int(width))
         key = (counts.tobytes(), size, filter_size, width, spacing)
         if key not in self.trials:
@@ -143,28 +122,28 @@ class _Search:
                 return filling, nearest
         return size, 1 << int(np.log2(allowed))
 
-    def trial(self, settings: Settings, bits: int) -> _Trial:
+    def trial(self, settings: Settings, bits: int) -> Trial:
         sample = self.sample
         words = -(-bits // settings.tuple_size) * settings.filter_size
         load = words * len(sample.classes) * settings.counter_bits / self.budget
         free = is_auto(self.wishes["filter_size"]) or self.searching
         if free and load > 1:
-            return _Trial(OVER_BUDGET - load, settings)
-        if bits > TUPLE_INPUTS and len(self.axes[0]) > 1 and settings.bit_counts.max() > 1:
-            return _Trial(OVER_BUDGET - bits / TUPLE_INPUTS, settings)
+            return Trial(OVER_BUDGET - load, settings)
+        if bits > shared.TUPLE_INPUTS and len(self.axes[0]) > 1 and settings.bit_counts.max() > 1:
+            return Trial(OVER_BUDGET - bits / shared.TUPLE_INPUTS, settings)
         top = (1 << settings.counter_bits) - 1
         growth = sample.all_rows / max(1, len(sample.codes) - len(self.folds[0]))
-        steps = np.unique(np.geomspace(1, min(top, len(sample.codes)), 12).round()).astype(int)
-        thresholds = [max(1, round(self.given / growth))] if self.given else steps.tolist()
+        steps = shared.thresholds_up_to(min(top, len(sample.codes)))
+        thresholds = [max(1, round(self.given / growth))] if self.given else steps
         accuracies = np.mean(
             [self.accuracies(settings, held, thresholds) for held in self.folds], 0
         )
         best = int(np.argmax(accuracies))
         scaled = min(top, int(thresholds[best] * growth)) if thresholds[best] > 1 else 1
         rule = replace(settings.bleaching, threshold=self.given or scaled)
-        handicap = SIZE_HANDICAP * np.log2(bits) + TUPLE_HANDICAP * settings.tuple_size
-        handicap += MEMORY_HANDICAP * min(load, 1)
-        return _Trial(accuracies[best] - handicap, settings._replace(bleaching=rule))
+        handicap = shared.SIZE_HANDICAP * np.log2(bits) + TUPLE_HANDICAP * settings.tuple_size
+        handicap += shared.MEMORY_HANDICAP * min(load, 1)
+        return Trial(accuracies[best] - handicap, settings._replace(bleaching=rule))
 
     def accuracies(self, settings: Settings, held: np.ndarray, thresholds: list[int]) -> np.ndarray:
         """On the rows `held`, after counting all the others."""
@@ -173,14 +152,9 @@ class _Search:
         network = trained(network, np.delete(sample.codes, held, 0), np.delete(sample.labels, held))
         tables = network.tables
         assert isinstance(tables, BloomTables)
-        right = np.zeros(len(thresholds))
+        rules = [replace(settings.bleaching, threshold=threshold) for threshold in thresholds]
+        right = np.zeros(len(rules))
         for chunk in row_chunks(len(held), len(tables) * tables.counters.shape[-1], 1 << 21):
-            addresses = network.addresses(sample.codes[held[chunk]])
-            read = tables.smallest(addresses)
-            places = np.arange(addresses.size).reshape(addresses.shape)
-            for index, threshold in enumerate(thresholds):
-                answers = network.blank_answers(addresses.shape[1])
-                rule = replace(settings.bleaching, threshold=threshold)
-                network.score(read, places, rule, answers)
-                right[index] += np.sum(answers.outputs[:, 0] == sample.labels[held[chunk]])
+            read = tables.smallest(network.addresses(sample.codes[held[chunk]]))
+            right += shared.right_answers(network, read, sample.labels[held[chunk]], rules)
         return right / len(held)

@@ -4,51 +4,32 @@ Leaving a row out of a WiSARD is subtracting 1 from its own counters, so each ca
 pass over a sample.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwnn.models import wisard_trials as shared
 from hwnn.models.parameters import is_auto
-from hwnn.models.thresholds import Thermometers, bit_groups
 from hwnn.models.wisard_training import DENSE_TUPLE_SIZE, Settings, empty_network, trained
+from hwnn.models.wisard_trials import OVER_BUDGET, Sample, Trial, Wishes, options
 from hwnn.network.chunks import row_chunks
-from hwnn.network.coder import Coder
 from hwnn.network.ram import Bleaching, RamNetwork
 from hwnn.network.tables import SparseTables
 
-BIT_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48)
 LOGIC_TUPLE_SIZE = 8  # the most for a fixed threshold, whose RAMs become plain logic
 COUNTER_BITS = (8, 4, 2)
-TUPLE_INPUTS = 24_000  # about 8,000 LUTs of address logic
 LOGIC_LUTS = 10_000
 HASH_OVERHEAD = 1.15
 TRIAL_COUNTERS = 1 << 26  # the most that a candidate might hold
 SCORED_ROWS = 3000
 SCORED_COUNTERS = 1 << 23
 PER_CLASS_HANDICAP = 0.01  # its circuit is larger, so it must be clearly more accurate
-SIZE_HANDICAP = 0.002  # for each doubling of the input bits
-MEMORY_HANDICAP = 0.005  # for spending the whole budget
-TELLING_ROWS = 50
-OVER_BUDGET = -1  # merits below this are of models that do not fit
+
+Point = tuple[int, int, str, str]  # places among the bit counts and tuple sizes; spacing; mapping
 
 
-class Sample(NamedTuple):
-    thermometers: Thermometers
-    codes: np.ndarray
-    labels: np.ndarray
-    classes: tuple[str, ...]
-    all_rows: int
-
-
-class _Trial(NamedTuple):
-    merit: float  # the accuracy less handicaps, or minus the share of the budget if over it
-    settings: Settings
-
-
-def choose_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> Settings:
+def choose_settings(wishes: Wishes, sample: Sample, seed: int) -> Settings:
     """Settings that keep the estimator's parameters, `wishes`, and fill in each "auto"."""
     search = _Search(wishes, sample, seed)
     if search.searching:
@@ -61,37 +42,24 @@ def choose_settings(wishes: dict[str, Any], sample: Sample, seed: int) -> Settin
     return search.trial(first).settings if is_auto(wishes["bleaching"]) else first
 
 
-def bit_count_options(coder: Coder, wish: Any) -> list[np.ndarray]:
-    """Each option gives every feature a count."""
-    numeric = ~np.isin(np.arange(len(coder.widths)), list(coder.categories))
-    if not is_auto(wish):
-        return [np.broadcast_to(np.asarray(wish, np.int64), len(numeric))]
-    counts = [np.where(numeric, bits, max(1, bits // 8)) for bits in BIT_COUNTS]
-    return counts if numeric.any() else counts[3:]
-
-
-Point = tuple[int, int, str, str]  # places among the bit counts and tuple sizes; spacing; mapping
-
-
 class _Search:
-    def __init__(self, wishes: dict[str, Any], sample: Sample, seed: int) -> None:
+    def __init__(self, wishes: Wishes, sample: Sample, seed: int) -> None:
         self.wishes, self.sample, self.seed = wishes, sample, seed
         self.fixed = wishes["bleaching"] != "dynamic"
-        self.searching = is_auto(wishes["tuple_size"]) or is_auto(wishes["bits_per_feature"])
-
-        def options(name: str, automatic: Any) -> list[Any]:
-            return list(automatic) if is_auto(wishes[name]) else [wishes[name]]
-
-        self.bit_counts = bit_count_options(sample.thermometers.coder, wishes["bits_per_feature"])
+        self.searching = shared.needs_search(wishes)
+        self.coder = sample.thermometers.coder
+        self.bit_counts = shared.bit_count_options(self.coder, wishes["bits_per_feature"])
         sizes = [size for size in TUPLE_SIZES if size <= LOGIC_TUPLE_SIZE or not self.fixed]
         sizes = [size for size in sizes if size <= DENSE_TUPLE_SIZE or wishes["table"] != "dense"]
-        self.sizes = options("tuple_size", sizes)
-        self.spacings = options("thresholds", ["even", "quantile"])
-        self.mappings = options("mapping", ["shared", "per_class"])
+        self.sizes = options(wishes["tuple_size"], sizes)
+        self.spacings = options(wishes["thresholds"], ["even", "quantile"])
+        self.mappings = options(wishes["mapping"], ["shared", "per_class"])
         self.threshold = 1 if isinstance(wishes["bleaching"], str) else int(wishes["bleaching"])
         enough = max(COUNTER_BITS[0], self.threshold.bit_length())
-        self.counter_bits = options("counter_bits", [enough] if self.fixed else COUNTER_BITS)
-        self.trials: dict[Point, _Trial] = {}
+        self.counter_bits = options(
+            wishes["counter_bits"], [enough] if self.fixed else COUNTER_BITS
+        )
+        self.trials: dict[Point, Trial] = {}
 
     def settings(self, point: Point) -> Settings:
         bits, size, spacing, mapping = point
@@ -100,15 +68,11 @@ class _Search:
         table = self.wishes["table"]
         return Settings(int(self.sizes[size]), counts, spacing, mapping, width, rule, table)
 
-    def best(self) -> _Trial:
+    def best(self) -> Trial:
         """Climb from a middling start, for each mapping and spacing in turn."""
-        groups = bit_groups(self.sample.thermometers.coder)
-        bits = int(np.argmin([abs(counts @ groups - 400) for counts in self.bit_counts[:5]]))
-        size = min(4, len(self.sizes) - 1)
-        # A first batch of a few rows or classes would choose by chance, for all that follow it.
-        labels, start = self.sample.labels, (bits, size, self.spacings[0], self.mappings[0])
-        few = len(labels) < TELLING_ROWS or 2 * len(np.unique(labels)) <= len(self.sample.classes)
-        if few and self.merit(start) > OVER_BUDGET:
+        bits, size = shared.middling(self.bit_counts, self.coder), min(4, len(self.sizes) - 1)
+        start = (bits, size, self.spacings[0], self.mappings[0])
+        if not self.sample.is_telling and self.merit(start) > OVER_BUDGET:
             return self.trials[start]
         for mapping in self.mappings:
             for spacing in self.spacings:
@@ -117,28 +81,29 @@ class _Search:
                 bits, size = max(self.trials, key=self.merit)[:2]
         return self.trials[max(self.trials, key=self.merit)]
 
-    def climb(self, here: Point) -> float:
-        while (step := max(self.around(here), key=self.merit)) != here:
-            here = step
-        return self.merit(here)
+    def climb(self, start: Point) -> float:
+        return self.merit(shared.climb(start, self.around, self.merit))
 
-    def around(self, point: Point) -> Iterator[Point]:
-        for more_bits, wider in ((0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (1, 1), (-1, -1)):
-            bits, size = point[0] + more_bits, point[1] + wider
-            if 0 <= bits < len(self.bit_counts) and 0 <= size < len(self.sizes):
-                yield bits, size, *point[2:]
+    def around(self, point: Point) -> list[Point]:
+        moves = ((0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (1, 1), (-1, -1))
+        return [
+            (point[0] + more_bits, point[1] + wider, *point[2:])
+            for more_bits, wider in moves
+            if 0 <= point[0] + more_bits < len(self.bit_counts)
+            and 0 <= point[1] + wider < len(self.sizes)
+        ]
 
     def merit(self, point: Point) -> float:
         if point not in self.trials:
             self.trials[point] = self.trial(self.settings(point))
         return self.trials[point].merit
 
-    def trial(self, settings: Settings) -> _Trial:
+    def trial(self, settings: Settings) -> Trial:
         sample, budget = self.sample, self.wishes["memory_bits"]
         limited = self.searching and budget is not None
         mappings = 1 if settings.mapping == "shared" else len(sample.classes)
-        bits = int(settings.bit_counts @ bit_groups(sample.thermometers.coder))
-        load = mappings * bits / TUPLE_INPUTS
+        bits = int(settings.bit_counts @ self.coder.groups)
+        load = mappings * bits / shared.TUPLE_INPUTS
         if self.fixed:
             luts = len(sample.classes) * bits / settings.tuple_size
             load = max(load, luts * (1 + 2.0 ** max(0, settings.tuple_size - 6)) / LOGIC_LUTS)
@@ -149,7 +114,7 @@ class _Search:
         )
         load = max(load if limited else load / 16, counters / TRIAL_COUNTERS)
         if self.searching and load > 1:
-            return _Trial(-load, settings)
+            return Trial(-load, settings)
 
         # Wide counters, so that a row can be taken out of one that would have saturated.
         wide = settings._replace(counter_bits=16)
@@ -162,14 +127,13 @@ class _Search:
                 if (load := _memory_bits(network, entries, width) / budget) <= 1:
                     break
             else:
-                return _Trial(-load, settings)
+                return Trial(-load, settings)
 
         top = (1 << settings.counter_bits) - 1
         rules = [settings.bleaching]
         if is_auto(self.wishes["bleaching"]):
             reach = min(top, int(network.tables.counters.max()))
-            steps = np.unique(np.geomspace(1, reach, 12).round())
-            rules = [Bleaching(int(step), dynamic=False) for step in steps]
+            rules = [Bleaching(step, dynamic=False) for step in shared.thresholds_up_to(reach)]
         accuracies = _left_out_accuracies(network, sample, top, rules)
         rule = rules[int(np.argmax(accuracies))]
         if is_auto(self.wishes["bleaching"]) and rule.threshold > 1:
@@ -178,9 +142,9 @@ class _Search:
                 width = max(settings.counter_bits, scaled.bit_length())
                 settings, top = settings._replace(counter_bits=width), scaled
             rule = replace(rule, threshold=min(top, scaled))
-        handicap = PER_CLASS_HANDICAP * (mappings > 1) + SIZE_HANDICAP * np.log2(bits)
-        handicap += MEMORY_HANDICAP * load * limited
-        return _Trial(max(accuracies) - handicap, settings._replace(bleaching=rule))
+        handicap = PER_CLASS_HANDICAP * (mappings > 1) + shared.SIZE_HANDICAP * np.log2(bits)
+        handicap += shared.MEMORY_HANDICAP * load * limited
+        return Trial(max(accuracies) - handicap, settings._replace(bleaching=rule))
 
 
 def _entries(network: RamNetwork, growth: float) -> float:
@@ -222,9 +186,5 @@ def _left_out_accuracies(
             read[places < 0] = 0
             read[..., 0] -= network.owners[:, None] == labels
         np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read)
-        places = np.arange(places.size).reshape(places.shape)
-        for index, rule in enumerate(rules):
-            answers = network.blank_answers(len(codes))
-            network.score(read, places, rule, answers)
-            right[index] += np.count_nonzero(answers.outputs[:, 0] == labels)
+        right += shared.right_answers(network, read, labels, rules)
     return list(right / len(scored))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwnn.models.thresholds import Thermometers, bit_groups
+from hwnn.models.thresholds import Thermometers
 from hwnn.network.chunks import on_all_cores, row_chunks
 from hwnn.network.columns import Columns
 from hwnn.network.limits import MAX_TABLE_BITS, MAX_TUPLE_INPUTS, check_limit
@@ -39,7 +39,7 @@ def empty_network(
     thermometers: Thermometers, classes: tuple[str, ...], settings: Settings, seed: int
 ) -> RamNetwork:
     size, shared = settings.tuple_size, settings.mapping == "shared"
-    bits = int(settings.bit_counts @ bit_groups(thermometers.coder))
+    bits = int(settings.bit_counts @ thermometers.coder.groups)
     rams = -(-bits // size)
     mappings, columns = (1, len(classes)) if shared else (len(classes), 1)
     way_out = "Lower bits_per_feature, or use mapping='shared'."

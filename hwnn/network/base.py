@@ -1,14 +1,18 @@
 """What every network offers to the compiler, the checks and the host."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwnn.network.chunks import row_chunks
 from hwnn.network.coder import Coder
 from hwnn.network.limits import MAX_CLASSES
 from hwnn.network.validation import is_texts, require
+
+ANSWER_CELLS = 1 << 22
 
 
 class Answers(NamedTuple):
@@ -54,9 +58,27 @@ class Network(ABC):
     @abstractmethod
     def score_fields(self) -> Fields: ...
 
-    @abstractmethod
     def describe(self) -> dict[str, Any]:
         """The network's shape, as plain values for `hwnn info` and the build report."""
+        return {
+            "features": len(self.coder.widths),
+            "categorical_features": len(self.coder.categories),
+            "input_bits": int(self.coder.widths.max()),
+            "classes": len(self.classes),
+        }
+
+    def answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
+        """One part of the answers to a user's rows, in chunks that bound the memory."""
+        table = self.coder.select(X)
+        chunks = row_chunks(len(table), table.width + 8 * len(self.classes), ANSWER_CELLS)
+        if len(chunks) < 2:
+            return pick(self.evaluate(self.coder.encode(table)))
+        for rows in chunks:
+            part = pick(self.evaluate(self.coder.encode(table.rows(rows))))
+            if not rows.start:
+                picked = np.empty((len(table), *part.shape[1:]), part.dtype)
+            picked[rows] = part
+        return picked
 
     @property
     def output_fields(self) -> Fields:

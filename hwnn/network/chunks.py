@@ -17,12 +17,17 @@ def row_chunks(rows: int, cells_per_row: int, cells: int = CHUNK_CELLS) -> list[
     return [slice(start, min(rows, start + step)) for start in range(0, rows, step)]
 
 
+def some_rows(rows: int, most: int) -> np.ndarray:
+    """All rows, or a fixed draw of them in order."""
+    if rows <= most:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
 def sample_rows(rows: int, features: int, cells: int = SAMPLE_CELLS) -> np.ndarray | slice:
     """The rows that statistics come from: all of a small table, a fixed draw of a large one."""
     wanted = max(1024, cells // features)
-    if rows <= wanted:
-        return slice(None)
-    return np.sort(np.random.default_rng(0).choice(rows, wanted, replace=False))
+    return slice(None) if rows <= wanted else some_rows(rows, wanted)
 
 
 def on_all_cores(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:

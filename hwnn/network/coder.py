@@ -63,6 +63,18 @@ class Coder:
         return read_only((1 << self.widths) - 1, self.code_type)
 
     @cached_property
+    def categorical(self) -> np.ndarray:
+        """[features]: whether each is a category."""
+        return read_only(np.isin(np.arange(len(self.widths)), list(self.categories)))
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """[features]: how many inputs one-hot decoding makes of each; 1 of a number."""
+        groups = np.ones(len(self.widths), np.int64)
+        groups[list(self.categories)] = list(map(len, self.categories.values()))
+        return read_only(groups)
+
+    @cached_property
     def _unscaled(self) -> bool:
         return not self.categories and not self.offset.any() and bool((self.scale == 1).all())
 
@@ -86,14 +98,10 @@ class Coder:
     def encode(self, X: Any) -> np.ndarray:
         """Codes [rows, features] of `code_type`, from an array, nested lists or a DataFrame."""
         table = self.select(X)
-        matrix = table.matrix
-        if self._unscaled and matrix is not None and matrix.dtype.kind in "biu":
-            if matrix.dtype.kind == "i":
-                matrix = np.maximum(matrix, 0)
-            return np.minimum(matrix, self.top_codes, order="C").astype(self.code_type, copy=False)
         codes: np.ndarray = np.empty((len(table), table.width), self.code_type)
-        for rows in row_chunks(*codes.shape):
-            codes[rows] = self._encode_rows(table.rows(rows))
+        chunks = row_chunks(*codes.shape)
+        for rows in chunks:
+            codes[rows] = self._encode_rows(table.rows(rows) if len(chunks) > 1 else table)
         return codes
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
@@ -105,6 +113,10 @@ class Coder:
         return np.minimum(values, self.top_codes, out=values)
 
     def _encode_rows(self, table: Columns) -> np.ndarray:
+        matrix = table.matrix
+        if self._unscaled and matrix is not None and matrix.dtype.kind in "biu":
+            positive = np.maximum(matrix, 0) if matrix.dtype.kind == "i" else matrix
+            return np.minimum(positive, self.top_codes)
         codes = self.scaled(table.number_matrix(skipped=self.categories))
         np.copyto(codes, self.fill, where=np.isnan(codes))
         for feature, known in self._category_codes.items():

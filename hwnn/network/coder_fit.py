@@ -190,6 +190,9 @@ def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.nda
     matrix = table.matrix
     if matrix is not None and matrix.dtype.kind in "biu":
         return matrix.min(axis=0).astype(float), matrix.max(axis=0).astype(float), whole
+    if all(isinstance(column, np.ndarray) and column.dtype.kind in "biu" for column in table.cells):
+        ends = np.array([(float(column.min()), float(column.max())) for column in table.cells])
+        return ends[:, 0], ends[:, 1], whole
     low, high = np.full(table.width, np.inf), np.full(table.width, -np.inf)
     for rows in row_chunks(len(table), table.width):
         values = table.rows(rows).number_matrix(skipped)

@@ -11,6 +11,8 @@ import numpy as np
 from hwnn.errors import InputError
 
 MISSING = "?"  # the category of a missing cell
+COPIED_CELLS = 1 << 21  # a DataFrame up to this size may be copied whole
+PACKED_ROWS = 1 << 16
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _WORDS = {"?": np.nan, "": np.nan, "na": np.nan, "n/a": np.nan, "true": 1.0, "false": 0.0}
 
@@ -57,6 +59,7 @@ def cell_number(cell: Any) -> float | None:
 
 def distinct_cells(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
     """A column's distinct cells, and each row's place among them."""
+    column = np.asarray(column)
     if column.dtype != object:
         values, places = np.unique(column, return_inverse=True)
         return list(values), places
@@ -107,10 +110,10 @@ class Columns:
         for name, dtype in zip(frame.columns, types, strict=True):
             if name not in unused:
                 _check_type(dtype, f"Column {name!r}")
-        if len(set(types)) == 1 and isinstance(types[0], np.dtype):
+        if len(set(types)) == 1 and isinstance(types[0], np.dtype) and _is_cheap_matrix(frame):
             return cls(frame.to_numpy().T, names)
         declared = frozenset(j for j, dtype in enumerate(types) if dtype.name == "category")
-        return cls([np.asarray(column) for _, column in frame.items()], names, declared)
+        return cls([_cells(column) for _, column in frame.items()], names, declared)
 
     def __len__(self) -> int:
         return self.cells.shape[1] if isinstance(self.cells, np.ndarray) else len(self.cells[0])
@@ -131,8 +134,9 @@ class Columns:
     def rows(self, index: np.ndarray | slice) -> "Columns":
         if isinstance(self.cells, np.ndarray):
             return Columns(self.cells.T[index].T, self.names, self.declared_categorical)
-        cells = [column[index] for column in self.cells]
-        return Columns(cells, self.names, self.declared_categorical)
+        cells = [np.asarray(column[index]) for column in self.cells]
+        alike = len({column.dtype for column in cells}) == 1 and cells[0].dtype.kind in "biuf"
+        return Columns(np.array(cells) if alike else cells, self.names, self.declared_categorical)
 
     def by_name(self, names: tuple[str, ...] | None) -> "Columns":
         """The columns called `names`, in that order. Without names on both sides, all of them."""
@@ -173,6 +177,19 @@ class Columns:
             if feature not in skipped:
                 values[feature] = self.numbers(feature)
         return values.T
+
+
+def _is_cheap_matrix(frame: Any) -> bool:
+    """pandas often holds each column apart, and would copy all the data to join them."""
+    if frame.size <= COPIED_CELLS:
+        return True
+    return np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy())
+
+
+def _cells(series: Any) -> Any:
+    """Text and categories stay as pandas packs them until some rows are asked for."""
+    packed = series.dtype.kind == "O" and not isinstance(series.dtype, np.dtype)
+    return series.array if packed and len(series) > PACKED_ROWS else np.asarray(series)
 
 
 def _check_type(dtype: Any, holder: str) -> None:

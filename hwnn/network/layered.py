@@ -229,10 +229,7 @@ class LayeredNetwork(Network):
     def describe(self) -> dict[str, Any]:
         return {
             "network": "layered",
-            "features": len(self.coder.widths),
-            "categorical_features": len(self.coder.categories),
-            "input_bits": int(self.coder.widths.max()),
-            "classes": len(self.classes),
+            **super().describe(),
             "layers": [layer.describe() for layer in self.layers],
             "head": self.head,
         }

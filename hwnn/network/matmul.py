@@ -76,11 +76,6 @@ class Factor:
         return sums.astype(np.int32 if bound < 1 << 31 else np.int64)
 
 
-def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left @ right for integer matrices, exactly. Keep a `Factor` to reuse a right side."""
-    return Factor(right).times(left)
-
-
 def gram(rows: np.ndarray) -> np.ndarray:
     """rowsᵀ @ rows as float64, which for integers is exact up to 2⁵³."""
     count, size = rows.shape

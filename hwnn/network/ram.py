@@ -116,7 +116,7 @@ class RamNetwork(Network):
     @cached_property
     def taps(self) -> np.ndarray:
         """[tables, tuple size, 3]: each address bit is 1 where low <= codes[feature] <= high."""
-        categorical = np.isin(self.bit_features, list(self.coder.categories))
+        categorical = self.coder.categorical[self.bit_features]
         high = np.where(categorical, self.bit_values, self.coder.top_codes[self.bit_features])
         bits = np.stack([self.bit_features, self.bit_values, high], axis=1)
         never = [[0, 1, 0]]  # last, which is where UNUSED points
@@ -203,10 +203,7 @@ class RamNetwork(Network):
             filters = {"filter_size": tables.counters.shape[1], "hashes": len(tables.hashes)}
         return {
             "network": "ram",
-            "features": len(self.coder.widths),
-            "categorical_features": len(self.coder.categories),
-            "input_bits": int(self.coder.widths.max()),
-            "classes": len(self.classes),
+            **super().describe(),
             "encoded_bits": len(self.bit_features),
             "mapping": "shared" if self.owners is None else "per_class",
             "tuple_size": self.tuple_size,

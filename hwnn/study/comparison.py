@@ -11,21 +11,19 @@ import pandas as pd
 
 from hwnn.boards import load_board
 from hwnn.compiler.design import Options as Hardware
-from hwnn.data import Options
 from hwnn.errors import InputError
 from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import statistics, thesis
 from hwnn.study.costs import FIGURES
-from hwnn.study.datasets import Dataset, find_sources, read
+from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.entrants import Entrant, all_kinds, entrants
 from hwnn.study.results import Study, announce, check_outputs, details, finish, metric_name
-from hwnn.study.runner import running
-from hwnn.study.splits import Split, resample, rows_left
+from hwnn.study.runner import MAX_TRIALS, running
+from hwnn.study.splits import Split, check_one_split, resample, rows_left
 from hwnn.study.trial import Record, Trial, unpacked
 
 RUNS = 10
 TEST_SHARE = 1 / 3
-MAX_TRIALS = 1_000_000
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +62,7 @@ def compare(
     check_integer("--folds", folds, 2, MAX_TRIALS, None)
     check_integer("--runs", runs, 1, MAX_TRIALS, None)
     check_outputs(seed, figures, out)
-    splitting = {"--test": test, "--test-share": test_share, "--folds": folds}
-    if len(chosen := [name for name, value in splitting.items() if value is not None]) > 1:
-        raise InputError(f"{' and '.join(chosen)} each say which rows to test on. Give only one.")
+    check_one_split({"--test": test, "--test-share": test_share, "--folds": folds})
     if protocol and (regression or test is not None or test_share is not None):
         raise InputError(
             "--protocol thesis fixes the task and the splits. Only --folds goes with it."
@@ -114,18 +110,6 @@ def compare(
     if not any(row["trials"] for row in study["results"]):
         raise InputError(f"Every trial failed. The first said: {study['failures'][0]['error']}")
     return finish(study, out, figures)
-
-
-def reading_options(reading: Mapping[str, Any]) -> Options:
-    """A single column needs no list."""
-    if unknown := reading.keys() - vars(Options()).keys():
-        raise TypeError(f"A study has no argument {min(unknown)!r}.")
-    lists = {
-        name: [value] if isinstance(value, str | int) else value or ()
-        for name, value in reading.items()
-        if name in ("label", "ignore", "keep")
-    }
-    return Options(**{**reading, **lists})
 
 
 class _Plan:

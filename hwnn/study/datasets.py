@@ -153,6 +153,18 @@ def _named_apart(sources: Sequence[Source]) -> list[Source]:
     return named
 
 
+def reading_options(reading: Mapping[str, Any]) -> Options:
+    """A single column needs no list."""
+    if unknown := reading.keys() - vars(Options()).keys():
+        raise TypeError(f"A study has no argument {min(unknown)!r}.")
+    lists = {
+        name: [value] if isinstance(value, str | int) else value or ()
+        for name, value in reading.items()
+        if name in ("label", "ignore", "keep")
+    }
+    return Options(**{**reading, **lists})
+
+
 def read(source: Source, options: Options | None = None, regression: bool = False) -> Dataset:
     options, test = options or Options(), source.test
     if test is not None and _is_path(source.train) != _is_path(test):
@@ -185,8 +197,7 @@ def _holds_test_rows(path: str) -> bool:
 
 
 def _arrays(pair: Any, regression: bool) -> tuple[Any, np.ndarray]:
-    from hwnn.models.base import NetworkRegressor
-    from hwnn.models.labels import as_labels, find_classes
+    from hwnn.models.labels import as_labels, as_targets, find_classes
 
     if not (isinstance(pair, tuple) and len(pair) == 2):
         raise InputError(f"Data must be a path or a tuple (X, y), not a {type(pair).__name__}.")
@@ -197,8 +208,7 @@ def _arrays(pair: Any, regression: bool) -> tuple[Any, np.ndarray]:
         if X is None:
             X = pd.DataFrame(dict(zip(columns.names or range(columns.width), columns.cells)))  # noqa: B905
     if regression:
-        targets, shape = NetworkRegressor._target_rows(columns, y)
-        return X, targets.reshape(len(targets), *shape)
+        return X, as_targets(y, len(columns))
     labels = as_labels(y, len(columns))
     find_classes(labels)  # refuses what no classifier would take
     return X, labels

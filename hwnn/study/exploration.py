@@ -17,19 +17,17 @@ from hwnn.compiler.design import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.models.kinds import from_payload
 from hwnn.models.parameters import check_choice, check_integer, check_positive
-from hwnn.models.thresholds import bit_groups
 from hwnn.network.coder_fit import fit_coder
 from hwnn.store import envelope
 from hwnn.study.baseline import LINEAR
-from hwnn.study.comparison import MAX_TRIALS, reading_options
-from hwnn.study.datasets import Dataset, find_sources, read
+from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.entrants import Entrant, all_kinds, entrants
 from hwnn.study.front import Limits
 from hwnn.study.results import Study, announce, check_outputs, details, finish
-from hwnn.study.runner import running
+from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.search import Budget, Search
 from hwnn.study.spaces import spaces
-from hwnn.study.splits import Split, rows_left
+from hwnn.study.splits import Split, check_one_split, rows_left
 from hwnn.study.strategies import Exhaustive, Parzen, Strategy
 from hwnn.study.trial import Record, identity, unpacked
 
@@ -82,8 +80,7 @@ def explore(
     check_outputs(seed, figures, out)
     if bits is not None and strategy != "thesis":
         raise InputError("--bits is the range of --strategy thesis. Give both or neither.")
-    if test is not None and test_share is not None:
-        raise InputError("--test and --test-share each say which rows to test on. Give only one.")
+    check_one_split({"--test": test, "--test-share": test_share})
     most: Record = {"max_luts": max_luts, "max_latency": max_latency}
     most |= {"max_bram": max_bram, "max_dsp": max_dsp}
     limits = Limits(most, min_accuracy, regression)
@@ -161,7 +158,7 @@ def _exhaustive(chosen: list[Entrant], data: Dataset, bits: Any) -> Exhaustive:
         raise InputError("--strategy thesis searches one wisard alone. Leave out --models.")
     marked = chosen[0].settings.get("categorical_features")
     coder = fit_coder(data.features(Split().rows(data)[0]), categorical_features=marked)
-    return Exhaustive(chosen[0], bit_groups(coder).tolist(), bits)
+    return Exhaustive(chosen[0], coder.groups.tolist(), bits)
 
 
 def _build_command(path: Path, board: Any, scores: bool, interval: int | None) -> str:

@@ -16,6 +16,7 @@ from hwnn.errors import InputError
 from hwnn.study.trial import Record
 from hwnn.study.workers import Job, Workers, open_workers
 
+MAX_TRIALS = 1_000_000
 JOURNAL = "trials.sqlite"
 LOG_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
 

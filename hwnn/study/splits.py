@@ -51,6 +51,11 @@ class Split:
         return f"{source}: {train:,} rows train and {test:,} test"
 
 
+def check_one_split(options: dict[str, Any]) -> None:
+    if len(chosen := [name for name, value in options.items() if value is not None]) > 1:
+        raise InputError(f"{' and '.join(chosen)} each say which rows to test on. Give only one.")
+
+
 def rows_left(data: Dataset, share: Any, option: str) -> int:
     """How many rows train when `share` of them are held out."""
     if not (isinstance(share, Real) and 0 < float(share) < 1):

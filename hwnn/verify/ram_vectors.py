@@ -17,7 +17,7 @@ ENTRIES_TRIED = 512  # for each table and vector
 def ram_vectors(
     network: RamNetwork, random: np.random.Generator, most: int
 ) -> dict[str, np.ndarray]:
-    top = (1 << network.coder.widths.astype(np.int64)) - 1
+    top = network.coder.top_codes.astype(np.int64)
     return {
         "thresholds": _on_thresholds(network, top, random),
         "table entries": _on_entries(network, top, random, most),
@@ -64,7 +64,7 @@ def _on_entries(
         wanted = [_voting(network, table, random, most) for table in range(len(network.mapping))]
     else:
         wanted = [network.tables.entries(table)[0] for table in range(len(network.mapping))]
-    categorical = np.isin(np.arange(len(top)), list(network.coder.categories))
+    categorical = network.coder.categorical.copy()
     codes = np.empty((most, len(top)), np.uint16)
     count = _cover(
         network.mapping.astype(np.int64),

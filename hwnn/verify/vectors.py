@@ -26,7 +26,7 @@ AIMED: dict[type[Network], Callable[[Any, np.random.Generator, int], dict[str, n
 def generate(network: Network) -> dict[str, np.ndarray]:
     """Groups of codes, by what they aim at. Within a group, the most telling come first."""
     random = np.random.default_rng(0)
-    top = (1 << network.coder.widths.astype(np.int64)) - 1
+    top = network.coder.top_codes.astype(np.int64)
     most = min(MOST_VECTORS, MOST_CODES // len(top))
     groups = {
         "range ends": np.vstack([0 * top, top, random.integers(0, 2, (14, len(top))) * top]),

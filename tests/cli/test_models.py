@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import hwnn
-from hwnn.cli.train import parse_settings
+from hwnn.cli.settings import parse_settings
 
 
 def test_train_reports_what_it_read_and_scored(run):

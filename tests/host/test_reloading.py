@@ -134,6 +134,20 @@ def test_the_commands(build, tmp_path, capsys):
     assert len(capsys.readouterr().out.splitlines()) == len(build.words(new)) > 16
 
 
+def test_teach_takes_numbered_classes_and_an_npzs_training_pair(tmp_path):
+    numbers = np.unique(y, return_inverse=True)[1]
+    model = bloom().fit(X[::15], numbers[::15])
+    path, data, learned = (str(tmp_path / name) for name in ("a", "rows.npz", "b"))
+    hwnn.save(model, path)
+    np.savez(data, x_train=ROWS, y_train=numbers[::25], x_test=X[:2], y_test=numbers[:2])
+    build = hwnn.build(model, out=tmp_path / "build", learning=True)
+    with build.simulate("icarus") as simulated:
+        board = [str(build.folder), "--port", simulated.port]
+        assert main(["teach", *board, "--model", path, "--data", data, "-o", learned]) == 0
+    model.partial_fit(ROWS, numbers[::25])
+    assert fingerprint(hwnn.load(learned).network_) == fingerprint(model.network_)
+
+
 @pytest.mark.parametrize(
     ("change", "name"),
     [

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hwnn import WiSARDClassifier
 from hwnn.errors import InputError
-from hwnn.models import wisard_search, wisard_training
+from hwnn.models import wisard_search, wisard_training, wisard_trials
 from hwnn.models.thresholds import Thermometers
 from hwnn.network.coder import Coder
 from hwnn.store.model_file import fingerprint
@@ -79,7 +79,7 @@ def test_leave_one_out_equals_retraining_without_the_row(mapping):
     model = WiSARDClassifier(11, 6, mapping=mapping, random_state=0).fit(*IRIS)
     coder, rule, labels = model.network_.coder, model.network_.bleaching, IRIS[1].astype(np.uint16)
     codes = coder.encode(IRIS[0])
-    sample = wisard_search.Sample(Thermometers(coder, codes), codes, labels, tuple("abc"), 150)
+    sample = wisard_trials.Sample(Thermometers(coder, codes), codes, labels, tuple("abc"), 150)
 
     def train(rows, counter_bits):
         shape = wisard_training.Settings(11, np.full(4, 6), "even", mapping, counter_bits, rule)

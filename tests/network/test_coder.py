@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from hwnn.errors import InputError
+from hwnn.network import columns
 from hwnn.network.coder_fit import fit_coder
 
 
@@ -107,3 +108,21 @@ def test_any_floats_give_codes_in_range_and_in_order(X, bits):
     for values, own in zip(X.T, codes.T.astype(int), strict=True):
         known = ~np.isnan(values)
         assert (np.diff(own[known][np.argsort(values[known])]) >= 0).all()
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_large_frame_is_not_copied_and_codes_as_a_small_one(mixed, monkeypatch):
+    rng = np.random.default_rng(0)
+    parts = {name: rng.integers(200, size=3000) for name in "abc"}
+    if mixed:
+        words = np.array(["red", "blue", None])[parts["a"] % 3]
+        parts |= {"kind": pd.Categorical(words), "text": pd.array(words, "string")}
+        parts["code"] = pd.Categorical(np.where(parts["b"] % 5, parts["b"] % 5, np.nan))
+    frame = pd.DataFrame(parts, copy=False)
+    expected = fit_coder(frame).encode(frame)
+    monkeypatch.setattr(columns, "COPIED_CELLS", 0)
+    monkeypatch.setattr(columns, "PACKED_ROWS", 0)
+    cells = columns.Columns.of(frame).cells
+    assert np.shares_memory(cells[1], parts["b"])
+    assert not mixed or isinstance(cells[3], pd.Categorical)
+    assert (fit_coder(frame).encode(frame) == expected).all()

@@ -7,7 +7,7 @@ from hwnn.network import matmul as products
 from hwnn.network.activations import Clip, Lookup
 from hwnn.network.connections import Dense
 from hwnn.network.layered import Layer
-from hwnn.network.matmul import gram, matmul
+from hwnn.network.matmul import Factor, gram
 
 QUICK = settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
 RANGES = [(0, 255, np.uint8), (-128, 127, np.int8), (-3, 9, np.int64), (0, 65535, np.uint16)]
@@ -21,6 +21,10 @@ def compiled(request):
         patch.setattr(products, "SMALL_PRODUCTS", 0)
         patch.setenv("HWNN_VNNI", request.param)
         yield request.param
+
+
+def matmul(left, right):
+    return Factor(right).times(left)
 
 
 def draw(rng, extent, *shape):

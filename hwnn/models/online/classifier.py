@@ -220,12 +220,12 @@ class OnlineELMClassifier(LayeredClassifier):
         counts = np.zeros(len(classes), np.int64)
         memory = Memory(counts) if self.window is None else Window(len(classes))
         learner = Learner(settings, classes, coder, stage, memory, [], 1.0)
-        codes = coder.encode(table)
         if self.feature_ranges is not None and not settings["autoencoders"]:
             learner.learn_layers(uniform_inputs(stage, settings["input_units"]))
         elif not settings["layers_follow_window"]:
-            learner.learn_layers(stage.apply(codes[learning_rows(len(codes), len(stage))]))
-        learner.learn(codes, labels)
+            sample = table.rows(learning_rows(len(table), len(stage)))
+            learner.learn_layers(stage.apply(coder.encode(sample)))
+        learner.learn_first(table, labels)
         return learner, {"classes_": classes, "settings_": settings, "rows_seen_": len(table)}
 
     def _settings(self) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from hwnn.models.curves import CURVES
 from hwnn.models.random_nodes import Nodes, dense_nodes
-from hwnn.models.ridge import Problem, solve, some_rows
+from hwnn.models.ridge import Problem, solve
+from hwnn.network.chunks import some_rows
 from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer
 

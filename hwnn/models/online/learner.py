@@ -11,9 +11,11 @@ from hwnn.models.online.layers import Recipe, hidden_layers, learning_rows
 from hwnn.models.online.memory import Memory, Rows, Window
 from hwnn.models.online.readout import beta_width, cross_validated_c
 from hwnn.models.parameters import is_auto
-from hwnn.models.ridge import Moments, solve_moments
+from hwnn.models.ridge import CHUNK_ROWS, Moments, solve_moments
 from hwnn.models.tasks import Classes
+from hwnn.network.chunks import row_chunks
 from hwnn.network.coder import Coder
+from hwnn.network.columns import Columns
 from hwnn.network.input_stage import InputStage
 from hwnn.network.layered import Layer
 
@@ -52,15 +54,32 @@ class Learner:
         return cls(settings, classes, network.coder, network.input_stage, memory, *hidden)
 
     def learn(self, codes: np.ndarray, labels: np.ndarray, forget: int = 0) -> None:
-        memory, costs = self.memory, self.settings["class_costs"]
+        memory = self.memory
         if isinstance(memory, Window):
             size = self.settings["window"]
             codes, labels = codes[-size:].copy(), labels[-size:]
             memory.drop(max(forget, len(memory) + len(labels) - size))
-        if costs is None:  # balanced, among the rows that will be remembered
-            counts = memory.counts + memory.tally(labels)
-            costs = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
-        memory.add(Rows(codes, labels, costs[labels]), self._summed)
+        memory.add(Rows(codes, labels, self._costs(labels)[labels]), self._summed)
+
+    def learn_first(self, table: Columns, labels: np.ndarray) -> None:
+        """`learn` with nothing yet to spoil, so that rows can be encoded a chunk at a time."""
+        if isinstance(self.memory, Window):
+            kept = slice(-self.settings["window"], None)
+            self.learn(self.coder.encode(table.rows(kept)), labels[kept].copy())
+            return
+        costs = self._costs(labels)
+        for rows in row_chunks(len(table), 1, CHUNK_ROWS):
+            codes = self.coder.encode(table.rows(rows))
+            self.memory.add(Rows(codes, labels[rows], costs[labels[rows]]), self._summed)
+            if rows.start:
+                self.memory.sums(self._summed)
+
+    def _costs(self, labels: np.ndarray) -> np.ndarray:
+        """Each class's: as given, or balanced among these rows and the remembered ones."""
+        if self.settings["class_costs"] is not None:
+            return self.settings["class_costs"]
+        counts = self.memory.counts + self.memory.tally(labels)
+        return counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
 
     def learn_layers(self, inputs: np.ndarray) -> None:
         recipe = Recipe(*(self.settings[name] for name in Recipe._fields))

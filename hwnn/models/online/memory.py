@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwnn.models.ridge import Moments
+from hwnn.network.chunks import row_chunks
 from hwnn.network.columns import Columns
 
 WAITING_ROWS = 1024  # small chunks are added to the sums together, at the latest when this many
@@ -42,7 +43,10 @@ class Memory:
         self._waiting = 0
 
     def tally(self, labels: np.ndarray) -> np.ndarray:
-        return np.bincount(labels, minlength=len(self.counts))
+        counts = np.zeros(len(self.counts), np.int64)
+        for rows in row_chunks(len(labels), 1):  # bincount widens all that it is given
+            counts += np.bincount(labels[rows], minlength=len(counts))
+        return counts
 
     def add(self, rows: Rows, summing: Summing) -> None:
         self._enter(rows)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from hwnn.errors import InputError
-from hwnn.models.elm_training import choose_widths
+from hwnn.models.elm_training import train_fixed
 from hwnn.models.layered_base import MAX_HIDDEN, LayeredClassifier, check_size
 from hwnn.models.parameters import (
     AUTO,
@@ -18,10 +18,11 @@ from hwnn.models.parameters import (
 )
 from hwnn.models.quantiser import Rounded, round_plainly
 from hwnn.models.random_nodes import Nodes
-from hwnn.models.ridge import JUDGED_ROWS, some_rows
+from hwnn.models.ridge import JUDGED_ROWS
 from hwnn.models.sphere.nodes import SphereLayer, scaled_inputs
 from hwnn.models.sphere.spheres import SELECTIONS, Metric, balanced_draw, choose_spheres
 from hwnn.models.tasks import Classes
+from hwnn.network.chunks import some_rows
 from hwnn.network.columns import Columns
 from hwnn.network.connections import METRICS
 from hwnn.network.limits import check_limit
@@ -31,6 +32,7 @@ USUAL_BITS = 8  # where there is no leave-one-out error to choose a width by
 JUDGING_BITS = 12  # of the inputs on which spheres are chosen
 MAX_DISTANCES = 1 << 26
 PROGRAMS = ("lp", "integer", "random_lp")
+WIDTHS = ("input_bits", "hidden_bits", "beta_bits")
 
 
 class SphereELMClassifier(LayeredClassifier):
@@ -157,8 +159,7 @@ class SphereELMClassifier(LayeredClassifier):
         return self._adopt(fitted | self._by_program(hidden, task, votes))
 
     def _by_ridge(self, hidden: SphereLayer, task: Classes) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in ("input_bits", "hidden_bits")}
-        given["weight_bits"] = 1
+        given = {name: getattr(self, name) for name in WIDTHS} | {"weight_bits": 1}
         widest = {name: ladder[-1] for name, ladder in hidden.ladders(given).items()}
         rows = some_rows(task.rows, max(JUDGED_ROWS, 2 * len(hidden.radii)))
 
@@ -172,21 +173,17 @@ class SphereELMClassifier(LayeredClassifier):
         scale = float(
             min(RADIUS_SCALES, key=loss) if is_auto(self.radius_scale) else self.radius_scale
         )
-        hidden = replace(hidden, radii=hidden.radii * scale)
-        widths = choose_widths(hidden, task, self.C, given)
-        stage, layers, solution = hidden.solve(task, self.C, widths, is_auto(self.beta_bits))
-        beta, bias, widths["beta_bits"] = task.rounded(solution, self.beta_bits)
-        del widths["weight_bits"]
-        network = task.network(hidden.normaliser.coder, stage, layers, beta, bias)
-        return {"network_": network, "C_": solution.C, "widths_": widths, "radius_scale_": scale}
+        fitted = train_fixed(replace(hidden, radii=hidden.radii * scale), task, self.C, given)
+        del fitted["widths_"]["weight_bits"]
+        return fitted | {"radius_scale_": scale}
 
     def _by_program(self, hidden: SphereLayer, task: Classes, votes: np.ndarray) -> dict[str, Any]:
         """The largest Σⱼ yⱼ zⱼ K(x, cⱼ) wins; of two classes, its sign decides."""
-        given = {name: getattr(self, name) for name in ("input_bits", "hidden_bits", "beta_bits")}
+        given = {name: getattr(self, name) for name in WIDTHS}
         widths = {name: USUAL_BITS if is_auto(bits) else int(bits) for name, bits in given.items()}
         scale = 1.0 if is_auto(self.radius_scale) else float(self.radius_scale)
         hidden = replace(hidden, radii=hidden.radii * scale)
-        stage, layers = hidden.layers(widths["input_bits"], widths["hidden_bits"])
+        stage, layers, _ = hidden.layers(widths)
         integers, step = round_plainly(votes, widths["beta_bits"])
         beta = Rounded(integers, np.full(votes.shape[1], step / ((1 << widths["hidden_bits"]) - 1)))
         undecided = np.full(votes.shape[1], 0.5 if len(task.classes) == 2 else 0)

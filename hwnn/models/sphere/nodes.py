@@ -3,16 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from hwnn.models.curves import DIRECT_INDEX_BITS
-from hwnn.models.elm_training import HiddenLayer, activations
+from hwnn.models.curves import table_levels
+from hwnn.models.elm_training import HiddenLayer
 from hwnn.models.normaliser import Normaliser
-from hwnn.models.ridge import Index, Solution, solve
 from hwnn.models.sphere.spheres import Metric
-from hwnn.models.tasks import Task
 from hwnn.network.activations import Lookup
 from hwnn.network.connections import Connections, Dense, Distance
 from hwnn.network.input_stage import InputStage
@@ -30,7 +27,7 @@ class SphereLayer(HiddenLayer):
     radii: np.ndarray  # on inputs that run from -1 to 1
     metric: Metric
 
-    def layers(self, input_bits: int, hidden_bits: int) -> tuple[InputStage, list[Layer]]:
+    def _spheres(self, input_bits: int, hidden_bits: int) -> tuple[InputStage, list[Layer]]:
         stage, unit = scaled_inputs(self.normaliser, input_bits)
         distance = Distance(stage.apply(self.centres).T, self.metric.plain)
         top, ones = stage.top, np.ones(distance.nodes)
@@ -46,16 +43,9 @@ class SphereLayer(HiddenLayer):
             return stage, [_radial(distance, top, rates, _bell, 1, hidden_bits)]
         return stage, [_radial(distance, top, unit / self.radii, _bell, 2, hidden_bits)]
 
-    def solve(  # type: ignore[override]
-        self, task: Task, C: Any, widths: dict[str, int], judged: bool, rows: Any = None
-    ) -> tuple[InputStage, list[Layer], Solution]:
-        stage, layers = self.layers(widths["input_bits"], widths["hidden_bits"])
-
-        def hidden(index: Index) -> np.ndarray:
-            return activations(stage, layers, self.codes(index))
-
-        unit = 1 / ((1 << widths["hidden_bits"]) - 1)
-        return stage, layers, solve(task.problem(len(self.radii), hidden, unit, rows), C, judged)
+    def layers(self, widths: dict[str, int]) -> tuple[InputStage, list[Layer], float]:
+        stage, layers = self._spheres(widths["input_bits"], widths["hidden_bits"])
+        return stage, layers, 1 / ((1 << widths["hidden_bits"]) - 1)
 
 
 def scaled_inputs(normaliser: Normaliser, bits: int) -> tuple[InputStage, float]:
@@ -88,8 +78,7 @@ def _radial(
     sums_bits = max(1, math.ceil(math.log2(reach + 1)))
     level_bits = min(bits + 2, sums_bits)
     shift = sums_bits - level_bits
-    fraction_bits = 0 if level_bits <= DIRECT_INDEX_BITS else level_bits // 2 - 1
-    levels = np.arange(0, (1 << level_bits) + bool(fraction_bits), 1 << fraction_bits)
+    levels, fraction_bits = table_levels(level_bits)
     middles = (levels + 0.5) * 2.0**shift - 0.5
     table = np.rint(curve((middles * step) ** power) * ((1 << bits) - 1)).astype(np.int64)
     bias = np.zeros(len(rates), np.int64)

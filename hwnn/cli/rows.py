@@ -1,0 +1,53 @@
+"""A data file's rows, for a trained model or a build."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from hwnn.cli.model_files import schema_of
+from hwnn.cli.output import notice
+from hwnn.errors import InputError
+
+if TYPE_CHECKING:
+    from hwnn.data import Options, Schema, Table
+    from hwnn.store.model_file import StoredModel
+
+
+def rows_for(source: str, schema: "Schema", options: "Options", labelled: bool = False) -> "Table":
+    from hwnn.data import read_rows
+
+    table = read_rows(source, schema, options, labelled=labelled)
+    for note in table.notes:
+        notice(f"{source}: {note}")
+    return table
+
+
+def rows_for_build(source: str, build: Any, options: "Options") -> "Table":
+    from hwnn.data import Schema
+
+    network = build.network
+    schema = Schema.of(network.coder, network.classes, build.report.get("file_layout"))
+    return rows_for(source, schema, options)
+
+
+def rows_to_learn(source: str, stored: "StoredModel", options: "Options") -> "Table":
+    """Training rows, with labels of the model's own type and not the file's text."""
+    import numpy as np
+
+    from hwnn.data import read_rows
+    from hwnn.data.table import some
+
+    schema = schema_of(stored)
+    if not schema.classes:
+        raise InputError("A regression cannot go on learning. Train it again on all the rows.")
+    table = read_rows(source, schema, replace(options, training=True), labelled=True)
+    assert table.y is not None
+    places = {text: place for place, text in enumerate(schema.classes)}
+    texts, rows = np.unique(table.y.astype(str), return_inverse=True)
+    if unknown := [text for text in texts if text not in places]:
+        raise InputError(
+            f"{source} has labels ({some(unknown)}) that are not among the model's classes "
+            f"({some(schema.classes)}), which its first training fixed. Leave those rows out, or "
+            "start again from a file that has every class."
+        )
+    classes = stored.fitted.get("classes_", np.array(schema.classes, object))
+    return replace(table, y=classes[[places[text] for text in texts]][rows])
