@@ -157,10 +157,12 @@ def _banks(
         addresses = np.empty((len(taps), len(chosen)), np.uint64)
 
         def fill(chunk: slice) -> None:
-            if isinstance(rows, Columns):
-                codes = network.coder.encode(rows.rows(chosen[chunk]))
-            else:
-                codes = rows[chosen[chunk]]
+            some = chosen[chunk]
+            # A slice copies nothing.
+            index = slice(some[0], some[-1] + 1) if some[-1] - some[0] < len(some) else some
+            codes = (
+                network.coder.encode(rows.rows(index)) if isinstance(rows, Columns) else rows[index]
+            )
             addresses[:, chunk] = tap_addresses(read_only(codes), taps)
 
         run(fill, row_chunks(len(chosen), len(network.coder.widths) + 8 * len(taps), CHUNK_BYTES))

@@ -99,9 +99,14 @@ class Coder:
         """Codes [rows, features] of `code_type`, from an array, nested lists or a DataFrame."""
         table = self.select(X)
         codes: np.ndarray = np.empty((len(table), table.width), self.code_type)
-        chunks = row_chunks(*codes.shape)
-        for rows in chunks:
-            codes[rows] = self._encode_rows(table.rows(rows) if len(chunks) > 1 else table)
+        for rows in row_chunks(*codes.shape):
+            part = table if rows.stop - rows.start == len(table) else table.rows(rows)
+            matrix = part.matrix
+            if self._unscaled and matrix is not None and matrix.dtype.kind in "biu":
+                positive = np.maximum(matrix, 0) if matrix.dtype.kind == "i" else matrix
+                np.minimum(positive, self.top_codes, out=codes[rows], casting="unsafe")
+            else:
+                codes[rows] = self._encode_rows(part)
         return codes
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
@@ -113,10 +118,6 @@ class Coder:
         return np.minimum(values, self.top_codes, out=values)
 
     def _encode_rows(self, table: Columns) -> np.ndarray:
-        matrix = table.matrix
-        if self._unscaled and matrix is not None and matrix.dtype.kind in "biu":
-            positive = np.maximum(matrix, 0) if matrix.dtype.kind == "i" else matrix
-            return np.minimum(positive, self.top_codes)
         codes = self.scaled(table.number_matrix(skipped=self.categories))
         np.copyto(codes, self.fill, where=np.isnan(codes))
         for feature, known in self._category_codes.items():
