@@ -168,10 +168,20 @@ class Distance:
         high = terms.max(axis=0) if self.metric == "linf" else terms.sum(axis=0)
         return np.zeros_like(high), high
 
+    @cached_property
+    def _expanded(self) -> tuple[Factor, np.ndarray]:
+        return Factor(self.centres), np.square(self.centres, dtype=np.int64).sum(axis=0)
+
     def sums(self, inputs: np.ndarray) -> np.ndarray:
+        if self.metric == "l2":  # as x² - 2xc + c², since a product is many times faster
+            factor, squares = self._expanded
+            sums = np.multiply(factor.times(inputs), -2, dtype=np.int64)
+            sums += squares
+            sums += np.square(inputs, dtype=np.int64).sum(axis=1, keepdims=True)
+            return sums
         from scipy.spatial.distance import cdist
 
-        # Exact in float64: at most 2**20 terms, each below 2**32.
+        # Exact in float64: at most 2**20 terms, each below 2**16.
         return cdist(inputs, self.centres.T, METRICS[self.metric]).astype(np.int64)
 
 

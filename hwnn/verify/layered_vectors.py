@@ -111,16 +111,17 @@ def _along(
 
 def _new_levels(network: LayeredNetwork, pool: np.ndarray) -> np.ndarray:
     """The rows that first reach each level of each activation, or pass one of its ends."""
-    pool = pool[: max(64, SEARCH_CELLS // max(layer.nodes for layer in network.layers))]
-    values, firsts = network.input_stage.apply(pool), []
-    for layer in network.layers:
-        if layer.activation is not None:
-            levels, span = layer.levels(values), 1 << layer.activation.level_bits
-            values = layer.activation.apply(levels)
-            kinds = levels.clip(-1, span) // max(1, span // MOST_LEVELS) + 1
-            first = np.full(MOST_LEVELS + 2, len(pool))
-            for row in range(len(pool) - 1, -1, -1):
-                first[kinds[row]] = row
-            firsts.append(first[first < len(pool)])
-    rows, reached = np.unique(np.concatenate(firsts), return_counts=True)
+    widest = max(layer.nodes for layer in network.layers)
+    pool = pool[: max(64, SEARCH_CELLS // widest)]
+    first = np.full((len(network.layers), MOST_LEVELS + 2), len(pool))
+    for chunk in reversed(row_chunks(len(pool), widest)):  # so that earlier rows overwrite later
+        values = network.input_stage.apply(pool[chunk])
+        for depth, layer in enumerate(network.layers):
+            if layer.activation is not None:
+                levels, span = layer.levels(values), 1 << layer.activation.level_bits
+                values = layer.activation.apply(levels)
+                kinds = levels.clip(-1, span) // max(1, span // MOST_LEVELS) + 1
+                for row in reversed(range(len(kinds))):
+                    first[depth, kinds[row]] = chunk.start + row
+    rows, reached = np.unique(first[first < len(pool)], return_counts=True)
     return pool[rows[np.argsort(-reached, kind="stable")]]
