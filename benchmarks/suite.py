@@ -1,20 +1,21 @@
 """Time and peak memory of every step, for every model kind, through the API and the command line.
 
-    python benchmarks/suite.py [--kinds wisard elm] [--sizes small usual]
+    python benchmarks/suite.py [--parts api cli scaling] [--kinds wisard elm] [--sizes small rows]
 
-Each cell is CPU seconds, with those of child processes, and peak MiB. Through the API that is the
-peak above what the process held before the step; through the command line, the whole process's.
-The data is generated, and models have their default settings. Reading memory needs Linux.
+It makes its own data and prints Markdown tables; docs/results.md has the method. It needs Linux.
 """
 
 import argparse
+import multiprocessing
 import os
+import pickle
+import resource
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,90 +27,200 @@ from hwnn.models.kinds import KINDS, estimator_class
 
 SIZES = {  # rows, features, classes
     "small": (150, 4, 3),
-    "usual": (5_000, 16, 4),
-    "rows": (50_000, 16, 4),
-    "features": (5_000, 160, 4),
-    "classes": (5_000, 16, 40),
+    "usual": (10_000, 16, 3),
+    "rows": (100_000, 16, 3),
+    "features": (10_000, 160, 3),
+    "classes": (10_000, 16, 30),
 }
-VERIFIED_ROWS = 16
+USUAL_SIZES = {"api": list(SIZES), "cli": ["small", "rows"]}
+STEPS = ("Read", "Train", "Predict", "Save", "Load", "Build", "Verify")
+VERIFIED_ROWS = 4
+SIMULATOR = "icarus"  # it caches nothing, so that a second run measures the same
 ELM_INTERVAL = 200  # without one, an ELM's circuit grows to fill the board
 
+# A search takes the same time on any number of rows and would flatter the ratio, so none is left.
+ELM_GIVEN = {"C": 1.0, "input_bits": 8, "weight_bits": 6, "hidden_bits": 8, "beta_bits": 8}
+WISARD_GIVEN = {"tuple_size": 16, "bits_per_feature": 8}
+ONE_PASS = [  # title, kind, settings
+    ("`wisard`, dense", "wisard", WISARD_GIVEN | {"tuple_size": 8}),
+    ("`wisard`, sparse", "wisard", WISARD_GIVEN),
+    ("`wisard`, Bloom", "wisard", WISARD_GIVEN | {"table": "bloom", "filter_size": 1024}),
+    ("`elm`", "elm", ELM_GIVEN),
+    ("`online-elm`", "online-elm", ELM_GIVEN),
+]
+SCALING_ROWS = (300_000, 3_000_000)
+SCALING_RUNS = 3
+MOST_RATIO = 12
 
-def write_table(path: Path, rows: int, features: int, classes: int) -> None:
-    """Three overlapping clusters a class, as 8-bit integers."""
+# Linux starts a child's peak at its parent's size, so a small process has to start the command.
+LAUNCHER = """
+import os, sys
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, used = os.wait4(child, 0)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
+
+
+class Used(NamedTuple):
+    seconds: float
+    mib: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.{3 if self.seconds < 0.1 else 2}f} / {self.mib:.0f}"
+
+
+def cpu_seconds() -> float:
+    """Of this process, and of its children that have ended."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def measured(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, Used]:
+    before, start = reset_peak(), cpu_seconds()
+    result = work(*arguments, **options)
+    return result, Used(cpu_seconds() - start, max(0, resident_mib("VmHWM") - before))
+
+
+def generated(rows: int, features: int, classes: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Three overlapping clusters a class, as integers from 0 to 255, and labels as text."""
     random = np.random.default_rng(0)
+    centres = random.normal(128, 25, (features, 3 * classes))
     clusters = random.integers(3 * classes, size=rows)
-    centres = random.normal(128, 25, (3 * classes, features))
-    X = np.clip(centres[clusters] + random.normal(0, 25, (rows, features)), 0, 255).astype(int)
-    labels = np.char.add("c", (clusters % classes).astype(str))
-    pd.DataFrame(X).add_prefix("x").assign(label=labels).to_csv(path, index=False)
+    columns = {
+        f"x{feature}": random.normal(centre[clusters], 25).clip(0, 255).astype(int)
+        for feature, centre in enumerate(centres)
+    }
+    labels = np.array([f"c{number}" for number in range(classes)], object)
+    return pd.DataFrame(columns, copy=False), labels[clusters % classes]  # as read_csv lays it out
 
 
-def through_api(kind: str, data: Path, folder: Path, *, circuits: bool = True) -> list[str]:
-    cells = []
-
-    def step(work: Callable[[], Any]) -> Any:
-        before, start = reset_peak(), sum(os.times()[:4])
-        result = work()
-        cells.append(f"{sum(os.times()[:4]) - start:.2f} / {resident_mib('VmHWM') - before:.0f}")
-        return result
-
-    table = step(lambda: read_training(data))
-    model = step(lambda: estimator_class(kind)(random_state=0).fit(table.X, table.y))
-    step(lambda: model.predict(table.X))
-    step(lambda: hwnn.save(model, folder / "api.pkl"))
-    step(lambda: hwnn.load(folder / "api.pkl"))
-    if circuits:
-        interval = ELM_INTERVAL if "elm" in kind else None
-        build = step(lambda: hwnn.build(model, out=folder / "api", interval=interval))
-        step(lambda: build.verify(table.X, simulator="icarus", rows=VERIFIED_ROWS))
-    return cells
+def data_file(folder: Path, size: str) -> Path:
+    if not (path := folder / f"{size}.csv").exists():
+        X, y = generated(*SIZES[size])
+        X.copy().assign(label=y).to_csv(path, index=False)
+    return path
 
 
-def through_cli(kind: str, data: Path, folder: Path) -> list[str]:
-    def step(*arguments: Any) -> str:
-        command = [sys.executable, "-m", "hwnn", *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, process.returncode, used = os.wait4(process.pid, 0)
-        assert not process.returncode, command
-        return f"{used.ru_utime + used.ru_stime:.2f} / {used.ru_maxrss / 1024:.0f}"
+def interval_of(kind: str) -> int | None:
+    return ELM_INTERVAL if "elm" in kind else None
+
+
+def through_api(kind: str, data: Path, folder: Path) -> list[Used]:
+    table, read = measured(read_training, data)
+    model, train = measured(estimator_class(kind)(random_state=0).fit, table.X, table.y)
+    _, predict = measured(model.predict, table.X)
+    _, save = measured(hwnn.save, model, folder / "api.pkl")
+    _, load = measured(hwnn.load, folder / "api.pkl")
+    made, build = measured(hwnn.build, model, out=folder / "api", interval=interval_of(kind))
+    _, verify = measured(made.verify, table.X, simulator=SIMULATOR, rows=VERIFIED_ROWS)
+    return [read, train, predict, save, load, build, verify]
+
+
+def through_cli(kind: str, data: Path, folder: Path) -> list[Used | str]:
+    def command(*words: Any) -> Used:
+        line = [sys.executable, "-m", "hwnn", *map(str, words)]
+        done = subprocess.run([sys.executable, "-Sc", LAUNCHER, *line], capture_output=True)
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(line)} failed:\n{done.stderr.decode()}")
+        return Used(*map(float, done.stdout.split()))
 
     model, out = folder / "cli.pkl", folder / "cli"
+    pace = ["--interval", interval] if (interval := interval_of(kind)) else []
+    train = command("train", kind, "--data", data, "-o", model)
+    predict = command("predict", "--model", model, "--data", data)
+    load = command("info", "--model", model)
+    build = command("build", "--model", model, "--out", out, *pace)
+    verify = command(
+        "verify", out, "--data", data, "--rows", VERIFIED_ROWS, "--simulator", SIMULATOR
+    )
+    return ["", train, predict, "", load, build, verify]
+
+
+def print_row(*cells: Any) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_head(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def warm_up(kinds: list[str], folder: Path) -> None:
+    """Load every import, kernel and tool. An ELM's kernels start only after enough work."""
+    X, y = generated(150_000, 16, 3)
+    hwnn.ELMClassifier(**ELM_GIVEN).fit(X, y).predict(X)
+    X, y = generated(*SIZES["small"])
+    for kind in kinds:
+        estimator_class(kind)(random_state=0).fit(X, y).predict(X)
+    model = hwnn.WiSARDClassifier(12, 4, random_state=0).fit(X, y)
+    hwnn.build(model, out=folder / "api").verify(simulator=SIMULATOR, rows=VERIFIED_ROWS)
+
+
+def print_steps(part: str, kinds: list[str], sizes: list[str], folder: Path) -> None:
+    measure = through_api if part == "api" else through_cli
+    print_head(f"Kind, through the {part.upper()}", "Size", *STEPS)
+    for kind in kinds:
+        for size in sizes:
+            print_row(f"`{kind}`", size, *measure(kind, data_file(folder, size), folder))
+
+
+def print_scaling(kinds: list[str]) -> None:
+    few, many = SCALING_ROWS
+    sizes = f"{few:,} rows", f"{many:,} rows"
+    print_head("One-pass model", "Step", *sizes, "Time ratio", "Bytes for each further row")
+    tables = [generated(rows, *SIZES["usual"][1:]) for rows in SCALING_ROWS]
+    for title, kind, settings in ONE_PASS:
+        if kind not in kinds:
+            continue
+        # Turn about, so that both sizes meet the same load.
+        runs = [[one_pass(kind, settings, *table) for table in tables] for _ in range(SCALING_RUNS)]
+        best = np.min(runs, axis=0)  # [sizes, steps, seconds and MiB]
+        for step, name in enumerate(("fit", "predict")):
+            small, large = (Used(*figures) for figures in best[:, step])
+            ratio = large.seconds / small.seconds
+            verdict = "" if ratio <= MOST_RATIO else f", above {MOST_RATIO}"
+            growth = (large.mib - small.mib) * 2**20 / (many - few)
+            print_row(title, name, small, large, f"{ratio:.1f}{verdict}", f"{growth:z.1f}")
+
+
+def one_pass(kind: str, settings: dict[str, Any], X: Any, y: Any) -> list[Used]:
+    """Memory is that beyond the data, the model and the answers."""
+    model, fit = measured(estimator_class(kind)(random_state=0, **settings).fit, X, y)
+    answers, predict = measured(model.predict, X)
     return [
-        "",
-        step("train", kind, "--data", data, "-o", model),
-        step("predict", "--model", model, "--data", data),
-        "",
-        step("info", "--model", model),
-        step(
-            "build", "--model", model, "--out", out, *["--interval", ELM_INTERVAL] * ("elm" in kind)
-        ),
-        step("verify", out, "--data", data, "--simulator", "icarus", "--rows", VERIFIED_ROWS),
+        used._replace(mib=max(0, used.mib - kept / 2**20))
+        for used, kept in ((fit, len(pickle.dumps(model))), (predict, answers.nbytes))
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kinds", nargs="+", default=list(KINDS))
-    parser.add_argument("--sizes", nargs="+", default=list(SIZES))
-    parser.add_argument("--cli-sizes", nargs="*", default=["small", "rows"])
-    arguments = parser.parse_args()
-    print("| Kind | Size | Through | Read | Train | Predict | Save | Load | Build | Verify |")
-    print("|---" * 10 + "|")
+def run(parts: list[str], kinds: list[str], sizes: list[str] | None) -> None:
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for size, shape in SIZES.items():
-            write_table(folder / f"{size}.csv", *shape)
-        for kind in arguments.kinds:
-            through_api(kind, folder / "small.csv", folder, circuits=False)  # imports and kernels
-            routes = [
-                ("API", through_api, arguments.sizes),
-                ("CLI", through_cli, arguments.cli_sizes),
-            ]
-            for route, measure, sizes in routes:
-                for size in sizes:
-                    cells = measure(kind, folder / f"{size}.csv", folder)
-                    print(f"| `{kind}` | {size} | {route} | {' | '.join(cells)} |", flush=True)
+        warm_up(kinds, Path(scratch))
+        for part in parts:
+            if part == "scaling":
+                print_scaling(kinds)
+            else:
+                print_steps(part, kinds, sizes or USUAL_SIZES[part], Path(scratch))
+    print(f"\nThe run took {cpu_seconds():.0f} CPU seconds.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parts = [*USUAL_SIZES, "scaling"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, help="else all, and two for cli")
+    options = parser.parse_args()
+    # Libraries read these as they load, so the work goes to a new process.
+    os.environ.update(NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    arguments = options.parts, options.kinds, options.sizes
+    worker = multiprocessing.get_context("spawn").Process(target=run, args=arguments)
+    worker.start()
+    worker.join()
+    sys.exit(worker.exitcode)
 
 
 if __name__ == "__main__":
