@@ -2,11 +2,12 @@
 
     python benchmarks/estimates.py --data DIR
 
-Seeds below 200 are for fitting the formulas. Published errors come from seeds that were not used.
+Seeds below 300 are for fitting the formulas. Published errors come from seeds that were not used.
 """
 
 import argparse
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -20,8 +21,10 @@ from hwnn.boards import load_board
 from hwnn.compiler.design import Design, Options
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
-BOARDS = {"arty_a7": 32, "icebreaker": 8, "ulx3s_85f": 8, "tang_nano_9k": 8}  # designs on each
+BOARDS = {"arty_a7": 44, "icebreaker": 11, "ulx3s_85f": 11, "tang_nano_9k": 11}  # designs on each
 KINDS = ("logic", "memory", "dense", "tuned", "bleaching logic", "sparse", "fixed memory", "sphere")
+KINDS += ("regressor", "bloom", "crowded")
+REGRESSION_SETS = ("airfoil", "concrete")
 
 
 def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, dict[str, Any]]:
@@ -46,6 +49,15 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
             pick(10, 14, 20, 28), pick(10, 20, 32), mapping=mapping, **rule
         )
         return model, options | {"arch": "memory"}
+    if kind == "bloom":
+        sizes = {"filter_size": pick(128, 512, 2048), "counter_bits": pick(2, 4)}
+        model = hwnn.WiSARDClassifier(pick(12, 20), pick(10, 20), table="bloom", **sizes)
+        return model, options | {"learning": pick(True, False)}
+    if kind == "crowded":
+        return hwnn.ELMClassifier(pick(40, 100, 200), pick("sigmoid", "relu")), options
+    if kind == "regressor":
+        model = hwnn.ELMRegressor(pick(24, 60, 150), pick("sigmoid", "relu"))
+        return model, options | {"interval": pick(20, 40, 150)}
     if kind == "sphere":
         model = hwnn.SphereELMClassifier(metric=pick("l1", "l2", "linf"))
     else:
@@ -54,22 +66,28 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
     return model, options | {"interval": pick(40, 150, 600, 2500)}
 
 
-def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> dict[str, Any]:
+def choose(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> tuple[Any, ...]:
     """Draw until a design fits the board and is small enough to synthesise soon."""
     random, device = np.random.default_rng(seed), load_board(board)
+    if kind == "crowded":  # only a part that is short of LUTs gets products in DSP blocks
+        device = replace(device, capacity=device.capacity | {"lut": most_luts, "dsp": 8})
     while True:
-        name = random.choice(SETS)
+        name = random.choice(REGRESSION_SETS if kind == "regressor" else SETS)
         table = pd.read_csv(data / "tabular" / f"{name}.csv")
         model, options = draw(kind, random, 6 if device.family == "xc7" else 4)
-        model.set_params(random_state=0).fit(table, table.pop("class"))
+        model.set_params(random_state=0).fit(table, table.pop(table.columns[-1]))
         try:
             design = Design.of(model.network_, Options(device, **options))
-        except hwnn.InputError:  # no design meets the interval
+        except (hwnn.InputError, hwnn.DoesNotFit):  # such as an interval that none meets
             continue
         if design.fits and design.candidate.cost.lut <= most_luts:
-            break
+            return name, model, device, options
+
+
+def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> dict[str, Any]:
+    name, model, device, options = choose(data, board, kind, seed, most_luts)
     with TemporaryDirectory() as folder:
-        build = hwnn.build(model, board, out=folder, **options)
+        build = hwnn.build(model, device, out=folder, **options)
         with suppress(hwnn.DoesNotFit):  # the count is in the report all the same
             build.synthesize()
     print(board, kind, name, build.report["plan"], options, sep=" | ")
@@ -79,11 +97,11 @@ def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seed", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=300)
     parser.add_argument("--boards", nargs="+", default=list(BOARDS))
     parser.add_argument("--kinds", nargs="+", default=KINDS)
     parser.add_argument("--designs", type=int, help="on each board")
-    parser.add_argument("--most-luts", type=int, default=1800)
+    parser.add_argument("--most-luts", type=int, default=2200)
     arguments = parser.parse_args()
     lines = [
         "| Board | Designs | LUT, median | LUT, worst | FF, median | BRAM, worst | DSP, worst |",

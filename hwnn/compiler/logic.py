@@ -44,6 +44,17 @@ def default(options: list[Candidate], target: Target) -> Candidate:
 
 
 def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
+    """In LUT6s, Yosys misses a fifth of the sharing, and most chains that leave no input spare."""
+    tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
+    luts: float = encoder_luts(network, lut_size)
+    if lut_size == 6:
+        chains = [cost.comparator_spans(widths[feature], value, 6) for feature, value in tests]
+        sizes = [[high - low for low, high in spans if high - low > 1] for spans in chains]
+        luts += 0.2 * max(0, sum(map(len, sizes)) - luts) + 0.8 * sizes.count([6, 5])
+    return Cost(luts, len(tests))
+
+
+def encoder_luts(network: RamNetwork, lut_size: int) -> int:
     tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
     # Thresholds of one feature share the LUTs that compare equal low bits.
     links, shortcuts = set(), 0
@@ -54,12 +65,11 @@ def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
             shortcuts += cost.comparator_luts(widths[feature], value, lut_size) - len(own)
             links |= own
     categories = [feature for feature, _ in tests if feature in network.coder.categories]
-    luts = (
+    return (
         len(links)
         + shortcuts
         + sum(max(1, cost.gate_luts(widths[f], lut_size)) for f in categories)
     )
-    return Cost(luts, len(tests))
 
 
 def _round_thresholds(network: RamNetwork, counters: list[np.ndarray]) -> tuple[int, ...]:
@@ -75,12 +85,15 @@ def _round_thresholds(network: RamNetwork, counters: list[np.ndarray]) -> tuple[
 
 def _vote_costs(plan: LogicPlan, target: Target, counters: list[np.ndarray]) -> tuple[Cost, float]:
     """What the RAMs cost, and the share of their votes that synthesis cannot prove constant."""
-    network = plan.network
+    network, tests = plan.network, bit_tests(plan.network)
     votes = len(counters) * len(plan.thresholds) * counters[0].shape[1]
     if network.tuple_size > WIDEST_TRUTH_TABLE or votes << network.tuple_size > MOST_BITS_STUDIED:
-        tables = cost.total(_matching_cost(plan, table) for table in counters)
+        tables = cost.total(
+            _matching_cost(plan, len({tests[bit] for bit in bits if bit in tests}), table)
+            for bits, table in zip(network.mapping.tolist(), counters, strict=True)
+        )
         return tables, tables.ff / votes
-    tests, luts, varying = bit_tests(network), {}, 0
+    luts, varying = {}, 0
     for table, bits in enumerate(network.mapping.tolist()):
         wires = [tests.get(bit) for bit in bits]
         inputs = tuple(sorted({wire for wire in wires if wire}))
@@ -112,11 +125,14 @@ def _functions(plan: LogicPlan, table: int, inputs: list[int | None]) -> np.ndar
     return truth[:, values @ weights]
 
 
-def _matching_cost(plan: LogicPlan, counters: np.ndarray) -> Cost:
-    """One table as a match for each stored address, and an OR for each round and column."""
+def _matching_cost(plan: LogicPlan, inputs: int, counters: np.ndarray) -> Cost:
+    """One table as an OR of address matches, which synthesis simplifies. Fitted to Yosys.
+
+    A fuller table costs more for each address, up to a whole match of its own.
+    """
     ordered = np.sort(counters, axis=0).T
-    ones = np.array([len(column) - np.searchsorted(column, plan.thresholds) for column in ordered])
-    functions = int(np.count_nonzero(ones))
-    entries = int((counters >= plan.thresholds[0]).any(axis=1).sum())
-    matches = entries * cost.gate_luts(plan.network.tuple_size, plan.lut_size) * 0.5
-    return Cost(matches + float(ones.sum()) / (plan.lut_size - 1) + functions, functions)
+    votes = np.array([len(column) - np.searchsorted(column, plan.thresholds) for column in ordered])
+    functions, ones = int(np.count_nonzero(votes)), float(votes.sum())
+    each = min(ones**0.26 * max(inputs - 6, 1) ** 0.76 / 20, cost.gate_luts(inputs, 6))
+    luts = ones * each + functions * inputs / 8
+    return Cost(luts * 5 / (plan.lut_size - 1), functions)

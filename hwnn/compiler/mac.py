@@ -17,7 +17,7 @@ from hwnn.gateware.mac_beta import Beta
 from hwnn.gateware.mac_core import MacPlan
 from hwnn.gateware.mac_inputs import stage_inputs
 from hwnn.gateware.mac_layout import Array, Deal, LayerFacts, LayerLayout, Window
-from hwnn.gateware.mac_sums import weight_matrix
+from hwnn.gateware.mac_sums import distinct_weights
 from hwnn.gateware.sums import shape_of
 from hwnn.network import cost
 from hwnn.network.activations import Lookup
@@ -93,7 +93,7 @@ class Planner:
                 layouts[-1]
             )
         stages["head"] = self.head_cost(plan.last_nodes)
-        stages["handshake"] = Cost(4 + plan.timing.interval.bit_length() // 2, 24)
+        stages["handshake"] = Cost(5 + plan.timing.interval.bit_length(), 24)
         return Candidate("mac", plan.timing, stages, lambda: plan, ADVICE)
 
     def foldings(self) -> Iterator[Layouts]:
@@ -166,13 +166,10 @@ class Planner:
         if facts.metric:
             bits = facts.gap_bits
             main = Dot(1, bits, bits + 1, binary_digits(bits), chain)
-        elif isinstance(connections, Taps):  # rotations change no kernel's weights
-            still = replace(connections, rotations=connections.rotations[:1])
-            main = dot(facts.x_bits, weight_matrix(still), padded=True)
         elif isinstance(connections, Beta):
             main = dot(facts.x_bits, connections.extremes)
         else:
-            main = dot(facts.x_bits, weight_matrix(connections), padded=True)
+            main = dot(facts.x_bits, distinct_weights(connections), padded=True)
         if facts.multipliers is not None:
             scale = dot(shape_of(*facts.sum_range).width, facts.multipliers)
         if isinstance(layer.activation, Lookup) and layer.activation.fraction_bits:
@@ -218,7 +215,8 @@ class Planner:
             for role, dot in dots.items():
                 if dot and (blocks := dsp_blocks(dot, self.family)):
                     luts = dot_cost(dot, self.family)[0].lut / dot.inputs
-                    uses.append((luts / blocks, index, role, dot, blocks * layout.front.lanes))
+                    lanes = layout.lanes_built if role == "front" else layout.front.lanes
+                    uses.append((luts / blocks, index, role, dot, blocks * lanes))
         layouts, used = list(folding), 0.0
         for _, index, role, dot, blocks in sorted(uses, key=lambda use: -use[0]):
             if count := min(dot.inputs, int((budget - used) / blocks)):

@@ -1,9 +1,10 @@
 """What each part of the `mac` architecture costs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from hwnn.compiler.mac_contents import Contents
 from hwnn.compiler.target import Target
 from hwnn.gateware.dot import Dot
 from hwnn.gateware.lane import Store
@@ -29,7 +30,7 @@ class Arithmetic:
     mux4: float  # LUTs for one bit of a four-way multiplexer
 
 
-WORDS_A_LUT6 = 18  # of one bit each, as measured in whole cores
+WORDS_A_LUT6 = 12.5  # of one bit each, as measured in whole cores
 ARITHMETIC = {
     "xc7": Arithmetic((25, 18), 9, True, 1),
     "ice40": Arithmetic((16, 16), 11, False, 2),
@@ -44,8 +45,9 @@ def dsp_blocks(dot: Dot, family: str) -> float:
     kind = ARITHMETIC[family]
     if narrow < 3 or wide + narrow - 1 < kind.least_dsp_product:
         return 0
-    if family == "gowin":
-        return 0.5 if wide <= 9 else 1 if wide <= 18 else 4
+    if family == "gowin":  # its multipliers take 9, 18 or 36 bits, and no operand below 4
+        blocks = 0.5 if wide <= 9 else 1 if wide <= 20 else 1.5 if wide <= 26 else 2
+        return 0 if narrow < 4 else 4 if narrow > 18 else blocks
     pieces = zip((wide, narrow), kind.dsp_bits, strict=True)
     a, b = (1 + max(0, -(-(bits - most) // (most - 1))) for bits, most in pieces)
     return a * b
@@ -78,7 +80,9 @@ def dot_cost(dot: Dot, family: str, constant: bool = False) -> tuple[Cost, Cost]
         choosing = 0.4 if constant else 1 + (digit.code_bits > 2 and kind.mux4 > 1)
         for chain in dot.lut_chains:
             adders = (len(chain) - 1) * (1 - constant / len(digit.values))
-            luts += bits * choosing + (bits + 1) * adders
+            # On its own, a row that is x or 0 is just a flip-flop's reset.
+            alone = kind.shared_luts and len(chain) == 1 and digit.values == (0, 1)
+            luts += (1 if alone else bits) * choosing + (bits + 1) * adders
             ffs += sum(bits + place.bit_length() for place in range(len(chain)))
             ffs += (dot.chain_cycles - len(chain)) * bits
             terms.append((digit.shift, (len(chain) << bits) - 1))
@@ -94,7 +98,7 @@ def dot_cost(dot: Dot, family: str, constant: bool = False) -> tuple[Cost, Cost]
 
 def _counter(period: int) -> Cost:
     bits = (period - 1).bit_length()
-    return Cost(3 + bits / 2, bits + 1) if bits else Cost()
+    return Cost(2 + bits, bits + 1) if bits else Cost()
 
 
 class Prices:
@@ -103,14 +107,15 @@ class Prices:
         self.kind = ARITHMETIC[self.family]
         self.store = lru_cache(maxsize=None)(self._choose_store)
         self._store_cost = lru_cache(maxsize=None)(self._price_store)
+        self.contents = lru_cache(maxsize=None)(Contents)
         self.table = lru_cache(maxsize=None)(self._table_cost)
 
     def _price_store(self, store: Store) -> Cost:
-        """Where long adders leave it slack, Yosys builds a table in LUT6s from smaller ones."""
+        """Off the longest path, Yosys builds a table of more than 32 words from small LUTs."""
         price = self.target.store_cost(store)
-        if store.block or self.target.lut_size < 6:
+        if store.block or self.target.lut_size < 6 or store.depth <= 32:
             return price
-        return Cost(max(price.lut, store.width * store.depth / WORDS_A_LUT6), price.ff)
+        return Cost(store.width * (store.depth - 8) / WORDS_A_LUT6, price.ff)
 
     def _choose_store(self, depth: int, width: int) -> Store:
         """Block RAM gets the benefit of the doubt, since the MACs compete for LUTs."""
@@ -118,13 +123,25 @@ class Prices:
         in_logic, in_block = (self.target.share(self._store_cost(it)) for it in (logic, block))
         return block if in_block < 1.25 * in_logic else logic
 
-    def words(self, depth: int, width: int, block: bool | None = None) -> Cost:
-        if depth == 1:
+    def words(
+        self,
+        depth: int,
+        width: int,
+        varying: float | None = None,
+        information: float | None = None,
+        block: bool | None = None,
+    ) -> Cost:
+        """A memory of which only `varying` columns stay, holding `information` bits a word."""
+        varying = width if varying is None else varying
+        if depth == 1 or not varying:
             return Cost()
         block = self.store(depth, width).block if block is None else block
         if not block and depth < 16:  # equal columns share a LUT
-            width = round((1 << depth) * (1 - (1 - 0.5**depth) ** width))
-        return self._store_cost(Store(depth, width, block)) + _counter(depth)
+            varying = (1 << depth) * (1 - (1 - 0.5**depth) ** varying)
+        price = self._store_cost(Store(depth, round(varying), block))
+        if information and not block:  # a column that is seldom 1 takes fewer LUTs, down to one
+            price = replace(price, lut=max(varying, price.lut * min(1, information / varying)))
+        return price + _counter(depth)
 
     def pick(self, choices: int) -> Cost:
         """One bit of a pipelined multiplexer."""
@@ -147,7 +164,9 @@ class Prices:
                 continue
             top, width = (1 << each.code_bits) - 1, shape_of(*each.span).width
             total += _tree([(shift, top) for _, shift in each.powers])
-            total += Cost(width / 2, width - each.shift) * bool(each.addend)
+            inverters = each.code_bits * sum(sign < 0 for sign, _ in each.powers) / 2
+            inverters += (each.addend % (1 << width)).bit_count()
+            total += Cost(inverters, (width - each.shift) * bool(each.addend))
             total += self.clip(width - each.shift, each.bits) * each.clips
             total += Cost(ff=(cycles - each.cycles) * each.bits)
         return total
@@ -164,7 +183,7 @@ class Prices:
     def _array(self, layout: LayerLayout) -> dict[str, Cost]:
         array, facts = layout.front, layout.facts
         assert isinstance(array, Array)
-        dot, word_bits = array.dot, array.dot.word_bits
+        dot, word_bits, contents = array.dot, array.dot.word_bits, self.contents(facts)
         held = array.blocks * dot.inputs if array.streamed else facts.layer.connections.inputs
         picking = self.pick(min(array.choices, -(-held // dot.inputs))) * dot.inputs
         fixed = array.steps == 1 and not isinstance(facts.layer.connections, Beta)
@@ -179,10 +198,13 @@ class Prices:
                 lane = Cost(compare + bits, bits) * (dot.inputs - (array.chunks == 1))
             subtracting = bits / 2 if array.steps == 1 else bits
             lane, shared = lane + Cost(subtracting + bits + 1, 2 * bits + 1) * dot.inputs, Cost()
+        width = array.lanes * word_bits
         return {
             "inputs": (Cost(ff=held) + picking) * facts.x_bits + _counter(array.choices),
-            "weights": self.words(array.steps, array.lanes * word_bits, array.block_ram),
-            "sums": lane * array.lanes + shared * array.blocks,
+            "weights": self.words(
+                array.steps, width, *contents.weight_columns(layout), block=array.block_ram
+            ),
+            "sums": lane * layout.lanes_built + shared * array.blocks,
         }
 
     def _window(self, layout: LayerLayout, window: Window) -> dict[str, Cost]:
@@ -212,7 +234,10 @@ class Prices:
             lane += Cost(width * -(-waiting // 32))
         else:
             lane += Cost(ff=width * waiting)
-        total = lane * front.lanes + self.words(layout.start_rows, front.lanes * width)
+        contents, word = self.contents(facts), front.lanes * width
+        total = lane * layout.lanes_built + self.words(
+            layout.start_rows, word, word * contents.starts_vary
+        )
         if layout.scale is None or facts.multipliers is None:
             return total
         rows = front.beats if len(facts.multipliers) > 1 else 1
@@ -220,7 +245,10 @@ class Prices:
         lane = dot_cost(layout.scale, self.family, rows == 1)[0]
         lane += Cost(width / 2 if front.beats == 1 else width, width)
         total += self.words(rows, front.lanes * layout.scale.word_bits)
-        return total + lane * front.lanes + self.words(front.beats, front.lanes * width)
+        # With no bias or start to scale, only the multiplier's excess is left: few distinct bits.
+        varying = width if (facts.layer.bias - facts.start).any() else 0.7 * layout.scale.word_bits
+        offsets = self.words(front.beats, front.lanes * width, front.lanes * varying)
+        return total + lane * front.lanes + offsets
 
     def _activation(self, layout: LayerLayout) -> Cost:
         layer = layout.facts.layer
@@ -247,7 +275,7 @@ class Prices:
         for column in words.T:
             leaves = {row.tobytes() for row in column.reshape(-1, leaf) if row.min() < row.max()}
             luts += self.target.family.table_luts(leaf * max(1, len(leaves)))
-        return Cost(luts, words.shape[1])
+        return Cost(1.15 * luts, words.shape[1])
 
     def head(self, network: LayeredNetwork, nodes: Deal) -> Cost:
         width, size = network.level_fields.width, self.target.lut_size

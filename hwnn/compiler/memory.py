@@ -151,7 +151,7 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     mixing, tag_bits = home_bits + lane.displacements.address_bits, key_bits - home_bits
     mix = sum(cost.gate_luts(1 + (key_bits - row) // 2, size) for row in range(mixing))
     hashing = Cost(
-        mix + lane.words.address_bits + cost.gate_luts(2 * tag_bits + 1, size),
+        mix + lane.words.address_bits + 1 + tag_bits,
         key_bits + tag_bits + 1,
     )
     if target.reloadable:

@@ -18,7 +18,7 @@ class Family:
     free_join: int  # the LUTs that a slice's own multiplexers join into one larger table
     join_cost: float  # past that, what joining adds to each LUT of a table
     luts_a_flip_flop: float = 0  # on the iCE40, one with no LUT before it takes a whole cell
-    lut_scale: float = 1  # Yosys spends LUTs on wide, fast functions in some families
+    lut_scale: float = 1  # what Yosys counts in this family, for each LUT of the formulas
 
     def table_luts(self, depth: int) -> float:
         """One bit of a table in logic."""
@@ -31,9 +31,11 @@ class Family:
 _18_KBIT = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
 FAMILIES = {
     "xc7": Family(6, _18_KBIT, 0.5, 4, 0.55),
-    "ice40": Family(4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1, 1, 1.1, 0.45),
+    "ice40": Family(
+        4, ((2048, 2), (1024, 4), (512, 8), (256, 16)), 1, 1, 1.1, 0.45, lut_scale=0.95
+    ),
     "ecp5": Family(4, _18_KBIT, 1, 8, 0.15, lut_scale=1.12),
-    "gowin": Family(4, _18_KBIT, 1, 16, 0.4, lut_scale=1.5),
+    "gowin": Family(4, _18_KBIT, 1, 16, 0.4, lut_scale=1.12),
 }
 # (depth, LUTs for each bit of width) of RAM made of LUTs. The iCE40 has only flip-flops.
 LUT_RAMS: dict[str, tuple[tuple[int, float], ...]] = {

@@ -79,8 +79,8 @@ def _describe(layout: LayerLayout) -> dict[str, int]:
     front = layout.front
     shape = {"lanes": front.lanes, "steps": front.steps, "macs": 0, "dsp_macs": 0}
     if isinstance(front, Array):
-        shape["macs"] = front.lanes * front.dot.inputs
-        shape["dsp_macs"] = front.lanes * front.dot.dsp_inputs
+        shape["macs"] = layout.lanes_built * front.dot.inputs
+        shape["dsp_macs"] = layout.lanes_built * front.dot.dsp_inputs
     return shape
 
 

@@ -15,7 +15,7 @@ from hwnn.gateware.dot import Dot
 from hwnn.gateware.sums import tree_cycles
 from hwnn.network.activations import Lookup
 from hwnn.network.adders import adder_tree
-from hwnn.network.connections import Distance, Taps
+from hwnn.network.connections import Dense, Distance, Taps
 from hwnn.network.layered import Layer
 
 PADDING = -1
@@ -193,6 +193,14 @@ class LayerFacts:
         return max(self.top, int(self.layer.connections.centres.max())).bit_length()
 
     @cached_property
+    def silent(self) -> np.ndarray:
+        """Which nodes have only zero weights for good, such as the first of two classes."""
+        connections = self.layer.connections
+        if type(connections) is Dense and connections.weights.any():  # not a reloadable β
+            return ~connections.weights.any(axis=0)
+        return np.zeros(connections.nodes, bool)
+
+    @cached_property
     def multipliers(self) -> np.ndarray | None:
         """One for each node, one for all, or None where all are 1."""
         given = self.layer.multiplier
@@ -235,6 +243,17 @@ class LayerLayout:
     scale: Dot | None  # the per-node multiplier
     slope: Dot | None  # an interpolating table's product
     block_table: bool  # whether the table is in block RAM
+
+    @cached_property
+    def silent_lanes(self) -> np.ndarray:
+        """Which lanes work on silent nodes alone, and so need no products."""
+        if not self.facts.silent.any():
+            return np.zeros(self.front.lanes, bool)
+        return np.logical_and.reduce(self.facts.silent[self.front.order(repeat=True)])
+
+    @property
+    def lanes_built(self) -> int:
+        return self.front.lanes - int(self.silent_lanes.sum())
 
     @property
     def sum_cycles(self) -> int:

@@ -1,5 +1,6 @@
 """The front of a layer: from its inputs to one sum for each lane and cycle."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,13 @@ def weight_matrix(connections: Dense | Distance | Taps) -> np.ndarray:
     return connections.weights if isinstance(connections, Dense) else connections.centres
 
 
+def distinct_weights(connections: Dense | Distance | Taps) -> np.ndarray:
+    """The matrix without a layer's later rotations, which bring no new weights."""
+    if isinstance(connections, Taps):
+        connections = replace(connections, rotations=connections.rotations[:1])
+    return weight_matrix(connections)
+
+
 def chunk_inputs(array: Array, order: np.ndarray, inputs: int) -> np.ndarray:
     """The `reads` of `node_weights`. `order` names a streamed layer's inputs."""
     if array.streamed:
@@ -86,16 +94,20 @@ def array_sums(
     bits = bits.reshape(array.steps, array.lanes, -1)
     words = path.words(reading, bits, f"{name}_weights", array.block_ram)
 
-    sums, width = [], array.lanes // array.blocks
+    sums: list[Value] = []
+    width, silent = array.lanes // array.blocks, layout.silent_lanes
     for block in range(array.blocks):
         inputs = held[block * dot.inputs : (block + 1) * dot.inputs]
-        own = words[block * width : (block + 1) * width]
+        lanes = range(block * width, (block + 1) * width)
         if facts.metric:
-            sums += [_distance(path, layout, inputs, word, name) for word in own]
-        else:
-            shared = DotInputs(path, dot, inputs, name)
-            sums += [shared.times(word, constant=array.steps == 1) for word in own]
-    return Sums(sums, excess.sum(axis=1).reshape(array.beats, array.lanes))
+            sums += [_distance(path, layout, inputs, words[lane], name) for lane in lanes]
+            continue
+        shared, constant = DotInputs(path, dot, inputs, name), array.steps == 1
+        sums += [
+            Const(0, 1) if silent[lane] else shared.times(words[lane], constant=constant)
+            for lane in lanes
+        ]
+    return Sums(sums, excess.sum(axis=1).reshape(array.beats, array.lanes) * ~silent)
 
 
 def _distance(

@@ -30,7 +30,7 @@ def tuned(*args, **parameters):
 
 def formula_luts(network):
     size = network.tuple_size
-    return cost.tuned_core_luts(logic.encoder_cost(network, size).lut, network.rams_per_class, size)
+    return cost.tuned_core_luts(logic.encoder_luts(network, size), network.rams_per_class, size)
 
 
 @pytest.fixture
