@@ -26,14 +26,16 @@ from hwnn.study import thesis
 EVOLVED_SETS = ("segment", "vehicle", "satimage", "letter")
 SPHERE_SETS = ("iris", "wine", "diabetes", "australian", "banana", "vehicle")
 NEURONS = (16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 192, 256)
+FRESH = 1000  # the first split that is scored; defaults were chosen on splits from 0 on
 INTERVAL = 16  # cycles a sample, for both circuits of a pair
 
 Maker = Callable[..., Any]
 Splits = list[tuple[Any, ...]]
 
 
-def load(folder: Path, names: tuple[str, ...], runs: int) -> dict[str, Splits]:
-    return {name: list(map(thesis.load(name, folder).split, range(runs))) for name in names}
+def load(folder: Path, names: tuple[str, ...], runs: int, first: int = FRESH) -> dict[str, Splits]:
+    numbers = range(first, first + runs)
+    return {name: list(map(thesis.load(name, folder).split, numbers)) for name in names}
 
 
 def trained(make: Maker, splits: Splits) -> tuple[float, list[Any]]:
@@ -64,7 +66,7 @@ def searches() -> dict[str, Maker]:
 def validation(folder: Path) -> None:
     sets = {
         name: [tuple(train_test_split(X, y, random_state=0)) for X, _, y, _ in splits]
-        for name, splits in load(folder, EVOLVED_SETS, 3).items()
+        for name, splits in load(folder, EVOLVED_SETS, 3, first=0).items()
     }
     table(sets, searches())
 

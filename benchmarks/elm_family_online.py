@@ -63,7 +63,7 @@ def orl(data: Path) -> None:
     """Six training and four test images of each person, who take turns in the stream."""
     arrays, splits = np.load(data / "images" / "orl.npz"), []
     X, y = arrays["x"], arrays["y"]
-    for seed in range(10):
+    for seed in range(1000, 1010):  # the defaults were chosen on splits from 0 on
         turns = np.random.default_rng(seed).permuted(np.arange(400).reshape(40, 10), axis=1).T
         train, test = turns[:6].ravel(), turns[6:].ravel()
         splits.append((X[train], X[test], y[train], y[test]))
