@@ -249,7 +249,7 @@ class LayerLayout:
         """Which lanes work on silent nodes alone, and so need no products."""
         if not self.facts.silent.any():
             return np.zeros(self.front.lanes, bool)
-        return np.logical_and.reduce(self.facts.silent[self.front.order(repeat=True)])
+        return np.asarray(self.facts.silent[self.front.order(repeat=True)].all(axis=0))
 
     @property
     def lanes_built(self) -> int:
