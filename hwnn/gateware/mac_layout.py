@@ -197,7 +197,7 @@ class LayerFacts:
         """Which nodes have only zero weights for good, such as the first of two classes."""
         connections = self.layer.connections
         if type(connections) is Dense and connections.weights.any():  # not a reloadable β
-            return ~connections.weights.any(axis=0)
+            return np.count_nonzero(connections.weights, axis=0) == 0
         return np.zeros(connections.nodes, bool)
 
     @cached_property
@@ -249,7 +249,7 @@ class LayerLayout:
         """Which lanes work on silent nodes alone, and so need no products."""
         if not self.facts.silent.any():
             return np.zeros(self.front.lanes, bool)
-        return np.asarray(self.facts.silent[self.front.order(repeat=True)].all(axis=0))
+        return self.facts.silent[self.front.order(repeat=True)].all(axis=0)
 
     @property
     def lanes_built(self) -> int:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -76,6 +78,20 @@ def test_the_default_does_not_outrun_a_narrow_bus():
 def test_voters_pay_for_no_zeros():
     fastest = chosen(dense(4, 20, voters=5), interval=1)
     assert macs(fastest) == [4 * 20, 3 * 20]
+
+
+@pytest.mark.parametrize("interval", [1, 4, 6])
+def test_nodes_without_weights_get_no_products(tmp_path, interval):
+    network = dense(4, 6, classes=2)
+    layers = [
+        replace(layer, connections=Dense(layer.connections.weights * (np.arange(layer.nodes) % 2)))
+        for layer in network.layers
+    ]
+    network = replace(network, layers=tuple(layers))
+    build = hwnn.build(network, ARTY, out=tmp_path, interval=interval)
+    assert build.verify(rows=20, simulator="icarus").latency_cycles
+    if interval == 1:
+        assert [layer["macs"] for layer in build.report["plan"]["layers"]] == [4 * 3, 6]
 
 
 @pytest.mark.parametrize("metric", ["l1", "linf"])
