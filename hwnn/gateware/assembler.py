@@ -9,6 +9,7 @@ from itertools import islice
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from hwnn.gateware.pipeline import DEEPEST_SHIFT
 from hwnn.network.base import Network
 from hwnn.network.cost import Cost
 from hwnn.wire.beats import Interface
@@ -26,8 +27,9 @@ def _stored(network: Network, interface: Interface) -> dict[tuple[int, ...], lis
     read, groups = list(_read_places(network)), dict[tuple[int, ...], list[int]]()
     for column in range(interface.bus_bits if interface.beats > 1 else 0):
         kept = read[column :: interface.bus_bits][: interface.beats - 1]
-        if beats := tuple(beat for beat, is_read in enumerate(kept) if is_read):
-            groups.setdefault(beats, []).append(column)
+        beats = tuple(beat for beat, is_read in enumerate(kept) if is_read)
+        for start in range(0, len(beats), DEEPEST_SHIFT):
+            groups.setdefault(beats[start : start + DEEPEST_SHIFT], []).append(column)
     return groups
 
 

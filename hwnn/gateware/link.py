@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from hwnn.gateware.link_framing import Inbox, Outbox
 from hwnn.gateware.link_words import Keeper
+from hwnn.gateware.pipeline import DEEPEST_SHIFT
 from hwnn.gateware.trees import select_byte
 from hwnn.gateware.uart import UartReceiver, UartTransmitter
 from hwnn.gateware.word_port import word_ports
@@ -163,7 +164,15 @@ class Feeder(wiring.Component):
             shift.eq((self.bytes.valid | padding) & ~shift & ~self.beats.valid & ~self.done),
         ]
         with m.If(shift):
-            m.d.sync += word.eq(Cat(word[8:], Mux(padding, 0, self.bytes.payload)))
+            byte = Mux(padding, 0, self.bytes.payload)
+            for number, start in enumerate(range(0, lanes, DEEPEST_SHIFT)):
+                part = word[8 * start : 8 * (start + DEEPEST_SHIFT)]
+                with m.If(
+                    lane[(DEEPEST_SHIFT - 1).bit_length() :] == number
+                    if lanes > DEEPEST_SHIFT
+                    else 1
+                ):
+                    m.d.sync += part.eq(Cat(part[8:], byte))
             with m.If(lane == lanes - 1):
                 m.d.sync += [lane.eq(0), padding.eq(0), self.beats.valid.eq(1)]
             if lanes > 1:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from amaranth import Cat, Module, Mux, Signal, Value
 
 BITS_A_REGISTER = 32  # simulators are slow to assemble anything wider than a machine word
+DEEPEST_SHIFT = 1024  # a power of two; Yosys's stack overflows on a chain of 4,000 registers
 
 
 class Pipeline:

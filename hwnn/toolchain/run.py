@@ -145,6 +145,11 @@ def run_tool(tool: Tool, arguments: Sequence[str], cwd: Path, log_file: Path) ->
         lines = [line.strip() for line in output.splitlines() if line.strip()]
         errors = [line for line in lines if "ERROR" in line]
         reason = (errors[:1] or lines[-1:] or [f"exit status {process.returncode}"])[0]
+        if "call stack exhausted" in output:
+            reason = (
+                "a chain of registers is too deep for its WebAssembly build. Try a lower "
+                "--interval, or run a native build of it on the build folder"
+            )
         raise ToolFailed(f"{tool.name} failed: {reason.rstrip('.')}. See {log_file}.", output)
 
 

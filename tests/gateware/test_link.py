@@ -7,9 +7,9 @@ from tests.echo_core import EchoNetwork, write_echo_build
 IDENTITY = Identity(b"model id", buffer_bytes=32, has_scores=True)
 
 
-def replies_to(folder, data, stall=0):
-    """All that a board with samples of two bytes says to `data`."""
-    _, interface = write_echo_build(folder, EchoNetwork.of(2), stall=stall)
+def replies_to(folder, data, stall=0, sample_bytes=2):
+    """All that a board says to `data`."""
+    _, interface = write_echo_build(folder, EchoNetwork.of(sample_bytes), stall=stall)
     with verilog_model(folder, Link(interface, IDENTITY, CLOCKS_PER_BIT), "icarus") as step:
         heard = b"".join(step(data[start : start + 100]) for start in range(0, len(data), 100))
         heard += b"".join(step(b"") for _ in range(10 + stall // 40))
@@ -23,6 +23,12 @@ def test_each_kind_has_its_reply(tmp_path):
         Frame(Kind.PREDICT, 2, b"~}"),
         Frame(Kind.SCORE, 3, b"\x00\xf0" + (0x0FFF << 1).to_bytes(3, "little")),
     ]
+
+
+def test_a_wide_sample_fills_several_shift_registers(tmp_path, monkeypatch):
+    monkeypatch.setattr("hwnn.gateware.link.DEEPEST_SHIFT", 2)
+    requests = [Frame(Kind.PREDICT, 1, b"abcde"), Frame(Kind.PREDICT, 2, b"vwxyz")]
+    assert replies_to(tmp_path, b"".join(map(frames.encode, requests)), sample_bytes=5) == requests
 
 
 def test_the_board_drops_every_bad_frame(tmp_path):

@@ -48,6 +48,14 @@ def test_random_networks(tmp_path_factory, arch, seed, classes, rams, bus_width,
     check(network, tmp_path_factory.mktemp("core"), "icarus", **options)
 
 
+def test_a_long_sample_fills_several_shift_registers(tmp_path, monkeypatch):
+    monkeypatch.setattr("hwnn.gateware.assembler.DEEPEST_SHIFT", 2)
+    X = np.random.default_rng(0).integers(256, size=(60, 8))
+    model = hwnn.WiSARDClassifier(4, 6, random_state=0).fit(X, X.sum(axis=1) > 1020)
+    build, _ = check(model.network_, tmp_path, "icarus", bus_width=8)
+    assert "keep_3" in (build.folder / "hwnn_core.v").read_text()
+
+
 @pytest.mark.parametrize("arch", ["logic", "memory"])
 @pytest.mark.parametrize(
     "rule", [Bleaching(), Bleaching(2), Bleaching(1, True, 1, True), Bleaching(2, dynamic=False)]
