@@ -2,7 +2,7 @@
 
     python benchmarks/estimates.py --data DIR
 
-Seeds below 300 are for fitting the formulas. Published errors come from seeds that were not used.
+Seeds below 400 are for fitting the formulas. Published errors come from seeds that were not used.
 """
 
 import argparse
@@ -97,7 +97,7 @@ def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seed", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=400)
     parser.add_argument("--boards", nargs="+", default=list(BOARDS))
     parser.add_argument("--kinds", nargs="+", default=KINDS)
     parser.add_argument("--designs", type=int, help="on each board")

@@ -33,7 +33,7 @@ def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
         "tables": tables,
         "popcounts": cost.popcount_cost(network.rams_per_class.tolist(), size)
         * (rounds * (0.2 + 0.8 * varying)),
-        "argmax": argmax * rounds + Cost(answer_bits + 3, answer_bits + 1) * (rounds - 1),
+        "argmax": argmax * rounds + Cost(answer_bits + 2, answer_bits + 1) * (rounds - 1),
         "handshake": cost.handshake_cost(latency),
     }
     yield Candidate("logic", plan.timing, stages, lambda: plan, ADVICE)
@@ -44,14 +44,23 @@ def default(options: list[Candidate], target: Target) -> Candidate:
 
 
 def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
-    """In LUT6s, Yosys misses a fifth of the sharing, and most chains that leave no input spare."""
+    """Yosys departs from the gateware's own mapping to LUT6s. The factors are fitted to it."""
     tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
-    luts: float = encoder_luts(network, lut_size)
-    if lut_size == 6:
-        chains = [cost.comparator_spans(widths[feature], value, 6) for feature, value in tests]
-        sizes = [[high - low for low, high in spans if high - low > 1] for spans in chains]
-        luts += 0.2 * max(0, sum(map(len, sizes)) - luts) + 0.8 * sizes.count([6, 5])
-    return Cost(luts, len(tests))
+    if lut_size < 6:
+        return Cost(encoder_luts(network, lut_size), len(tests))
+    luts, links = 0.0, set()
+    for feature, value in tests:
+        spans = cost.comparator_spans(widths[feature], value, lut_size)
+        if feature in network.coder.categories:
+            luts += max(1, cost.gate_luts(widths[feature], lut_size))
+        elif len(spans) < 2:
+            luts += cost.comparator_luts(widths[feature], value, lut_size)
+        elif value.bit_length() - spans[0][0] < lut_size:
+            luts += 1.15  # its leading zeros go to the flip-flop's set input
+        else:  # with no input to spare, the best mapping is often missed
+            luts += 1.15 + 0.75 * (widths[feature] - spans[0][0] > 10)
+            links.add((feature, value % (1 << spans[-1][0])))
+    return Cost(luts + len(links), len(tests))
 
 
 def encoder_luts(network: RamNetwork, lut_size: int) -> int:
@@ -106,10 +115,19 @@ def _vote_costs(plan: LogicPlan, target: Target, counters: list[np.ndarray]) -> 
         for function, support, count in zip(functions, supports.tolist(), ones, strict=True):
             if support:  # equal functions of the same inputs are built once
                 rarer = min(count, len(function) - count) >> len(inputs) - support
-                whole = target.family.table_luts(1 << support)
-                luts[inputs, function.tobytes()] = min(whole, 1 + rarer / 3) * (support > 1)
+                luts[inputs, function.tobytes()] = _function_luts(support, rarer, target)
                 varying += 1
     return Cost(sum(luts.values()), len(luts)), varying / votes
+
+
+def _function_luts(inputs: int, rarer: int, target: Target) -> float:
+    """A function that takes its rarer value at `rarer` addresses. Fitted to Yosys."""
+    if inputs > target.lut_size:
+        return min(
+            target.family.table_luts(1 << inputs), 1.35 + 0.65 * rarer / (target.lut_size - 1)
+        )
+    # Yosys tends to split a sparse LUT6 in two, to use the flip-flop's reset.
+    return 0 if inputs < 2 else 1.35 if inputs > 4 and 5 * rarer <= 1 << inputs else 1
 
 
 def _functions(plan: LogicPlan, table: int, inputs: list[int | None]) -> np.ndarray:

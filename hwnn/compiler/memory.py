@@ -16,7 +16,7 @@ from hwnn.gateware.memory_layout import MemoryLayout
 from hwnn.gateware.word_port import word_port_cost
 from hwnn.network import cost
 from hwnn.network.cost import Cost
-from hwnn.network.ram import RamNetwork
+from hwnn.network.ram import UNUSED, RamNetwork
 from hwnn.network.tables import BloomTables, SparseTables
 from hwnn.wire.bits import to_bits
 
@@ -43,13 +43,13 @@ def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
         largest_count = (1 << network.counter_bits) - 1
     growing = target.reloadable and isinstance(network.tables, SparseTables)
     bloom = isinstance(network.tables, BloomTables)
-    tables = int(network.rams_per_class.max())
+    tables, encoder = int(network.rams_per_class.max()), encoder_cost(network, target.lut_size)
     for headroom in HEADROOMS if growing else (1,):
         options, room = [], [int(headroom * count) for count in entries]
         for steps in sorted({-(-tables // lanes) for lanes in _lane_counts(tables)}):
             if steps <= MOST_STEPS:
                 layout = _layout(network, target, steps, room, largest_count)
-                stages, advice = _stages(layout, target), BLOOM_ADVICE if bloom else ADVICE
+                stages, advice = _stages(layout, target, encoder), BLOOM_ADVICE if bloom else ADVICE
                 options += [
                     Candidate("memory", layout.timing, stages, partial(filled, layout), advice)
                 ]
@@ -151,7 +151,7 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     mixing, tag_bits = home_bits + lane.displacements.address_bits, key_bits - home_bits
     mix = sum(cost.gate_luts(1 + (key_bits - row) // 2, size) for row in range(mixing))
     hashing = Cost(
-        mix + lane.words.address_bits + 1 + tag_bits,
+        mix + lane.words.address_bits + 1 + 0.75 * tag_bits,
         key_bits + tag_bits + 1,
     )
     if target.reloadable:
@@ -160,7 +160,7 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     return memories + target.store_cost(lane.displacements), hashing
 
 
-def _stages(layout: MemoryLayout, target: Target) -> dict[str, Cost]:
+def _stages(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Cost]:
     network, size = layout.network, target.lut_size
     classes, width, dynamic = (
         len(network.classes),
@@ -169,16 +169,18 @@ def _stages(layout: MemoryLayout, target: Target) -> dict[str, Cost]:
     )
     key_bits = network.tuple_size + (layout.steps - 1).bit_length()
     lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
-    selecting = [Cost(_selecting_luts(len(lane.tables), size), 1) for lane in layout.lanes]
+    filled_shares = (network.mapping != UNUSED).mean(axis=1)  # a padded address bit costs nothing
+    addresses = _bloom_hash_cost(layout) * len(lanes)
+    for lane, (_, hashing) in zip(layout.lanes, lanes, strict=True):
+        selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.tuple_size
+        addresses += (selecting + hashing) * float(filled_shares[list(lane.tables)].mean())
     vote = Cost(cost.compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
     vote += Cost(1, 1) * (layout.turns > 1)
     score_stages = target.scores * (cost.argmax_cycles(classes) + dynamic)
     sequencer = Cost(8 + layout.counter_bits * dynamic + (layout.steps - 1).bit_length(), 12)
     stages = {
-        "encoder": encoder_cost(network, size),
-        "addresses": cost.total(selecting) * network.tuple_size
-        + cost.total(lane[1] for lane in lanes)
-        + _bloom_hash_cost(layout) * len(lanes),
+        "encoder": encoder,
+        "addresses": addresses,
         "tables": cost.total(lane[0] for lane in lanes),
         "votes": vote * sum(layout.lanes_per_class),
         "popcounts": cost.popcount_cost(layout.lanes_per_class, size)
@@ -216,6 +218,6 @@ def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
     width, size, classes = layout.counter_bits, layout.lut_size, len(layout.classes_of(lane))
     place, word = lane.words.address_bits, lane.words.width
     counting = width * (cost.mux_luts(classes, size) + 1 + 2 * (layout.turns > 1)) + 2
-    choosing = 2 * place + word * (1 + (size < 6 and classes > 1))
+    choosing = 2 * place + word * (2 + (size < 6 and classes > 1))
     waiting = (layout.turns + 1) * (word * (classes > 1) + place + width) + place + width
-    return Cost(counting + choosing, waiting)
+    return Cost(counting + choosing + 10, waiting)

@@ -100,7 +100,7 @@ def argmax_cost(count: int, width: int, lut_size: int, *, ties: bool = False) ->
     for level in range(argmax_cycles(count)):
         matches, count = count // 2, -(-count // 2)
         kept = width * (ties or count > 1)
-        tie_luts = ties * (1 + gate_luts(2 * width, lut_size) + width / 2)
+        tie_luts = ties * (1 + gate_luts(2 * width, lut_size))
         cost += Cost(
             matches * (compare_luts(width, lut_size) + kept + level + tie_luts),
             count * (kept + level + 1 + ties),
