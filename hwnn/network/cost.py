@@ -8,7 +8,7 @@ from typing import Any
 
 from hwnn.network.adders import adder_tree
 
-BUDGET_MARGIN = {6: 1.01, 4: 1.05}  # by LUT size
+BUDGET_MARGIN = {6: 1.04, 4: 1.05}  # by LUT size; Yosys has passed the formula by 2.6%
 
 
 @dataclass(frozen=True)
