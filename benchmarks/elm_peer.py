@@ -18,7 +18,7 @@ from peers import Figures, compare, timed
 
 NEURONS, C, BITS = 1000, 1.0, 8
 WARM_UP_ROWS = 12_000  # enough for hwnn to load its kernels
-LIBRARIES = ("hpelm", "hwnn", "hwnn without VNNI")
+LIBRARIES = ("hpelm", "hwnn", "hwnn on BLAS")
 
 
 def fit(library: str, X: Any, y: Any, seed: int) -> Any:
@@ -39,7 +39,7 @@ def fit(library: str, X: Any, y: Any, seed: int) -> Any:
 
 
 def measure(library: str, path: Path, seed: int) -> Figures:
-    os.environ["HWNN_VNNI"] = "0" if library.endswith("VNNI") else "1"
+    os.environ["HWNN_VNNI"] = "0" if library.endswith("BLAS") else "1"
     data = np.load(path)
     X, y, X_test = data["x_train"], data["y_train"], data["x_test"]
     if library == "hpelm":

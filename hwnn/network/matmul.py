@@ -1,8 +1,8 @@
 """Exact integer matrix products, at the speed of the best unit that is sure to be exact.
 
-Bytes go through AVX-512 VNNI where the processor has it. Everything else goes through BLAS, in a
-float type that holds every partial sum. HWNN_VNNI=0 in the environment forces BLAS. The answers
-are the same either way.
+Bytes go through AVX-512 VNNI or AVX2 where the processor has either. Everything else goes through
+BLAS, in a float type that holds every partial sum. HWNN_VNNI=0 in the environment forces BLAS. The
+answers are the same either way.
 """
 
 import os
@@ -29,9 +29,9 @@ def worth_compiling(products: int) -> bool:
     return _products_seen >= START_UP_PRODUCTS and products >= SMALL_PRODUCTS
 
 
-def _vnni(products: int) -> Any:
+def _byte_kernels(products: int) -> Any:
     if worth_compiling(products) and os.environ.get("HWNN_VNNI") != "0":
-        module = import_module("hwnn.network.vnni")
+        module = import_module("hwnn.network.byte_products")
         return module if module.AVAILABLE else None
     return None
 
@@ -54,16 +54,16 @@ class Factor:
 
     @cached_property
     def _packed(self) -> np.ndarray:
-        return import_module("hwnn.network.vnni").packed(self.matrix.astype(np.int8))
+        return import_module("hwnn.network.byte_products").packed(self.matrix.astype(np.int8))
 
     def times(self, left: np.ndarray) -> np.ndarray:
         """left @ matrix: int32 where that is sure to hold it, or else int64, which must."""
         low, high = _extent(left)
         bound = max(high, -low) * self._reach
-        vnni = _vnni(len(left) * self.matrix.size)
-        if vnni and self._is_bytes and high - low <= 255 and bound < 1 << 31:
+        kernels = _byte_kernels(len(left) * self.matrix.size)
+        if kernels and self._is_bytes and high - low <= 255 and bound < 1 << 31:
             shifted = (left - low if low else left).astype(np.uint8, copy=False)
-            sums = vnni.product(shifted, self._packed, self.matrix.shape[1])
+            sums = kernels.product(shifted, self._packed, self.matrix.shape[1])
             if low:  # both sides wrap alike, and the true sum fits
                 sums += (low * self.matrix.sum(axis=0, dtype=np.int64)).astype(np.int32)
             return sums
@@ -84,19 +84,19 @@ def gram(rows: np.ndarray) -> np.ndarray:
         floats = rows.astype(np.float64, copy=False)
         return floats.T @ floats
     unsigned = (rows - low if low else rows).astype(np.uint8, copy=False)
-    vnni = _vnni(count * size * size // 2)
+    kernels = _byte_kernels(count * size * size // 2)
     total, sums = np.zeros((size, size)), np.zeros(size)
     for chunk in row_chunks(count, 1, GRAM_ROWS):
         sums += unsigned[chunk].sum(axis=0, dtype=np.uint32)
-        if vnni:
-            vnni.add_gram(unsigned[chunk], total)
+        if kernels:
+            kernels.add_gram(unsigned[chunk], total)
         else:
             signed = np.subtract(unsigned[chunk], 128, dtype=np.float32)
             total += signed.T @ signed
     # Put back what was taken off each side: rows = left + first = right + second.
-    first, second = low if vnni else low + 128, low + 128
+    first, second = low if kernels else low + 128, low + 128
     true_sums = sums + count * low
     total += (second * true_sums - count * first * second)[:, None]
     if first:
         total += first * true_sums
-    return np.where(np.tri(size, dtype=bool), total.T, total) if vnni else total
+    return np.where(np.tri(size, dtype=bool), total.T, total) if kernels else total

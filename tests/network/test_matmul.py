@@ -1,8 +1,13 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from hwnn.network import byte_products
 from hwnn.network import matmul as products
 from hwnn.network.activations import Clip, Lookup
 from hwnn.network.connections import Dense
@@ -15,7 +20,7 @@ RANGES = [(0, 255, np.uint8), (-128, 127, np.int8), (-3, 9, np.int64), (0, 65535
 
 @pytest.fixture(scope="module", params=["0", "1"], autouse=True)
 def compiled(request):
-    """Even the smallest product takes the compiled road, with VNNI forbidden and allowed."""
+    """Even the smallest product takes the compiled road, with byte kernels off and on."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(products, "START_UP_PRODUCTS", 0)
         patch.setattr(products, "SMALL_PRODUCTS", 0)
@@ -49,10 +54,17 @@ def test_full_scale_sums_do_not_round_or_wrap(terms, value, weight):
     assert matmul(left, np.full((terms, 1), weight)).tolist() == [[terms * value * weight]] * 2
 
 
-def test_the_switch_forbids_vnni(compiled):
-    from hwnn.network import vnni
+def test_the_switch_forbids_byte_kernels(compiled):
+    chosen = products._byte_kernels(1) is byte_products
+    assert chosen == (compiled == "1" and byte_products.AVAILABLE)
 
-    assert (products._vnni(1) is vnni) == (compiled == "1" and vnni.AVAILABLE)
+
+def test_products_are_exact_with_avx2_alone(compiled):
+    if compiled == "0" or not byte_products.AVAILABLE:
+        pytest.skip("needs AVX2, and the byte kernels allowed")
+    older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2"}
+    command = [sys.executable, "-m", "pytest", f"{__file__}::test_products_are_exact[1]"]
+    subprocess.run(command, env=os.environ | older, check=True)
 
 
 @QUICK

@@ -1,4 +1,4 @@
-"""Unsigned times signed bytes with AVX-512 VNNI: 64 exact products an instruction.
+"""Exact products of unsigned and signed bytes: 64 an instruction with VNNI, or 16 with AVX2.
 
 numba keys its cache by the processor's name and features, so a cache that several machines share
 never hands this code to one that lacks the instruction.
@@ -14,27 +14,34 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numpy import uint64
 
-AVAILABLE = "+avx512vnni" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-TILE_ROWS, VECTORS, LANES = 6, 4, 16  # 24 accumulators, of the 32 registers
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+VNNI = "+avx512vnni" in FEATURES
+AVAILABLE = VNNI or "+avx2" in FEATURES
+# A 32-bit word holds TERMS terms of one sum. AVX2's byte product saturates, so it gets 16-bit ones.
+# A tile's accumulators and weights must all stay in registers.
+TERMS, TILE_ROWS, VECTORS, LANES = (4, 6, 4, 16) if VNNI else (2, 3, 3, 8)
+TERM_BITS = 32 // TERMS
 PANEL = VECTORS * LANES
-BLOCK_ROWS = 16 * TILE_ROWS  # stay in the cache while every panel passes
+BLOCK_ROWS = 96  # stay in the cache while every panel passes
+# (word + LIFT) ^ SIGNS takes 128 from each term, with no borrow between them.
+SIGNS, LIFT = (0x80808080, 0) if VNNI else (0x80008000, 0x7F807F80)
 
 
 def packed(matrix: np.ndarray) -> np.ndarray:
-    """Bytes [terms, columns] as [panels, terms / 4, PANEL] words of four terms, padded with 0."""
-    shape = -(-matrix.shape[1] // PANEL), -(-len(matrix) // 4), PANEL
+    """Bytes [terms, columns] as words [panels, terms / TERMS, PANEL], padded with 0."""
+    shape = -(-matrix.shape[1] // PANEL), -(-len(matrix) // TERMS), PANEL
     size = 4 * shape[0] * shape[1] * PANEL
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64  # a load across two cache lines costs double
     words = memory[start : start + size].view(np.uint32).reshape(shape)
-    _pack(_in_fours(_read_only(matrix).view(np.uint8), 0), words)
+    _pack(_as_terms(matrix, 0), words)
     return words
 
 
 def product(left: np.ndarray, right: np.ndarray, columns: int) -> np.ndarray:
     """int32 [rows, columns], from uint8 [rows, terms] and `packed` int8."""
     out = np.empty((len(left), columns), np.int32)
-    _product(_in_fours(left, 1).view(np.uint32), right, out)
+    _product(_as_terms(left, 1).view(np.uint32), right, out)
     return out
 
 
@@ -46,16 +53,26 @@ def add_gram(rows: np.ndarray, upper: np.ndarray) -> None:
     _add_gram(packed(rows), upper)
 
 
-def _read_only(array: np.ndarray) -> np.ndarray:
-    view = np.ascontiguousarray(array).view()
+def _as_terms(matrix: np.ndarray, axis: int) -> np.ndarray:
+    """Each byte at the width of a term, and whole words of them along `axis`."""
+    if short := -matrix.shape[axis] % TERMS:
+        matrix = np.pad(matrix, [(0, short * (side == axis)) for side in (0, 1)])
+    view = np.ascontiguousarray(matrix, f"uint{TERM_BITS}").view()
     view.flags.writeable = False  # one array type, so one compiled kernel
     return view
 
 
-def _in_fours(matrix: np.ndarray, axis: int) -> np.ndarray:
-    if short := -matrix.shape[axis] % 4:
-        matrix = np.pad(matrix, [(0, short * (side == axis)) for side in (0, 1)])
-    return _read_only(matrix)
+def _add_products(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    """Add to each word of `total` the products of the terms in the same word of the other two."""
+    if VNNI:
+        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", [total, left, right])
+    halves = [builder.bitcast(side, ir.VectorType(ir.IntType(16), 16)) for side in (left, right)]
+    return builder.add(total, _call(builder, "llvm.x86.avx2.pmadd.wd", halves))
+
+
+def _call(builder: Any, name: str, operands: list[Any]) -> Any:
+    kind = ir.FunctionType(ir.VectorType(ir.IntType(32), LANES), [it.type for it in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 @intrinsic
@@ -69,9 +86,6 @@ def _tile(_: Any, left: Any, row_step: Any, term_step: Any, last: Any, right: An
         row_step, term_step, last = values[1:4]
         vector, index = ir.VectorType(ir.IntType(32), LANES), row_step.type
         zeros = ir.Constant(vector, None)
-        dot = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), "llvm.x86.avx512.vpdpbusd.512"
-        )
 
         def vector_at(words: Any, place: int) -> Any:
             return builder.bitcast(builder.gep(words, [index(place * LANES)]), vector.as_pointer())
@@ -92,7 +106,8 @@ def _tile(_: Any, left: Any, row_step: Any, term_step: Any, last: Any, right: An
                 spread = builder.insert_element(zeros, word, ir.IntType(32)(0))
                 spread = builder.shuffle_vector(spread, zeros, zeros)
                 for total, weight in zip(sums[row * VECTORS :], weights, strict=False):
-                    builder.store(builder.call(dot, [builder.load(total), spread, weight]), total)
+                    grown = _add_products(builder, builder.load(total), spread, weight)
+                    builder.store(grown, total)
         for place, total in enumerate(sums):
             builder.store(builder.load(total), vector_at(out.data, place), align=4)
 
@@ -103,11 +118,11 @@ def _tile(_: Any, left: Any, row_step: Any, term_step: Any, last: Any, right: An
 def _pack(matrix: np.ndarray, words: np.ndarray) -> None:
     for word in range(words.shape[1]):
         for panel in range(len(words)):
-            row, first = uint64(4 * word), uint64(panel * PANEL)
+            row, first = uint64(TERMS * word), uint64(panel * PANEL)
             for lane in range(uint64(min(PANEL, matrix.shape[1] - panel * PANEL))):
                 value = np.uint32(0)
-                for byte in range(4):
-                    value |= np.uint32(matrix[row + uint64(byte), first + lane] << (8 * byte))
+                for term in range(TERMS):
+                    value |= np.uint32(matrix[row + uint64(term), first + lane] << TERM_BITS * term)
                 words[panel, word, lane] = value
 
 
@@ -134,7 +149,7 @@ def _add_gram(words: np.ndarray, upper: np.ndarray) -> None:
         first, lanes = uint64(panel * PANEL), uint64(min(PANEL, size - panel * PANEL))
         for word in range(len(signed)):
             for lane in range(PANEL):
-                signed[word, lane] = words[panel, word, lane] ^ 0x80808080
+                signed[word, lane] = (words[panel, word, lane] + LIFT) ^ SIGNS
         for other in range(panel + 1):
             rows = min(PANEL, size - other * PANEL)
             for top in range(0, rows, TILE_ROWS):
