@@ -84,6 +84,8 @@ def match(folder: Path) -> None:
             plain = trained(partial(ELMClassifier, neurons), splits)
             if plain[0] >= goal[0]:
                 break
+        else:
+            raise SystemExit(f"No plain ELM of up to {NEURONS[-1]} neurons matches on {name}.")
         for title, (accuracy, (model, *_)) in {"evolved": goal, "plain": plain}.items():
             with tempfile.TemporaryDirectory() as out:
                 build = hwnn.build(model, out=Path(out, "core"), interval=INTERVAL, scores=False)
