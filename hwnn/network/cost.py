@@ -9,6 +9,7 @@ from typing import Any
 from hwnn.network.adders import adder_tree
 
 BUDGET_MARGIN = {6: 1.04, 4: 1.05}  # by LUT size; Yosys has passed the formula by 2.6%
+SPLIT_LUTS = 40  # the least allowance, unless that is over a quarter of the RAMs and comparators
 
 
 @dataclass(frozen=True)
@@ -119,5 +120,7 @@ def tuned_core_luts(encoder_luts: int, rams_per_class: Sequence[int], lut_size: 
     parts = popcount_cost(rams_per_class, lut_size) + argmax_cost(
         len(rams_per_class), width, lut_size
     )
-    luts = encoder_luts + sum(rams_per_class) + parts.lut
-    return ceil(luts * BUDGET_MARGIN[lut_size]) + 8
+    functions = encoder_luts + sum(rams_per_class)
+    luts = functions + parts.lut
+    # Yosys splits some functions in two, for the flip-flop's set input. Small cores feel it most.
+    return ceil(max(luts * BUDGET_MARGIN[lut_size] + 8, luts + min(SPLIT_LUTS, functions / 4)))
