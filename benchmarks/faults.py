@@ -34,6 +34,7 @@ DESIGNS = {
     "mac, spheres": (SphereELMClassifier(metric="l1"), {"interval": 16}),
 }
 COMPARISON = re.compile(r"^(  assign [^=]+= )([^?\n]+?) ([<>]=?) ([^;?\n]+);$", re.MULTILINE)
+TRUTH_TABLE = re.compile(r"(?m)^(  assign [^=]+= )\$signed\((\d+)'([dh])(\w+)\) >> ([^;?\n]+);$")
 SWITCH = '  reg [15:0] fault [0:0];\n  initial $readmemh("fault.hex", fault, 0, 0);\n'
 OTHER = {">": ">=", ">=": ">", "<": "<=", "<=": "<"}
 
@@ -42,17 +43,28 @@ def wire_in_faults(core: Path, random: np.random.Generator) -> dict[str, list[in
     """Put every fault of the Verilog behind a switch, fault.hex, so that it compiles once."""
     numbers: dict[str, list[int]] = {"operator": [], "threshold": []}
 
-    def switched(match: re.Match[str]) -> str:
+    def when(kind: str, expression: str) -> str:
+        numbers[kind].append(1 + sum(map(len, numbers.values())))
+        return f"fault[0] == {numbers[kind][-1]} ? {expression} : "
+
+    def comparison(match: re.Match[str]) -> str:
         head, left, operator, right = match.groups()
-        faults = {"operator": f"{left} {OTHER[operator]} {right}"}
+        head += when("operator", f"{left} {OTHER[operator]} {right}")
         if "'" in right:
-            faults["threshold"] = f"{left} {operator} {right} {random.choice(['+ 1', '- 1'])}"
-        for kind, expression in faults.items():
-            numbers[kind].append(1 + sum(map(len, numbers.values())))
-            head += f"fault[0] == {numbers[kind][-1]} ? {expression} : "
+            head += when("threshold", f"{left} {operator} {right} {random.choice(['+ 1', '- 1'])}")
         return f"{head}{left} {operator} {right};"
 
-    text = COMPARISON.sub(switched, core.read_text())
+    def truth_table(match: re.Match[str]) -> str:
+        """WiSARD's comparators are tables that step from 0 to 1 at the threshold."""
+        head, width, base, digits, address = match.groups()
+        table = int(digits, 16 if base == "h" else 10)
+        step = table & -table
+        if step > 1 and table + step == 1 << int(width):
+            moved = table ^ step >> int(random.integers(2))
+            head += when("threshold", f"{width}'d{moved} >> {address}")
+        return f"{head}{width}'d{table} >> {address};"
+
+    text = TRUTH_TABLE.sub(truth_table, COMPARISON.sub(comparison, core.read_text()))
     core.write_text(re.sub(r"(?m)^module .*\n", lambda header: header[0] + SWITCH, text))
     core.with_name("fault.hex").write_text("0\n")
     return numbers
