@@ -1,6 +1,7 @@
 # Each target sets up all that it needs, inside this folder.
 PYTHON ?= python3
 VENV := .venv
+INSTALLED := $(VENV)/linted
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: demo test lint simulators
@@ -15,8 +16,10 @@ test: lint simulators
 lint: $(VENV)/.test
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy -p hwnn
-	$(VENV)/bin/lint-imports
+	@# boards/ and sim/ install inside the package, so the checkers are shown the tree as installed.
+	rm -rf $(INSTALLED)/hwnn && mkdir -p $(INSTALLED) && cp -Rp hwnn pyproject.toml $(INSTALLED)
+	cp -Rp boards sim $(INSTALLED)/hwnn
+	cd $(INSTALLED) && mypy -p hwnn && lint-imports
 
 simulators:
 	sh .ci/install-tools

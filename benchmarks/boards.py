@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 import hwnn
+from hwnn.protocol.frames import line_bytes
 from hwnn.sim.board_check import check_top_level
-from hwnn.wire.frames import line_bytes
 
 OPEN_BOARDS = ("icebreaker", "ulx3s_85f", "tang_nano_9k")
 

@@ -17,9 +17,9 @@ import pandas as pd
 
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor
-from hwnn.compiler import mac
-from hwnn.compiler.target import Target
-from hwnn.network.cost import Cost
+from hwnn.cores.mac import planning as mac
+from hwnn.netlist.cost import Cost
+from hwnn.targets.target import Target
 
 REGRESSION_SETS = ("abalone", "concrete", "airfoil")
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus", "sine", "sign")

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import hwnn
 from hwnn import ELMClassifier, EvolvedELMClassifier, SphereELMClassifier, VotingELMClassifier
-from hwnn.models.evolved.methods import METHODS
+from hwnn.models.elm.evolved.methods import METHODS
 from hwnn.study import thesis
 
 EVOLVED_SETS = ("segment", "vehicle", "satimage", "letter")

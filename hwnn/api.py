@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from hwnn.boards import Board, load_board
 from hwnn.errors import InputError
 from hwnn.models import kinds
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
-from hwnn.network.cost import Cost
+from hwnn.protocol.beats import Interface
+from hwnn.protocol.bits import hex_lines
 from hwnn.store.model_file import fingerprint, read_model, write_model
-from hwnn.wire.beats import Interface
-from hwnn.wire.bits import hex_lines
 
 if TYPE_CHECKING:
     from hwnn.compiler.board_routing import Routed
@@ -80,7 +80,7 @@ def connect(
     from hwnn.host.device import Device
 
     if build is not None:
-        from hwnn.reloading import ReloadableDevice
+        from hwnn.reloadable_board import ReloadableDevice
 
         made = build if isinstance(build, Build) else Build(build)
         return ReloadableDevice(os.fspath(port), made, model, **options)
@@ -133,7 +133,7 @@ class Build:
     def words(self, model: Any) -> list[tuple[int, int]]:
         """The (mem_address, mem_wdata) pairs that put `model` in this reloadable core."""
         from hwnn.compiler.design import reloadable_design
-        from hwnn.compiler.reloading import contents_for
+        from hwnn.compiler.loadable import contents_for
 
         design, words = reloadable_design(self.network, self.report, self.folder)
         contents = contents_for(

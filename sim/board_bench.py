@@ -17,8 +17,8 @@ from cocotbext.uart import UartSink, UartSource
 
 from hwnn.errors import CheckFailed
 from hwnn.host.session import Session
+from hwnn.protocol.frames import BITS_PER_BYTE, Kind
 from hwnn.sim.board_faults import Faults
-from hwnn.wire.frames import BITS_PER_BYTE, Kind
 
 
 class SimulatedPort:

@@ -12,9 +12,9 @@ from hwnn.compiler.report import interface_of
 from hwnn.errors import CheckFailed
 from hwnn.host.device import pack_samples, unpack_replies
 from hwnn.network.base import Network
+from hwnn.protocol.frames import BITS_PER_BYTE, Kind, line_bytes, payload_sizes
 from hwnn.toolchain.bitstream import read_board
 from hwnn.toolchain.yosys import core_sources, read_source
-from hwnn.wire.frames import BITS_PER_BYTE, Kind, line_bytes, payload_sizes
 
 # The clock runs in Verilog: a byte lasts up to a thousand clocks, far too many for Python.
 _PINS = """`timescale 1ns / 1ps

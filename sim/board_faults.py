@@ -2,7 +2,7 @@
 
 import random
 
-from hwnn.wire.frames import ESCAPE, FLAG
+from hwnn.protocol.frames import ESCAPE, FLAG
 
 
 class Faults:

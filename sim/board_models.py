@@ -16,10 +16,10 @@ from amaranth.back import verilog
 from amaranth.sim import Simulator
 
 from hwnn.errors import CheckFailed
-from hwnn.gateware.link import Link, core_ports
+from hwnn.gateware.link.endpoint import Link, core_ports
+from hwnn.protocol.frames import BITS_PER_BYTE
 from hwnn.toolchain.simulators import Harness, verilated_program
 from hwnn.toolchain.yosys import core_sources
-from hwnn.wire.frames import BITS_PER_BYTE
 
 log = logging.getLogger(__name__)
 

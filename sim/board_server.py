@@ -12,9 +12,9 @@ from typing import Any, Self
 from hwnn.compiler.board_files import make_link
 from hwnn.compiler.board_routing import require_built_tables
 from hwnn.errors import InputError
+from hwnn.protocol.beats import Interface
 from hwnn.sim.board_models import CLOCKS_PER_BIT, IDLE_BITS, Step, amaranth_model, verilog_model
 from hwnn.toolchain.simulators import installed
-from hwnn.wire.beats import Interface
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from amaranth.lib import wiring
 from hwnn.boards import load_board
 from hwnn.compiler.board_files import board_files
 from hwnn.compiler.report import interface_section
-from hwnn.gateware.link import core_ports
+from hwnn.gateware.link.endpoint import core_ports
+from hwnn.inputs.coder import Coder
 from hwnn.network.base import Answers, Fields, Network
-from hwnn.network.coder import Coder
-from hwnn.wire.beats import Interface
+from hwnn.protocol.beats import Interface
 
 FINGERPRINT = "echo"
 

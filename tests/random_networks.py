@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from hwnn.network.activations import Clip, Lookup
-from hwnn.network.coder import Coder
-from hwnn.network.connections import Dense, Distance, Taps
-from hwnn.network.input_stage import NUMERIC, InputStage
-from hwnn.network.layered import Layer, LayeredNetwork
-from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
-from hwnn.network.tables import BloomTables, DenseTables, SparseTables, counter_type
+from hwnn.inputs.coder import Coder
+from hwnn.network.layered.activations import Clip, Lookup
+from hwnn.network.layered.connections import Dense, Distance, Taps
+from hwnn.network.layered.input_stage import NUMERIC, InputStage
+from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
+from hwnn.network.ram.tables import BloomTables, DenseTables, SparseTables, counter_type
 from tests.oracle import ram_addresses
 
 AWKWARD_COUNTS = (1, 2, 3, 5, 7)

@@ -6,6 +6,7 @@ import typer
 
 import hwnn
 from hwnn.cli import (
+    board_models,
     boards,
     build,
     compare,
@@ -16,7 +17,6 @@ from hwnn.cli import (
     importing,
     info,
     predict,
-    reloading,
     train,
     verify,
 )
@@ -42,10 +42,10 @@ app.command()(verify.verify)
 app.command()(boards.boards)
 app.command()(hardware.program)
 app.command()(hardware.simulate)
-app.command()(reloading.load)
-app.command()(reloading.teach)
-app.command()(reloading.read)
-app.command()(reloading.words)
+app.command()(board_models.load)
+app.command()(board_models.teach)
+app.command()(board_models.read)
+app.command()(board_models.words)
 app.command("import")(importing.import_model)
 app.command(cls=StudyCommand)(compare.compare)
 app.command(cls=StudyCommand)(explore.explore)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from hwnn.boards import Board
-from hwnn.wire.beats import Interface
-from hwnn.wire.frames import BITS_PER_BYTE, HEADER_BYTES, Kind, line_bytes, payload_sizes
+from hwnn.protocol.beats import Interface
+from hwnn.protocol.frames import BITS_PER_BYTE, HEADER_BYTES, Kind, line_bytes, payload_sizes
 
 # The bytes in the family's smallest block RAM, and how much of a whole block that is.
 _BLOCKS = {"xc7": (2048, 0.5), "ice40": (512, 1), "ecp5": (2048, 1), "gowin": (2048, 1)}

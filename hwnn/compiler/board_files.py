@@ -17,11 +17,11 @@ from amaranth.lib import wiring
 from hwnn.boards import Board
 from hwnn.compiler.board_cost import buffer_bytes, wrapper_estimate
 from hwnn.errors import InputError
-from hwnn.gateware.link import Link
+from hwnn.gateware.link.endpoint import Link
 from hwnn.gateware.top import Harness, Top
+from hwnn.protocol.beats import Interface
+from hwnn.protocol.frames import Identity, circuit_of, model_id
 from hwnn.toolchain.yosys import synth_script
-from hwnn.wire.beats import Interface
-from hwnn.wire.frames import Identity, circuit_of, model_id
 
 __all__ = ["board_files", "harness_files", "make_link", "wrapper_estimate"]
 

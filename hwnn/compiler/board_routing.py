@@ -11,8 +11,8 @@ from hwnn.compiler.design import Options
 from hwnn.compiler.folder import altered_init_files, tool_outputs
 from hwnn.compiler.report import Report, write_report
 from hwnn.errors import CheckFailed, DoesNotFit, InputError
+from hwnn.protocol.beats import Interface
 from hwnn.toolchain.bitstream import make_bitstream, route_harness
-from hwnn.wire.beats import Interface
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from importlib import import_module
 
-from hwnn.compiler.candidate import Candidate
-from hwnn.compiler.target import Target
+from hwnn.cores.candidate import Candidate
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.gateware.assembler import assembler_cost
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
-from hwnn.network.cost import Cost
-from hwnn.network.layered import LayeredNetwork
-from hwnn.network.ram import RamNetwork
-from hwnn.wire.beats import Interface
+from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.ram.network import RamNetwork
+from hwnn.protocol.beats import Interface
+from hwnn.targets.target import Target
 
 # Each is a module here, with `candidates(network, target)` and `default(options, target)`.
 ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {
@@ -51,7 +51,7 @@ def choose(
     )
     finalists, intervals = [], []
     for name in [arch] if arch else names:
-        module = import_module(f"hwnn.compiler.{name}")
+        module = import_module(f"hwnn.cores.{name}.planning")
         options = [
             replace(option, stages=_scaled(shell | option.stages, target))
             for option in module.candidates(network, target)

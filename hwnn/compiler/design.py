@@ -6,17 +6,17 @@ from typing import Any
 
 from hwnn.boards import Board
 from hwnn.compiler.board_cost import wrapper_estimate
-from hwnn.compiler.candidate import Candidate
 from hwnn.compiler.choose import choose, require_fit
-from hwnn.compiler.reloading import with_room, word_map
+from hwnn.compiler.loadable import with_room, word_map
 from hwnn.compiler.report import Report, interface_of
-from hwnn.compiler.target import Target
+from hwnn.cores.candidate import Candidate
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.gateware.core import Core
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
-from hwnn.network.cost import Cost
-from hwnn.wire.beats import Interface
-from hwnn.wire.words import WordMap
+from hwnn.protocol.beats import Interface
+from hwnn.protocol.words import WordMap
+from hwnn.targets.target import Target
 
 MAX_SAMPLE_BITS = 65_000  # Amaranth converts signals of up to 65,534 bits
 MAX_COST = Cost(lut=1_000_000, ff=2_000_000, bram=4_000, dsp=20_000)  # beyond the largest FPGAs
@@ -46,7 +46,7 @@ class Options:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Options":
-        return cls(**stored | {"board": stored["board"] and Board(**stored["board"])})
+        return cls(**stored | {"board": stored["board"] and Board(**stored["board"])})  # type: ignore[arg-type]
 
     @property
     def target(self) -> Target:

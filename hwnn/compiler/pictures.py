@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from hwnn.network.base import Network
-from hwnn.network.mental_images import bit_counts
-from hwnn.network.ram import RamNetwork
-from hwnn.network.tables import BloomTables
+from hwnn.network.ram.mental_images import bit_counts
+from hwnn.network.ram.network import RamNetwork
+from hwnn.network.ram.tables import BloomTables
 
 MOST_CLASSES = 40
 MOST_CELLS = 4096

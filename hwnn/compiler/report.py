@@ -11,12 +11,12 @@ from hwnn.compiler.folder import update_file
 from hwnn.compiler.page import PAGE, design_page
 from hwnn.errors import InputError
 from hwnn.gateware.plan import Timing
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Fields, Network
-from hwnn.network.cost import Cost
-from hwnn.network.layered import LayeredNetwork
+from hwnn.network.layered.network import LayeredNetwork
+from hwnn.protocol.beats import Interface
+from hwnn.protocol.words import WordMap
 from hwnn.store.model_file import read_model
-from hwnn.wire.beats import Interface
-from hwnn.wire.words import WordMap
 
 REPORT = "report.json"
 NETWORK = "network.pkl"

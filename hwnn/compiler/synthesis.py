@@ -6,7 +6,7 @@ from hwnn.compiler.choose import require_fit
 from hwnn.compiler.design import Options
 from hwnn.compiler.folder import tool_outputs
 from hwnn.compiler.report import Report, write_report
-from hwnn.network.cost import Cost
+from hwnn.netlist.cost import Cost
 from hwnn.toolchain import yosys
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from amaranth import Cat, Const, Mux, Value
 
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.network.cost import argmax_cycles
+from hwnn.netlist.cost import argmax_cycles
 
 
 class Winner(NamedTuple):

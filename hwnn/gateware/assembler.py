@@ -10,9 +10,9 @@ from itertools import islice
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from hwnn.gateware.pipeline import DEEPEST_SHIFT
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
-from hwnn.network.cost import Cost
-from hwnn.wire.beats import Interface
+from hwnn.protocol.beats import Interface
 
 
 def _read_places(network: Network) -> Iterator[bool]:

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import Component, In, Out
 from hwnn.gateware.assembler import assemble
 from hwnn.gateware.plan import Plan
 from hwnn.gateware.word_port import WordPort, word_ports
-from hwnn.wire.beats import Interface
+from hwnn.protocol.beats import Interface
 
 
 class Core(Component):

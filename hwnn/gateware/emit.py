@@ -8,7 +8,7 @@ from amaranth.back import verilog
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import Component
 
-from hwnn.wire.bits import hex_lines, to_bytes
+from hwnn.protocol.bits import hex_lines, to_bytes
 
 # Amaranth writes a memory as an attribute, a declaration and an initial block of one line a word.
 _MEMORY = re.compile(

@@ -3,8 +3,8 @@
 from amaranth import Cat, Const, Value
 
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.network.cost import comparator_spans
-from hwnn.network.ram import UNUSED, RamNetwork
+from hwnn.netlist.cost import comparator_spans
+from hwnn.network.ram.network import UNUSED, RamNetwork
 
 
 def bit_tests(network: RamNetwork) -> dict[int, tuple[int, int]]:

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import Component, In, Out, Signature
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
 from hwnn.network.base import Network
-from hwnn.wire.words import Contents
+from hwnn.protocol.words import Contents
 
 
 @dataclass(frozen=True)

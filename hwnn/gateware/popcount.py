@@ -7,7 +7,7 @@ from itertools import chain
 from amaranth import Cat, Const, Value
 
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.network.adders import Compressor, Heights, adder_tree, largest_sum
+from hwnn.netlist.adders import Compressor, Heights, adder_tree, largest_sum
 
 
 def popcount(pipe: Pipeline, bits: Sequence[Value], lut_size: int, cycles: int, name: str) -> Value:

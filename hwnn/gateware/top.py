@@ -7,8 +7,8 @@ from amaranth.hdl import Elaboratable, IOBufferInstance
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwnn.gateware.link import core_ports
-from hwnn.wire.beats import Interface
+from hwnn.gateware.link.endpoint import core_ports
+from hwnn.protocol.beats import Interface
 
 # An iCE40's block RAM reads as zeros for about 3 µs after configuration; this is five times that.
 RESET_SECONDS = 15e-6

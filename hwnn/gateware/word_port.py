@@ -7,9 +7,9 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from hwnn.gateware.trees import balanced
-from hwnn.network.cost import Cost, gate_luts
-from hwnn.wire.bits import to_bytes
-from hwnn.wire.words import WordMap
+from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.protocol.bits import to_bytes
+from hwnn.protocol.words import WordMap
 
 
 def word_ports(words: WordMap | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hwnn.errors import CheckFailed
 from hwnn.host.session import Session
-from hwnn.wire.frames import MODEL_ID_BYTES, Kind
+from hwnn.protocol.frames import MODEL_ID_BYTES, Kind
 
 MARK_BYTES = 3
 BATCH = 64  # after a lost change the board refuses the rest of its batch, which is sent again

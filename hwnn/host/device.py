@@ -11,9 +11,9 @@ import serial
 from hwnn.errors import CheckFailed, InputError
 from hwnn.host.session import FIRST_PROBE_SECONDS, Session
 from hwnn.network.base import Network
-from hwnn.wire.beats import Interface, unpack
-from hwnn.wire.bits import from_bits
-from hwnn.wire.frames import BITS_PER_BYTE, DEFAULT_BAUD, Kind, line_bytes, payload_sizes
+from hwnn.protocol.beats import Interface, unpack
+from hwnn.protocol.bits import from_bits
+from hwnn.protocol.frames import BITS_PER_BYTE, DEFAULT_BAUD, Kind, line_bytes, payload_sizes
 
 DEFAULT_TIMEOUT = 20.0
 READ_SECONDS = 0.02

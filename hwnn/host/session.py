@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from hwnn.errors import CheckFailed
-from hwnn.wire import frames
-from hwnn.wire.frames import Frame, Identity, Kind
+from hwnn.protocol import frames
+from hwnn.protocol.frames import Frame, Identity, Kind
 
 CONNECT_SECONDS = 5.0
 FIRST_PROBE_SECONDS = 0.05  # above a USB serial adapter's 16 ms latency timer

@@ -9,12 +9,12 @@ from sklearn.exceptions import NotFittedError
 
 import hwnn
 from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.inputs.coder_fit import fit_coder
+from hwnn.inputs.columns import Columns
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, class_indices, find_classes
 from hwnn.network.base import Answers, Network
-from hwnn.network.coder import Coder
-from hwnn.network.coder_fit import fit_coder
-from hwnn.network.columns import Columns
 
 
 class NetworkEstimator(BaseEstimator):

@@ -20,16 +20,18 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "wisard": Kind("hwnn.models.wisard.WiSARDClassifier"),
-    "tuned-wisard": Kind("hwnn.models.tuned.classifier.TunedWiSARDClassifier"),
-    "elm": Kind("hwnn.models.elm.ELMClassifier", "hwnn.models.elm.ELMRegressor"),
-    "online-elm": Kind("hwnn.models.online.classifier.OnlineELMClassifier"),
-    "evolved-elm": Kind(
-        "hwnn.models.evolved.estimators.EvolvedELMClassifier",
-        "hwnn.models.evolved.estimators.EvolvedELMRegressor",
+    "wisard": Kind("hwnn.models.wisard.classifier.WiSARDClassifier"),
+    "tuned-wisard": Kind("hwnn.models.wisard.tuned.classifier.TunedWiSARDClassifier"),
+    "elm": Kind(
+        "hwnn.models.elm.estimators.ELMClassifier", "hwnn.models.elm.estimators.ELMRegressor"
     ),
-    "voting-elm": Kind("hwnn.models.voting.VotingELMClassifier"),
-    "sphere-elm": Kind("hwnn.models.sphere.classifier.SphereELMClassifier"),
+    "online-elm": Kind("hwnn.models.elm.online.classifier.OnlineELMClassifier"),
+    "evolved-elm": Kind(
+        "hwnn.models.elm.evolved.estimators.EvolvedELMClassifier",
+        "hwnn.models.elm.evolved.estimators.EvolvedELMRegressor",
+    ),
+    "voting-elm": Kind("hwnn.models.elm.voting.VotingELMClassifier"),
+    "sphere-elm": Kind("hwnn.models.elm.sphere.classifier.SphereELMClassifier"),
 }
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from hwnn.errors import InputError
-from hwnn.network.chunks import row_chunks
-from hwnn.network.columns import cell_text, distinct_cells, is_missing
-from hwnn.network.limits import MAX_CLASSES, check_limit
+from hwnn.inputs.columns import cell_text, distinct_cells, is_missing
+from hwnn.kernels.chunks import row_chunks
+from hwnn.limits import MAX_CLASSES, check_limit
 
 NO_TARGET = "Training requires y to be passed, but the target y is None."
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hwnn.errors import InputError
-from hwnn.network.validation import is_integer
+from hwnn.validation import is_integer
 
 AUTO = "auto"
 

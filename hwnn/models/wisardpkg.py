@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from hwnn import limits
 from hwnn.errors import InputError
-from hwnn.models.wisard import WiSARDClassifier
-from hwnn.network import limits
-from hwnn.network.coder import Coder
-from hwnn.network.ram import UNUSED, Bleaching, RamNetwork
-from hwnn.network.tables import SparseTables, counter_type
+from hwnn.inputs.coder import Coder
+from hwnn.models.wisard.classifier import WiSARDClassifier
+from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
+from hwnn.network.ram.tables import SparseTables, counter_type
 
 _RECORD = np.dtype([("address", "<u8"), ("count", "<i4")])
 _DATA_SUFFIX = ".wdpkg"

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwnn.network.chunks import row_chunks
-from hwnn.network.coder import Coder
-from hwnn.network.limits import MAX_CLASSES
-from hwnn.network.validation import is_texts, require
+from hwnn.inputs.coder import Coder
+from hwnn.kernels.chunks import row_chunks
+from hwnn.limits import MAX_CLASSES
+from hwnn.validation import is_texts, require
 
 ANSWER_CELLS = 1 << 22
 

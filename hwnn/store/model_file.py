@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.limits import MAX_MODEL_BYTES, MAX_UNPACKED_MODEL_BYTES, check_limit
 from hwnn.network.base import Network
-from hwnn.network.coder import Coder
-from hwnn.network.limits import MAX_MODEL_BYTES, MAX_UNPACKED_MODEL_BYTES, check_limit
 from hwnn.store import envelope, payload
 
 _COMPRESSED = (b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")  # joblib's gzip and zlib

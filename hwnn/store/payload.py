@@ -25,20 +25,20 @@ _PLAIN_KINDS = "biufSUMm"
 # The dataclasses a payload may hold. Files keep these names and the classes' field names for
 # good; a class may move, and may gain fields that have defaults.
 RECORDS = {
-    "bleaching": "hwnn.network.ram.Bleaching",
-    "bloom_tables": "hwnn.network.tables.BloomTables",
-    "coder": "hwnn.network.coder.Coder",
-    "dense_tables": "hwnn.network.tables.DenseTables",
-    "clip": "hwnn.network.activations.Clip",
-    "dense": "hwnn.network.connections.Dense",
-    "distance": "hwnn.network.connections.Distance",
-    "input_stage": "hwnn.network.input_stage.InputStage",
-    "layer": "hwnn.network.layered.Layer",
-    "layered_network": "hwnn.network.layered.LayeredNetwork",
-    "lookup": "hwnn.network.activations.Lookup",
-    "taps": "hwnn.network.connections.Taps",
-    "ram_network": "hwnn.network.ram.RamNetwork",
-    "sparse_tables": "hwnn.network.tables.SparseTables",
+    "bleaching": "hwnn.network.ram.network.Bleaching",
+    "bloom_tables": "hwnn.network.ram.tables.BloomTables",
+    "coder": "hwnn.inputs.coder.Coder",
+    "dense_tables": "hwnn.network.ram.tables.DenseTables",
+    "clip": "hwnn.network.layered.activations.Clip",
+    "dense": "hwnn.network.layered.connections.Dense",
+    "distance": "hwnn.network.layered.connections.Distance",
+    "input_stage": "hwnn.network.layered.input_stage.InputStage",
+    "layer": "hwnn.network.layered.network.Layer",
+    "layered_network": "hwnn.network.layered.network.LayeredNetwork",
+    "lookup": "hwnn.network.layered.activations.Lookup",
+    "taps": "hwnn.network.layered.connections.Taps",
+    "ram_network": "hwnn.network.ram.network.RamNetwork",
+    "sparse_tables": "hwnn.network.ram.tables.SparseTables",
 }
 
 

@@ -7,10 +7,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from hwnn.models.normaliser import Normaliser, unrounded_codes
+from hwnn.inputs.coder_fit import fit_coder
+from hwnn.inputs.columns import Columns
+from hwnn.models.elm.normaliser import Normaliser, unrounded_codes
 from hwnn.models.parameters import check_positive
-from hwnn.network.coder_fit import fit_coder
-from hwnn.network.columns import Columns
 
 LINEAR = "linear"
 

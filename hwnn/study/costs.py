@@ -9,8 +9,8 @@ from hwnn.api import build
 from hwnn.compiler.design import Design, Options
 from hwnn.compiler.report import FORMULA, timing_section
 from hwnn.errors import DoesNotFit, InputError
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
-from hwnn.network.cost import Cost
 
 FIGURES = (
     *("architecture", "lut", "ff", "bram", "dsp", "fits", "cost_source", "part"),

@@ -16,7 +16,7 @@ import pandas as pd
 
 from hwnn.data import Options, read_rows, read_training
 from hwnn.errors import InputError
-from hwnn.network.columns import Columns
+from hwnn.inputs.columns import Columns
 
 PROSE = (".md", ".rst", ".names", ".html", ".pdf")  # lies beside data, and is none
 _PART = re.compile(r"(.+)[_-](train|test)", re.IGNORECASE)

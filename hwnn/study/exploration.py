@@ -15,9 +15,9 @@ import pandas as pd
 from hwnn.boards import load_board
 from hwnn.compiler.design import Options as Hardware
 from hwnn.errors import InputError
+from hwnn.inputs.coder_fit import fit_coder
 from hwnn.models.kinds import from_payload
 from hwnn.models.parameters import check_choice, check_integer, check_positive
-from hwnn.network.coder_fit import fit_coder
 from hwnn.store import envelope
 from hwnn.study.baseline import LINEAR
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hwnn.errors import InputError
-from hwnn.network.limits import MAX_BITS_PER_FEATURE, MAX_TUPLE_SIZE
-from hwnn.network.validation import is_integer
+from hwnn.limits import MAX_BITS_PER_FEATURE, MAX_TUPLE_SIZE
 from hwnn.study.entrants import Entrant
 from hwnn.study.spaces import INTERVAL, Sizes, Space
+from hwnn.validation import is_integer
 
 FIRST_TRIALS = 4  # drawn at random for each model, before the search prefers any
 MAX_DESIGNS = 100_000

@@ -3,8 +3,8 @@
 import numpy as np
 
 from hwnn.network.base import Network
-from hwnn.network.ram import RamNetwork
-from hwnn.network.tables import BloomTables
+from hwnn.network.ram.network import RamNetwork
+from hwnn.network.ram.tables import BloomTables
 
 GENERATIONS = 12
 MOST_CLOSE_CALLS = 400

@@ -13,14 +13,14 @@ from hwnn.compiler.folder import altered_init_files
 from hwnn.compiler.report import Report, interface_of
 from hwnn.errors import CheckFailed, InputError
 from hwnn.network.base import Network
-from hwnn.network.ram import RamNetwork
+from hwnn.network.ram.network import RamNetwork
+from hwnn.protocol.beats import Interface
 from hwnn.toolchain.yosys import CORE_FILE
 from hwnn.verify import simulate, vectors
 from hwnn.verify.judge import Judge
 from hwnn.verify.ram_vectors import entries_hit
-from hwnn.verify.reloading import Reloaded, check_reloading
 from hwnn.verify.script import stressed_count, write_script
-from hwnn.wire.beats import Interface
+from hwnn.verify.word_port import Reloaded, check_reloading
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from hwnn.errors import CheckFailed
 from hwnn.network.base import Answers, Fields
+from hwnn.protocol.beats import Interface, unpack
+from hwnn.protocol.bits import to_bits, to_bytes
 from hwnn.verify.script import Script, Sent
-from hwnn.wire.beats import Interface, unpack
-from hwnn.wire.bits import to_bits, to_bytes
 
 
 @dataclass

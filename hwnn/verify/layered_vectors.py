@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hwnn.network.chunks import row_chunks
-from hwnn.network.connections import Dense, Distance, Taps
-from hwnn.network.input_stage import NUMERIC
-from hwnn.network.layered import LayeredNetwork
+from hwnn.kernels.chunks import row_chunks
+from hwnn.network.layered.connections import Dense, Distance, Taps
+from hwnn.network.layered.input_stage import NUMERIC
+from hwnn.network.layered.network import LayeredNetwork
 
 MOST_LEVELS = 1 << 12  # told apart in one activation
 SEARCH_CELLS = 1 << 23

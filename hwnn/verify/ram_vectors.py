@@ -7,8 +7,8 @@ it narrows every feature's range until no further table has an unvisited entry t
 import numba
 import numpy as np
 
-from hwnn.network.ram import RamNetwork
-from hwnn.network.tables import BloomTables
+from hwnn.network.ram.network import RamNetwork
+from hwnn.network.ram.tables import BloomTables
 
 SMALL_TUPLE = 8  # up to here the empty entries are visited too
 ENTRIES_TRIED = 512  # for each table and vector

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hwnn.protocol.beats import Interface
 from hwnn.sim.player import DRAIN, ENDS, HEADER, LAST, PATTERN, RESET, STALL
-from hwnn.wire.beats import Interface
 
 STRESSED_SAMPLES = 96
 LONGEST_IDLE = 255

@@ -10,10 +10,10 @@ from typing import Any
 
 from hwnn import sim
 from hwnn.errors import CheckFailed, InputError
+from hwnn.protocol.beats import Interface
 from hwnn.sim.player import play
 from hwnn.toolchain import simulators
 from hwnn.toolchain.yosys import CORE_FILE
-from hwnn.wire.beats import Interface
 
 SIMULATORS = ("icarus", "verilator", "amaranth")
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hwnn.network.base import Network
-from hwnn.network.layered import LayeredNetwork
-from hwnn.network.ram import RamNetwork
+from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.ram.network import RamNetwork
 from hwnn.verify.bred_vectors import bleached_entries, close_calls
 from hwnn.verify.layered_vectors import layered_vectors
 from hwnn.verify.ram_vectors import ram_vectors

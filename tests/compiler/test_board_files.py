@@ -7,7 +7,7 @@ from hwnn.boards import all_boards, load_board
 from hwnn.compiler.board_cost import buffer_bytes, core_speed
 from hwnn.compiler.board_files import board_files
 from hwnn.errors import InputError
-from hwnn.wire.beats import Interface
+from hwnn.protocol.beats import Interface
 from tests.echo_core import EchoNetwork
 
 INTERFACE = Interface.of(EchoNetwork.of(3))

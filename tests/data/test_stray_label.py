@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits, load_iris, load_wine
 
 from hwnn.data import Options, Schema, read_rows, read_training
 from hwnn.errors import InputError
-from hwnn.network.coder_fit import fit_coder
+from hwnn.inputs.coder_fit import fit_coder
 
 X, y = load_iris(return_X_y=True)
 REFUSAL = r"holds only classes \('0', '1', '2'\).* only 3 of the model's 4 features.* header row"

@@ -1,7 +1,7 @@
-from hwnn.gateware.link import Link
+from hwnn.gateware.link.endpoint import Link
+from hwnn.protocol import frames
+from hwnn.protocol.frames import Frame, Identity, Kind
 from hwnn.sim.board_models import CLOCKS_PER_BIT, verilog_model
-from hwnn.wire import frames
-from hwnn.wire.frames import Frame, Identity, Kind
 from tests.echo_core import EchoNetwork, write_echo_build
 
 IDENTITY = Identity(b"model id", buffer_bytes=32, has_scores=True)
@@ -26,7 +26,7 @@ def test_each_kind_has_its_reply(tmp_path):
 
 
 def test_a_wide_sample_fills_several_shift_registers(tmp_path, monkeypatch):
-    monkeypatch.setattr("hwnn.gateware.link.DEEPEST_SHIFT", 2)
+    monkeypatch.setattr("hwnn.gateware.link.endpoint.DEEPEST_SHIFT", 2)
     requests = [Frame(Kind.PREDICT, 1, b"abcde"), Frame(Kind.PREDICT, 2, b"vwxyz")]
     assert replies_to(tmp_path, b"".join(map(frames.encode, requests)), sample_bytes=5) == requests
 

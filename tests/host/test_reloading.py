@@ -12,8 +12,8 @@ import hwnn
 from hwnn.cli import main
 from hwnn.errors import CheckFailed, DoesNotFit, InputError
 from hwnn.host import changes
+from hwnn.protocol.frames import FLAG, Kind
 from hwnn.store.model_file import fingerprint
-from hwnn.wire.frames import FLAG, Kind
 
 X, y = load_iris(return_X_y=True)
 y = np.array(["setosa", "versicolor", "virginica"])[y]

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from hwnn.errors import CheckFailed
 from hwnn.host.session import Session
+from hwnn.protocol import frames
+from hwnn.protocol.frames import Frame, Identity, Kind
 from hwnn.sim.board_faults import Faults
-from hwnn.wire import frames
-from hwnn.wire.frames import Frame, Identity, Kind
 
 
 class FakeBoard:

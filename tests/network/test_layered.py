@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwnn.errors import InputError
-from hwnn.network.activations import Clip, Lookup
-from hwnn.network.coder import Coder
-from hwnn.network.connections import Dense, Distance
-from hwnn.network.layered import Layer, LayeredNetwork
+from hwnn.inputs.coder import Coder
+from hwnn.network.layered.activations import Clip, Lookup
+from hwnn.network.layered.connections import Dense, Distance
+from hwnn.network.layered.network import Layer, LayeredNetwork
 from hwnn.store import payload
 from tests.oracle import layered_answer
 from tests.random_networks import random_codes, random_layered_network, top_bits

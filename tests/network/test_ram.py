@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwnn.errors import InputError
-from hwnn.network.coder import Coder
-from hwnn.network.ram import Bleaching, RamNetwork
-from hwnn.network.tables import DenseTables, SparseTables
+from hwnn.inputs.coder import Coder
+from hwnn.network.ram.network import Bleaching, RamNetwork
+from hwnn.network.ram.tables import DenseTables, SparseTables
 from tests.oracle import ram_addresses, ram_answer
 from tests.random_networks import random_codes, random_ram_network
 
@@ -98,7 +98,7 @@ def test_codes_are_checked_and_may_be_none():
 
 def test_networks_and_model_files_import_nothing_heavy():
     script = (
-        "import sys, hwnn.network.ram, hwnn.network.coder_fit, hwnn.store.model_file, "
+        "import sys, hwnn.network.ram.network, hwnn.inputs.coder_fit, hwnn.store.model_file, "
         "hwnn.models.kinds; print({'numba', 'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

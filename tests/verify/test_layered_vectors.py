@@ -5,10 +5,10 @@ import pytest
 
 import hwnn
 from hwnn.errors import CheckFailed
-from hwnn.network.activations import Lookup
-from hwnn.network.coder import Coder
-from hwnn.network.connections import Dense, Distance
-from hwnn.network.layered import Layer, LayeredNetwork
+from hwnn.inputs.coder import Coder
+from hwnn.network.layered.activations import Lookup
+from hwnn.network.layered.connections import Dense, Distance
+from hwnn.network.layered.network import Layer, LayeredNetwork
 from hwnn.verify import vectors
 from tests.random_networks import top_bits
 

@@ -1,0 +1,1 @@
+"""The architectures. Each folder holds one core's plan, engine and cost."""

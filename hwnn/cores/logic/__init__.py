@@ -1,0 +1,1 @@
+"""The `logic` core, which takes a sample every clock."""

@@ -1,0 +1,1 @@
+"""The `mac` core: a layered network folded onto multipliers."""

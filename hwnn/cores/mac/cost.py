@@ -1,0 +1,299 @@
+"""What each part of the `mac` architecture costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from hwnn.arithmetic import ceil_div
+from hwnn.cores.mac.beta import Beta
+from hwnn.cores.mac.contents import Contents
+from hwnn.cores.mac.dot import Dot
+from hwnn.cores.mac.inputs import Input
+from hwnn.cores.mac.layer import table_words
+from hwnn.cores.mac.layout import Array, Deal, LayerLayout, Window
+from hwnn.gateware.sums import shape_of
+from hwnn.netlist import cost
+from hwnn.netlist.adders import adder_tree
+from hwnn.netlist.cost import Cost
+from hwnn.network.layered.activations import Lookup
+from hwnn.network.layered.network import LayeredNetwork
+from hwnn.targets.store import Store
+from hwnn.targets.target import Target
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """How a family multiplies and adds, as Yosys maps it."""
+
+    dsp_bits: tuple[int, int]  # signed operands, the wider first
+    least_dsp_product: int  # bits; anything narrower becomes logic
+    shared_luts: bool  # an adder's LUTs can also choose its operand, and a DSP block adds
+    mux4: float  # LUTs for one bit of a four-way multiplexer
+
+
+WORDS_A_LUT6 = 12.5  # of one bit each, as measured in whole cores
+ARITHMETIC = {
+    "xc7": Arithmetic((25, 18), 9, True, 1),
+    "ice40": Arithmetic((16, 16), 11, False, 2),
+    "ecp5": Arithmetic((18, 18), 9, False, 2),
+    "gowin": Arithmetic((18, 18), 9, False, 2),
+}
+
+
+def dsp_blocks(dot: Dot, family: str) -> float:
+    """The blocks that one product takes; 0 where it is too small to be worth one."""
+    wide, narrow = sorted((dot.x_bits + 1, dot.weight_bits), reverse=True)
+    kind = ARITHMETIC[family]
+    if narrow < 3 or wide + narrow - 1 < kind.least_dsp_product:
+        return 0
+    if family == "gowin":  # its multipliers take 9, 18 or 36 bits, and no operand below 4
+        blocks = 0.5 if wide <= 9 else 1 if wide <= 20 else 1.5 if wide <= 26 else 2
+        return 0 if narrow < 4 else 4 if narrow > 18 else blocks
+    pieces = zip((wide, narrow), kind.dsp_bits, strict=True)
+    a, b = (1 + max(0, ceil_div(bits - most, most - 1)) for bits, most in pieces)
+    return a * b
+
+
+def _tree(terms: Sequence[tuple[int, int]]) -> Cost:
+    """An adder tree over (shift, largest value) terms."""
+    luts = ffs = 0
+    while len(terms) > 1:
+        summed = []
+        for (shift, high), (other_shift, other) in zip(terms[::2], terms[1::2], strict=False):
+            gap = other_shift - shift
+            luts += max(0, min(high.bit_length() - gap, other.bit_length()))
+            summed.append((shift, high + (other << gap)))
+        terms = [*summed, *terms[2 * len(summed) :]]
+        ffs += sum(high.bit_length() for _, high in terms)
+    return Cost(luts, ffs)
+
+
+@lru_cache(maxsize=1 << 14)
+def dot_cost(dot: Dot, family: str, constant: bool = False) -> tuple[Cost, Cost]:
+    """For each lane, and for the inputs' delays, which lanes share."""
+    kind, luts, ffs, terms = ARITHMETIC[family], 0.0, 0.0, []
+    product = dot.x_bits + dot.weight_bits
+    for chain in dot.dsp_chains:
+        terms.append((0, (len(chain) << product) - 1))
+        ffs += product * (dot.chain_cycles - len(chain) - 1 + 2 * (not kind.shared_luts))
+    for digit in dot.digits:
+        bits = digit.row_bits(dot.x_bits)
+        choosing = 0.4 if constant else 1 + (digit.code_bits > 2 and kind.mux4 > 1)
+        for chain in dot.lut_chains:
+            adders = (len(chain) - 1) * (1 - constant / len(digit.values))
+            # On its own, a row that is x or 0 is just a flip-flop's reset.
+            alone = kind.shared_luts and len(chain) == 1 and digit.values == (0, 1)
+            luts += (1 if alone else bits) * choosing + (bits + 1) * adders
+            ffs += sum(bits + place.bit_length() for place in range(len(chain)))
+            ffs += (dot.chain_cycles - len(chain)) * bits
+            terms.append((digit.shift, (len(chain) << bits) - 1))
+    waits = [
+        sum(len(chain) * (len(chain) - 1) // 2 for chain in chains)
+        for chains in (dot.dsp_chains, dot.lut_chains)
+    ]
+    if not constant:
+        ffs += waits[0] * dot.weight_bits + waits[1] * dot.code_bits
+    blocks = dot.dsp_inputs * dsp_blocks(dot, family)
+    return Cost(luts, ffs, dsp=blocks) + _tree(terms), Cost(ff=sum(waits) * dot.x_bits)
+
+
+def _counter(period: int) -> Cost:
+    bits = (period - 1).bit_length()
+    return Cost(2 + bits, bits + 1) if bits else Cost()
+
+
+class Prices:
+    def __init__(self, target: Target) -> None:
+        self.target, self.family = target, target.board.family
+        self.kind = ARITHMETIC[self.family]
+        self.store = lru_cache(maxsize=None)(self._choose_store)
+        self._store_cost = lru_cache(maxsize=None)(self._price_store)
+        self.contents = lru_cache(maxsize=None)(Contents)
+        self.table = lru_cache(maxsize=None)(self._table_cost)
+
+    def _price_store(self, store: Store) -> Cost:
+        """Off the longest path, Yosys builds a table of more than 32 words from small LUTs."""
+        price = self.target.store_cost(store)
+        if store.block or self.target.lut_size < 6 or store.depth <= 32:
+            return price
+        return Cost(store.width * (store.depth - 8) / WORDS_A_LUT6, price.ff)
+
+    def _choose_store(self, depth: int, width: int) -> Store:
+        """Block RAM gets the benefit of the doubt, since the MACs compete for LUTs."""
+        logic, block = (Store(depth, width, block) for block in (False, True))
+        in_logic, in_block = (self.target.share(self._store_cost(it)) for it in (logic, block))
+        return block if in_block < 1.25 * in_logic else logic
+
+    def words(
+        self,
+        depth: int,
+        width: int,
+        varying: float | None = None,
+        information: float | None = None,
+        block: bool | None = None,
+    ) -> Cost:
+        """A memory of which only `varying` columns stay, holding `information` bits a word."""
+        varying = width if varying is None else varying
+        if depth == 1 or not varying:
+            return Cost()
+        block = self.store(depth, width).block if block is None else block
+        if not block and depth < 16:  # equal columns share a LUT
+            varying = (1 << depth) * (1 - (1 - 0.5**depth) ** varying)
+        price = self._store_cost(Store(depth, round(varying), block))
+        if information and not block:  # a column that is seldom 1 takes fewer LUTs, down to one
+            price = replace(price, lut=max(varying, price.lut * min(1, information / varying)))
+        return price + _counter(depth)
+
+    def pick(self, choices: int) -> Cost:
+        """One bit of a pipelined multiplexer."""
+        total = Cost()
+        while choices > 1:
+            fours, rest = divmod(choices, 4)
+            choices = fours + bool(rest)
+            total += Cost((fours + (rest == 3)) * self.kind.mux4 + (rest == 2), choices)
+        return total
+
+    def clip(self, width: int, bits: int) -> Cost:
+        spare = cost.gate_luts(max(0, width - bits - 1), self.target.lut_size)
+        return Cost(min(bits, width) + max(1, spare), bits)
+
+    def inputs(self, inputs: Sequence[Input]) -> Cost:
+        cycles, total = max(each.cycles for each in inputs), Cost()
+        for each in inputs:
+            if each.selects:
+                total += Cost(1, cycles)
+                continue
+            top, width = (1 << each.code_bits) - 1, shape_of(*each.span).width
+            total += _tree([(shift, top) for _, shift in each.powers])
+            inverters = each.code_bits * sum(sign < 0 for sign, _ in each.powers) / 2
+            inverters += (each.addend % (1 << width)).bit_count()
+            total += Cost(inverters, (width - each.shift) * bool(each.addend))
+            total += self.clip(width - each.shift, each.bits) * each.clips
+            total += Cost(ff=(cycles - each.cycles) * each.bits)
+        return total
+
+    def layer(self, layout: LayerLayout) -> dict[str, Cost]:
+        front = layout.front
+        parts = self._window(layout, front) if isinstance(front, Window) else self._array(layout)
+        control = _counter(front.burst) + _counter(front.chunks) + _counter(front.ring)
+        parts["accumulators"] = self._accumulators(layout) + control + Cost(2, 2 * layout.depth)
+        if layout.facts.layer.activation is not None:
+            parts["activation"] = self._activation(layout) * front.lanes
+        return parts
+
+    def _array(self, layout: LayerLayout) -> dict[str, Cost]:
+        array, facts = layout.front, layout.facts
+        assert isinstance(array, Array)
+        dot, word_bits, contents = array.dot, array.dot.word_bits, self.contents(facts)
+        held = array.blocks * dot.inputs if array.streamed else facts.layer.connections.inputs
+        picking = self.pick(min(array.choices, ceil_div(held, dot.inputs))) * dot.inputs
+        fixed = array.steps == 1 and not isinstance(facts.layer.connections, Beta)
+        lane, shared = dot_cost(dot, self.family, fixed and not facts.metric)
+        if facts.metric:
+            bits = facts.gap_bits
+            word_bits = dot.inputs * bits
+            if facts.metric == "l1":
+                lane = _tree([(0, (1 << bits) - 1)] * dot.inputs)
+            elif facts.metric == "linf":
+                compare = cost.compare_luts(bits, self.target.lut_size)
+                lane = Cost(compare + bits, bits) * (dot.inputs - (array.chunks == 1))
+            subtracting = bits / 2 if array.steps == 1 else bits
+            lane, shared = lane + Cost(subtracting + bits + 1, 2 * bits + 1) * dot.inputs, Cost()
+        width = array.lanes * word_bits
+        return {
+            "inputs": (Cost(ff=held) + picking) * facts.x_bits + _counter(array.choices),
+            "weights": self.words(
+                array.steps, width, *contents.weight_columns(layout), block=array.block_ram
+            ),
+            "sums": lane * layout.lanes_built + shared * array.blocks,
+        }
+
+    def _window(self, layout: LayerLayout, window: Window) -> dict[str, Cost]:
+        bits, size, taps = layout.facts.x_bits, self.target.lut_size, window.taps.signs.shape[1]
+        sources = window.sources.sum(axis=0)
+        muxes = (ceil_div(sources - 1, 2 if size == 6 else 1)).clip(0).sum()
+        register = Cost(int(muxes), int((sources > 0).sum())) * bits
+        moves = (len(window.moves[0]) - 1).bit_length() * (len(window.moves[0]) > 1)
+        tree = adder_tree((taps,) * bits, size)
+        used = float((window.taps.signs != 0).mean())
+        lane = Cost(1.1 * tree.luts, sum(tree.level_bits)) + self.pick(window.choices) * (
+            taps * bits
+        )
+        return {
+            "inputs": register + (self.words(window.stops, moves) if moves else Cost()),
+            "sums": lane * (window.lanes * used),
+        }
+
+    def _accumulators(self, layout: LayerLayout) -> Cost:
+        front, facts = layout.front, layout.facts
+        width = shape_of(*facts.sum_range).width
+        lane = Cost(width / 2 if layout.start_rows == 1 else width, width)
+        if front.chunks > 1:
+            lane = Cost(width * (2 - self.kind.shared_luts), width)
+        waiting = front.ring - 1 if front.chunks > 1 else 0
+        if self.kind.shared_luts and waiting > 2:  # a shift-register LUT holds 32
+            lane += Cost(width * ceil_div(waiting, 32))
+        else:
+            lane += Cost(ff=width * waiting)
+        contents, word = self.contents(facts), front.lanes * width
+        total = lane * layout.lanes_built + self.words(
+            layout.start_rows, word, word * contents.starts_vary
+        )
+        if layout.scale is None or facts.multipliers is None:
+            return total
+        rows = front.beats if len(facts.multipliers) > 1 else 1
+        width = shape_of(*facts.scaled_range).width
+        lane = dot_cost(layout.scale, self.family, rows == 1)[0]
+        lane += Cost(width / 2 if front.beats == 1 else width, width)
+        total += self.words(rows, front.lanes * layout.scale.word_bits)
+        # With no bias or start to scale, only the multiplier's excess is left: few distinct bits.
+        varying = width if (facts.layer.bias - facts.start).any() else 0.7 * layout.scale.word_bits
+        offsets = self.words(front.beats, front.lanes * width, front.lanes * varying)
+        return total + lane * front.lanes + offsets
+
+    def _activation(self, layout: LayerLayout) -> Cost:
+        layer = layout.facts.layer
+        activation, width = layer.activation, shape_of(*layout.facts.scaled_range).width
+        assert activation is not None
+        clip = self.clip(max(1, width - layer.shift), activation.level_bits)
+        if not isinstance(activation, Lookup):
+            return clip
+        total = clip * (not activation.wrap) + self.table(
+            activation, layout.slope, layout.block_table
+        )
+        if layout.slope:
+            bits = activation.bits + activation.fraction_bits
+            total += dot_cost(layout.slope, self.family)[0]
+            total += Cost(bits, bits * (layout.slope.cycles + 1))
+        return total
+
+    def _table_cost(self, table: Lookup, slope: Dot | None, block: bool) -> Cost:
+        """In LUTs, a smooth curve is cheap: its upper bits stay the same over long runs."""
+        words = table_words(table, slope)
+        if block:
+            return self._store_cost(Store(len(words), words.shape[1], True))
+        leaf, luts = min(len(words), 1 << self.target.lut_size), 0.0
+        for column in words.T:
+            leaves = {row.tobytes() for row in column.reshape(-1, leaf) if row.min() < row.max()}
+            luts += self.target.family.table_luts(leaf * max(1, len(leaves)))
+        return Cost(1.15 * luts, words.shape[1])
+
+    def head(self, network: LayeredNetwork, nodes: Deal) -> Cost:
+        width, size = network.level_fields.width, self.target.lut_size
+        collector = Cost(ff=nodes.lanes * nodes.beats * width) * (nodes.beats > 1)
+        if network.head == "outputs":
+            return collector + _counter(nodes.beats)
+        classes = len(network.classes)
+        total = cost.argmax_cost(nodes.width, width, size)
+        if nodes.round_beats > 1:
+            compare, index = cost.compare_luts(width, size), network.output_fields.width
+            total += Cost(compare + index + width * (nodes.width > 1), width + index)
+        total = total * nodes.blocks + _counter(nodes.round_beats) * 2
+        if network.head == "argmax":
+            waiting = Cost(ff=nodes.lanes * width * cost.argmax_cycles(nodes.width))
+            return total + (waiting + collector) * self.target.scores
+        width = network.score_fields.width
+        total += cost.popcount_cost([nodes.blocks] * classes, size)
+        total += (Cost(1, 1) * (nodes.blocks + width * (nodes.rounds > 1))) * classes
+        waiting = Cost(ff=classes * width * cost.argmax_cycles(classes) * self.target.scores)
+        return total + cost.argmax_cost(classes, width, size) + waiting

@@ -1,0 +1,1 @@
+"""The `memory` core: a WiSARD's counters in block RAM."""

@@ -1,0 +1,236 @@
+"""The `memory` architecture: counters in block RAM, and the bleaching loop in hardware.
+
+A round takes one step a clock, each reading one table in every lane. Rounds follow each other into
+the pipeline without waiting, the threshold one higher each time; the one that decides flushes it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from hwnn.cores.memory.lane import Lane, look_up, parities
+from hwnn.cores.memory.layout import MemoryLayout
+from hwnn.cores.memory.learning import Lesson, write_back, write_delay
+from hwnn.gateware.argmax import Winner, argmax
+from hwnn.gateware.bleaching import is_decided
+from hwnn.gateware.encoder import input_bits
+from hwnn.gateware.memories import Reading, read
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.gateware.plan import Engine, Plan, Timing
+from hwnn.gateware.popcount import popcount
+from hwnn.gateware.trees import select
+from hwnn.netlist.cost import argmax_cycles
+from hwnn.protocol.bits import to_bits
+from hwnn.protocol.words import Contents
+
+THRESHOLD = "threshold"  # its region in a reloadable core
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryPlan(Plan):
+    architecture = "memory"
+
+    layout: MemoryLayout
+    lanes: tuple[Lane, ...]
+
+    @property
+    def timing(self) -> Timing:
+        return self.layout.timing
+
+    def engine(self) -> Engine:
+        return MemoryEngine(self)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "lut_size": self.layout.lut_size,
+            "steps": self.layout.steps,
+            "lanes": len(self.lanes),
+            "hashed_lanes": sum(lane.mix is not None for lane in self.lanes),
+            "counter_bits": self.layout.counter_bits,
+        }
+
+    def contents(self) -> Contents:
+        layout, contents = self.layout, dict[str, np.ndarray]()
+        if not layout.reloadable:
+            return contents
+        for number, lane in enumerate(self.lanes):
+            parts = {"": lane.words, "_hash": lane.displacements, "_salt": lane.salt}
+            contents |= {
+                f"lane{number}{end}": bits for end, bits in parts.items() if bits is not None
+            }
+        if layout.holds_counts:
+            threshold = min(layout.network.bleaching.threshold, layout.largest_count + 1)
+            contents[THRESHOLD] = to_bits(np.array([[threshold]]), layout.counter_bits + 1)
+        return contents
+
+
+class MemoryEngine(Engine):
+    def __init__(self, plan: MemoryPlan) -> None:
+        super().__init__(plan.layout.network)
+        self._plan, self._layout, self._lanes = plan, plan.layout, plan.lanes
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        layout, network = self._layout, self._layout.network
+        pipe, dynamic = self.pipeline(m), network.bleaching.dynamic
+        busy, done, step = Signal(), Signal(), Signal(range(max(2, layout.steps)))
+
+        turn: Any = Signal(range(layout.turns), name="turn") if layout.turns > 1 else Const(0, 1)
+        stepping = turn == layout.turns - 1
+
+        # The sequencer holds one sample's bits and counts through the steps.
+        wraps = pipe.wire((step == layout.steps - 1) & stepping, "wraps")
+        free, running = ~busy if dynamic else ~busy | wraps, busy
+        holder = Pipeline(m, pipe.wire(self.sample.ready & self.sample.valid, "taking"))
+        bits = input_bits(holder, network, self.feature_codes(), layout.lut_size)
+        malformed = holder.register(self.sample.payload.malformed, "malformed")
+        lesson, staying = None, ~done
+        if self.words and layout.learning:
+            answered = done if dynamic else wraps
+            lesson, counting = self._lesson(pipe, holder, busy & answered, wraps, turn)
+            free, running, staying = free & ~self.words.counting, busy | counting, busy & ~answered
+        m.d.comb += self.sample.ready.eq(pipe.advance & free)
+        pipe.update(busy, Mux(free, self.sample.valid, staying))
+        restart = ~running | wraps | done
+        pipe.update(step, Mux(restart, 0, step + stepping))
+        if layout.turns > 1:
+            pipe.update(turn, Mux(restart | stepping, 0, turn + 1))
+
+        flush = done if dynamic else None
+        read = pipe.delay(busy & wraps, 1 + layout.read_cycles, "round_read", flush=flush)
+        votes = self._votes(pipe, bits, step, turn, self._threshold(pipe, busy, read), lesson)
+        starting = (step == 0) & (turn == 0)
+        first = pipe.delay(starting, 2 + layout.read_cycles + layout.count_cycles, "first")
+        scores = [
+            self._score(pipe, lane_votes, first, f"class{index}")
+            for index, lane_votes in enumerate(votes)
+        ]
+
+        choosing = argmax_cycles(len(scores))
+        winner = argmax(pipe, scores, "argmax", ties=dynamic, lut_size=layout.lut_size)
+        answer = Cat(winner.position, pipe.delay(Cat(scores), choosing, "scores"))
+        valid = pipe.delay(read, 2 + layout.count_cycles + choosing, "round_scored", flush=flush)
+        if dynamic:
+            m.d.comb += done.eq(valid & is_decided(network.bleaching, winner))
+            answer = self._standing_round(pipe, answer, winner, valid, busy)
+            valid = pipe.delay(done, 1, "valid")
+
+        payload = self.answer.payload
+        m.d.comb += [
+            Cat(payload.outputs, payload.scores).eq(answer),
+            payload.malformed.eq(
+                malformed
+                if dynamic
+                else pipe.delay(malformed, layout.timing.latency - layout.round_cycles, "flag")
+            ),
+            self.answer.valid.eq(valid),
+        ]
+        return m
+
+    def _lesson(
+        self, pipe: Pipeline, holder: Pipeline, answered: Value, wraps: Value, turn: Value
+    ) -> tuple[Lesson, Value]:
+        """What the lanes need to learn, and whether the learning round is being issued."""
+        layout, words, counting = self._layout, self.words, Signal(name="counting")
+        assert words is not None
+        known = words.label < len(layout.network.classes)
+        labelled = words.learn & known & ~self.sample.payload.malformed
+        finished = pipe.delay(counting & wraps, layout.settling_cycles, "counted")
+        pipe.update(words.counting, Mux(holder.advance, labelled, words.counting & ~finished))
+        pipe.update(counting, Mux(counting, ~wraps, answered & words.counting))
+        ends = pipe.delay(Cat(turn == 0, turn == layout.turns - 1), 2 + layout.read_cycles, "ends")
+        writing = pipe.delay(
+            counting, 1 + layout.read_cycles + write_delay(layout.turns), "writing"
+        )
+        label = holder.register(words.label, "label")
+        return Lesson(label, layout.counter_bits, layout.turns, ends[0], ends[1], writing), counting
+
+    def _threshold(self, pipe: Pipeline, busy: Value, round_read: Value) -> Any:
+        """The threshold of the round whose words are leaving the memories, if they hold counts."""
+        rule = self._layout.network.bleaching
+        if not self._layout.holds_counts:
+            return None
+        start: Any = rule.threshold
+        if self.words:
+            start = self.words.register(pipe.m, THRESHOLD, self._plan.contents()[THRESHOLD])
+        if not rule.dynamic:
+            return start
+        highest = max(1 if self.words else rule.threshold, self._layout.largest_count + 1)
+        threshold = Signal(range(highest + 1), reset_less=True)
+        pipe.update(threshold, Mux(busy, threshold + round_read, start))
+        return threshold
+
+    def _votes(
+        self,
+        pipe: Pipeline,
+        bits: dict[int, Value],
+        step: Value,
+        turn: Value,
+        threshold: Value | None,
+        lesson: Lesson | None,
+    ) -> list[list[Value]]:
+        """Each class's registered votes in one step, one from each lane that serves it."""
+        layout, network = self._layout, self._layout.network
+        width, arrival = layout.counter_bits, 1 + layout.read_cycles
+        key_step = pipe.register(step, "key_step") if layout.steps > 1 else Cat()
+        key_turn = pipe.register(turn, "key_turn") if layout.turns > 1 else Cat()
+        if layout.turns > 1:
+            first, last = pipe.delay(Cat(turn == 0, turn == layout.turns - 1), arrival, "turn_ends")
+        votes: list[list[Value]] = [[] for _ in network.classes]
+        for number, lane in enumerate(self._lanes):
+            name, classes = f"lane{number}", layout.classes_of(lane.shape)
+            tuples = network.mapping[list(lane.shape.tables)].tolist()
+            address = select([Cat(bits[bit] for bit in positions) for positions in tuples], step)
+            address = pipe.register(address, f"{name}_address")
+            found, hit = self._look_up(pipe, lane, address, key_step, key_turn, name)
+            if lane.shape.short:
+                hit = pipe.delay(step < len(tuples), arrival, f"{name}_present")
+            if lesson:
+                port = found.write_port
+                write_back(pipe, lesson, classes, port, found.address, found.word, hit, name)
+            counters = [found.word[width * column :][:width] for column in range(len(classes))]
+            if threshold is not None:
+                counters = [counter >= threshold for counter in counters]
+            cast = Mux(hit, Cat(counters), 0)
+            if layout.turns > 1:  # the smallest counter reaches the threshold if they all do
+                so_far = Signal(len(classes), reset_less=True, name=f"{name}_agreed")
+                agreed = pipe.wire(Mux(first, cast, cast & so_far), f"{name}_agreeing")
+                pipe.update(so_far, agreed)
+                cast = Mux(last, agreed, 0)
+            for index, vote in zip(classes, pipe.register(cast, f"{name}_votes"), strict=True):
+                votes[index].append(vote)
+        return votes
+
+    def _look_up(
+        self, pipe: Pipeline, lane: Lane, address: Value, step: Value, turn: Value, name: str
+    ) -> tuple[Reading, Value]:
+        filters = self._layout.filters
+        if filters is None:
+            key = Cat(address, step)
+            return look_up(pipe, lane, key, self._layout.read_cycles, name, self.words)
+        slot_bits = filters.counters.shape[1].bit_length() - 1
+        matrices = [to_bits(numbers[:, None], slot_bits).T for numbers in filters.hashes]
+        slot = select([parities(matrix, address) for matrix in matrices], turn)
+        key = pipe.register(Cat(slot, step), f"{name}_slot")
+        return read(pipe, name, lane.words, lane.shape.words, key, self.words), Const(1, 1)
+
+    def _score(self, pipe: Pipeline, votes: list[Value], first: Value, name: str) -> Value:
+        layout = self._layout
+        count = popcount(pipe, votes, layout.lut_size, layout.count_cycles, name)
+        score = Signal(layout.network.score_fields.width, reset_less=True, name=f"{name}_score")
+        pipe.update(score, count + Mux(first, 0, score) if layout.round_cycles > 1 else count)
+        return score
+
+    def _standing_round(
+        self, pipe: Pipeline, answer: Value, winner: Winner, valid: Value, busy: Value
+    ) -> Value:
+        """Keep each round's answer, unless the round is empty and an earlier one stands."""
+        stands: Value = Const(1, 1)
+        if not self._layout.network.bleaching.empty_round_stands:
+            has_earlier = Signal()
+            pipe.update(has_earlier, busy & (has_earlier | valid))
+            stands = winner.score.any() | ~has_earlier
+        keeper = Pipeline(pipe.m, pipe.wire(pipe.advance & valid & stands, "round_stands"))
+        return keeper.register(answer, "standing")

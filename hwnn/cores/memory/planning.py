@@ -1,0 +1,225 @@
+"""Plan and price the `memory` architecture."""
+
+import heapq
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from hwnn.arithmetic import ceil_div
+from hwnn.cores.candidate import Candidate
+from hwnn.cores.logic.planning import encoder_cost
+from hwnn.cores.memory.lane import LaneShape
+from hwnn.cores.memory.layout import MemoryLayout
+from hwnn.cores.memory.perfect_hash import HIGHEST_LOAD, bucket_bits
+from hwnn.cores.memory.words import address_bits, filled, stored
+from hwnn.gateware.word_port import word_port_cost
+from hwnn.netlist import cost
+from hwnn.netlist.cost import Cost
+from hwnn.network.ram.network import UNUSED, RamNetwork
+from hwnn.network.ram.tables import BloomTables, SparseTables
+from hwnn.protocol.bits import to_bits
+from hwnn.targets.store import Store
+from hwnn.targets.target import COMFORTABLE_SHARE, Target
+
+ADVICE = (
+    "Train with a smaller tuple_size, bits_per_feature or counter_bits, with mapping=shared, "
+    "or with a fixed bleaching threshold"
+)
+BLOOM_ADVICE = "Train with a smaller memory_bits, filter_size or counter_bits"
+LONGEST_DIRECT_KEY = 24
+MOST_STEPS = 256  # a wider multiplexer would not meet the clock
+HEADROOMS = (2, 1.5, 1.2)  # of reloadable sparse tables: the most that leaves the device
+ROOMY_SHARE = 0.9  # this empty
+LEAST_ROOM = 64  # entries of a reloadable lane
+
+
+def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
+    """From a lane for each table to a lane for each class."""
+    entries, largest_count = [], 1
+    for table in range(len(network.mapping)):
+        counts = stored(network, table, target.learning)[1]
+        entries.append(len(counts))
+        largest_count = max(largest_count, int(counts.max(initial=0)))
+    if target.learning or (target.reloadable and network.bleaching.dynamic):
+        largest_count = (1 << network.counter_bits) - 1
+    growing = target.reloadable and isinstance(network.tables, SparseTables)
+    bloom = isinstance(network.tables, BloomTables)
+    tables, encoder = int(network.rams_per_class.max()), encoder_cost(network, target.lut_size)
+    for headroom in HEADROOMS if growing else (1,):
+        options, room = [], [int(headroom * count) for count in entries]
+        for steps in sorted({ceil_div(tables, lanes) for lanes in _lane_counts(tables)}):
+            if steps <= MOST_STEPS:
+                layout = _layout(network, target, steps, room, largest_count)
+                stages, advice = _stages(layout, target, encoder), BLOOM_ADVICE if bloom else ADVICE
+                options += [
+                    Candidate("memory", layout.timing, stages, partial(filled, layout), advice)
+                ]
+        if min(target.share(option.cost) for option in options) <= ROOMY_SHARE:
+            break
+    yield from options
+
+
+def default(options: list[Candidate], target: Target) -> Candidate:
+    """Of those that fit comfortably, the best trade: size counts twice as much as latency."""
+    # Reloadable tables take much the same blocks in any design, which would hide the rest.
+    common = Cost(bram=-min(option.cost.bram for option in options) * target.reloadable)
+
+    def merit(candidate: Candidate) -> tuple[float, float]:
+        crowding = max(target.share(candidate.cost), COMFORTABLE_SHARE)
+        return crowding, target.size(candidate.cost + common)[1] ** 2 * candidate.timing.latency
+
+    return min(options, key=merit)
+
+
+def _lane_counts(tables: int) -> set[int]:
+    return {
+        *range(1, min(tables, 8) + 1),
+        *np.geomspace(1, tables, 16).round().astype(int).tolist(),
+    }
+
+
+def _layout(
+    network: RamNetwork, target: Target, steps: int, entries: list[int], largest_count: int
+) -> MemoryLayout:
+    groups: dict[int, list[int]] = {}
+    for table in range(len(entries)):
+        groups.setdefault(0 if network.owners is None else network.owners[table], []).append(table)
+    columns = len(network.classes) if network.owners is None else 1
+    key_bits = network.tuple_size + (steps - 1).bit_length()
+    value_bits = columns * largest_count.bit_length()
+    # These keep a word for every address, whatever the words hold today.
+    whole = isinstance(network.tables, BloomTables) or (
+        target.reloadable and not isinstance(network.tables, SparseTables)
+    )
+
+    def shape(tables: tuple[int, ...]) -> LaneShape:
+        if whole:
+            words = _store(target, len(tables) << address_bits(network), value_bits)
+            return LaneShape(tables, words, None, short=len(tables) < steps)
+        count = max(sum(entries[table] for table in tables), LEAST_ROOM * target.reloadable)
+        return _lane_shape(target, tables, count, steps << network.tuple_size, key_bits, value_bits)
+
+    dealt = [tables for group in groups.values() for tables in _balance(group, entries, steps)]
+    lanes, features = tuple(map(shape, dealt)), (target.reloadable, target.learning)
+    return MemoryLayout(network, target.lut_size, steps, lanes, largest_count, *features)
+
+
+def _store(target: Target, depth: int, width: int) -> Store:
+    return target.ram(depth, width) if target.reloadable else target.store(depth, width)
+
+
+def _balance(tables: list[int], entries: list[int], steps: int) -> list[tuple[int, ...]]:
+    """Deal the tables, largest first, each to the emptiest lane that has a step left."""
+    lanes: list[list[int]] = [[] for _ in range(ceil_div(len(tables), steps))]
+    open_lanes = [(0, 0, lane) for lane in range(len(lanes))]
+    for table in sorted(tables, key=lambda table: -entries[table]):
+        load, count, lane = heapq.heappop(open_lanes)
+        lanes[lane].append(table)
+        if count + 1 < steps:
+            heapq.heappush(open_lanes, (load + entries[table], count + 1, lane))
+    return [tuple(sorted(lane)) for lane in lanes]
+
+
+def _lane_shape(
+    target: Target, tables: tuple[int, ...], entries: int, keys: int, key_bits: int, value_bits: int
+) -> LaneShape:
+    options = []
+    if key_bits <= LONGEST_DIRECT_KEY:
+        options.append(LaneShape(tables, _store(target, keys, value_bits), None))
+    least_depth = max(16, int(entries / HIGHEST_LOAD) + 4)
+    whole = 1 << (least_depth - 1).bit_length()
+    for grain in (whole // 16, whole // 8, whole // 4, whole):
+        depth = ceil_div(least_depth, grain) * grain
+        # Homes stay below the depth, so no two share a slot; the tag must also hold the bucket.
+        home_bits = min(depth.bit_length() - 1, key_bits - bucket_bits(entries))
+        if home_bits > 0:
+            words = _store(target, depth, value_bits + key_bits - home_bits)
+            displacements = _store(target, 1 << bucket_bits(entries), words.address_bits)
+            options.append(LaneShape(tables, words, displacements, home_bits))
+    options = options or [LaneShape(tables, _store(target, keys, value_bits), None)]
+    return min(
+        reversed(options),  # of equal costs the deepest, which is quickest to fill
+        key=lambda lane: target.size(cost.total(_lane_costs(lane, key_bits, target))),
+    )
+
+
+def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, Cost]:
+    """The cost of a lane's memories, and of its hash."""
+    memories = target.store_cost(lane.words)
+    if lane.displacements is None:
+        return memories, Cost()
+    home_bits, size = lane.home_bits, target.lut_size
+    mixing, tag_bits = home_bits + lane.displacements.address_bits, key_bits - home_bits
+    mix = sum(cost.gate_luts(1 + (key_bits - row) // 2, size) for row in range(mixing))
+    hashing = Cost(
+        mix + lane.words.address_bits + 1 + 0.75 * tag_bits,
+        key_bits + tag_bits + 1,
+    )
+    if target.reloadable:
+        salting = cost.gate_luts(2 + (key_bits - mixing) // 2, size)
+        hashing += Cost(salting, 1) * home_bits
+    return memories + target.store_cost(lane.displacements), hashing
+
+
+def _stages(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Cost]:
+    network, size = layout.network, target.lut_size
+    classes, width, dynamic = (
+        len(network.classes),
+        network.score_fields.width,
+        network.bleaching.dynamic,
+    )
+    key_bits = network.tuple_size + (layout.steps - 1).bit_length()
+    lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
+    filled_shares = (network.mapping != UNUSED).mean(axis=1)  # a padded address bit costs nothing
+    addresses = _bloom_hash_cost(layout) * len(lanes)
+    for lane, (_, hashing) in zip(layout.lanes, lanes, strict=True):
+        selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.tuple_size
+        addresses += (selecting + hashing) * float(filled_shares[list(lane.tables)].mean())
+    vote = Cost(cost.compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
+    vote += Cost(1, 1) * (layout.turns > 1)
+    score_stages = target.scores * (cost.argmax_cycles(classes) + dynamic)
+    sequencer = Cost(8 + layout.counter_bits * dynamic + (layout.steps - 1).bit_length(), 12)
+    stages = {
+        "encoder": encoder,
+        "addresses": addresses,
+        "tables": cost.total(lane[0] for lane in lanes),
+        "votes": vote * sum(layout.lanes_per_class),
+        "popcounts": cost.popcount_cost(layout.lanes_per_class, size)
+        + Cost(layout.round_cycles > 1, 1) * (classes * width),
+        "argmax": cost.argmax_cost(classes, width, size, ties=dynamic)
+        + Cost(ff=classes * width * score_stages),
+        "handshake": cost.handshake_cost(layout.timing.latency - layout.round_cycles) + sequencer,
+    }
+    if layout.reloadable:
+        stores = [store for lane in layout.lanes for store in (lane.words, lane.displacements)]
+        widths = [store.width for store in stores if store]
+        depth = max(lane.words.depth for lane in layout.lanes)
+        stages["word port"] = word_port_cost(widths, depth, size, reads=layout.learning)
+    if layout.learning:
+        stages["learning"] = cost.total(_learning_cost(layout, lane) for lane in layout.lanes)
+    return stages
+
+
+def _selecting_luts(tables: int, lut_size: int) -> float:
+    """One address bit. Past one LUT, Yosys packs a multiplexer of LUT6s less tightly."""
+    return cost.mux_luts(tables, lut_size) * (1.4 if lut_size == 6 and tables > 4 else 1)
+
+
+def _bloom_hash_cost(layout: MemoryLayout) -> Cost:
+    """Of one lane."""
+    if layout.filters is None:
+        return Cost()
+    bits, size = address_bits(layout.network), layout.lut_size
+    terms = to_bits(layout.filters.hashes.reshape(-1, 1), bits).reshape(layout.turns, -1, bits)
+    luts = sum(cost.gate_luts(int(count), size) for count in terms.sum(axis=1).ravel())
+    return Cost(luts + bits * cost.mux_luts(layout.turns, size), bits)
+
+
+def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
+    width, size, classes = layout.counter_bits, layout.lut_size, len(layout.classes_of(lane))
+    place, word = lane.words.address_bits, lane.words.width
+    counting = width * (cost.mux_luts(classes, size) + 1 + 2 * (layout.turns > 1)) + 2
+    choosing = 2 * place + word * (2 + (size < 6 and classes > 1))
+    waiting = (layout.turns + 1) * (word * (classes > 1) + place + width) + place + width
+    return Cost(counting + choosing + 10, waiting)

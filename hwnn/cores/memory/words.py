@@ -1,0 +1,86 @@
+"""Between a RAM network's counters and the words of the `memory` architecture."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hwnn.cores.memory.engine import THRESHOLD, MemoryPlan
+from hwnn.cores.memory.lane import Lane, LaneShape
+from hwnn.cores.memory.layout import MemoryLayout
+from hwnn.cores.memory.perfect_hash import HIGHEST_LOAD, hashed_lane, refilled_lane
+from hwnn.errors import DoesNotFit
+from hwnn.network.ram.network import RamNetwork
+from hwnn.network.ram.tables import BloomTables, counter_type
+from hwnn.protocol.bits import from_bits, to_bits
+from hwnn.protocol.words import Contents
+
+
+def stored(network: RamNetwork, table: int, learning: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The entries that matter: their counts, or just their votes under a fixed threshold."""
+    tables = network.tables
+    if isinstance(tables, BloomTables):
+        addresses = np.arange(tables.counters.shape[1], dtype=np.uint64)
+        counters = tables.counters[table]
+    else:
+        addresses, counters = tables.entries(table)
+    if learning:
+        return addresses, counters
+    votes = counters >= network.bleaching.threshold
+    voting = votes.any(axis=1)
+    values = counters * votes if network.bleaching.dynamic else votes.view(np.uint8)
+    return addresses[voting], values[voting]
+
+
+def address_bits(network: RamNetwork) -> int:
+    """Of one table's words, where it has one for each address."""
+    if isinstance(network.tables, BloomTables):
+        return network.tables.counters.shape[1].bit_length() - 1
+    return network.tuple_size
+
+
+def filled(layout: MemoryLayout) -> MemoryPlan:
+    return MemoryPlan(layout, tuple(_fill(layout, shape) for shape in layout.lanes))
+
+
+def refilled(plan: MemoryPlan, network: RamNetwork) -> MemoryPlan:
+    """The same circuit with another network's counters."""
+    layout = replace(plan.layout, network=network)
+    return MemoryPlan(layout, tuple(_fill(layout, lane.shape, lane) for lane in plan.lanes))
+
+
+def read_back(plan: MemoryPlan, contents: Contents, template: RamNetwork) -> RamNetwork:
+    """The network that a learning core's words hold."""
+    layout = plan.layout
+    counters = np.zeros(template.tables.counters.shape, counter_type(template.counter_bits))
+    for number, lane in enumerate(layout.lanes):
+        counts = from_bits(contents[f"lane{number}"], layout.counter_bits)
+        counters[list(lane.tables)] = counts.reshape(len(lane.tables), *counters.shape[1:])
+    threshold = int(from_bits(contents[THRESHOLD], layout.counter_bits + 1)[0, 0])
+    rule = template.bleaching
+    if threshold != min(rule.threshold, layout.largest_count + 1):
+        rule = replace(rule, threshold=threshold)
+    return replace(template.with_counters(counters), bleaching=rule)
+
+
+def _fill(layout: MemoryLayout, shape: LaneShape, built: Lane | None = None) -> Lane:
+    network, step_bits = layout.network, (layout.steps - 1).bit_length()
+    entries = (stored(network, table, layout.learning) for table in shape.tables)
+    addresses, counts = zip(*entries, strict=True)
+    steps = np.repeat(np.arange(len(addresses), dtype=np.uint64), list(map(len, addresses)))
+    fields = np.column_stack([np.concatenate(addresses), steps])
+    keys = to_bits(fields, np.array([address_bits(network), step_bits]))
+    values = to_bits(np.concatenate(counts).astype(np.uint32), layout.counter_bits)
+    if shape.displacements is None:
+        words = np.zeros((shape.words.depth, shape.words.width), np.uint8)
+        words[from_bits(keys, keys.shape[1])[:, 0]] = values
+        return Lane(shape, words)
+    if built is None:
+        return hashed_lane(shape, keys, values, salted=layout.reloadable)
+    room = int(shape.words.depth * HIGHEST_LOAD)
+    if len(keys) <= room and (lane := refilled_lane(built, keys, values)):
+        return lane
+    raise DoesNotFit(
+        f"The model's sparse tables have outgrown this build: {len(keys):,} entries cannot be "
+        f"placed in a memory that holds at most {room:,}. Build this model with --reloadable, or "
+        "train with table=bloom, whose size never changes."
+    )

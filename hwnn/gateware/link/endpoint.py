@@ -1,0 +1,188 @@
+"""The board's end of the serial link: UART pins on one side, the core's ports on the other."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hwnn.gateware.link.framing import Inbox, Outbox
+from hwnn.gateware.link.uart import UartReceiver, UartTransmitter
+from hwnn.gateware.link.words import Keeper
+from hwnn.gateware.pipeline import DEEPEST_SHIFT
+from hwnn.gateware.trees import select_byte
+from hwnn.gateware.word_port import word_ports
+from hwnn.protocol.beats import Interface
+from hwnn.protocol.frames import HEADER_BYTES, Identity, Kind, payload_sizes
+
+
+def core_ports(interface: Interface) -> dict[str, Any]:
+    """The core's ports, as seen by whatever drives them."""
+    return {
+        "s_axis_tdata": Out(interface.bus_bits),
+        "s_axis_tvalid": Out(1),
+        "s_axis_tready": In(1),
+        "s_axis_tlast": Out(1),
+        "m_axis_tdata": In(interface.output_bits),
+        "m_axis_tvalid": In(1),
+        "m_axis_tready": Out(1),
+        "m_axis_tlast": In(1),
+        "m_axis_tuser": In(interface.user_bits),
+        **{name: member.flip() for name, member in word_ports(interface.words).items()},
+    }
+
+
+class Link(wiring.Component):
+    """Serves one request at a time, while the inbox collects the next ones.
+
+    A request's header goes straight back out as the head of its reply. Its payload then goes to
+    the core, and the answer is read off the core's port while back-pressure holds it there.
+    """
+
+    def __init__(self, interface: Interface, identity: Identity, clocks_per_bit: int) -> None:
+        self.interface, self.identity, self.clocks_per_bit = interface, identity, clocks_per_bit
+        self.sizes = payload_sizes(interface)
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), **core_ports(interface)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lengths = {int(kind): size.request for kind, size in self.sizes.items()}
+        m.submodules.receiver = receiver = UartReceiver(self.clocks_per_bit)
+        m.submodules.inbox = inbox = Inbox(lengths, self.identity.buffer_bytes)
+        m.submodules.feeder = feeder = Feeder(self.interface, self.sizes[Kind.PREDICT].request)
+        words = self.interface.words
+        seed = self.identity.circuit_seed if words else self.identity.seed
+        m.submodules.outbox = outbox = Outbox(seed, silent_bytes=bool(words))
+        m.submodules.transmitter = transmitter = UartTransmitter(self.clocks_per_bit)
+        wiring.connect(m, receiver.bytes, inbox.line)
+        wiring.connect(m, outbox.line, transmitter.bytes)
+        requests, reply = inbox.requests, outbox.reply
+        m.d.comb += [
+            receiver.rx.eq(self.rx),
+            self.tx.eq(transmitter.tx),
+            feeder.bytes.payload.eq(requests.payload),
+            self.s_axis_tdata.eq(feeder.beats.payload),
+            self.s_axis_tvalid.eq(feeder.beats.valid),
+            self.s_axis_tlast.eq(feeder.last),
+            feeder.beats.ready.eq(self.s_axis_tready),
+        ]
+
+        kind = Signal(range(max(Kind if words else self.sizes) + 1), reset_less=True)
+        longest = max(self.sizes[Kind.IDENTIFY].reply, self.sizes[Kind.SCORE].reply)
+        index = Signal(range(max(longest, words.word_bytes if words else 0)))
+        identity = Cat(Const(byte, 8) for byte in self.identity.to_bytes())
+        keeper, start = None, "header"
+        if words:
+            keeper, start = Keeper(self, requests, outbox, kind, index), "start"
+            identity = Cat(identity[:8], keeper.model_id, identity[8 + len(keeper.model_id) :])
+        answer = Cat(self.m_axis_tdata, self.m_axis_tuser)
+        with m.If(reply.valid & reply.ready):
+            m.d.sync += index.eq(index + 1)
+        m.d.comb += reply.payload.eq(requests.payload)
+        m.d.sync += self.m_axis_tready.eq(0)
+
+        with m.FSM():
+            if keeper:
+                keeper.first_states(m)
+            with m.State("header"):
+                m.d.comb += [reply.valid.eq(requests.valid), requests.ready.eq(reply.ready)]
+                with m.If(index == 0):
+                    m.d.sync += kind.eq(requests.payload)
+                with m.If(reply.valid & reply.ready & (index == HEADER_BYTES - 1)):
+                    m.d.sync += index.eq(0)
+                    with m.If(kind == Kind.IDENTIFY):
+                        m.next = "identify"
+                    if keeper:
+                        keeper.dispatch(m)
+                    with m.Else():
+                        m.next = "feed"
+            with m.State("identify"):
+                m.d.comb += [
+                    reply.valid.eq(1),
+                    reply.payload.eq(select_byte(identity, index)),
+                    outbox.last.eq(index == self.sizes[Kind.IDENTIFY].reply - 1),
+                ]
+                with m.If(reply.ready & outbox.last):
+                    m.d.sync += index.eq(0)
+                    m.next = start
+            with m.State("feed"):
+                m.d.comb += [
+                    feeder.bytes.valid.eq(requests.valid),
+                    requests.ready.eq(feeder.bytes.ready),
+                ]
+                with m.If(feeder.done):
+                    m.next = "answer"
+                    if Kind.LEARN in self.sizes:
+                        with m.If(kind == Kind.LEARN):
+                            m.next = "discard"
+            with m.State("answer"):
+                short, long = (self.sizes[k].reply - 1 for k in (Kind.PREDICT, Kind.SCORE))
+                # Registered, so that the core's logic and the link's never share a path.
+                answered = Signal()
+                m.d.sync += answered.eq(self.m_axis_tvalid)
+                m.d.comb += [
+                    reply.valid.eq(answered),
+                    reply.payload.eq(select_byte(answer, index)),
+                    outbox.last.eq(index == Mux(kind == Kind.SCORE, long, short)),
+                ]
+                with m.If(answered & reply.ready & outbox.last):
+                    m.d.sync += [index.eq(0), answered.eq(0), self.m_axis_tready.eq(1)]
+                    m.next = start
+            if keeper:
+                keeper.states(m)
+        return m
+
+
+class Feeder(wiring.Component):
+    """Turns one sample's bytes into beats, and fills the last beat up with zeros.
+
+    It takes no byte while `done`, which lasts for the one clock after a sample's last beat.
+    """
+
+    def __init__(self, interface: Interface, sample_bytes: int) -> None:
+        self.interface, self.sample_bytes = interface, sample_bytes
+        super().__init__(
+            {
+                "bytes": In(stream.Signature(8)),
+                "beats": Out(stream.Signature(interface.bus_bits)),
+                "last": Out(1),
+                "done": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes, beats = self.interface.bus_bits // 8, self.interface.beats
+        lane, beat = Signal(range(max(2, lanes))), Signal(range(max(2, beats)))
+        word = Signal(self.interface.bus_bits, reset_less=True)
+        shift = Signal()  # registered, because it enables every flip-flop of a wide word
+        padding = Signal()
+        m.d.comb += [self.beats.payload.eq(word), self.bytes.ready.eq(shift & ~padding)]
+        m.d.sync += [
+            self.done.eq(0),
+            self.last.eq(beat == beats - 1),
+            shift.eq((self.bytes.valid | padding) & ~shift & ~self.beats.valid & ~self.done),
+        ]
+        with m.If(shift):
+            byte = Mux(padding, 0, self.bytes.payload)
+            for number, start in enumerate(range(0, lanes, DEEPEST_SHIFT)):
+                part = word[8 * start : 8 * (start + DEEPEST_SHIFT)]
+                with m.If(
+                    lane[(DEEPEST_SHIFT - 1).bit_length() :] == number
+                    if lanes > DEEPEST_SHIFT
+                    else 1
+                ):
+                    m.d.sync += part.eq(Cat(part[8:], byte))
+            with m.If(lane == lanes - 1):
+                m.d.sync += [lane.eq(0), padding.eq(0), self.beats.valid.eq(1)]
+            if lanes > 1:
+                with m.Else():
+                    m.d.sync += lane.eq(lane + 1)
+                    if used := self.sample_bytes % lanes:
+                        with m.If(self.last & (lane == used - 1)):
+                            m.d.sync += padding.eq(1)
+        with m.If(self.beats.valid & self.beats.ready):
+            m.d.sync += [self.beats.valid.eq(0), self.done.eq(self.last)]
+            if beats > 1:
+                m.d.sync += beat.eq(Mux(self.last, 0, beat + 1))
+        return m

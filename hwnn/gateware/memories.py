@@ -1,0 +1,56 @@
+"""Reading the memories that init files fill."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from amaranth import Module, Mux, Value
+
+from hwnn.gateware.emit import FileMemory
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.gateware.word_port import WordPort
+from hwnn.targets.store import Store
+
+WORDS_A_FILE = 64  # Yosys's time grows with the square of a memory's read ports
+
+
+class Reading(NamedTuple):
+    word: Value
+    address: Value  # a cycle ahead of the word
+    write_port: Any  # None unless the memory is reloadable
+
+
+def read(
+    pipe: Pipeline,
+    name: str,
+    bits: np.ndarray,
+    store: Store,
+    address: Value,
+    words: WordPort | None,
+) -> Reading:
+    """A memory's word at `address`, a cycle later. With `words`, the memory is on that port."""
+    m = pipe.m
+    m.submodules[name] = memory = FileMemory(
+        name, bits, block=store.block, ram_style=store.ram_style
+    )
+    port = memory.read_port()
+    address = asked = address[: len(port.addr)]
+    if words and words.words.learns:
+        asked = Mux(words.reading, words.place, address)
+        m.d.comb += words.found[name].eq(port.data)
+    m.d.comb += [port.addr.eq(asked), port.en.eq(pipe.advance)]
+    return Reading(port.data, address, words.write_port(m, name, memory) if words else None)
+
+
+def constant_words(m: Module, name: str, bits: np.ndarray) -> list[Value]:
+    """Each row of `bits` as a wire that init files set, and that synthesis folds into logic."""
+    words: list[Value] = []
+    for start in range(0, len(bits), WORDS_A_FILE):
+        file = f"{name}_{start // WORDS_A_FILE}"
+        m.submodules[file] = memory = FileMemory(
+            file, bits[start : start + WORDS_A_FILE], block=False
+        )
+        for address in range(memory.depth):
+            port = memory.read_port(domain="comb")
+            m.d.comb += port.addr.eq(address)
+            words.append(port.data)
+    return words

@@ -1,0 +1,1 @@
+"""Users' rows to integer codes."""

@@ -1,0 +1,1 @@
+"""Exact integer products, and work in chunks on threads."""

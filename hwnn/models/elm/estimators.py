@@ -1,0 +1,266 @@
+"""Extreme learning machines: a random hidden layer, and output weights solved in closed form."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hwnn.errors import InputError
+from hwnn.inputs.columns import Columns
+from hwnn.kernels.chunks import sample_rows
+from hwnn.models.elm.base import (
+    MAX_HIDDEN,
+    WIDTH_LIMITS,
+    LayeredClassifier,
+    LayeredEstimator,
+    LayeredRegressor,
+    check_size,
+)
+from hwnn.models.elm.importing import Imported
+from hwnn.models.elm.normaliser import unrounded_codes
+from hwnn.models.elm.random_nodes import USUAL_SPREAD, dense_nodes, sparse_nodes
+from hwnn.models.elm.training import HiddenLayer, train_fixed, train_float
+from hwnn.models.labels import as_labels, find_classes
+from hwnn.models.parameters import (
+    AUTO,
+    check_choice,
+    check_integer,
+    check_positive,
+    draw_seed,
+    is_auto,
+)
+
+PARAMETERS = """
+    Parameters
+    ----------
+    n_hidden : int, default=256
+        Hidden neurons, 1 to 16,384. A sparse layer on images rounds down to whole kernels.
+    activation : {"auto", "sigmoid", "tanh", "relu", "softplus", "sine", "sign"}, default="auto"
+        "auto" is "sigmoid" for a dense layer and "relu" for a sparse one.
+    C : float, "auto" or None, default="auto"
+        The inverse of the ridge penalty. "auto" takes the power of two with the least
+        leave-one-out error, and None the pseudo-inverse.
+    hidden : {"dense", "sparse"}, default="dense"
+        A sparse neuron adds and subtracts a few inputs: no multiplier and no weight memory.
+    least_spread : float, "auto" or None, default="auto"
+        Dense weights grow until a neuron's sum has this standard deviation. "auto" is 1.5, but
+        None (the textbook's weights, from -1 to 1) for a classifier that is given a number for C.
+    image_shape : (height, width), (height, width, channels) or None, default=None
+        Marks the features as pixels. They share one scale, and sparse neurons are local.%s
+    precision : {"fixed", "float"}, default="fixed"
+        "float" is the textbook model, for comparison. It ignores the widths and has no circuit.
+    input_bits : int or "auto", default="auto"
+        Width of the inputs, 1 to 16. Each "auto" width is the narrowest that keeps the
+        leave-one-out accuracy on the training rows. A sparse classifier of images takes 4-bit
+        inputs and activations and 3-bit β instead.
+    weight_bits : int or "auto", default="auto"
+        Width of the dense hidden weights, 1 (±1) to 24.
+    hidden_bits : int or "auto", default="auto"
+        Width of the activations, 1 to 16.
+    beta_bits : int or "auto", default="auto"
+        Width of the output weights, 2 to 24.
+    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
+        Fixes features' ranges instead of taking them from the training rows.
+    categorical_features : list of column names or positions, or None, default=None
+        Columns whose numbers are categories. Columns of text always are.
+    random_state : int, RandomState or None, default=None
+        Seeds the hidden layer.
+
+    Attributes
+    ----------
+    network_ : LayeredNetwork
+        The trained model, in fixed point.
+    widths_ : dict
+        The four widths used, in fixed point.
+    C_ : float or None
+        The C used.
+    quantisation_ : dict
+        After `from_weights`: what fixed point cost on the sample rows.
+    """
+CLASS_WEIGHT = """
+    class_weight : "balanced", dict by label or None, default=None
+        How much each class's rows count."""
+
+
+class _ELM(LayeredEstimator):
+    image_widths: ClassVar[dict[str, int]] = {}  # in place of "auto", for sparse layers on images
+
+    def __init__(
+        self,
+        n_hidden: int = 256,
+        activation: str = AUTO,
+        *,
+        C: float | str | None = AUTO,
+        hidden: str = "dense",
+        least_spread: float | str | None = AUTO,
+        image_shape: Any = None,
+        precision: str = "fixed",
+        input_bits: int | str = AUTO,
+        weight_bits: int | str = AUTO,
+        hidden_bits: int | str = AUTO,
+        beta_bits: int | str = AUTO,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.activation = activation
+        self.C = C
+        self.hidden = hidden
+        self.least_spread = least_spread
+        self.image_shape = image_shape
+        self.precision = precision
+        self.input_bits = input_bits
+        self.weight_bits = weight_bits
+        self.hidden_bits = hidden_bits
+        self.beta_bits = beta_bits
+        self.feature_ranges = feature_ranges
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Draw the hidden layer and solve for the output weights."""
+        table = Columns.of(X)
+        self._check_shared()
+        check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
+        check_positive("least_spread", self.least_spread, AUTO, None)
+        check_choice("hidden", self.hidden, "dense", "sparse")
+        hidden = self._hidden_layer(table, np.random.default_rng(draw_seed(self.random_state)))
+        task, fitted = self._task(table, y)
+        if self.precision == "float":
+            return self._adopt(fitted | train_float(hidden, task, self.C))
+        given = {name: getattr(self, name) for name in WIDTH_LIMITS}
+        if hidden.nodes.pixels:
+            given |= {
+                name: bits for name, bits in self.image_widths.items() if is_auto(given[name])
+            }
+        return self._adopt(fitted | train_fixed(hidden, task, self.C, given))
+
+    def _spread(self) -> float:
+        """Nearly linear neurons fit curves only through large β that cancel, which costs bits.
+
+        A published C holds only for the textbook's weights, though.
+        """
+        if not is_auto(self.least_spread):
+            return float(self.least_spread or 0)
+        published = isinstance(self, LayeredClassifier) and not (self.C is None or is_auto(self.C))
+        return 0 if published else USUAL_SPREAD
+
+    def _hidden_layer(self, table: Columns, rng: np.random.Generator) -> HiddenLayer:
+        exact, count = self.precision == "float", int(self.n_hidden)
+        normaliser = self._normaliser(table, self.image_shape, exact)
+        check_size(normaliser, count)
+        rows = table.rows(sample_rows(len(table), len(normaliser)))
+        codes = unrounded_codes(normaliser.coder, rows) if exact else normaliser.coder.encode(rows)
+        sample = normaliser.floats(codes, clip=True)
+        if self.hidden == "dense":
+            nodes, usual = dense_nodes(count, sample, rng, self._spread()), "sigmoid"
+        else:
+            shape = None if self.image_shape is None else tuple(map(int, self.image_shape))
+            nodes, usual = sparse_nodes(count, sample, rng, shape), "relu"
+        activation = usual if is_auto(self.activation) else str(self.activation)
+        return HiddenLayer(table, normaliser, nodes, activation, codes)
+
+    @classmethod
+    def _importing(cls, imported: Imported, options: dict[str, Any]) -> Self:
+        if unknown := sorted(options.keys() - {*WIDTH_LIMITS, "feature_ranges"}):
+            raise InputError(f"from_weights takes the widths and feature_ranges, not {unknown}.")
+        model = cls(len(imported.bias), imported.activation, **options)
+        model._check_shared()
+        return model
+
+
+class ELMClassifier(_ELM, LayeredClassifier):
+    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % CLASS_WEIGHT
+
+    # Every kernel and class has an adder of its own, so each further bit costs thousands of LUTs.
+    image_widths: ClassVar[dict[str, int]] = {"input_bits": 4, "hidden_bits": 4, "beta_bits": 3}
+
+    def __init__(
+        self,
+        n_hidden: int = 256,
+        activation: str = AUTO,
+        *,
+        C: float | str | None = AUTO,
+        hidden: str = "dense",
+        least_spread: float | str | None = AUTO,
+        image_shape: Any = None,
+        class_weight: Any = None,
+        precision: str = "fixed",
+        input_bits: int | str = AUTO,
+        weight_bits: int | str = AUTO,
+        hidden_bits: int | str = AUTO,
+        beta_bits: int | str = AUTO,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_hidden,
+            activation,
+            C=C,
+            hidden=hidden,
+            least_spread=least_spread,
+            image_shape=image_shape,
+            precision=precision,
+            input_bits=input_bits,
+            weight_bits=weight_bits,
+            hidden_bits=hidden_bits,
+            beta_bits=beta_bits,
+            feature_ranges=feature_ranges,
+            categorical_features=categorical_features,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        bias: Any,
+        beta: Any,
+        X: Any,
+        *,
+        classes: Any = None,
+        activation: str = "sigmoid",
+        output_bias: Any = 0,
+        **options: Any,
+    ) -> Self:
+        """The fixed-point form of argmax(activation(X @ weights + bias) @ beta + output_bias).
+
+        `X` holds sample rows as that model takes them. `classes` names β's columns; by default
+        they are 0, 1, and so on. `options` are widths and `feature_ranges`.
+        `quantisation_["agreement"]` is the share of answers that stayed the same.
+        """
+        imported = Imported(weights, bias, beta, output_bias, activation, X)
+        labels = (
+            np.arange(max(2, imported.beta.shape[1])) if classes is None else as_labels(classes)
+        )
+        if len(find_classes(labels)) != len(labels):
+            raise InputError(f"classes must be distinct, got {classes!r}.")
+        model = cls._importing(imported, options)
+        return model._adopt(imported.as_classifier(labels, model.get_params()))
+
+
+class ELMRegressor(_ELM, LayeredRegressor):
+    __doc__ = "An extreme learning machine that predicts one number or several.\n" + PARAMETERS % ""
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        bias: Any,
+        beta: Any,
+        X: Any,
+        *,
+        activation: str = "sigmoid",
+        output_bias: Any = 0,
+        **options: Any,
+    ) -> Self:
+        """The fixed-point form of activation(X @ weights + bias) @ beta + output_bias.
+
+        `X` holds sample rows as that model takes them. `options` are widths and `feature_ranges`.
+        `quantisation_["rmse"]` is how far the outputs moved, in their own units.
+        """
+        imported = Imported(weights, bias, beta, output_bias, activation, X)
+        model = cls._importing(imported, options)
+        return model._adopt(imported.as_regressor(model.get_params()))

@@ -1,0 +1,109 @@
+"""Score many hidden layers at once: each gets its own β, and is judged on rows left out of it."""
+
+import math
+
+import numpy as np
+
+from hwnn.kernels.chunks import row_chunks
+from hwnn.models.elm.curves import CURVES
+from hwnn.models.elm.evolved.genome import Genome
+
+LOSSES = ("soft", "rate", "squared")
+SHARPNESS = 8.0  # of the soft loss, where a class's target is 1 and the others' 0
+RIDGE = 1e-5  # for each row; about what 8-bit activations add by their rounding
+TIE_BREAK = 1e-10  # so little of log ‖β‖ that it decides only between equal errors
+BATCH_CELLS = 1 << 18
+
+
+class Fitness:
+    """Lower is better. It counts evaluations, and keeps the best vector and the history.
+
+    The last `held_out` rows validate a β solved on the others. With none, each row validates the
+    β of all the others, which has a closed form.
+    """
+
+    def __init__(
+        self,
+        genome: Genome,
+        inputs: np.ndarray,
+        targets: np.ndarray,
+        activation: str,
+        loss: str,
+        held_out: int,
+        budget: int,
+    ) -> None:
+        self.genome, self.activation, self.loss, self.budget = genome, activation, loss, budget
+        self.size, rows = genome.places.size, len(inputs)
+        scaled = (inputs - genome.centre) * genome.step
+        self._inputs = np.vstack([scaled.T, np.ones(rows)]).astype(np.float32)
+        self._targets = np.ascontiguousarray(targets.T, np.float32)
+        self._solved, self._judged = slice(rows - held_out), slice(-held_out, None)
+        self._leaves_one_out = not held_out
+        judged = self._targets[:, self._judged]
+        self._own = judged.argmax(axis=0), np.arange(judged.shape[1])
+        self.best, self.lowest = np.zeros(self.size), math.inf
+        self.history: list[float] = []  # the least error after each evaluation
+
+    @property
+    def left(self) -> int:
+        return self.budget - len(self.history)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        """The fitness of [candidates, genes]. Those past the budget get infinity."""
+        values, counted = np.full(len(vectors), np.inf), vectors[: self.left]
+        cells = self._inputs.shape[1] * max(len(self.genome.places), len(self._targets))
+        for batch in row_chunks(len(counted), cells, BATCH_CELLS):
+            errors, norms = self.measure(counted[batch])
+            values[batch] = errors + TIE_BREAK * np.log1p(norms)
+            for vector, value, error in zip(counted[batch], values[batch], errors, strict=True):
+                if value < self.lowest:
+                    self.best, self.lowest = vector.copy(), value
+                self.history.append(min([float(error), *self.history[-1:]]))
+        return values
+
+    def measure(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's validation error and ‖β‖."""
+        hidden = self._hidden(vectors)  # [candidates, neurons, rows]
+        hidden -= hidden[..., self._solved].mean(axis=2, keepdims=True)
+        known, targets = hidden[..., self._solved], self._targets[:, self._solved]
+        rows, mean = known.shape[2], targets.mean(axis=1, keepdims=True)
+        square = (known @ known.mT).astype(np.float64)
+        diagonal = np.einsum("ijj->ij", square)
+        diagonal += RIDGE * np.maximum(diagonal.max(axis=1, keepdims=True), rows)
+        inverse = np.linalg.inv(square)
+        beta = inverse @ (known @ targets.T)
+        outputs = beta.mT.astype(np.float32) @ hidden[..., self._judged]
+        outputs += mean
+        if self._leaves_one_out:
+            leverage = np.einsum("ijk,ijk->ik", inverse.astype(np.float32) @ known, known)
+            outputs -= targets
+            outputs *= 1 / np.maximum(1 - 1 / rows - leverage, 1e-3)[:, None]
+            outputs += targets
+        return self._errors(outputs), np.sqrt(np.square(beta).sum(axis=(1, 2)))
+
+    def _hidden(self, vectors: np.ndarray) -> np.ndarray:
+        weights, bias = self.genome.decode(vectors)
+        sums = np.concatenate([weights, bias[..., None]], axis=2, dtype=np.float32) @ self._inputs
+        if self.activation != "sigmoid":
+            return CURVES[self.activation].function(sums).astype(np.float32, copy=False)
+        sums *= 0.5  # the same up to a constant, and several times faster than expit
+        np.tanh(sums, out=sums)
+        sums *= 0.5
+        return sums
+
+    def _errors(self, outputs: np.ndarray) -> np.ndarray:
+        """From outputs [candidates, columns, rows]. Two classes have one column, the second's."""
+        targets = self._targets[:, self._judged]
+        if self.loss == "squared":
+            return np.square(outputs - targets).mean(axis=(1, 2), dtype=np.float64)
+        if len(targets) == 1:
+            leads = (1 - 2 * outputs) * (2 * targets - 1)  # of each wrong class over the right one
+        else:
+            leads = outputs
+            leads -= outputs[:, *self._own][:, None]
+            leads[:, *self._own] = -np.inf
+        if self.loss == "rate":
+            return (leads.max(axis=1) >= 0).mean(axis=1)
+        leads *= SHARPNESS
+        odds = np.exp(leads.clip(-60, 60, out=leads), out=leads).sum(axis=1)
+        return np.log1p(odds).mean(axis=1, dtype=np.float64)

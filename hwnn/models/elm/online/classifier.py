@@ -1,0 +1,262 @@
+"""The online ELM estimator."""
+
+import threading
+from typing import Any, Self
+
+import numpy as np
+
+from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.inputs.coder_fit import fit_coder, given_ranges
+from hwnn.inputs.columns import Columns
+from hwnn.kernels.chunks import row_chunks
+from hwnn.limits import MAX_LAYERS, check_limit
+from hwnn.models.elm.base import MAX_HIDDEN, MAX_HIDDEN_WEIGHTS, LayeredClassifier
+from hwnn.models.elm.online.layers import learning_rows, uniform_inputs
+from hwnn.models.elm.online.learner import SOLVED, Learner
+from hwnn.models.elm.online.memory import Memory, Window, after_first_rows, first_rows
+from hwnn.models.elm.tasks import class_costs
+from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.validation import is_integer
+
+MAX_WINDOW = 1 << 30
+LEAST_FIRST_ROWS = 20  # fewer say too little about the features' ranges
+SETTLED_ROWS = 200  # a stream that starts with fewer starts afresh on each call, up to this many
+INPUT_BITS = 8
+USUAL = {"activation": "softplus", "weight_bits": 6, "hidden_bits": 8}  # in place of "auto"
+_SOLVING = threading.RLock()  # predicting may solve, and threads may predict at once
+
+
+class OnlineELMClassifier(LayeredClassifier):
+    """An ELM that learns from a stream, with class costs, a finite memory and auto-encoders.
+
+    The first call fixes the classes, the features' ranges and every setting. If it has under 20
+    rows, the ranges and auto-encoders keep following the stream up to its 200th row.
+
+    Parameters
+    ----------
+    n_hidden : int, default=256
+        Neurons of the last hidden layer, which is random; 1 to 16,384.
+    activation : {"softplus", "sigmoid", "tanh", "relu", "sine", "sign"}, default="softplus"
+    autoencoders : int or tuple of int, default=()
+        The widths of auto-encoder layers before that one, such as (200, 200).
+    window : int or None, default=None
+        Learn from only the latest so many rows, which the model then holds. None forgets nothing.
+    freeze_autoencoders : bool, default=False
+        Keep the auto-encoders of the first call. Otherwise they follow the window, at the price
+        of a pass over it for each new network. Without a window they are always kept.
+    C : float, "auto" or None, default="auto"
+        The inverse of the ridge penalty. "auto" takes the power of two with the least generalised
+        cross-validation error, for each new network. None is the pseudo-inverse.
+    class_weight : "balanced", dict by label or None, default=None
+        Each class's cost, above 0. "balanced" goes by 1 / class size when a row enters.
+    image_shape : (height, width), (height, width, channels) or None, default=None
+        Marks the features as pixels, which share one scale.
+    input_bits : int or "auto", default="auto"
+        Width of the inputs, 1 to 16. "auto" is at most 8.
+    weight_bits : int, default=6
+        Width of the hidden weights, 1 to 24.
+    hidden_bits : int, default=8
+        Width of the activations, 1 to 16.
+    beta_bits : int or "auto", default="auto"
+        Width of the output weights, 2 to 24. "auto" adds about 0.2% to the training error.
+    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
+        Fixes features' ranges instead of taking them from the first call. Without auto-encoders
+        the hidden layer then depends on them and the seed alone.
+    categorical_features : list of column names or positions, or None, default=None
+        Columns whose numbers are categories. Columns of text always are.
+    random_state : int, RandomState or None, default=None
+        Seeds the hidden layers.
+
+    Attributes
+    ----------
+    network_ : LayeredNetwork
+        The model of the rows so far, in fixed point. It is solved for when next needed.
+    C_ : float or None
+        The C used.
+    rows_seen_ : int
+        The rows given so far, forgotten or not.
+    memory_ : dict
+        What learning goes on from: "class_counts", and the "sums" or the "window".
+    """
+
+    beta_: np.ndarray
+    output_bias_: np.ndarray
+    _learner: Learner
+    rows_seen_: int
+    first_rows_: dict[str, Any]
+
+    def __init__(
+        self,
+        n_hidden: int = 256,
+        activation: str = "softplus",
+        *,
+        autoencoders: Any = (),
+        window: int | None = None,
+        freeze_autoencoders: bool = False,
+        C: float | str | None = AUTO,
+        class_weight: Any = None,
+        image_shape: Any = None,
+        input_bits: int | str = AUTO,
+        weight_bits: int = 6,
+        hidden_bits: int = 8,
+        beta_bits: int | str = AUTO,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.activation = activation
+        self.autoencoders = autoencoders
+        self.window = window
+        self.freeze_autoencoders = freeze_autoencoders
+        self.C = C
+        self.class_weight = class_weight
+        self.image_shape = image_shape
+        self.input_bits = input_bits
+        self.weight_bits = weight_bits
+        self.hidden_bits = hidden_bits
+        self.beta_bits = beta_bits
+        self.feature_ranges = feature_ranges
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh, with these rows as the first chunk."""
+        learner, fitted = self._start(Columns.of(X), y, None)
+        self._adopt(fitted | learner.solved())._learner = learner
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, forget: int = 0) -> Self:
+        """Learn more rows. A window first drops its `forget` oldest, or more to make room."""
+        check_integer("forget", forget, 0, MAX_WINDOW)
+        if not self.__sklearn_is_fitted__():
+            table = Columns.of(X)
+            learner, fitted = self._start(table, y, classes)
+            deep = learner.settings["autoencoders"]
+            if len(table) < LEAST_FIRST_ROWS and (self.feature_ranges is None or deep):
+                labels = self._label_rows(table, y, classes)[1]
+                fitted["first_rows_"] = first_rows(table, labels)
+            self._adopt(fitted)._learner = learner
+            return self
+        if "_learner" not in self.__dict__:
+            self._learner = Learner.resumed(self.__dict__)
+        if forget and not isinstance(self._learner.memory, Window):
+            raise InputError("Only rows in a window can be forgotten. Set window, and start again.")
+        table, labels = self._more_rows(X, y, classes)
+        if not len(table):
+            return self
+        codes = self._coder.encode(table)
+        if "first_rows_" in self.__dict__:
+            return self._start_again(table, labels, int(forget))
+        for name in SOLVED:
+            self.__dict__.pop(name, None)
+        self._learner.learn(codes, labels, int(forget))
+        self.rows_seen_ += len(table)
+        return self
+
+    def _start_again(self, table: Columns, labels: np.ndarray, forget: int) -> Self:
+        """As if all the rows so far had been the first chunk."""
+        remembered = max(0, self._learner.memory.counts.sum() - forget) + len(table)
+        table, labels = after_first_rows(self.first_rows_, table, labels)
+        learner, fitted = self._start(table, self.classes_[labels], self.classes_)
+        if isinstance(learner.memory, Window):
+            learner.memory.drop(len(learner.memory) - remembered)
+        for name in (*SOLVED, "first_rows_"):
+            self.__dict__.pop(name, None)
+        if len(table) < SETTLED_ROWS:
+            fitted["first_rows_"] = first_rows(table, labels)
+        self.__dict__.update(fitted, _learner=learner)
+        return self
+
+    def float_scores(self, X: Any) -> np.ndarray:
+        """Scores [rows, classes] from the circuit's hidden layers, but with β not rounded."""
+        network = self._fitted_network()
+        codes = network.coder.encode(self._columns(X))
+        scores = np.empty((len(codes), len(self.classes_)))
+        for rows in row_chunks(len(codes), len(self.beta_)):
+            scores[rows] = network.layer_inputs(codes[rows]) @ self.beta_ + self.output_bias_
+        return scores
+
+    def __getattr__(self, name: str) -> Any:
+        """Reached only for an attribute that is absent, as those in SOLVED are after a step."""
+        if name not in SOLVED or "_learner" not in self.__dict__:
+            return object.__getattribute__(self, name)
+        with _SOLVING:
+            if name not in self.__dict__:
+                self.__dict__.update(self._learner.solved())
+        return self.__dict__[name]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "settings_" in self.__dict__
+
+    @property
+    def _coder(self) -> Coder:
+        return self._learner.coder if "_learner" in self.__dict__ else self._fitted_network().coder
+
+    def _fit_coder(self, table: Columns) -> Coder:
+        """With every range given, the first chunk's spread must not choose the codes' width."""
+        coder, ranges = super()._fit_coder(table), self.feature_ranges
+        given = not np.isnan(given_ranges(ranges, table.names, table.width)[coder.scale != 1]).any()
+        if is_auto(self.input_bits) and given and (coder.scale != 1).any():
+            marked = self.categorical_features
+            return fit_coder(
+                table, input_bits=INPUT_BITS, feature_ranges=ranges, categorical_features=marked
+            )
+        return coder
+
+    def _start(self, table: Columns, y: Any, classes: Any) -> tuple[Learner, dict[str, Any]]:
+        settings = self._settings()
+        normaliser = self._normaliser(table, self.image_shape)
+        coder = normaliser.coder
+        widths = np.array([len(normaliser), *settings["autoencoders"], settings["n_hidden"]])
+        count = int(widths[:-1] @ widths[1:])
+        check_limit("hidden weights", count, MAX_HIDDEN_WEIGHTS, "Use fewer neurons or features.")
+        classes, labels = self._label_rows(table, y, classes)
+        settings["class_costs"] = self._class_costs(classes)
+        bits = min(INPUT_BITS, coder.widths.max()) if is_auto(self.input_bits) else self.input_bits
+        stage, settings["input_units"] = normaliser.fixed(int(bits))
+
+        counts = np.zeros(len(classes), np.int64)
+        memory = Memory(counts) if self.window is None else Window(len(classes))
+        learner = Learner(settings, classes, coder, stage, memory, [], 1.0)
+        if self.feature_ranges is not None and not settings["autoencoders"]:
+            learner.learn_layers(uniform_inputs(stage, settings["input_units"]))
+        elif not settings["layers_follow_window"]:
+            sample = table.rows(learning_rows(len(table), len(stage)))
+            learner.learn_layers(stage.apply(coder.encode(sample)))
+        learner.learn_first(table, labels)
+        return learner, {"classes_": classes, "settings_": settings, "rows_seen_": len(table)}
+
+    def _settings(self) -> dict[str, Any]:
+        self._check_shared()
+        check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
+        check_integer("window", self.window, 1, MAX_WINDOW, None)
+        check_choice("freeze_autoencoders", self.freeze_autoencoders, True, False)
+        given = self.autoencoders
+        widths = list(given) if isinstance(given, list | tuple | np.ndarray) else [given]
+        if len(widths) > MAX_LAYERS - 2 or not all(is_integer(n, 1, MAX_HIDDEN) for n in widths):
+            raise InputError(
+                f"autoencoders must be up to {MAX_LAYERS - 2} widths from 1 to {MAX_HIDDEN:,}, "
+                f"such as (200, 200), got {given!r}."
+            )
+        chosen = {name: getattr(self, name) for name in USUAL}
+        return {
+            name: USUAL[name] if is_auto(value) else value for name, value in chosen.items()
+        } | {
+            "autoencoders": tuple(map(int, widths)),
+            "n_hidden": int(self.n_hidden),
+            "window": None if self.window is None else int(self.window),
+            "layers_follow_window": bool(widths and self.window and not self.freeze_autoencoders),
+            "C": self.C,
+            "beta_bits": self.beta_bits,
+            "seed": draw_seed(self.random_state),
+        }
+
+    def _class_costs(self, classes: np.ndarray) -> np.ndarray | None:
+        """None stands for "balanced", whose costs move with the stream."""
+        given = {} if self.class_weight is None else self.class_weight
+        costs = class_costs(given, classes, np.arange(len(classes)))
+        if not costs.all():
+            raise InputError(f"An online model's class_weight must be above 0, got {given!r}.")
+        return None if isinstance(given, str) else costs

@@ -1,0 +1,134 @@
+"""V-ELM: independent ELMs, and a majority vote among them."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from hwnn.inputs.columns import Columns
+from hwnn.kernels.chunks import sample_rows
+from hwnn.limits import MAX_NODES, check_limit
+from hwnn.models.elm.base import MAX_HIDDEN, WIDTH_LIMITS, LayeredClassifier, check_size
+from hwnn.models.elm.random_nodes import Nodes, dense_nodes
+from hwnn.models.elm.ridge import Index, solve
+from hwnn.models.elm.tasks import Task
+from hwnn.models.elm.training import HiddenLayer, activations, choose_widths
+from hwnn.models.parameters import AUTO, check_integer, draw_seed, is_auto
+from hwnn.network.layered.connections import Dense
+from hwnn.network.layered.network import Layer, LayeredNetwork
+
+MAX_VOTERS = 255
+
+
+class VotingELMClassifier(LayeredClassifier):
+    """A majority vote of independent ELMs. The scores count votes; the first class wins a tie.
+
+    Parameters
+    ----------
+    n_voters : int, default=7
+        How many ELMs vote, 1 to 255.
+    n_hidden : int, default=64
+        Hidden neurons of each, and at most 65,536 in all.
+    activation : {"sigmoid", "tanh", "relu", "softplus", "sine", "sign"}, default="sigmoid"
+    C : float, "auto" or None, default="auto"
+        The inverse of the ridge penalty. With "auto" each voter takes the power of two with the
+        least leave-one-out error. None is the pseudo-inverse.
+    class_weight : "balanced", dict by label or None, default=None
+        How much each class's rows count.
+    input_bits, weight_bits, hidden_bits, beta_bits : int or "auto", default="auto"
+        Widths, as for ELMClassifier. "auto" is chosen on the first voter, for all.
+    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
+        Fixes features' ranges instead of taking them from the training rows.
+    categorical_features : list of column names or positions, or None, default=None
+        Columns whose numbers are categories. Columns of text always are.
+    random_state : int, RandomState or None, default=None
+        Seeds the hidden layers.
+
+    Attributes
+    ----------
+    network_ : LayeredNetwork
+        All the voters, side by side under a vote head.
+    widths_ : dict
+        The four widths used.
+    """
+
+    def __init__(
+        self,
+        n_voters: int = 7,
+        n_hidden: int = 64,
+        activation: str = "sigmoid",
+        *,
+        C: float | str | None = AUTO,
+        class_weight: Any = None,
+        input_bits: int | str = AUTO,
+        weight_bits: int | str = AUTO,
+        hidden_bits: int | str = AUTO,
+        beta_bits: int | str = AUTO,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_voters = n_voters
+        self.n_hidden = n_hidden
+        self.activation = activation
+        self.C = C
+        self.class_weight = class_weight
+        self.input_bits = input_bits
+        self.weight_bits = weight_bits
+        self.hidden_bits = hidden_bits
+        self.beta_bits = beta_bits
+        self.feature_ranges = feature_ranges
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Draw each voter's hidden layer and solve for its output weights."""
+        table = Columns.of(X)
+        self._check_shared()
+        check_integer("n_voters", self.n_voters, 1, MAX_VOTERS)
+        check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
+        voters, each = int(self.n_voters), int(self.n_hidden)
+        check_limit("neurons in all", voters * each, MAX_NODES, "Use fewer or smaller voters.")
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        normaliser = self._normaliser(table)
+        check_size(normaliser, voters * each)
+        task, fitted = self._task(table, y)
+        scores = voters * len(fitted["classes_"])
+        check_limit("voters' scores", scores, MAX_NODES, "Use fewer voters.")
+
+        codes = normaliser.coder.encode(table.rows(sample_rows(len(table), len(normaliser))))
+        nodes = dense_nodes(voters * each, normaliser.floats(codes, clip=True), rng)
+        activation = "sigmoid" if is_auto(self.activation) else str(self.activation)
+        hidden = HiddenLayer(table, normaliser, nodes, activation, codes)
+        first = replace(hidden, nodes=Nodes(nodes.weights[:, :each], nodes.bias[:each]))
+        given = {name: getattr(self, name) for name in WIDTH_LIMITS}
+        widths = choose_widths(first, task, self.C, given)
+        network, widths["beta_bits"] = self._network(hidden, task, widths)
+        return self._adopt(fitted | {"network_": network, "widths_": widths})
+
+    def _network(
+        self, hidden: HiddenLayer, task: Task, widths: dict[str, int]
+    ) -> tuple[LayeredNetwork, int]:
+        """The voters share an input stage and an activation table. Each has its own scale of β."""
+        stage, (layer, unit, _) = hidden.fixed(**widths)
+        assert isinstance(layer.connections, Dense)
+        coder, bits, weights, biases = hidden.normaliser.coder, self.beta_bits, [], []
+        for run in np.split(np.arange(layer.nodes), self.n_voters):
+            own = replace(
+                layer,
+                connections=Dense(layer.connections.weights[:, run]),
+                bias=layer.bias[run],
+                multiplier=None if layer.multiplier is None else layer.multiplier[run],
+            )
+
+            def outputs(rows: Index, own: Layer = own) -> np.ndarray:
+                return activations(stage, [own], hidden.codes(rows))
+
+            solution = solve(task.problem(own.nodes, outputs, unit), self.C, is_auto(bits))
+            beta, bias, bits = task.rounded(solution, bits)
+            voter = task.network(coder, stage, [own], beta, bias)
+            assert isinstance(voter.layers[-1].connections, Dense)
+            weights.append(voter.layers[-1].connections.weights)
+            biases.append(voter.layers[-1].bias)
+        last = Layer(Dense(np.hstack(weights), len(weights)), np.concatenate(biases))
+        return LayeredNetwork(coder, voter.classes, stage, (layer, last), "vote"), int(bits)

@@ -1,0 +1,198 @@
+"""The WiSARD classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from hwnn import limits
+from hwnn.errors import InputError
+from hwnn.inputs.columns import Columns
+from hwnn.kernels.chunks import sample_rows
+from hwnn.models.base import NetworkClassifier
+from hwnn.models.labels import label_texts
+from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
+from hwnn.models.wisard.search import choose_settings
+from hwnn.models.wisard.thresholds import SPACINGS, Thermometers
+from hwnn.models.wisard.training import empty_network, trained
+from hwnn.models.wisard.trials import Sample
+from hwnn.network.base import Answers
+from hwnn.network.ram.mental_images import bit_counts
+from hwnn.network.ram.network import RamNetwork
+from hwnn.network.ram.tables import BloomTables
+
+
+class WiSARDClassifier(NetworkClassifier):
+    """A weightless neural network: tables of counters, addressed by tuples of input bits.
+
+    While `tuple_size` or `bits_per_feature` is "auto", every "auto" setting is chosen by
+    leave-one-out accuracy on the training rows, among models that fit `memory_bits`. Give both
+    and training is a single pass.
+
+    Parameters
+    ----------
+    tuple_size : int or "auto", default="auto"
+        Address bits of each RAM, 1 to 64. With a fixed threshold, "auto" stays at 8 or below.
+    bits_per_feature : int, list of int or "auto", default="auto"
+        Thermometer bits of a number, or equal bits of each category. A list gives one count for
+        each feature; 0 in it leaves that feature out.
+    thresholds : {"auto", "even", "quantile", "gaussian"}, default="auto"
+        How thermometers are spaced. Without a search, "auto" is "even".
+    mapping : {"auto", "shared", "per_class"}, default="auto"
+        Whether all classes use the same tuples, which makes a smaller circuit. Without a search,
+        "auto" is "shared".
+    bleaching : "dynamic", "auto" or int, default="dynamic"
+        "dynamic" raises the counters' threshold while classes tie. An integer is a fixed
+        threshold, and "auto" is a fixed one chosen on the training rows.
+    counter_bits : int or "auto", default="auto"
+        Width of the saturating counters, 1 to 32. "auto" is 8, or less where a search needs that
+        to fit `memory_bits`, or more where a fixed threshold needs it.
+    table : {"auto", "dense", "sparse", "bloom"}, default="auto"
+        How counters are held: one for every address, only the addresses seen, or in counting
+        Bloom filters, which are approximate but of fixed size. "auto" is dense up to tuples of 10,
+        then sparse. Dense and Bloom tables can learn on the chip. With "bloom", "dynamic" bleaching
+        starts from a threshold chosen on the training rows.
+    filter_size : int or "auto", default="auto"
+        Counters in each Bloom filter, a power of two. "auto" is what `memory_bits` allows.
+    hashes : int, default=2
+        Counters that an address reads in a Bloom filter, 1 to 8.
+    memory_bits : int or None, default=1_200_000
+        The block RAM that a search may spend. The default suits an Arty A7-35T; None lifts the
+        limit, for software alone.
+    input_bits : int or "auto", default="auto"
+        Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
+        features exact, and at least 8 if any feature is scaled.
+    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
+        Fixes features' ranges instead of taking them from the first training rows.
+    categorical_features : list of column names or positions, or None, default=None
+        Columns whose numbers are categories. Columns of text always are.
+    random_state : int, RandomState or None, default=None
+        Seeds the mapping.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of the scores.
+    network_ : RamNetwork
+        The trained model; `network_.describe()` gives the settings chosen.
+    """
+
+    network_: RamNetwork
+
+    def __init__(
+        self,
+        tuple_size: int | str = AUTO,
+        bits_per_feature: Any = AUTO,
+        *,
+        thresholds: str = AUTO,
+        mapping: str = AUTO,
+        bleaching: int | str = "dynamic",
+        counter_bits: int | str = AUTO,
+        table: str = AUTO,
+        filter_size: int | str = AUTO,
+        hashes: int = 2,
+        memory_bits: int | None = 1_200_000,
+        input_bits: int | str = AUTO,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.tuple_size = tuple_size
+        self.bits_per_feature = bits_per_feature
+        self.thresholds = thresholds
+        self.mapping = mapping
+        self.bleaching = bleaching
+        self.counter_bits = counter_bits
+        self.table = table
+        self.filter_size = filter_size
+        self.hashes = hashes
+        self.memory_bits = memory_bits
+        self.input_bits = input_bits
+        self.feature_ranges = feature_ranges
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train from nothing."""
+        return self._start(X, y, classes=None)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Count more rows. The first call fixes the classes, the coder and every setting."""
+        if not self.__sklearn_is_fitted__():
+            return self._start(X, y, classes)
+        self.network_ = trained(self.network_, *self._more_rows(X, y, classes))
+        return self
+
+    def confidence(self, X: Any) -> np.ndarray:
+        """(top score - runner-up) / top score for each row; 0 where no RAM answers."""
+
+        def lead(answers: Answers) -> np.ndarray:
+            ranked = np.sort(np.pad(answers.scores, ((0, 0), (1, 0))))
+            return (ranked[:, -1] - ranked[:, -2]) / np.maximum(ranked[:, -1], 1)
+
+        return self._answer(X, lead)
+
+    def mental_images(self) -> np.ndarray:
+        """[classes, input bits]: the sum of the counters of the addresses in which a bit is 1.
+
+        Bit i tests feature `network_.bit_features[i]` against `network_.bit_values[i]`.
+        """
+        network = self._fitted_network()
+        if isinstance(network.tables, BloomTables):
+            raise InputError("Bloom filters keep no addresses to draw. Train with table='sparse'.")
+        return bit_counts(network)[0]
+
+    def _start(self, X: Any, y: Any, classes: Any) -> Self:
+        table = Columns.of(X)
+        self._check_parameters(table.width)
+        seed = draw_seed(self.random_state)
+        coder = self._fit_coder(table)
+        classes, labels = self._label_rows(table, y, classes)
+
+        rows = sample_rows(len(table), table.width)
+        codes = coder.encode(table.rows(rows))
+        thermometers = Thermometers(coder, codes, self.feature_ranges)
+        sample = Sample(thermometers, codes, labels[rows], label_texts(classes), len(table))
+        if self.table == "bloom":
+            rows = bloom_rows(len(table), table.width)
+            codes = coder.encode(table.rows(rows))
+            sample = sample._replace(codes=codes, labels=labels[rows])
+            settings = choose_bloom_settings(self.get_params(), sample, seed)
+        else:
+            settings = choose_settings(self.get_params(), sample, seed)
+        network = empty_network(thermometers, sample.classes, settings, seed)
+        network = trained(network, codes if len(codes) == len(table) else table, labels)
+        self.classes_, self.network_ = classes, network
+        return self
+
+    def _check_parameters(self, features: int) -> None:
+        check_integer("tuple_size", self.tuple_size, 1, limits.MAX_TUPLE_SIZE, AUTO)
+        check_choice("thresholds", self.thresholds, AUTO, *SPACINGS)
+        check_choice("mapping", self.mapping, AUTO, "shared", "per_class")
+        check_integer("counter_bits", self.counter_bits, 1, limits.MAX_COUNTER_BITS, AUTO)
+        check_choice("table", self.table, AUTO, "dense", "sparse", "bloom")
+        check_integer("hashes", self.hashes, 1, limits.MAX_HASHES)
+        check_integer("filter_size", self.filter_size, 2, limits.MAX_FILTER_SIZE, AUTO)
+        if not is_auto(self.filter_size):
+            if int(self.filter_size).bit_count() != 1:
+                raise InputError(f"filter_size must be a power of two, got {self.filter_size}.")
+            if self.table != "bloom":
+                raise InputError("filter_size is the size of a Bloom filter. Set table='bloom'.")
+        check_integer("memory_bits", self.memory_bits, 1, limits.MAX_TABLE_BITS, None)
+        width = limits.MAX_COUNTER_BITS if is_auto(self.counter_bits) else int(self.counter_bits)
+        name = (
+            "bleaching" if is_auto(self.counter_bits) else f"With {width}-bit counters, bleaching"
+        )
+        check_integer(name, self.bleaching, 1, (1 << width) - 1, "dynamic", AUTO)
+
+        counts, most = self.bits_per_feature, limits.MAX_BITS_PER_FEATURE
+        if not (isinstance(counts, list | tuple) or np.ndim(counts)):
+            check_integer("bits_per_feature", counts, 1, most, AUTO)
+            return
+        for count in counts:
+            check_integer("Each of bits_per_feature", count, 0, most)
+        if len(counts) != features or not any(counts):
+            raise InputError(
+                f"bits_per_feature needs a count for each of the {features} features, not all 0, "
+                f"got {counts!r}."
+            )

@@ -1,0 +1,184 @@
+"""Wire an empty WiSARD, and count rows into it."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwnn.arithmetic import ceil_div
+from hwnn.inputs.columns import Columns
+from hwnn.kernels.chunks import on_all_cores, row_chunks
+from hwnn.limits import MAX_TABLE_BITS, MAX_TUPLE_INPUTS, check_limit
+from hwnn.models.wisard.thresholds import Thermometers
+from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
+from hwnn.network.ram.tables import BloomTables, DenseTables, SparseTables, Tables, counter_type
+from hwnn.validation import read_only
+
+DENSE_TUPLE_SIZE = 10  # up to here, and up to
+DENSE_COUNTERS = 1 << 24  # this many counters, tables are dense
+BATCH_COUNTS = 1 << 21
+CHUNK_BYTES = 1 << 19  # encoded at a time, to stay in the cache
+THREADED_COUNTS = 1 << 17  # below this, starting threads costs more than it saves
+
+Rows = Columns | np.ndarray  # a user's columns, or codes
+
+
+class Settings(NamedTuple):
+    tuple_size: int
+    bit_counts: np.ndarray  # [features] bits of a thermometer, or of each category's group
+    thresholds: str
+    mapping: str
+    counter_bits: int
+    bleaching: Bleaching
+    table: str = "auto"
+    filter_size: int = 0  # these two for Bloom tables only
+    hashes: int = 0
+
+
+def empty_network(
+    thermometers: Thermometers, classes: tuple[str, ...], settings: Settings, seed: int
+) -> RamNetwork:
+    size, shared = settings.tuple_size, settings.mapping == "shared"
+    bits = int(settings.bit_counts @ thermometers.coder.groups)
+    rams = ceil_div(bits, size)
+    mappings, columns = (1, len(classes)) if shared else (len(classes), 1)
+    way_out = "Lower bits_per_feature, or use mapping='shared'."
+    check_limit("tuple inputs", mappings * rams * size, MAX_TUPLE_INPUTS, way_out)
+
+    # RandomState's stream is frozen, so a seed gives the same model under every numpy.
+    generator = np.random.RandomState(seed)
+    mapping = np.full((mappings, size * rams), UNUSED)
+    for order in mapping:
+        order[:bits] = generator.permutation(bits)
+    # Dealing the bits out in turn leaves no tuple more than one short.
+    mapping = mapping.reshape(mappings, size, rams).transpose(0, 2, 1).reshape(-1, size)
+
+    dtype = counter_type(settings.counter_bits)
+    tables: Tables
+    small = size <= DENSE_TUPLE_SIZE and (len(mapping) * columns) << size <= DENSE_COUNTERS
+    if settings.table in ("bloom", "dense") or (settings.table == "auto" and small):
+        bloom = settings.table == "bloom"
+        depth = settings.filter_size if bloom else 1 << size
+        way_out = "Lower filter_size." if bloom else "Lower tuple_size, or use table='bloom'."
+        table_bits = len(mapping) * depth * columns * 8 * dtype.itemsize
+        check_limit("table bits", table_bits, MAX_TABLE_BITS, way_out)
+        counters = np.zeros((len(mapping), depth, columns), dtype)
+        if bloom:
+            hashes = generator.randint(1, depth, (settings.hashes, size), np.int64)
+            tables = BloomTables(hashes, counters)
+        else:
+            tables = DenseTables(counters)
+    else:
+        starts = np.zeros(len(mapping) + 1, np.int64)
+        tables = SparseTables(starts, np.zeros(0, np.uint64), np.zeros((0, columns), dtype))
+    return RamNetwork(
+        thermometers.coder,
+        classes,
+        *thermometers.bits(settings.bit_counts, settings.thresholds),
+        mapping,
+        None if shared else np.repeat(np.arange(len(classes)), rams),
+        tables,
+        settings.counter_bits,
+        settings.bleaching,
+    )
+
+
+def trained(network: RamNetwork, rows: Rows, labels: np.ndarray) -> RamNetwork:
+    """The network after it has also counted these rows."""
+    tables, rams = network.tables, int(network.rams_per_class.max())
+    start = 0
+    while start < len(rows):
+        # A batch rewrites the tables, so batches grow with them and the time stays linear.
+        held = tables.counters.nbytes // 8 + len(tables.counters)
+        end = min(len(rows), start + max(1, max(BATCH_COUNTS, held) // (rams + 2)))
+        run = on_all_cores if (end - start) * rams > THREADED_COUNTS else _in_turn
+        banks = _banks(network, rows, np.arange(start, end), labels[start:end], run)
+        tables = _counted(tables, banks, network.counter_bits, run)
+        start = end
+    return replace(network, tables=tables)
+
+
+def _in_turn(work: Any, pieces: Any) -> list[Any]:
+    return [work(piece) for piece in pieces]
+
+
+class _Bank(NamedTuple):
+    """Neighbouring tables that count the same rows."""
+
+    tables: slice
+    addresses: np.ndarray  # [tables, rows]
+    columns: np.ndarray  # [rows] which of an entry's counters each row raises
+
+
+def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) -> Tables:
+    from hwnn.models.wisard.kernels import merge
+    from hwnn.network.ram.kernels import count
+
+    top, dtype = (1 << counter_bits) - 1, counter_type(counter_bits)
+    columns = tables.counters.shape[-1]
+
+    grown: Tables
+    if not isinstance(tables, SparseTables):
+        counters = tables.counters.astype(dtype)
+        grown = replace(tables, counters=counters)
+    else:
+
+        def addresses_of(bank: _Bank) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            old = tables.starts[bank.tables.start : bank.tables.stop + 1]
+            merged = np.empty(old[-1] - old[0] + bank.addresses.size, np.uint64)
+            was_old, sizes = np.zeros(len(merged), bool), np.empty(len(old) - 1, np.int64)
+            end = merge(old, tables.addresses, np.sort(bank.addresses), merged, was_old, sizes)
+            return merged[:end].copy(), was_old[:end], sizes  # a copy frees the slack
+
+        merges = zip(*run(addresses_of, banks), strict=True)
+        addresses, was_old, sizes = map(np.concatenate, merges)
+        bits = 8 * len(addresses) * (8 + columns * dtype.itemsize)
+        way_out = "Lower tuple_size or bits_per_feature, or use mapping='per_class'."
+        check_limit("table bits", bits, MAX_TABLE_BITS, way_out)
+        counters = np.zeros((len(addresses), columns), dtype)
+        entry = np.dtype((np.void, columns * dtype.itemsize))  # moves whole rows at once
+        counters.view(entry)[:, 0][was_old] = tables.counters.astype(dtype).view(entry)[:, 0]
+        grown = SparseTables(np.concatenate([[0], np.cumsum(sizes)]), addresses, counters)
+
+    def count_rows(bank: _Bank) -> None:
+        places = grown.locate(bank.addresses, bank.tables.start)
+        count(places, bank.columns, top, counters)
+
+    run(count_rows, banks)  # `grown` views these counters
+    return grown
+
+
+def _banks(
+    network: RamNetwork, rows: Rows, batch: np.ndarray, labels: np.ndarray, run: Any
+) -> list[_Bank]:
+    from hwnn.network.ram.kernels import tap_addresses
+
+    def addresses_of(chosen: np.ndarray, taps: np.ndarray, run: Any) -> np.ndarray:
+        addresses = np.empty((len(taps), len(chosen)), np.uint64)
+
+        def fill(chunk: slice) -> None:
+            some = chosen[chunk]
+            # A slice copies nothing.
+            index = slice(some[0], some[-1] + 1) if some[-1] - some[0] < len(some) else some
+            codes = (
+                network.coder.encode(rows.rows(index)) if isinstance(rows, Columns) else rows[index]
+            )
+            addresses[:, chunk] = tap_addresses(read_only(codes), taps)
+
+        run(fill, row_chunks(len(chosen), len(network.coder.widths) + 8 * len(taps), CHUNK_BYTES))
+        return addresses
+
+    taps, owners = network.taps, network.owners
+    if owners is None:
+        addresses = addresses_of(batch, taps, run)
+        groups = row_chunks(len(taps), len(batch), THREADED_COUNTS // 2)
+        return [_Bank(group, addresses[group], labels) for group in groups]
+
+    def own_bank(group: slice) -> _Bank:
+        own = batch[labels == owners[group.start]]
+        columns = np.zeros(len(own), labels.dtype)
+        return _Bank(group, addresses_of(own, taps[group], _in_turn), columns)
+
+    edges = [0, *(np.flatnonzero(np.diff(owners)) + 1), len(owners)]
+    return run(own_bank, [slice(*pair) for pair in pairwise(edges)])

@@ -1,0 +1,61 @@
+"""The input bits that RAMs may choose from, and what each costs."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hwnn.inputs.coder import Coder
+from hwnn.netlist import cost
+
+MOST_THRESHOLDS = 96
+MOST_CATEGORIES = 1024
+
+
+class Candidates(NamedTuple):
+    features: np.ndarray
+    values: np.ndarray
+    luts: np.ndarray
+
+
+def find_candidates(
+    coder: Coder, codes: np.ndarray, labels: np.ndarray, wanted: int, lut_size: int
+) -> Candidates:
+    """About `wanted` tests in all, from a sample of training codes; never none."""
+    each = int(np.clip(wanted // codes.shape[1], 1, MOST_THRESHOLDS))
+    # Half the weight is even over rows and half over classes, so rare classes get thresholds.
+    sizes = np.bincount(labels)
+    weights = 1 / len(labels) + 1 / (sizes[labels] * np.count_nonzero(sizes))
+    found = []
+    for feature, column in enumerate(np.ascontiguousarray(codes.T)):
+        width, mass = int(coder.widths[feature]), np.bincount(column, weights)
+        seen = np.flatnonzero(mass)
+        if len(seen) < 2:
+            continue
+        if feature in coder.categories:
+            common = seen[np.argsort(-mass[seen], kind="stable")][:MOST_CATEGORIES]
+            luts = max(1, cost.gate_luts(width, lut_size))
+            found += [(feature, value, luts) for value in common[: 1 if len(seen) == 2 else None]]
+        else:
+            for value in thresholds(seen, mass[seen], each):
+                found.append((feature, value, cost.comparator_luts(width, value, lut_size)))
+    # If nothing varies, a free top bit stands in.
+    return Candidates(*np.array(found or [(0, 1 << coder.widths[0] - 1, 0)], np.int64).T)
+
+
+def thresholds(seen: np.ndarray, mass: np.ndarray, count: int) -> list[int]:
+    """Up to `count` cuts between the rising values `seen`, each the roundest of its stretch."""
+    if len(seen) <= count + 1:
+        edges = seen
+    else:
+        # The root keeps one common value, such as a background, from taking most thresholds.
+        shares = np.cumsum(np.sqrt(mass))
+        shares = (shares - shares[0]) / (shares[-1] - shares[0])
+        edges = seen[np.unique(np.searchsorted(shares, np.linspace(0, 1, count + 1)))]
+    return [roundest(int(low) + 1, int(high)) for low, high in pairwise(edges)]
+
+
+def roundest(low: int, high: int) -> int:
+    """The number from `low` to `high` with most low zeros, whose comparator is the smallest."""
+    zeros = ((low - 1) ^ high).bit_length() - 1
+    return high >> zeros << zeros

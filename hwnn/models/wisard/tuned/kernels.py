@@ -1,0 +1,227 @@
+"""Compiled loops that refit one class's RAMs while the other classes stand still."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32, uint32, uint64
+
+from hwnn.models.wisard.tuned.lanes import LANES, WORDS, add_where, compiled
+from hwnn.models.wisard.tuned.residuals import Sample
+
+# A rounded weight is at most twice its value, so no int16 sum of them overflows.
+LARGEST_SUM = 16_000
+FORBIDDEN = 1e30
+BLUR = 0.005  # enough to fill the entries that no row reads; more costs accuracy
+
+
+class Market(NamedTuple):
+    """A bit that no RAM uses is charged `price` for each of its LUTs, while `spare` lasts."""
+
+    luts: np.ndarray  # [bits]
+    uses: np.ndarray  # [bits]
+    spare: np.ndarray  # LUTs, flip-flops
+    price: float
+
+
+class Step(NamedTuple):
+    alpha: float  # a vote's worth in logits
+    loyalty: float  # below 1, a RAM's old vote is not wholly taken out, so it changes more readily
+    sight: float  # the share of the candidates that each choice sees
+    rewire: bool
+
+
+@compiled
+def read_bit(column: np.ndarray, rows: np.ndarray, place: int, addresses: np.ndarray) -> None:
+    kept = np.uint8(~(1 << place))
+    for index in range(len(rows)):
+        row = rows[index]
+        bit = column[row >> uint32(6)] >> uint64(row & uint32(63)) & uint64(1)
+        addresses[index] = addresses[index] & kept | np.uint8(bit << uint64(place))
+
+
+@compiled
+def address_sums(addresses: np.ndarray, residuals: np.ndarray, sums: np.ndarray) -> float:
+    """Sum the residuals by address. Returns a bound on any partial sum at one address."""
+    parts = np.zeros((len(sums), 4, 2), float32)  # four, so that runs of one address overlap
+    for index in range(len(addresses)):
+        parts[addresses[index], index & 3, 0] += residuals[index]
+        parts[addresses[index], index & 3, 1] += abs(residuals[index])
+    largest = 1e-20
+    for address in range(len(sums)):
+        part = parts[address]
+        sums[address] = part[0, 0] + part[1, 0] + part[2, 0] + part[3, 0]
+        largest = max(largest, part[0, 1] + part[1, 1] + part[2, 1] + part[3, 1])
+    return largest
+
+
+@compiled
+def best_swap(
+    blocks: np.ndarray,
+    addresses: np.ndarray,
+    amounts: np.ndarray,
+    places: np.ndarray,
+    refunds: np.ndarray,
+    charges: np.ndarray,
+    lit: np.ndarray,
+) -> tuple[int, int]:
+    """The place, and the lane of `blocks`, that most raise the sum of |amounts by address|.
+
+    One pass over the rows sums `lit` [addresses, LANES], which then prices every place. The answer
+    is (-1, -1) if nothing gains more than its charge.
+    """
+    totals = np.zeros(len(lit), np.int32)
+    for index in range(len(amounts)):
+        totals[addresses[index]] += amounts[index]
+    standing = np.abs(totals).sum()
+    best, best_place, best_lane = 0.0, -1, -1
+    worth = np.empty(LANES, np.int32)
+    for block in range(len(blocks)):
+        lit[:] = 0
+        words = blocks[block]
+        for index in range(len(amounts)):
+            add_where(lit, LANES * addresses[index], words, WORDS * index, amounts[index])
+        for place in places:
+            worth[:] = -standing
+            for address in range(len(lit)):
+                other = address | 1 << place
+                if other != address:
+                    total = np.int32(totals[address] + totals[other])
+                    low, high = lit[address], lit[other]
+                    for lane in range(LANES):
+                        on = np.int32(low[lane] + high[lane])
+                        worth[lane] += np.int32(abs(on) + abs(np.int32(total - on)))
+            for lane in range(LANES):
+                gain = worth[lane] - charges[LANES * block + lane] + refunds[place]
+                if gain > best:
+                    best, best_place, best_lane = gain, place, LANES * block + lane
+    return best_place, best_lane
+
+
+@compiled
+def choose_input(
+    blocks: np.ndarray,
+    bits: np.ndarray,
+    addresses: np.ndarray,
+    residuals: np.ndarray,
+    scale: float,
+    inputs: np.ndarray,
+    places: np.ndarray,
+    market: Market,
+    sight: float,
+    lit: np.ndarray,
+) -> int:
+    """Put the best of `bits` at the best of `places` in `inputs`, and return that place or -1."""
+    luts, uses, spare, price = market
+    amounts = np.empty(len(residuals), np.int16)
+    for index in range(len(residuals)):
+        amounts[index] = np.int16(np.rint(residuals[index] * float32(scale)))
+    charges, refunds = np.full(len(bits), FORBIDDEN), np.zeros(len(inputs))
+    for lane, bit in enumerate(bits):
+        affordable = uses[bit] or (luts[bit] <= spare[0] and spare[1] > 0)
+        if affordable and (sight >= 1 or np.random.random() < sight):
+            charges[lane] = 0 if uses[bit] else scale * price * luts[bit]
+    for place, bit in enumerate(inputs):
+        if bit >= 0 and uses[bit] == 1:
+            refunds[place] = scale * price * luts[bit]
+    place, lane = best_swap(blocks, addresses, amounts, places, refunds, charges, lit)
+    if place < 0:
+        return -1
+    bit = bits[lane]
+    if not uses[bit]:
+        spare[0] -= luts[bit]
+        spare[1] -= 1
+    uses[bit] += 1
+    uses[inputs[place]] -= inputs[place] >= 0
+    inputs[place] = bit
+    return place
+
+
+@compiled
+def fill_table(sums: np.ndarray, table: np.ndarray) -> None:
+    """1 where the residuals sum above 0. Each entry hears a little of its neighbours."""
+    step = 1
+    while step < len(sums):
+        for address in range(len(sums)):
+            if not address & step:
+                low, high = sums[address], sums[address + step]
+                sums[address], sums[address + step] = low + BLUR * high, high + BLUR * low
+        step *= 2
+    for address in range(len(sums)):
+        table[address] = sums[address] > 0
+
+
+@compiled
+def move_odds(odds: np.ndarray, addresses: np.ndarray, table: np.ndarray, logits: float) -> None:
+    """Add `logits` where the table votes, and take them off where it does not."""
+    up = float32(np.exp(logits))
+    down, word = float32(1) / up, uint64(0)
+    for address in range(len(table)):
+        word |= uint64(table[address]) << uint64(address)
+    for index in range(len(odds)):
+        odds[index] *= up if word >> uint64(addresses[index]) & uint64(1) else down
+
+
+@compiled
+def refit(
+    by_bit: np.ndarray,
+    by_row: np.ndarray,
+    chosen_blocks: np.ndarray,
+    sample: Sample,
+    mapping: np.ndarray,
+    tables: np.ndarray,
+    fresh: bool,
+    market: Market,
+    step: Step,
+    seed: int,
+) -> None:
+    """Refit each RAM in turn: all its inputs if `fresh`, or else one, and then its contents.
+
+    Input -1 reads the last bit, which is always 0.
+    """
+    np.random.seed(seed)  # numba keeps one generator for each thread
+    rows, odds, targets, stakes = sample
+    count, size = len(rows), mapping.shape[1]
+    blocks = np.empty((len(chosen_blocks), count, WORDS), uint64)
+    bits = np.empty(len(chosen_blocks) * LANES, np.int64)
+    for block, chosen in enumerate(chosen_blocks):
+        for lane in range(LANES):
+            bits[LANES * block + lane] = LANES * chosen + lane
+        for index in range(count):
+            for word in range(WORDS):
+                blocks[block, index, word] = by_row[chosen, rows[index], word]
+    addresses, places = np.zeros(count, np.uint8), np.arange(size)
+    residuals, sums = np.empty(count, float32), np.empty(1 << size, float32)
+    room = np.empty((LANES << size) + 32, np.int16)
+    aligned = -np.int64(room.ctypes.data) % 64 // 2
+    lit = room[aligned : aligned + (LANES << size)].reshape(1 << size, LANES)
+
+    for ram in range(len(mapping)):
+        inputs, table = mapping[ram], tables[ram]
+        for place in range(size):
+            read_bit(by_bit[inputs[place]], rows, place, addresses)
+        # The loss's slope with the vote half on is close to its change from off to on.
+        half = 0.0 if fresh else step.alpha / 2
+        move_odds(odds, addresses, table, -half * step.loyalty)
+        for index in range(count):
+            share = float32(1) - float32(1) / (float32(1) + odds[index])
+            residuals[index] = stakes[index] * (targets[index] - share)
+        move_odds(odds, addresses, table, half * (step.loyalty - 1))
+        largest = address_sums(addresses, residuals, sums)
+        for turn in range(size if fresh else int(step.rewire)):
+            place = choose_input(
+                blocks,
+                bits,
+                addresses,
+                residuals,
+                LARGEST_SUM / largest,
+                inputs,
+                places[turn : turn + 1] if fresh else places,
+                market,
+                step.sight,
+                lit,
+            )
+            if place >= 0:
+                read_bit(by_bit[inputs[place]], rows, place, addresses)
+                largest = address_sums(addresses, residuals, sums)
+        fill_table(sums, table)
+        move_odds(odds, addresses, table, step.alpha / 2)

@@ -1,0 +1,1 @@
+"""Circuits that take a sample a clock, as graphs of tables, carry chains and registers."""

@@ -1,0 +1,1 @@
+"""The layered network, which every ELM trains."""

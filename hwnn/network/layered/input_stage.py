@@ -1,0 +1,79 @@
+"""The circuit's half of a layered network's input stage: codes to the first layer's inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hwnn.inputs.coder import Coder
+from hwnn.limits import MAX_ACTIVATION_BITS, MAX_CODE_BITS, MAX_FEATURES
+from hwnn.validation import freeze_array, is_integer, require
+
+NUMERIC = -1
+
+
+@dataclass(frozen=True, eq=False)
+class InputStage:
+    """Input i is clip((v * gain[i] + offset[i]) >> shift[i], 0, 2**bits - 1).
+
+    v is the code of `features[i]`; or, where `categories[i]` is not NUMERIC, 1 if the code equals
+    it and else 0. A gain of 1 with no offset is wiring, and costs nothing in the circuit.
+    """
+
+    features: np.ndarray  # [inputs]
+    categories: np.ndarray  # [inputs]
+    gain: np.ndarray  # [inputs]
+    offset: np.ndarray  # [inputs]
+    shift: np.ndarray  # [inputs]
+    bits: int = 8
+
+    def __post_init__(self) -> None:
+        count = len(freeze_array(self, "features", np.int64, (None,), 0, MAX_FEATURES - 1))
+        require(1 <= count <= MAX_FEATURES, f"it must have 1 to {MAX_FEATURES:,} inputs")
+        freeze_array(self, "categories", np.int64, (count,), NUMERIC, (1 << MAX_CODE_BITS) - 1)
+        freeze_array(self, "gain", np.int64, (count,), 0, 1 << 24)
+        freeze_array(self, "offset", np.int64, (count,), -(1 << 42), 1 << 42)
+        freeze_array(self, "shift", np.int64, (count,), 0, 40)
+        require(
+            is_integer(self.bits, 1, MAX_ACTIVATION_BITS),
+            f"inputs must have 1 to {MAX_ACTIVATION_BITS} bits",
+        )
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def top(self) -> int:
+        return (1 << int(self.bits)) - 1
+
+    @cached_property
+    def _computed(self) -> np.ndarray:
+        """The inputs that are more than a feature's code, shifted down."""
+        return np.flatnonzero((self.categories != NUMERIC) | (self.gain != 1) | (self.offset != 0))
+
+    @cached_property
+    def _in_order(self) -> bool:
+        return bool((self.features == np.arange(len(self))).all())
+
+    def check(self, coder: Coder) -> None:
+        require(self.features.max() < len(coder.widths), "an input reads no feature")
+        require(
+            (self.categories <= coder.top_codes[self.features]).all(),
+            "a category is wider than its feature",
+        )
+
+    def apply(self, codes: np.ndarray) -> np.ndarray:
+        """Codes [rows, features] to inputs [rows, inputs], as uint8 or uint16."""
+        kind, some = np.min_scalar_type(self.top), self._computed
+        picked = codes[:, : len(self)] if self._in_order else codes.take(self.features, axis=1)
+        values = picked >> self.shift.astype(np.uint8) if self.shift.any() else picked
+        if np.iinfo(values.dtype).max > self.top:
+            values = np.minimum(values, np.full(len(self), self.top, values.dtype))
+        values = values.astype(kind, order="C")
+        if len(some):
+            wide, categories = picked.take(some, axis=1), self.categories[some]
+            if (categories != NUMERIC).any():
+                wide = np.where(categories == NUMERIC, wide, wide == categories)
+            wide = (wide * self.gain[some] + self.offset[some]) >> self.shift[some]
+            values[:, some] = wide.clip(0, self.top).astype(kind)
+        return values

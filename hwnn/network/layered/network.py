@@ -1,0 +1,235 @@
+"""The layered network: an input stage, integer layers, and a head.
+
+All arithmetic is exact, and every `>>` rounds down. Widths come from the worst case over all
+inputs, so no sum can overflow, in software or in the circuit.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hwnn.kernels.chunks import row_chunks
+from hwnn.kernels.matmul import worth_compiling
+from hwnn.limits import MAX_LAYERS, MAX_SUM_BITS
+from hwnn.network.base import Answers, Fields, Network
+from hwnn.network.layered.activations import Activation, Lookup
+from hwnn.network.layered.connections import Bounds, Connections, Dense, Distance
+from hwnn.network.layered.input_stage import InputStage
+from hwnn.validation import freeze_array, is_integer, read_only, require
+
+PRODUCTS_AN_ACTIVATION = 128  # what BLAS gets through while numpy works out one
+HEADS = ("outputs", "argmax", "vote")
+
+
+def signed_bits(low: int, high: int) -> int:
+    """The two's complement width that holds low to high."""
+    return max(int(high), ~int(low), 0).bit_length() + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Node j gives activation((sums[j] + bias[j]) * multiplier[j] >> shift).
+
+    In the circuit, a multiplier of 1 throughout is free; one that differs by node costs a product.
+    """
+
+    connections: Connections
+    bias: np.ndarray  # [nodes]
+    multiplier: np.ndarray | None = None  # [nodes], of either sign; None is 1 throughout
+    shift: int = 0
+    activation: Activation | None = None  # None on the last layer, and only there
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.connections, Connections), "a layer has no connections")
+        limit = 1 << (MAX_SUM_BITS - 2)
+        freeze_array(self, "bias", np.int64, (self.nodes,), -limit, limit)
+        if self.multiplier is not None:
+            freeze_array(self, "multiplier", np.int64, (self.nodes,), -(1 << 31), 1 << 31)
+        require(is_integer(self.shift, 0, MAX_SUM_BITS), f"shifts run from 0 to {MAX_SUM_BITS}")
+        require(isinstance(self.activation, Activation | None), "an activation is of no known kind")
+
+    @property
+    def nodes(self) -> int:
+        return self.connections.nodes
+
+    def bounds(self, top: int) -> Bounds:
+        """Each node's least and greatest level, over all inputs from 0 to `top`."""
+        ends = np.stack(self.connections.bounds(top))
+        factor = 1 if self.multiplier is None else np.maximum(np.abs(self.multiplier), 1)
+        require(
+            (np.abs(ends + self.bias.astype(float)) * factor).max() < 2.0 ** (MAX_SUM_BITS - 1),
+            f"a layer's sums may need more than {MAX_SUM_BITS} bits",
+        )
+        levels = self.scaled(ends)
+        return levels.min(axis=0), levels.max(axis=0)
+
+    def scaled(self, sums: np.ndarray) -> np.ndarray:
+        """Sums to levels, as int64."""
+        levels = sums + self.bias
+        if self.multiplier is not None:
+            levels *= self.multiplier
+        levels >>= int(self.shift)
+        return levels
+
+    def levels(self, inputs: np.ndarray) -> np.ndarray:
+        """What the activation is given, [rows, nodes]."""
+        return self.scaled(self.connections.sums(inputs))
+
+    def apply(self, inputs: np.ndarray) -> np.ndarray:
+        """Outputs [rows, nodes]: uint8 or uint16 from an activation, and int64 without one."""
+        sums, shape = self.connections.sums(inputs), self.activation
+        if shape is None:
+            return self.scaled(sums)
+        if not worth_compiling(sums.size * PRODUCTS_AN_ACTIVATION):
+            return shape.apply(self.scaled(sums))
+        from hwnn.network.layered.kernels import activate
+
+        out = np.empty(sums.shape, np.min_scalar_type(shape.top))
+        multiplier = np.ones_like(self.bias) if self.multiplier is None else self.multiplier
+        scaling = self.bias, read_only(multiplier), int(self.shift), (1 << shape.level_bits) - 1
+        if isinstance(shape, Lookup):
+            activate(sums, *scaling, bool(shape.wrap), shape.values, int(shape.fraction_bits), out)
+        else:
+            activate(sums, *scaling, False, self.bias[:0], 0, out)
+        return out
+
+    def describe(self) -> str:
+        connections, activation = self.connections, self.activation
+        kind = type(connections).__name__.lower()
+        if isinstance(connections, Distance):
+            kind = f"{connections.metric} {kind}"
+        elif isinstance(connections, Dense):
+            weights = connections.weights
+            kind = f"{kind}, {signed_bits(weights.min(), weights.max())}-bit weights"
+        if activation is not None:
+            shape = "table" if isinstance(activation, Lookup) else "clip"
+            kind = f"{kind}, {activation.bits}-bit {shape}"
+        return f"{self.nodes} nodes ({kind})"
+
+
+@dataclass(frozen=True, eq=False)
+class LayeredNetwork(Network):
+    """The head reads the last layer's levels, and the lowest class index wins any tie.
+
+    outputs: they are the answer, worth level * output_scale + output_offset. No classes.
+    argmax: they are the classes' scores.
+    vote: each run of len(classes) levels votes for its argmax; the scores count the votes.
+    """
+
+    input_stage: InputStage
+    layers: tuple[Layer, ...]
+    head: str
+    output_scale: np.ndarray | None = None  # [last layer's nodes] float64; optional with classes
+    output_offset: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(isinstance(self.input_stage, InputStage), "it has no input stage")
+        self.input_stage.check(self.coder)
+        self._check_layers()
+        self._check_head()
+
+    def _check_layers(self) -> None:
+        require(
+            isinstance(self.layers, tuple)
+            and 1 <= len(self.layers) <= MAX_LAYERS
+            and all(isinstance(layer, Layer) for layer in self.layers),
+            f"layers must be a tuple of 1 to {MAX_LAYERS} layers",
+        )
+        inputs = len(self.input_stage)
+        for number, layer in enumerate(self.layers, 1):
+            require(
+                layer.connections.inputs == inputs,
+                f"layer {number} takes {layer.connections.inputs} inputs but is given {inputs}",
+            )
+            require(
+                (layer.activation is None) == (number == len(self.layers)),
+                "every layer but the last needs an activation, and the last has none",
+            )
+            inputs = layer.nodes
+        require(isinstance(self.layers[-1].connections, Dense), "the last layer must be dense")
+        for layer, top in zip(self.layers, self.input_tops, strict=True):
+            layer.bounds(top)  # refuses sums that are too wide
+
+    def _check_head(self) -> None:
+        nodes, classes = self.layers[-1].nodes, len(self.classes)
+        require(
+            isinstance(self.head, str) and self.head in HEADS,
+            f"the head must be one of {', '.join(HEADS)}",
+        )
+        require((self.head == "outputs") == (not classes), "only a head of outputs has no classes")
+        require(self.head != "argmax" or nodes == classes, "argmax needs one node for each class")
+        require(self.head != "vote" or nodes % classes == 0, "each voter needs a node a class")
+        largest = float(np.finfo(np.float64).max)
+        for name in ("output_scale", "output_offset"):
+            if self.head == "outputs" or getattr(self, name) is not None:
+                freeze_array(self, name, np.float64, (nodes,), -largest, largest)
+
+    @cached_property
+    def input_tops(self) -> tuple[int, ...]:
+        """The largest input of each layer."""
+        activations = [layer.activation for layer in self.layers if layer.activation is not None]
+        return (self.input_stage.top, *(activation.top for activation in activations))
+
+    @cached_property
+    def level_fields(self) -> Fields:
+        """The last layer's levels."""
+        low, high = self.layers[-1].bounds(self.input_tops[-1])
+        return Fields(len(low), signed_bits(low.min(), high.max()), signed=True)
+
+    @property
+    def voters(self) -> int:
+        return self.layers[-1].nodes // len(self.classes) if self.head == "vote" else 0
+
+    @property
+    def score_fields(self) -> Fields:
+        if self.head == "vote":
+            return Fields(len(self.classes), self.voters.bit_length())
+        return self.level_fields if self.head == "argmax" else Fields(0, 1)
+
+    @property
+    def output_fields(self) -> Fields:
+        return self.level_fields if self.head == "outputs" else super().output_fields
+
+    def layer_inputs(self, codes: np.ndarray, layer: int = -1) -> np.ndarray:
+        """What a layer reads for a chunk of codes. By default the last layer's: an ELM's H."""
+        values = self.input_stage.apply(codes)
+        for earlier in self.layers[:layer]:
+            values = earlier.apply(values)
+        return values
+
+    def evaluate(self, codes: np.ndarray) -> Answers:
+        codes = self.coder.checked(codes)
+        outputs = np.zeros((len(codes), self.output_fields.count), np.int64)
+        scores = np.zeros((len(codes), len(self.classes)), np.int64)
+        widest = max(len(self.input_stage), *(layer.nodes for layer in self.layers))
+        for rows in row_chunks(len(codes), widest):
+            levels = self.layers[-1].apply(self.layer_inputs(codes[rows]))
+            if self.head == "outputs":
+                outputs[rows] = levels
+            else:
+                scores[rows] = self._votes(levels) if self.head == "vote" else levels
+                outputs[rows, 0] = scores[rows].argmax(axis=1)
+        return Answers(outputs, scores, np.zeros(len(codes), np.int64))
+
+    def _votes(self, levels: np.ndarray) -> np.ndarray:
+        choices = levels.reshape(len(levels), self.voters, -1).argmax(axis=2)
+        votes = np.zeros((len(levels), len(self.classes)), np.int64)
+        np.add.at(votes, (np.arange(len(levels))[:, None], choices), 1)
+        return votes
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """Label texts [rows], or values [rows, outputs] in the targets' units."""
+        if self.head != "outputs":
+            return super().decode(outputs)
+        return outputs * self.output_scale + self.output_offset
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "network": "layered",
+            **super().describe(),
+            "layers": [layer.describe() for layer in self.layers],
+            "head": self.head,
+        }

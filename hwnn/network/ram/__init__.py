@@ -1,0 +1,1 @@
+"""The RAM network, which every WiSARD trains."""

@@ -1,0 +1,1 @@
+"""The FPGA families, and the device that a design is planned for."""

@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from hwnn.kernels import byte_products
+from hwnn.kernels import matmul as products
+from hwnn.kernels.matmul import Factor, gram
+from hwnn.network.layered.activations import Clip, Lookup
+from hwnn.network.layered.connections import Dense
+from hwnn.network.layered.network import Layer
+
+QUICK = settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+RANGES = [(0, 255, np.uint8), (-128, 127, np.int8), (-3, 9, np.int64), (0, 65535, np.uint16)]
+
+
+@pytest.fixture(scope="module", params=["0", "1"], autouse=True)
+def compiled(request):
+    """Even the smallest product takes the compiled road, with byte kernels off and on."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(products, "START_UP_PRODUCTS", 0)
+        patch.setattr(products, "SMALL_PRODUCTS", 0)
+        patch.setenv("HWNN_VNNI", request.param)
+        yield request.param
+
+
+def matmul(left, right):
+    return Factor(right).times(left)
+
+
+def draw(rng, extent, *shape):
+    return rng.integers(extent[0], extent[1] + 1, shape).astype(extent[2])
+
+
+@QUICK
+@given(st.integers(0, 10**6), st.sampled_from(RANGES), st.sampled_from(RANGES))
+def test_products_are_exact(seed, left_range, right_range):
+    rng = np.random.default_rng(seed)
+    rows, terms, columns = rng.integers(1, [1200, 140, 140])
+    left, right = draw(rng, left_range, rows, terms), draw(rng, right_range, terms, columns)
+    assert (matmul(left, right) == left.astype(np.int64) @ right).all()
+    assert (matmul(np.asfortranarray(left), right[:, ::2]) == matmul(left, right)[:, ::2]).all()
+    assert (gram(left) == left.T.astype(np.int64) @ left).all()
+
+
+@pytest.mark.parametrize("terms", [518, 519, 66_311, 66_313])
+@pytest.mark.parametrize(("value", "weight"), [(255, 127), (255, -128), (65535, 2**23 - 1)])
+def test_full_scale_sums_do_not_round_or_wrap(terms, value, weight):
+    left = np.full((2, terms), value, np.min_scalar_type(value))
+    assert matmul(left, np.full((terms, 1), weight)).tolist() == [[terms * value * weight]] * 2
+
+
+def test_the_switch_forbids_byte_kernels(compiled):
+    chosen = products._byte_kernels(1) is byte_products
+    assert chosen == (compiled == "1" and byte_products.AVAILABLE)
+
+
+def test_products_are_exact_with_avx2_alone(compiled):
+    if compiled == "0" or not byte_products.AVAILABLE:
+        pytest.skip("needs AVX2, and the byte kernels allowed")
+    older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2"}
+    command = [sys.executable, "-m", "pytest", f"{__file__}::test_products_are_exact[1]"]
+    subprocess.run(command, env=os.environ | older, check=True)
+
+
+@QUICK
+@given(st.integers(0, 10**6), st.sampled_from([None, 0, 3]), st.booleans())
+def test_the_compiled_activation_is_the_plain_one(seed, fraction_bits, wrap):
+    rng = np.random.default_rng(seed)
+    if fraction_bits is None:
+        shape = Clip(int(rng.integers(1, 17)))
+    else:
+        shape = Lookup(rng.integers(0, 999, 64 + bool(fraction_bits)), fraction_bits, wrap)
+    weights, bias = rng.integers(-9, 9, (5, 37)), rng.integers(-999, 999, 37)
+    layer = Layer(Dense(weights), bias, rng.integers(-5, 5, 37), int(rng.integers(9)), shape)
+    inputs = draw(rng, RANGES[0], 20, 5)
+    assert (layer.apply(inputs) == shape.apply(layer.levels(inputs))).all()

@@ -1,0 +1,93 @@
+from itertools import product
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hwnn.inputs.coder import Coder
+from hwnn.models.wisard.tuned.budget import Budget
+from hwnn.models.wisard.tuned.candidates import Candidates, find_candidates, roundest
+from hwnn.models.wisard.tuned.descent import Descent, Style
+from hwnn.models.wisard.tuned.kernels import best_swap
+from hwnn.models.wisard.tuned.rows import pack_rows, pixel_sources
+from hwnn.models.wisard.tuned.training import held_out_folds, lower, row_weights
+
+seeded = settings(max_examples=10, deadline=None, derandomize=True)
+
+
+def unpacked(words):
+    return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little")
+
+
+@settings(derandomize=True)
+@given(st.integers(1, 300), st.integers(0, 300))
+def test_roundest_has_the_most_low_zeros(low, span):
+    assert roundest(low, low + span) == max(range(low, low + span + 1), key=lambda n: n & -n)
+
+
+@seeded
+@given(st.integers(1, 700), st.integers(1, 600))
+def test_both_packings_hold_the_tests(count, bits):
+    random = np.random.default_rng(count)
+    codes = random.integers(256, size=(count, 6), dtype=np.uint8)
+    features, values = random.integers(6, size=bits), random.integers(1, 256, bits)
+    candidates = Candidates(features, values, np.ones(bits, int))
+    sources = pixel_sources(6, (2, 3))
+    rows = pack_rows(Coder.identity([8] * 6), candidates, codes, np.zeros(count), sources)
+    by_bit = unpacked(rows.by_bit)
+    for copy, source in zip(np.split(by_bit, 9, axis=1), sources, strict=True):
+        assert ((codes[:, source][:, features] >= values) == copy[:bits, :count].T).all()
+    assert not by_bit[-1].any()
+    assert (np.hstack(list(unpacked(rows.by_row))) == by_bit.T).all()
+
+
+def test_shifts_repeat_the_edge_and_keep_channels_apart():
+    assert pixel_sources(6, (2, 3))[1].tolist() == [0, 0, 1, 3, 3, 4]
+    assert pixel_sources(8, (2, 2, 2))[3].tolist() == [0, 1, 2, 3, 0, 1, 2, 3]
+
+
+@seeded
+@given(st.integers(0, 1000))
+def test_best_swap_is_the_best_of_all_swaps(seed):
+    random = np.random.default_rng(seed)
+    blocks = random.integers(1 << 64, size=(2, 90, 4), dtype=np.uint64)
+    addresses = random.integers(16, size=90, dtype=np.uint8)
+    amounts = random.integers(-300, 300, 90, dtype=np.int16)
+    refunds, charges = 500 * random.random(4), 500 * random.random(512)
+    bits = np.hstack(list(unpacked(blocks))).astype(int)
+
+    def worth(swap):
+        place, lane = swap
+        moved = addresses & (15 ^ 1 << place) | bits[:, lane] << place
+        return np.abs(np.bincount(moved, amounts)).sum() + refunds[place] - charges[lane]
+
+    lit = np.empty((16, 256), np.int16)
+    found = best_swap(blocks, addresses, amounts, np.arange(4), refunds, charges, lit)
+    assert found == max(product(range(4), range(512)), key=worth)
+
+
+@seeded
+@given(st.integers(0, 1000), st.sampled_from([4, 6]))
+def test_the_trainers_scores_are_the_networks(seed, size):
+    random = np.random.default_rng(seed)
+    codes, labels = random.integers(256, size=(300, 5), dtype=np.uint8), np.arange(300) % 3
+    coder = Coder.identity([8] * 5)
+    candidates = find_candidates(coder, codes, labels, 200, size)
+    rows = pack_rows(coder, candidates, codes, labels, pixel_sources(5, None))
+    descent = Descent(rows, np.ones(300), Budget(200, None, 3, size), Style(2, 1, 1), seed)
+    descent.run(5, lambda: None)
+    scores = lower(coder, ("a", "b", "c"), candidates, descent).evaluate(codes).scores
+    assert scores.any()
+    assert (scores == descent.scores[:, :300].T).all()
+
+
+def test_folds_share_no_row_and_spread_each_class():
+    labels = np.repeat([0, 1], [90, 10])
+    folds = held_out_folds(labels, np.random.default_rng(0))
+    assert sorted(np.concatenate(folds)) == list(range(100))
+    assert [labels[fold].sum() for fold in folds] == [2] * 5
+
+
+def test_only_rare_classes_weigh_more():
+    assert set(row_weights(np.repeat([0, 1], [75, 25]))) == {1}
+    assert set(row_weights(np.repeat([0, 1], [99, 1]))) == {1, 5}
