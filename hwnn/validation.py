@@ -7,6 +7,10 @@ import numpy as np
 
 from hwnn.errors import InputError
 
+# The metadata of a field that model format 1 lacks. It is stored only where it is not empty, so
+# that networks without it keep the fingerprints that boards and build folders hold.
+LATER_FIELD = {"stored_when_empty": False}
+
 
 def require(condition: Any, problem: str) -> None:
     if not condition:

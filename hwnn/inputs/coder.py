@@ -1,21 +1,26 @@
 """The host's half of the input stage: what an ADC would do, and nothing more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hwnn.errors import InputError
-from hwnn.inputs.columns import Columns, category_text, cell_text, distinct_cells
+from hwnn.inputs.columns import Columns, category_indices
 from hwnn.kernels.chunks import row_chunks
 from hwnn.limits import MAX_CODE_BITS, MAX_FEATURES
-from hwnn.validation import freeze_array, is_integer, is_texts, read_only, require
+from hwnn.validation import LATER_FIELD, freeze_array, is_integer, is_texts, read_only, require
 
 
 @dataclass(frozen=True, eq=False)
 class Coder:
-    """A number becomes clip(round((x - offset) * scale)); a category becomes its index."""
+    """Turns each feature's reading into an unsigned code, which is what networks read.
+
+    A number is scaled and rounded, or ranked among edges, and a category becomes its index.
+    `describe_features` gives the exact rules. The code of a signed feature is its word plus
+    2**(bits - 1), so the two differ in the top bit alone.
+    """
 
     names: tuple[str, ...] | None  # the training columns' names, if they had any
     widths: np.ndarray  # [features] bits of each code, 1 to 16
@@ -23,6 +28,9 @@ class Coder:
     scale: np.ndarray  # [features] float64
     fill: np.ndarray  # [features] the code of a missing number: the training median's
     categories: dict[int, tuple[str, ...]]  # by feature; an unseen value gets the next index
+    # By feature, in place of its offset and scale: a reading's code counts those at or below it.
+    edges: dict[int, np.ndarray] = field(default_factory=dict, metadata=LATER_FIELD)
+    signed_features: tuple[int, ...] = field(default=(), metadata=LATER_FIELD)
 
     def __post_init__(self) -> None:
         count = len(freeze_array(self, "widths", np.int64, (None,), 1, MAX_CODE_BITS))
@@ -45,6 +53,29 @@ class Coder:
                 and len(set(values)) == len(values) <= self.top_codes[feature],
                 f"feature {feature!r} needs distinct categories and a spare code for unseen ones",
             )
+        require(isinstance(self.edges, dict), "edges must be a dict")
+        for feature, edges in self.edges.items():
+            require(
+                is_integer(feature, 0, count - 1)
+                and feature not in self.categories
+                and isinstance(edges, np.ndarray)
+                and (edges.dtype, edges.ndim) == (np.float64, 1)
+                and 1 <= len(edges) <= self.top_codes[feature]
+                and np.isfinite(edges).all()
+                and (edges[:-1] <= edges[1:]).all(),
+                f"feature {feature!r} needs finite, ascending edges, fewer than it has codes",
+            )
+        object.__setattr__(self, "edges", {key: read_only(e) for key, e in self.edges.items()})
+        require(
+            isinstance(self.signed_features, tuple)
+            and all(
+                is_integer(feature, 0, count - 1)
+                and feature not in self.categories
+                and feature not in self.edges
+                for feature in self.signed_features
+            ),
+            "only a feature with a scale can be signed",
+        )
 
     @classmethod
     def identity(cls, widths: Any) -> "Coder":
@@ -68,6 +99,16 @@ class Coder:
         return read_only(np.isin(np.arange(len(self.widths)), list(self.categories)))
 
     @cached_property
+    def signed(self) -> np.ndarray:
+        """[features]: whether the port carries each in two's complement."""
+        return read_only(np.isin(np.arange(len(self.widths)), self.signed_features))
+
+    @cached_property
+    def lowest_words(self) -> np.ndarray:
+        """[features]: the word on the port that code 0 stands for."""
+        return read_only(np.where(self.signed, -(1 << self.widths - 1), 0))
+
+    @cached_property
     def groups(self) -> np.ndarray:
         """[features]: how many inputs one-hot decoding makes of each; 1 of a number."""
         groups = np.ones(len(self.widths), np.int64)
@@ -76,7 +117,8 @@ class Coder:
 
     @cached_property
     def _unscaled(self) -> bool:
-        return not self.categories and not self.offset.any() and bool((self.scale == 1).all())
+        plain = not (self.categories or self.edges or self.signed_features or self.offset.any())
+        return plain and bool((self.scale == 1).all())
 
     @cached_property
     def _category_codes(self) -> dict[int, dict[str, int]]:
@@ -111,23 +153,79 @@ class Coder:
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Turn floats [rows, features] into their codes, in place. NaN stays NaN."""
+        np.maximum(self.unclipped(values), 0, out=values)
+        return np.minimum(values, self.top_codes, out=values)
+
+    def unclipped(self, values: np.ndarray, rounded: bool = True) -> np.ndarray:
+        """As `scaled`, but a linear code runs on past its ends, and need not be `rounded`."""
+        counted = {
+            feature: np.where(np.isnan(column), np.nan, edges.searchsorted(column, "right"))
+            for feature, edges in self.edges.items()
+            for column in [values[:, feature]]
+        }
         with np.errstate(over="ignore"):  # an overflow clips like any other large value
             values -= self.offset
             values *= self.scale
-        np.maximum(np.rint(values, out=values), 0, out=values)
-        return np.minimum(values, self.top_codes, out=values)
+        if rounded:
+            np.rint(values, out=values)
+        if self.signed_features:
+            values -= self.lowest_words
+        for feature, codes in counted.items():
+            values[:, feature] = codes
+        return values
 
     def _encode_rows(self, table: Columns) -> np.ndarray:
         codes = self.scaled(table.number_matrix(skipped=self.categories))
         np.copyto(codes, self.fill, where=np.isnan(codes))
         for feature, known in self._category_codes.items():
-            cells, places = distinct_cells(table.cells[feature])
-            found = [
-                known.get(cell_text(cell), known.get(category_text(cell), len(known)))
-                for cell in cells
-            ]
-            codes[:, feature] = np.array(found)[places]
+            codes[:, feature] = category_indices(table.cells[feature], known)
         return codes
+
+    def clipped(self, X: Any) -> np.ndarray:
+        """[features]: how many cells of X lie beyond the range that their code tells apart.
+
+        For a code with edges, those are the readings below the first edge or from the last one up.
+        Missing cells and unseen categories do not count.
+        """
+        table = self.select(X)
+        lowest, highest = np.zeros(table.width), self.top_codes.astype(np.float64)
+        for feature, edges in self.edges.items():
+            lowest[feature], highest[feature] = 1, len(edges) - 1
+        counts = np.zeros(table.width, np.int64)
+        for rows in row_chunks(len(table), table.width):
+            codes = self.unclipped(table.rows(rows).number_matrix(skipped=self.categories))
+            counts += ((codes < lowest) | (codes > highest)).sum(axis=0)
+        return np.where(self.categorical, 0, counts)
+
+    def describe_features(self) -> list[dict[str, Any]]:
+        """For each feature, as plain values, all that turns a reading x into its word on the port.
+
+        Each has `name`, `bits`, `signed`, and `missing`, the word for a missing reading (NaN). A
+        word is an integer from 0 to 2**bits - 1 or, if `signed`, from -2**(bits - 1) to
+        2**(bits - 1) - 1, sent in two's complement. One of three rules gives it:
+
+        - `offset` and `scale`: take x - offset, then multiply by scale, each as one operation on
+          doubles. Round to the nearest integer, a tie to the even one, and clip to the words.
+        - `edges`: the word is the number of edges that are <= x. They ascend, and may repeat.
+        - `categories`: the word is x's index among them, or their number if it is none of them.
+        """
+        described = []
+        for feature, bits in enumerate(self.widths.tolist()):
+            missing = self.fill[feature] + self.lowest_words[feature]
+            rule: dict[str, Any]
+            if feature in self.categories:
+                rule = {"categories": list(self.categories[feature])}
+                missing = category_indices(np.array([np.nan]), self._category_codes[feature])[0]
+            elif feature in self.edges:
+                rule = {"edges": self.edges[feature].tolist()}
+            else:
+                rule = {"offset": float(self.offset[feature]), "scale": float(self.scale[feature])}
+            name = self.names[feature] if self.names else f"x{feature}"
+            signed = bool(self.signed[feature])
+            described.append(
+                {"name": name, "bits": bits, "signed": signed, "missing": int(missing), **rule}
+            )
+        return described
 
     def checked(self, codes: np.ndarray) -> np.ndarray:
         """Codes as kernels take them. Refuses any that the circuit's port could not carry."""

@@ -7,6 +7,7 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns, category_texts, cell_number, distinct_cells
+from hwnn.inputs.sensor_words import WordType
 from hwnn.kernels.chunks import row_chunks, sample_rows
 from hwnn.limits import MAX_CATEGORIES, MAX_CODE_BITS, MAX_FEATURES, check_limit
 from hwnn.validation import is_integer
@@ -21,6 +22,7 @@ def fit_coder(
     X: Any,
     *,
     input_bits: int | str = "auto",
+    input_type: str | None = None,
     feature_ranges: Any = None,
     categorical_features: Any = None,
 ) -> Coder:
@@ -43,6 +45,18 @@ def fit_coder(
     matrix = sample.matrix
     ordered = sorted_columns(sample.number_matrix(categories) if matrix is None else matrix)
     low, high, whole = extent(table, categories)
+
+    if input_type is not None:
+        word = WordType.parse(input_type)
+        word.check(table, categories)
+        widths = np.full(table.width, word.bits)
+        for feature, values in categories.items():
+            widths[feature] = len(values).bit_length()
+        median = np.rint(np.nan_to_num(quantile(ordered, 0.5, between=True)))
+        fill = np.where(numeric, median - word.lowest, 0).astype(int)
+        signed = tuple(np.flatnonzero(numeric & word.signed).tolist())
+        offset, scale = np.zeros(table.width), np.ones(table.width)
+        return Coder(table.names, widths, offset, scale, fill, categories, {}, signed)
 
     given = given_ranges(feature_ranges, table.names, table.width)
     frozen = ~np.isnan(given[:, 0])

@@ -15,6 +15,7 @@ COPIED_CELLS = 1 << 21  # a DataFrame up to this size may be copied whole
 PACKED_ROWS = 1 << 16
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _WORDS = {"?": np.nan, "": np.nan, "na": np.nan, "n/a": np.nan, "true": 1.0, "false": 0.0}
+_TRUTHS = {"true": "1", "1": "1", "false": "0", "0": "0"}  # spellings of the same two categories
 
 
 def is_missing(cell: Any) -> bool:
@@ -69,6 +70,19 @@ def distinct_cells(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
     except TypeError as error:
         raise InputError(f"Each cell of X must be a number or text ({error}).") from None
     return list(index), np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+
+
+def category_indices(column: np.ndarray, known: dict[str, int]) -> np.ndarray:
+    """Each cell's index among the `known` categories, or their number if it is none of them."""
+    truths = {_TRUTHS[text.lower()]: known[text] for text in known if text.lower() in _TRUTHS}
+
+    def index(cell: Any) -> int:
+        text = category_text(cell)
+        by_truth = truths.get(_TRUTHS.get(text.lower(), ""), len(known))
+        return known.get(cell_text(cell), known.get(text, by_truth))
+
+    cells, places = distinct_cells(column)
+    return np.array([index(cell) for cell in cells], np.int64)[places]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.coder_fit import fit_coder
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.sensor_words import WordType
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, class_indices, find_classes
 from hwnn.network.base import Answers, Network
@@ -25,6 +26,7 @@ class NetworkEstimator(BaseEstimator):
 
     network_: Network
     input_bits: int | str
+    input_type: str | None
     feature_ranges: Any
     categorical_features: Any
 
@@ -65,6 +67,7 @@ class NetworkEstimator(BaseEstimator):
         return fit_coder(
             table,
             input_bits=self.input_bits,
+            input_type=self.input_type,
             feature_ranges=self.feature_ranges,
             categorical_features=self.categorical_features,
         )
@@ -108,6 +111,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
                 "Call fit to start again."
             )
         table = self._columns(X)
+        if self.input_type is not None:
+            WordType.parse(self.input_type).check(table, self._coder.categories)
         return table, class_indices(as_labels(y, len(table)), self.classes_)
 
 

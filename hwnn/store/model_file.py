@@ -87,8 +87,8 @@ def write_model(stored: StoredModel, path: str | os.PathLike[str]) -> None:
 
 
 def fingerprint(network: Network) -> str:
-    """A hex digest that changes with anything in the network."""
-    return hashlib.sha256(payload.encode(network)).hexdigest()
+    """A hex digest that changes with anything in the network, and not with the file format."""
+    return hashlib.sha256(payload.encode(network, version=1)).hexdigest()
 
 
 def _unpacked(data: bytes) -> bytes:

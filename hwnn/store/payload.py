@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 
 from hwnn.errors import InputError
+from hwnn.validation import LATER_FIELD
 
 MAGIC = b"hwnn\r\n\x1a\n"
-FORMAT = 1
+FORMAT = 2
 _HEAD = struct.Struct("<8sI32s")
 _LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 8
 _PLAIN_KINDS = "biufSUMm"
 
 # The dataclasses a payload may hold. Files keep these names and the classes' field names for
-# good; a class may move, and may gain fields that have defaults.
+# good; a class may move, and may gain a LATER_FIELD, whose default an older file takes.
 RECORDS = {
     "bleaching": "hwnn.network.ram.network.Bleaching",
     "bloom_tables": "hwnn.network.ram.tables.BloomTables",
@@ -42,7 +43,7 @@ RECORDS = {
 }
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, version: int = FORMAT) -> bytes:
     """Equal values give equal bytes."""
     blob = bytearray()
     text = json.dumps(_flatten(value, blob), separators=(",", ":"), allow_nan=False).encode()
@@ -50,7 +51,7 @@ def encode(value: Any) -> bytes:
     body = _LENGTH.pack(len(text)) + text
     digest = hashlib.sha256(body)
     digest.update(blob)
-    return b"".join([_HEAD.pack(MAGIC, FORMAT, digest.digest()), body, blob])
+    return b"".join([_HEAD.pack(MAGIC, version, digest.digest()), body, blob])
 
 
 def decode(payload: bytes) -> Any:
@@ -111,7 +112,11 @@ def _flatten(value: Any, blob: bytearray) -> Any:
     path = f"{type(value).__module__}.{type(value).__qualname__}"
     for name, home in RECORDS.items():
         if home == path:
-            names = [field.name for field in dataclasses.fields(value)]
+            names = [
+                field.name
+                for field in dataclasses.fields(value)
+                if field.metadata != LATER_FIELD or getattr(value, field.name)
+            ]
             return {"record": [name, {key: _flatten(getattr(value, key), blob) for key in names}]}
     raise InputError(
         f"A model file cannot hold a {path} ({value!r:.60}). Use numbers, text, tuples, lists, "

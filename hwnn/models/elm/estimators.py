@@ -58,6 +58,8 @@ PARAMETERS = """
         Width of the activations, 1 to 16.
     beta_bits : int or "auto", default="auto"
         Width of the output weights, 2 to 24.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the training rows.
     categorical_features : list of column names or positions, or None, default=None
@@ -98,6 +100,7 @@ class _ELM(LayeredEstimator):
         weight_bits: int | str = AUTO,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -113,6 +116,7 @@ class _ELM(LayeredEstimator):
         self.weight_bits = weight_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state
@@ -190,6 +194,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
         weight_bits: int | str = AUTO,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -206,6 +211,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
             weight_bits=weight_bits,
             hidden_bits=hidden_bits,
             beta_bits=beta_bits,
+            input_type=input_type,
             feature_ranges=feature_ranges,
             categorical_features=categorical_features,
             random_state=random_state,

@@ -22,8 +22,7 @@ class FixedInputs(NamedTuple):
 
 def unrounded_codes(coder: Coder, table: Columns) -> np.ndarray:
     """Codes as floats, neither rounded nor clipped. An infinity is its range's end."""
-    with np.errstate(over="ignore"):
-        values = (table.number_matrix(coder.categories) - coder.offset) * coder.scale
+    values = coder.unclipped(table.number_matrix(coder.categories), rounded=False)
     coded = ~np.isfinite(values)
     coded[:, list(coder.categories)] = True
     return (np.where(coded, coder.encode(table), values) if coded.any() else values).clip(-FAR, FAR)
@@ -49,8 +48,7 @@ class Normaliser:
         given = given_ranges(feature_ranges, table.names, table.width).T
         ends = np.where(np.isnan(given), ends, given)
         if exact:
-            with np.errstate(over="ignore"):
-                low, high = ((ends - coder.offset) * coder.scale).clip(-FAR, FAR)
+            low, high = coder.unclipped(ends, rounded=False).clip(-FAR, FAR)
         else:
             low, high = coder.scaled(ends)
         if shared:

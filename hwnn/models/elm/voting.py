@@ -37,6 +37,8 @@ class VotingELMClassifier(LayeredClassifier):
         How much each class's rows count.
     input_bits, weight_bits, hidden_bits, beta_bits : int or "auto", default="auto"
         Widths, as for ELMClassifier. "auto" is chosen on the first voter, for all.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the training rows.
     categorical_features : list of column names or positions, or None, default=None
@@ -64,6 +66,7 @@ class VotingELMClassifier(LayeredClassifier):
         weight_bits: int | str = AUTO,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -77,6 +80,7 @@ class VotingELMClassifier(LayeredClassifier):
         self.weight_bits = weight_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state

@@ -59,6 +59,8 @@ PARAMETERS = """
         Width of the hidden weights, whose grid is searched; 2 to 24.
     hidden_bits, beta_bits : int or "auto", default="auto"
         Widths of the activations and the output weights, as for a plain ELM.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the training rows.
     categorical_features : list of column names or positions, or None, default=None
@@ -99,6 +101,7 @@ class _EvolvedELM(LayeredEstimator):
         weight_bits: int = 4,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -117,6 +120,7 @@ class _EvolvedELM(LayeredEstimator):
         self.weight_bits = weight_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state

@@ -60,6 +60,8 @@ class OnlineELMClassifier(LayeredClassifier):
         Width of the activations, 1 to 16.
     beta_bits : int or "auto", default="auto"
         Width of the output weights, 2 to 24. "auto" adds about 0.2% to the training error.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the first call. Without auto-encoders
         the hidden layer then depends on them and the seed alone.
@@ -101,6 +103,7 @@ class OnlineELMClassifier(LayeredClassifier):
         weight_bits: int = 6,
         hidden_bits: int = 8,
         beta_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -117,6 +120,7 @@ class OnlineELMClassifier(LayeredClassifier):
         self.weight_bits = weight_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state

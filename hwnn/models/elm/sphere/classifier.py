@@ -68,6 +68,8 @@ class SphereELMClassifier(LayeredClassifier):
         The inverse of the ridge penalty, as for ELMClassifier.
     input_bits, hidden_bits, beta_bits : int or "auto", default="auto"
         Widths, as for ELMClassifier.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the training rows.
     categorical_features : list of column names or positions, or None, default=None
@@ -103,6 +105,7 @@ class SphereELMClassifier(LayeredClassifier):
         input_bits: int | str = AUTO,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -120,6 +123,7 @@ class SphereELMClassifier(LayeredClassifier):
         self.input_bits = input_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state

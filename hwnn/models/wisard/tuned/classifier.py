@@ -38,6 +38,8 @@ class TunedWiSARDClassifier(NetworkClassifier):
     input_bits : int or "auto", default="auto"
         Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
         features exact, and at least 8 if any feature is scaled.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the training rows.
     categorical_features : list of column names or positions, or None, default=None
@@ -66,6 +68,7 @@ class TunedWiSARDClassifier(NetworkClassifier):
         image_shape: Any = None,
         augment: bool = True,
         input_bits: int | str = AUTO,
+        input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -77,6 +80,7 @@ class TunedWiSARDClassifier(NetworkClassifier):
         self.image_shape = image_shape
         self.augment = augment
         self.input_bits = input_bits
+        self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state
