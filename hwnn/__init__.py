@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from hwnn.cache_folders import move_unwritable_caches
+
 __version__ = "0.1.0"
+
+move_unwritable_caches()  # before numba or any tool looks for its own
 
 # Resolved on first use, so that `hwnn build` never pays for scikit-learn.
 _HOMES = {

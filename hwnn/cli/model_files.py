@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import hwnn
 from hwnn.errors import InputError
+from hwnn.outputs import check_model_path
 
 if TYPE_CHECKING:
     from hwnn.data import Schema
@@ -17,13 +18,9 @@ LAYOUT = "file_layout_"  # the fitted attribute that says where the training fil
 
 def check_writable(path: Path, inputs: Iterable[str | Path | None]) -> None:
     """Fail now, and not after a long training."""
-    if os.path.exists(path) and not path.is_file():
-        raise InputError(f"Cannot write the model to {path}: it is not a file. Name a file.")
-    if path.exists() and any(p and os.path.exists(p) and path.samefile(p) for p in inputs):
+    if path.is_file() and any(p and os.path.exists(p) and path.samefile(p) for p in inputs):
         raise InputError(f"The model would overwrite the input {path}. Name another file.")
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write the model to {path}: {folder} is not a writable folder.")
+    check_model_path(path)
 
 
 def read_trained(path: Path) -> "StoredModel":

@@ -1,16 +1,40 @@
 """hwnn verify"""
 
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.output import compiling_announced, print_json
 from hwnn.cli.rows import rows_for_build
-from hwnn.errors import CheckFailed
+from hwnn.errors import CheckFailed, InputError
+
+
+class VerifyCommand(TyperCommand):
+    """Withdraws the last JUnit report when the command line itself is wrong."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from hwnn.verify.junit import withdraw_report
+
+        words = [part for word in args for part in _split_flag(word)]
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if getattr(error, "exit_code", 1):  # --help ends with 0
+                for path in (value for flag, value in pairwise(words) if flag == "--junit"):
+                    with suppress(InputError):  # no report, so nothing to withdraw
+                        withdraw_report(Path(path), "usage", str(error))
+            raise
+
+
+def _split_flag(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith("--") else [word]
 
 
 def verify(
@@ -29,14 +53,19 @@ def verify(
     as_json: shared.Json = False,
 ) -> None:
     """Simulate a build, and compare it with the model bit for bit."""
-    from hwnn.data import Options
+    from hwnn.verify.junit import with_junit
 
-    build = hwnn.Build(folder)
-    options = Options(label or (), ignore or (), header=header, decimal=decimal)
-    X = None if data is None else rows_for_build(data, build, options).X
-    try:
+    def check() -> Any:
+        from hwnn.data import Options
+
+        build = hwnn.Build(folder)
+        options = Options(label or (), ignore or (), header=header, decimal=decimal)
+        X = None if data is None else rows_for_build(data, build, options).X
         with compiling_announced():
-            result = build.verify(X, simulator=simulator, rows=rows, waves=waves, junit=junit)
+            return build.verify(X, simulator=simulator, rows=rows, waves=waves)
+
+    try:
+        result = with_junit(check, folder.absolute().name, junit) if junit else check()
     except CheckFailed as error:
         if as_json:
             print_json({"passed": False, "error": str(error)})

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import logging
 import os
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -15,14 +16,24 @@ from hwnn.models.wisard.classifier import WiSARDClassifier
 from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
 from hwnn.network.ram.tables import SparseTables, counter_type
 
+log = logging.getLogger(__name__)
+
 _RECORD = np.dtype([("address", "<u8"), ("count", "<i4")])
 _DATA_SUFFIX = ".wdpkg"
 
 
-def import_wisardpkg(path: str | os.PathLike[str]) -> WiSARDClassifier:
-    """A fitted classifier whose features are wisardpkg's input bits and whose labels are texts."""
+def import_wisardpkg(
+    path: str | os.PathLike[str], *, balanced: bool | None = None
+) -> WiSARDClassifier:
+    """A fitted classifier whose features are wisardpkg's input bits and whose labels are texts.
+
+    wisardpkg 2.0 leaves `balanced` out of its export. Without it here or as a key of the file,
+    the model is unbalanced, as it is when wisardpkg itself loads that file.
+    """
     try:
-        network = _network(json.loads(_read(Path(path))), Path(path).parent)
+        export = json.loads(_read(Path(path)))
+        balanced = export.get("balanced") if balanced is None else balanced
+        network = _network(export, Path(path).parent, bool(balanced))
     except InputError as error:
         raise InputError(f"Cannot import {path}. {error}") from None
     except OSError as error:
@@ -32,7 +43,7 @@ def import_wisardpkg(path: str | os.PathLike[str]) -> WiSARDClassifier:
             f"{path} is not a whole wisardpkg model ({type(e).__name__}: {e}). "
             "Export it with the trained model's json() method."
         ) from None
-    model = WiSARDClassifier(
+    model: Any = WiSARDClassifier(
         network.tuple_size,
         1,
         mapping="per_class",
@@ -40,6 +51,13 @@ def import_wisardpkg(path: str | os.PathLike[str]) -> WiSARDClassifier:
         counter_bits=network.counter_bits,
     )
     model.classes_, model.network_ = np.array(network.classes, dtype=object), network
+    model.wisardpkg_ = {"ignoreZero": bool(export.get("ignoreZero")), "balanced": bool(balanced)}
+    if balanced is None and "classificationMethod" in export:
+        log.warning(
+            "wisardpkg 2.0 does not export `balanced`, so %s was read as unbalanced. "
+            "If it was trained with balanced=True, pass --balanced.",
+            path,
+        )
     return model
 
 
@@ -62,7 +80,7 @@ def _bleaching(export: dict[str, Any]) -> Bleaching:
     return Bleaching(1, bool(rule["bleachingActivated"]), stop_score=1, empty_round_stands=True)
 
 
-def _network(export: dict[str, Any], folder: Path) -> RamNetwork:
+def _network(export: dict[str, Any], folder: Path, balanced: bool) -> RamNetwork:
     bleaching = _bleaching(export)
     # wisardpkg's last class wins ties and hwnn's first, so the order is reversed.
     labels = sorted(export["classes"], key=str.encode, reverse=True)
@@ -72,9 +90,13 @@ def _network(export: dict[str, Any], folder: Path) -> RamNetwork:
     tuples, owners, rams = [], [], []
     for owner, label in enumerate(labels):
         discriminator = export["classes"][label]
+        share = _share(export["classes"], label) if balanced else 1
         texts = _data(discriminator["data"], folder).split(".")
         for inputs, text in zip(discriminator["mapping"], texts, strict=True):
             records = np.frombuffer(base64.b64decode(text, validate=True), _RECORD)
+            if balanced:
+                records = records.copy()
+                records["count"] = records["count"].astype(np.float32) * share
             records = np.sort(records[records["count"] > 0], order="address")
             rams.append(records[records["address"] != 0] if export.get("ignoreZero") else records)
             tuples.append(inputs)
@@ -103,6 +125,12 @@ def _network(export: dict[str, Any], folder: Path) -> RamNetwork:
         counter_bits,
         bleaching,
     )
+
+
+def _share(classes: dict[str, Any], label: str) -> np.float32:
+    """A class's share of the training rows. `balanced` scales its counters by this, in float32."""
+    total = sum(discriminator["count"] for discriminator in classes.values())
+    return np.float32(classes[label]["count"]) / np.float32(total) if total else np.float32(1)
 
 
 def _data(data: str, folder: Path) -> str:

@@ -1,6 +1,5 @@
 """Find outside tools and run them, with progress, kept logs and a cache keyed by content."""
 
-import hashlib
 import json
 import logging
 import os
@@ -14,13 +13,12 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-import platformdirs
-
+from hwnn.cache_folders import cache_dir as cache_dir
 from hwnn.errors import CheckFailed, InputError
+from hwnn.toolchain.cache import CacheEntry
 
 log = logging.getLogger(__name__)
 
-CACHED_RUNS = 200  # the least recently used beyond these are deleted
 PROGRESS_SECONDS = 30
 
 # A tool's pip package and its command there. These are preferred to whatever is on PATH, so that
@@ -39,6 +37,8 @@ _PATH_TOOLS = ("vivado", "openFPGALoader")
 
 @dataclass(frozen=True)
 class Tool:
+    """An outside program, and the command that starts it."""
+
     name: str
     command: tuple[str, ...]
     version: str  # of its pip package; for a program on PATH, whatever changes when it is replaced
@@ -50,10 +50,6 @@ class ToolFailed(CheckFailed):
     def __init__(self, message: str, output: str = "") -> None:
         super().__init__(message)
         self.output = output
-
-
-def cache_dir() -> Path:
-    return Path(os.environ.get("HWNN_CACHE_DIR") or platformdirs.user_cache_dir("hwnn")).absolute()
 
 
 def find_tool(name: str) -> Tool:
@@ -88,13 +84,12 @@ def run_cached(
     meets a script's quoting rules. What each prints is kept as `logs`/`job`-TOOL.log.
     """
     tools = [find_tool(command[0]) for command in commands]
-    digests = {name: hashlib.sha256(data).hexdigest() for name, data in inputs.items()}
-    recipe = json.dumps([digests, commands, outputs, [t.version for t in tools]], sort_keys=True)
-    entry = cache_dir() / "runs" / hashlib.sha256(recipe.encode()).hexdigest()
+    recipe = json.dumps([sorted(inputs), commands, outputs, [tool.version for tool in tools]])
+    entry = CacheEntry(recipe.encode(), *(inputs[name] for name in sorted(inputs)))
     log_files = {f"{tool.name}.log": logs / f"{job}-{tool.name}.log" for tool in tools}
     logs.mkdir(exist_ok=True)
 
-    if (kept := _recall(entry, [*outputs, *log_files])) is not None:
+    if (kept := entry.read([*outputs, *log_files])) is not None:
         log.info("Reusing the cached %s of the same sources.", job)
         for name, path in log_files.items():
             path.write_bytes(kept.pop(name))
@@ -114,7 +109,7 @@ def run_cached(
         if missing := [name for name in outputs if not (work / name).is_file()]:
             raise CheckFailed(f"The {job} left no {missing[0]}. The logs are in {logs}.")
         results = {name: (work / name).read_bytes() for name in outputs}
-    _remember(entry, results | {name: path.read_bytes() for name, path in log_files.items()})
+    entry.write(results | {name: path.read_bytes() for name, path in log_files.items()})
     return results
 
 
@@ -172,31 +167,3 @@ def _wait_with_progress(process: "subprocess.Popen[bytes]", tool: Tool, log_file
         elif pause == PROGRESS_SECONDS:
             log.info("%s has run for %.0f s; see %s", tool.name, time.monotonic() - start, log_file)
         pause = PROGRESS_SECONDS
-
-
-def _recall(entry: Path, names: Sequence[str]) -> dict[str, bytes] | None:
-    try:
-        files = {name: (entry / name).read_bytes() for name in names}
-        if (entry / "digest").read_bytes() != _digest(files):
-            return None
-        entry.touch()
-    except OSError:
-        return None
-    return files
-
-
-def _remember(entry: Path, files: Mapping[str, bytes]) -> None:
-    """The digest makes a half-written or damaged entry a miss, never a wrong result."""
-    try:
-        for name, data in {**files, "digest": _digest(files)}.items():
-            (entry / name).parent.mkdir(parents=True, exist_ok=True)
-            (entry / name).write_bytes(data)
-        runs = sorted(entry.parent.glob("[0-9a-f]" * 64), key=lambda run: run.stat().st_mtime)
-        for old in runs[:-CACHED_RUNS]:
-            shutil.rmtree(old, ignore_errors=True)
-    except OSError as error:
-        log.info("The result was not cached: %s", error)
-
-
-def _digest(files: Mapping[str, bytes]) -> bytes:
-    return b"".join(hashlib.sha256(files[name]).digest() for name in sorted(files))

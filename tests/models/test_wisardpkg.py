@@ -67,3 +67,16 @@ def test_data_files_are_found_beside_the_json_and_training_goes_on(tmp_path):
 def test_refusals_name_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         imported(tmp_path, content)
+
+
+def test_balanced_scales_each_class_by_its_share_of_the_rows(tmp_path, caplog):
+    content = export(classificationMethod={"params": {"bleachingActivated": True}})
+    content["classes"]["10"]["count"], content["classes"]["2"]["count"] = 1, 9
+    assert imported(tmp_path, content).scores([[0, 1, 0]]).tolist() == [[1, 0]]
+    assert "--balanced" in caplog.text
+    # 5 and 2 become 0 at a tenth; 2 becomes 1 and 1 becomes 0 at nine tenths.
+    for model in (
+        import_wisardpkg(tmp_path / "model.json", balanced=True),
+        imported(tmp_path, content | {"balanced": True}),
+    ):
+        assert model.scores([[1, 1, 1]]).tolist() == [[1, 0]]
