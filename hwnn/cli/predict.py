@@ -9,7 +9,7 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.model_files import answers_of, read_trained, schema_of
 from hwnn.cli.output import compiling_announced, print_json, print_lines
-from hwnn.cli.rows import rows_for
+from hwnn.cli.rows import report_clipping, rows_for
 
 
 def predict(
@@ -33,6 +33,7 @@ def predict(
     stored = read_trained(model)
     options = Options(label or (), ignore or (), header=header, decimal=decimal)
     table = rows_for(data, schema_of(stored), options)
+    clipped = report_clipping(table, table.schema.coder)
     with compiling_announced():
         if port is None:
             answers = answers_of(stored, model, table.X)
@@ -40,7 +41,9 @@ def predict(
             with hwnn.connect(stored.network or model, port, baud=baud) as board:
                 answers = board.predict(table.X)
     if as_json:
-        print_json({"predictions": answers, "missing_cells": table.missing_cells})
+        print_json(
+            {"predictions": answers, "missing_cells": table.missing_cells, "clipped": clipped}
+        )
     else:
         print_lines(_lines(answers))
 

@@ -26,7 +26,26 @@ def rows_for_build(source: str, build: Any, options: "Options") -> "Table":
 
     network = build.network
     schema = Schema.of(network.coder, network.classes, build.report.get("file_layout"))
-    return rows_for(source, schema, options)
+    table = rows_for(source, schema, options)
+    report_clipping(table, network.coder)
+    return table
+
+
+def report_clipping(table: "Table", coder: Any) -> dict[str, int]:
+    """Name the columns with cells beyond the range of their codes, and give each one's count."""
+    from hwnn.data.table import counted
+
+    counts = coder.clipped(table.X)
+    worst = sorted(counts.nonzero()[0].tolist(), key=lambda feature: -counts[feature])
+    names = {feature: coder.names[feature] if coder.names else feature for feature in worst}
+    if worst:
+        listed = ", ".join(f"{counts[j]:,} in feature {names[j]!r}" for j in worst[:5])
+        more = f", and some in {counted(len(worst) - 5, 'more feature')}" * (len(worst) > 5)
+        notice(
+            f"{table.source}: Clipped to the training range, of {counted(len(table), 'row')}: "
+            f"{listed}{more}."
+        )
+    return {str(names[feature]): int(counts[feature]) for feature in worst}
 
 
 def rows_to_learn(source: str, stored: "StoredModel", options: "Options") -> "Table":

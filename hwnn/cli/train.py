@@ -17,6 +17,7 @@ from hwnn.cli.model_files import LAYOUT, check_writable
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
 from hwnn.cli.rows import rows_for
+from hwnn.cli.scoring import print_score, scores_on
 from hwnn.cli.settings import make_estimator, parse_settings
 from hwnn.errors import InputError
 
@@ -70,7 +71,7 @@ def train(
 
     `hwnn train KIND --help` lists the parameters of that kind.
     """
-    from hwnn.data import Options, read_training, score
+    from hwnn.data import Options, read_training
     from hwnn.models.kinds import KINDS, estimator_path
 
     parameters = parse_settings(settings or [])
@@ -103,13 +104,9 @@ def train(
         setattr(model, LAYOUT, table.schema.layout)
         hwnn.save(model, out)
         if test_table is not None:
-            scores = {"rows": len(test_table), **score(test_table, model.predict(test_table.X))}
-            result |= {f"test_{name}": value for name, value in scores.items()}
+            result |= scores_on(test_table, model, table)
     if as_json:
         print_json(result)
         return
     print(f"Trained {kind} in {result['train_seconds']:.2f} s and saved it as {out}")
-    if test_table is not None and regression:
-        print(f"Test RMSE: {result['test_rmse']:.6g} on {len(test_table):,} rows")
-    elif test_table is not None:
-        print(f"Test accuracy: {result['test_accuracy']:.2%} on {len(test_table):,} rows")
+    print_score(result)

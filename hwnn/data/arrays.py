@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,10 @@ MAX_COLUMNS = 1 << 20
 
 
 def sheet_of(x: np.ndarray, y: np.ndarray | None) -> Sheet:
-    """Images become rows, line after line."""
+    """Images become rows line after line, and windows step after step."""
     if x.ndim == 0 or not x.size:
         raise InputError("It has no data rows.")
+    row_shape = x.shape[1:] if x.ndim > 2 else ()
     x = x.reshape(len(x), -1)
     _check_width(x.shape[1])
     labels: list[np.ndarray] = []
@@ -35,7 +37,16 @@ def sheet_of(x: np.ndarray, y: np.ndarray | None) -> Sheet:
         columns,
         labels=list(range(x.shape[1], len(columns))) or None,
         matrix=x if x.dtype.kind in "biuf" else None,
+        only_features=True,
+        row_shape=row_shape,
     )
+
+
+def table_sheet(table: np.ndarray) -> Sheet:
+    """An array that may hold its own label, as a file with no header does."""
+    sheet = sheet_of(table, None)
+    sheet.only_features = False
+    return sheet
 
 
 def _check_width(width: int) -> None:
@@ -43,32 +54,41 @@ def _check_width(width: int) -> None:
         raise InputError(f"Its {width:,} columns are past the limit of {MAX_COLUMNS:,}.")
 
 
+def named_sheet(
+    arrays: Mapping[str, np.ndarray],
+    training: bool,
+    make: Callable[[np.ndarray, np.ndarray | None], Sheet] = sheet_of,
+) -> Sheet:
+    """The pair of x and y that suits the use: the training pair, or else the test pair."""
+    keys = {key.lower(): key for key in arrays}
+    order = ("_train", "") if training else ("_test", "", "_train")
+    part = next((part for part in order if f"x{part}" in keys), None)
+    if part is None or (training and f"y{part}" not in keys):
+        raise InputError(
+            f"It holds the arrays {some(arrays)}. Name them x and y, "
+            "or x_train, y_train, x_test and y_test."
+        )
+    sheet = make(arrays[keys[f"x{part}"]], arrays[keys[f"y{part}"]] if f"y{part}" in keys else None)
+    sheet.holds_test_rows = training and "x_test" in keys
+    if part == "_train" and not training:
+        sheet.notes.append("It has no x_test, so these are its training rows.")
+    return sheet
+
+
 def read_npz(data: bytes, training: bool) -> Sheet:
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        keys = {key.lower(): key for key in archive.files}
-        order = ("_train", "") if training else ("_test", "", "_train")
-        part = next((part for part in order if f"x{part}" in keys), None)
-        if part is None or (training and f"y{part}" not in keys):
-            raise InputError(
-                f"It holds the arrays {some(archive.files)}. Name them x and y, "
-                "or x_train, y_train, x_test and y_test."
-            )
         try:
-            y = archive[keys[f"y{part}"]] if f"y{part}" in keys else None
-            sheet = sheet_of(archive[keys[f"x{part}"]], y)
+            return named_sheet(archive, training)
         except ValueError as error:
             if "allow_pickle" not in str(error):
                 raise
             raise InputError(
                 "It holds pickled objects, which could run code. Save them with .astype(str)."
             ) from None
-    if part == "_train" and not training:
-        sheet.notes.append("It has no x_test, so these are its training rows.")
-    return sheet
 
 
 def read_npy(data: bytes) -> Sheet:
-    return sheet_of(np.load(io.BytesIO(data), allow_pickle=False), None)
+    return table_sheet(np.load(io.BytesIO(data), allow_pickle=False))
 
 
 def read_idx(data: bytes, path: Path, training: bool) -> Sheet:

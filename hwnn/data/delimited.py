@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hwnn.data import cells, preamble
+from hwnn.data.header import is_header
 from hwnn.data.sheet import Sheet, Text, column_of, tidy
 from hwnn.data.table import Options, Schema, counted, some
 from hwnn.errors import InputError
@@ -94,7 +95,9 @@ def read_delimited(
 
     names = None
     top = _header_cells(head[0], head[1:], width)
-    if preamble.is_header([top, *head[1:]], schema) if options.header is None else options.header:
+    below = starts[0] if skipped else 0  # the line after all that is no data
+    if _has_header([top, *head[1:]], text, schema) if options.header is None else options.header:
+        below = starts[0] + 1 + sum(name.count("\n") for name in top)
         names, starts, head = top, starts[1:], head[1:]
         if not any(map(any, head)):
             return Sheet([])
@@ -107,17 +110,45 @@ def read_delimited(
         if any(map(cells.is_number, names)) or (only_words and len(head) < 20):
             notes.append("Took its first row for names; if it is data, pass --no-header.")
         if preamble.is_units(head):
-            starts, head = starts[1:], head[1:]
+            below, starts, head = starts[0] + 1, starts[1:], head[1:]
             notes.append("Skipped the row of units below its header.")
     sample = [cell for row in head for cell in row]
     decimal = options.decimal or cells.decimal_mark(dict.fromkeys(sample))
-    sheet = _body(lines, starts[0], head, width, decimal)
+    if width == 1 and schema:
+        sheet = Sheet([_lone_column(lines, below)], decimal=decimal)
+    else:
+        sheet = _body(lines, starts[0], head, width, decimal)
     if decimal is None and lines.separator == ";":
         _check_points(sheet)
     sheet.names, sheet.notes = names, notes + sheet.notes
     if names == [str(place) for place in range(width)]:
         sheet.names = None
     return sheet
+
+
+def _has_header(rows: list[list[str]], text: str, schema: Schema | None) -> bool:
+    def recurs(word: str) -> bool:
+        cell = rf'(?m){re.escape(word)}(?<![^\s,;|"]{re.escape(word)})(?![^\s,;|"])'
+        return len(list(islice(re.finditer(cell, text), 2))) > 1
+
+    if (verdict := is_header(rows, schema, recurs)) is None:
+        raise InputError(
+            f"Its first row ({some(rows[0])}) is unlike the rows below, but may be data. "
+            "Say which it is: --header or --no-header."
+        )
+    return verdict
+
+
+def _lone_column(lines: _Lines, start: int) -> Text:
+    """In a file of one column, a blank line among the rows is a row whose cell is empty."""
+    lines.check_widths(start, 1)
+    rows = [row for _, row in lines.rows(start)]
+    while rows and not rows[-1]:
+        rows.pop()
+    filled = [place for place, row in enumerate(rows) if row]
+    if len(filled) > 3 and set(np.diff(filled)) == {2}:  # only double spacing
+        rows = list(filter(None, rows))
+    return Text.of(np.array([row[0] if row else "" for row in rows], object))
 
 
 def _sniff(text: str) -> str:

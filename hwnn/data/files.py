@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,6 +10,14 @@ from hwnn.errors import InputError
 
 MAX_GZIP_BYTES = 1 << 29  # gzip's size is known only by unpacking, which takes time
 MAX_UNPACKED_BYTES = 1 << 31  # for formats that state their size
+_POINTERS = {
+    re.compile(rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/"): (
+        "It is a Git LFS pointer, and not the data. Fetch that with `git lfs pull`."
+    ),
+    re.compile(rb"(\.\./)*(\.git)?/annex/objects/\S+\s*$"): (
+        "It is a git-annex pointer, and not the data. Fetch that with `git annex get`."
+    ),
+}
 _CHUNK = 1 << 20
 _KEPT_UNMEASURED = 1 << 26
 
@@ -23,7 +32,11 @@ def check_size(size: int, limit: int = MAX_UNPACKED_BYTES) -> None:
 
 def read_bytes(path: Path) -> bytes:
     data = path.read_bytes()
-    return _gunzip(data) if data.startswith(b"\x1f\x8b") else data
+    data = _gunzip(data) if data.startswith(b"\x1f\x8b") else data
+    for pointer, refusal in _POINTERS.items():
+        if pointer.match(data):
+            raise InputError(refusal)
+    return data
 
 
 def _gunzip(packed: bytes) -> bytes:
@@ -57,7 +70,7 @@ def decode(data: bytes, notes: list[str]) -> str:
         notes.append(f"It is not UTF-8, and was read as {encoding}.")
     if "\0" in text:
         raise InputError(
-            "It holds zero bytes, so it is not text, and it is not xlsx, Parquet, .npz or IDX "
-            "either. Save it as UTF-8 CSV."
+            "It holds zero bytes, so it is not text, and it is not xlsx, Parquet, .npz, .mat or "
+            "IDX either. Save it as UTF-8 CSV."
         )
     return text

@@ -1,20 +1,14 @@
-"""Formats with typed columns: xlsx, Parquet, ARFF and KEEL."""
+"""Formats with typed columns: xlsx and Parquet."""
 
 import csv
 import io
-import re
 import warnings
-
-import numpy as np
 
 from hwnn.data import cells, files
 from hwnn.data.delimited import read_delimited
-from hwnn.data.sheet import Column, Sheet, Text
+from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema, some
 from hwnn.errors import InputError
-
-_ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)[ \t]*(.*)$""")
-_KEEL_ROLES = re.compile(r"(?im)^[ \t]*@(input|output)s?\b(.*)$")
 
 
 def read_xlsx(data: bytes, options: Options, schema: Schema | None) -> Sheet:
@@ -45,8 +39,11 @@ def read_xlsx(data: bytes, options: Options, schema: Schema | None) -> Sheet:
 
 
 def read_parquet(data: bytes) -> Sheet:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ImportError:
+        raise InputError("It is Parquet, which needs pyarrow. Run: pip install pyarrow") from None
 
     file = pq.ParquetFile(pa.BufferReader(data))
     meta, fields = file.metadata, list(file.schema_arrow)
@@ -60,39 +57,3 @@ def read_parquet(data: bytes) -> Sheet:
     declared = {field.name for field in fields if pa.types.is_dictionary(field.type)}
     nominal = frozenset(j for j, name in enumerate(frame.columns) if name in declared)
     return Sheet.of_frame(frame, nominal=nominal)
-
-
-def read_arff(text: str) -> Sheet:
-    import arff
-
-    parts = re.split(r"(?im)^[ \t]*@data\b.*$", re.sub(r"\r\n?", "\n", text), maxsplit=1)
-    if len(parts) < 2:
-        raise InputError("It starts as ARFF, but has no @data line.")
-    head, body = parts
-    roles = {
-        role.lower(): [name.strip(" \t'\"") for name in names.split(",")]
-        for role, names in _KEEL_ROLES.findall(head)
-    }
-    head = _ATTRIBUTE.sub(_plain_attribute, _KEEL_ROLES.sub("", head))
-    head = re.sub(r"(?im)^[ \t]*@relation.*$", "@relation data", head)
-    files.check_size(body.count("\n") * len(_ATTRIBUTE.findall(head)) * 8)  # rows may be sparse
-    try:
-        content = arff.loads(f"{head}@data{body.replace('<null>', '?')}")
-    except arff.ArffException as error:
-        raise InputError(f"It is not valid ARFF. {error}") from None
-    names = [name for name, _ in content["attributes"]]
-    kinds = [kind for _, kind in content["attributes"]]
-    values = np.array(content["data"], object).reshape(-1, len(names))
-    columns: list[Column] = [
-        column.astype(np.float64) if kind == "NUMERIC" else Text.of(column)
-        for kind, column in zip(kinds, values.T, strict=True)
-    ]
-    nominal = frozenset(j for j, kind in enumerate(kinds) if isinstance(kind, list))
-    labels = [j for j, name in enumerate(names) if name in roles.get("output", ())]
-    return Sheet(columns, names, labels or None, nominal)
-
-
-def _plain_attribute(match: re.Match[str]) -> str:
-    """Drop what liac-arff lacks: KEEL's ranges, and dates. Its integers would cut fractions."""
-    kind = re.sub(r"(?i)^(real|integer|numeric).*", "numeric", match[2])
-    return f"@attribute {match[1]} {re.sub(r'(?i)^date.*', 'string', kind)}"

@@ -16,19 +16,24 @@ from hwnn.errors import InputError
 _PLAIN_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)([.,]0+)?|-?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
 
 
-def label_column(sheet: Sheet, places: list[int]) -> tuple[Text, np.ndarray]:
-    """The labels as typed, and the rows that have one."""
+def label_column(
+    sheet: Sheet, places: list[int], classes: Sequence[str] = ()
+) -> tuple[Text, np.ndarray]:
+    """The labels as typed, and the rows that have one. `classes` are a trained model's."""
     if len(places) > 1:
         hot = np.column_stack([cells.parse_numbers(sheet, place)[0] for place in places])
         if not (np.isin(hot, (0, 1)).all() and (hot.sum(axis=1) == 1).all()):
-            raise InputError("It has several label columns. Choose one, or pass --regression.")
+            raise InputError(
+                f"It has {len(places)} label columns, and a model gives one class. Choose one with "
+                f"--label (such as --label {places[0]}), or pass --regression."
+            )
         sheet.notes.append("Its labels are one-hot: a class is the position of the 1.")
         return Text.of(hot.argmax(axis=1)), np.ones(sheet.rows, bool)
     (text,) = sheet.texts(places)
     # NA is a missing label among numbers, as R writes it, and a class among words.
     numeric = all(cells.is_number(cell) for cell in set(text.values) - cells.MISSING)
     blank = cells.MISSING if numeric and set(text.values) - cells.MISSING else cells.BLANK
-    return text, ~text.where(blank.__contains__)
+    return text, ~text.where(blank.difference(classes).__contains__)
 
 
 def class_labels(text: Text, title: str, notes: list[str]) -> np.ndarray:

@@ -26,10 +26,13 @@ def read_rows(
         chosen = [sheet.find(column, "--label") for column in options.label]
         ignored = {sheet.find(column, "--ignore") for column in options.ignore}
         match = _by_name if sheet.names and schema.names else _by_position
-        places, label_places = match(sheet, schema, chosen or sheet.labels or [], ignored)
-        # Arrays can have no header, so they would have no way out of a wrong refusal.
-        if match is _by_position and schema.classes and not label_places and sheet.matrix is None:
-            stray_label.check_ends(sheet, schema, places)
+        _check_row_shape(sheet, schema)
+        declared = sheet.labels or []
+        if set(trained := schema.layout.get("labels", [])) < set(declared) and trained:
+            declared = trained  # training chose among the file's several labels
+        places, label_places = match(sheet, schema, chosen or declared, ignored)
+        if match is _by_position and not label_places and not sheet.only_features:
+            stray_label.check(sheet, schema, places)
 
         y, rows = _labels(sheet, schema, label_places) if labelled else (None, slice(None))
         whole = sheet.matrix is not None and places == list(range(sheet.matrix.shape[1]))
@@ -46,6 +49,17 @@ def read_rows(
         )
     label = ", ".join(map(sheet.title, label_places)) or None
     return Table(source, X, y, schema, label, missing, tuple(sheet.notes))
+
+
+def _check_row_shape(sheet: Sheet, schema: Schema) -> None:
+    """A window with its axes swapped has as many values, each in a wrong place."""
+    shapes = sheet.row_shape, tuple(schema.layout.get("row_shape", ()))
+    found, trained = ([size for size in shape if size > 1] for shape in shapes)
+    if all(shapes) and found != trained:
+        raise InputError(
+            f"Its rows have the shape {shapes[0]}, but the model's had {shapes[1]}. "
+            "Give the same steps and channels, in that order."
+        )
 
 
 def _by_name(
@@ -147,7 +161,11 @@ def _holds_classes(sheet: Sheet, schema: Schema, place: int) -> bool:
 def _labels(sheet: Sheet, schema: Schema, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
     if not places:
         raise InputError("It has no label column to score against. Add one.")
-    text, given = (labels.label_column if schema.classes else labels.targets)(sheet, places)
+    text, given = (
+        labels.label_column(sheet, places, schema.classes)
+        if schema.classes
+        else labels.targets(sheet, places)
+    )
     if not given.any():
         raise InputError(f"The label, {sheet.title(places[0])}, is empty: nothing can be scored.")
     outputs = len(schema.layout.get("labels", places))

@@ -1,16 +1,13 @@
-"""Find where a text table starts: past its titles, and with or without a header."""
+"""Find where a text table starts, past its titles, and its row of units."""
 
 import re
 from collections import Counter
-from itertools import pairwise
 
-from hwnn.data.cells import MISSING, is_number, is_word, number
-from hwnn.data.sheet import name_key
+from hwnn.data.cells import is_number, is_word
+from hwnn.data.header import Row, is_header
 from hwnn.data.table import Schema
 
-Row = list[str]
 COMMENT_MARKS = ("#", "%", "|", "//")
-_VOTING_COLUMNS = 64
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -44,7 +41,7 @@ def count_titles(rows: list[Row], width: int, spaced: bool, schema: Schema | Non
 
 
 def _starts_anew(below: list[Row], table: list[Row], schema: Schema | None) -> bool:
-    return not any(below[0]) or is_header(table, schema)
+    return not any(below[0]) or bool(is_header(table, schema))
 
 
 def is_units(rows: list[Row]) -> bool:
@@ -57,47 +54,3 @@ def is_units(rows: list[Row]) -> bool:
         if not (unit or re.fullmatch(r"-?|[(\[]\D*[)\]]", top)):
             return False
     return 2 * sum(map(bool, rows[0])) >= sum(map(is_number, body[0])) > 0
-
-
-def is_header(rows: list[Row], schema: Schema | None) -> bool:
-    """Whether the first row names the columns, judged by the model and by the rows below."""
-    first = rows[0]
-    if schema and schema.names:
-        keys = set(map(name_key, schema.names))
-        if 2 * len(keys & set(map(name_key, first))) > len(keys):
-            return True
-    known = set(schema.classes).union(*schema.categories.values()) if schema else set()
-    words = set(filter(is_word, first))
-    if words and words <= known:
-        return False
-    body = [row for row in rows[1:] if len(row) == len(first) and any(row)]
-    if not body:
-        return bool(words) and not any(map(is_number, first)) and not (schema and schema.categories)
-
-    words_over_numbers, numerals, repeated, novel = 0, [], 0, 0
-    places = range(len(first))
-    for place in sorted({*places[:_VOTING_COLUMNS], places[-1]}):
-        top, cells = first[place], [row[place] for row in body if row[place] not in MISSING]
-        if top in MISSING or not cells:
-            continue
-        if 2 * sum(map(is_number, cells[:20])) > len(cells[:20]):
-            words_over_numbers += is_word(top) and top not in cells
-            numerals += [number(top) or 0.0] * is_number(top)
-        elif top in cells:
-            repeated += 1
-        else:
-            novel += 2 * len(set(cells)) <= len(cells)
-    if words_over_numbers > len(numerals) + repeated:
-        return True
-    if not numerals:
-        # Only text: a header has no gaps, and its names differ from the cells below.
-        gaps = "?" in first or "" in first[1:-1] or not words
-        familiar = not known.isdisjoint(first) and not words_over_numbers
-        return not gaps and not familiar and 4 * repeated <= novel
-    # Numbers can be names too: positions, years, wavelengths.
-    if repeated or not all(a < b for a, b in pairwise(numerals)):
-        return False
-    counting = numerals[:_VOTING_COLUMNS] == list(range(len(numerals)))[:_VOTING_COLUMNS]
-    if counting and len(numerals) >= (2 if words_over_numbers or novel else 4):
-        return not schema or len(body) > 1 or bool(words_over_numbers)
-    return words_over_numbers > 0 or (novel > 0 and len(numerals) > 4)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hwnn.data import arrays, files
 from hwnn.data.sheet import Sheet
 from hwnn.errors import InputError
 
@@ -22,11 +23,20 @@ def read_openml(name: str) -> Sheet:
 
     which = {"data_id": int(name)} if name.isdecimal() else {"name": name}
     try:
-        return _sheet(datasets.fetch_openml(**which, as_frame=True))
+        bunch = datasets.fetch_openml(**which, as_frame="auto")
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot fetch it ({error}). Check the name and the network, or give its ARFF file."
         ) from None
+    return _sparse_sheet(bunch) if bunch.frame is None else _sheet(bunch)
+
+
+def _sparse_sheet(bunch: Any) -> Sheet:
+    """A sparse set comes as a matrix, in which a nominal value is its index."""
+    files.check_size(bunch.data.shape[0] * bunch.data.shape[1] * 8)
+    if bunch.target is None:
+        return arrays.table_sheet(bunch.data.toarray())
+    return arrays.sheet_of(bunch.data.toarray(), bunch.target)
 
 
 def _sheet(bunch: Any) -> Sheet:

@@ -70,11 +70,17 @@ def name_key(name: str) -> str:
 
 @dataclass(eq=False)
 class Sheet:
+    """A file's columns, and all that its format declares about them."""
+
     columns: list[Column]
     names: list[str] | None = None
     labels: list[int] | None = None  # the label columns, in formats that mark them
     nominal: frozenset[int] = frozenset()  # the columns that the format declares categorical
+    unused: frozenset[int] = frozenset()  # those that it declares neither input nor output
     matrix: np.ndarray | None = None  # the features, in formats that hold them as one array
+    only_features: bool = False  # whether the format says that `matrix` holds no label
+    row_shape: tuple[int, ...] = ()  # of a window or an image, before it was flattened
+    holds_test_rows: bool = False  # beside these, its training rows
     decimal: str | None = "."  # None where no cell shows which mark the file uses
     first_index: int = 1  # LIBSVM's number for the first feature
     as_typed: Callable[[list[int]], list[Text]] | None = None  # reads columns again as text

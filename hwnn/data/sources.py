@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hwnn.data import arrays, files, formats, published
+from hwnn.data import arrays, attributes, files, formats, matlab, published, series
 from hwnn.data.delimited import read_delimited
 from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema
 from hwnn.errors import InputError
 
 _ARFF = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*+@relation", re.IGNORECASE)
+_TS = re.compile(
+    r"(?:\s*+[#%][^\r\n]*+)*+\s*+@(?:problemName|timeStamps|missing|univariate|dimensions?"
+    r"|equalLength|seriesLength|classLabel|targetLabel)[ \t]",
+    re.IGNORECASE,
+)
 _PAIRS = r"(?:[ \t]*+\b(?:qid|\d++):[-+.\deE]++)"
 _LIBSVM = re.compile(
     # Comments and rows with no features, and then a row with some.
@@ -51,27 +56,32 @@ def _read(source: str, options: Options, schema: Schema | None) -> Sheet:
         return published.read_bundled(source.partition(":")[2])
     if source.startswith("openml:"):
         return published.read_openml(source.partition(":")[2])
+    training = schema is None or options.training
     data = files.read_bytes(Path(source))
     if data.startswith(b"PK\x03\x04"):
         members = files.zip_members(data)
         if "xl/workbook.xml" in members:
             return formats.read_xlsx(data, options, schema)
         if any(name.endswith(".npy") for name in members):
-            return arrays.read_npz(data, training=schema is None or options.training)
+            return arrays.read_npz(data, training)
         raise InputError("It is a zip archive, but not xlsx or .npz. Unpack it, or save it as CSV.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("It is an .xls or password-protected workbook. Save it as xlsx or CSV.")
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return formats.read_parquet(data)
+    if re.match(rb"MATLAB \d\.\d MAT-file", data):
+        return matlab.read_mat(data, training)
     if data.startswith(b"\x93NUMPY"):
         return arrays.read_npy(data)
     if data.startswith(b"\0\0") and len(data) > 8 and data[2] in arrays.IDX_TYPES:
-        return arrays.read_idx(data, Path(source), training=schema is None or options.training)
+        return arrays.read_idx(data, Path(source), training)
     notes: list[str] = []
     text = files.decode(data, notes)
     del data
     if _ARFF.match(text):
-        sheet = formats.read_arff(text)
+        sheet = attributes.read_arff(text)
+    elif _TS.match(text):
+        sheet = series.read_ts(text, training)
     elif _LIBSVM.match(text):
         sheet = arrays.read_libsvm(text, schema)
     else:

@@ -1,7 +1,8 @@
 """A file with no header that lacks a feature but keeps its label is as wide as one with no label.
 
-Only the cells can tell the two apart: the column holds nothing but classes, and the feature that
-it would stand for seldom did in training.
+Only the cells can tell the two apart. Either the column holds nothing but classes, and the feature
+that it would stand for seldom did in training; or the columns are out of their features' ranges,
+and all are in range once one feature is skipped.
 """
 
 import math
@@ -12,14 +13,16 @@ from typing import Any
 import numpy as np
 
 from hwnn.data import cells, spellings
+from hwnn.data.label_choice import LABEL_NAMES
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.table import Schema, counted, some
 from hwnn.errors import InputError
 
-LABEL_NAMES = ("class", "label", "target")
 CHANCE = 1e-4  # that a correct file of independent rows holds only classes there
 LEAST_SHARE = 0.15  # rows typed by hand favour round numbers, so a handful prove nothing
 MOST_SHARE = 0.5  # a feature that usually looks like a class may always do so
+LEAST_ROWS = 5
+RANGED_FEATURES = 256  # a wider model keeps no ranges
 
 
 def class_counts(column: Column, classes: Sequence[str]) -> dict[str, int]:
@@ -35,14 +38,77 @@ def class_counts(column: Column, classes: Sequence[str]) -> dict[str, int]:
     return dict(counts)
 
 
-def training_evidence(features: Sequence[Column], classes: Sequence[str]) -> dict[str, Any]:
-    """What a model file keeps for `check_ends`."""
+def training_evidence(
+    features: Sequence[Column], classes: Sequence[str], y: np.ndarray
+) -> dict[str, Any]:
+    """What a model file keeps for `check`. The last of `ranges` is the target's."""
     first, last = (class_counts(features[end], classes) for end in (0, -1))
-    return {"rows": len(features[0]), "first": first, "last": last}
+    ranged = len(features) <= RANGED_FEATURES and y.ndim == 1
+    return {
+        "class_counts": {"rows": len(features[0]), "first": first, "last": last},
+        "ranges": [*map(_range, features), None if classes else _range(y)] if ranged else [],
+    }
 
 
-def check_ends(sheet: Sheet, schema: Schema, places: list[int]) -> None:
-    """Refuse features, matched by position, of which one at an end is clearly the label."""
+def _range(column: Column) -> list[float] | None:
+    """With a margin, since new rows reach a little further."""
+    if isinstance(column, Text) or not len(values := column[np.isfinite(column)]):
+        return None
+    low, high = float(values.min()), float(values.max())
+    bounds = [low - (high - low) / 10, high + (high - low) / 10]
+    if low > 0:  # a reading that was always positive is not near 0 by any margin
+        bounds[0] = max(bounds[0], low / 2)
+    return bounds if low < high and np.isfinite(bounds).all() else None
+
+
+def check(sheet: Sheet, schema: Schema, places: list[int]) -> None:
+    """Refuse features, matched by position, among which one is clearly the label."""
+    if schema.classes:
+        _check_classes(sheet, schema, places)
+    if schema.layout.get("ranges") and not sheet.names and sheet.rows >= LEAST_ROWS:
+        _check_ranges(sheet, schema, places)
+
+
+def _refusal(finding: str, schema: Schema) -> InputError:
+    return InputError(
+        f"{finding}. So it seems to have a label and only {schema.width - 1:,} of the "
+        f"model's {counted(schema.width, 'feature')}. Add the missing column or, if all "
+        "are features, a header row that names them; an array goes in an .npz, as x."
+    )
+
+
+def _check_ranges(sheet: Sheet, schema: Schema, places: list[int]) -> None:
+    *ranges, target = schema.layout["ranges"]
+    if schema.layout["labels"] == [0]:
+        places, ranges = places[::-1], ranges[::-1]
+    columns = [sheet.columns[place] for place in places]
+
+    def fit(column: Column, bounds: list[float] | None) -> float:
+        """The share of the column that is in range."""
+        if isinstance(column, Text) and bounds is not None:
+            column = np.array([cells.number(cell) for cell in column.values], float)[column.places]
+        if isinstance(column, Text) or bounds is None:
+            return 1
+        return float(1 - np.mean((column < bounds[0]) | (column > bounds[1])))
+
+    if schema.classes:
+        found = class_counts(columns[-1], schema.classes)
+        as_label = sum(found.values()) / sheet.rows if len(found) > 1 else 0
+    else:
+        as_label = fit(columns[-1], target) if target else 0
+    if as_label < 0.9:
+        return
+    straight = list(map(fit, columns, ranges))
+    stray = next((j for j, share in enumerate(straight) if share < 0.5), None)
+    if stray is not None and min(map(fit, columns[stray:-1], ranges[stray + 1 :]), default=1) > 0.9:
+        finding = (
+            f"Its {sheet.title(places[stray])} is mostly outside that feature's training range, "
+            f"and {sheet.title(places[-1])} fits the label"
+        )
+        raise _refusal(finding, schema)
+
+
+def _check_classes(sheet: Sheet, schema: Schema, places: list[int]) -> None:
     ends = {"last": schema.width - 1}
     if schema.layout.get("labels") == [0]:
         ends["first"] = 0
@@ -65,11 +131,7 @@ def check_ends(sheet: Sheet, schema: Schema, places: list[int]) -> None:
         )
         # One value may be a placeholder, and few enough rows may be a selection from training.
         if len(found) > 1 and any(count > trained.get(key, 0) for key, count in found.items()):
-            raise InputError(
-                f"{finding}. So it seems to have a label and only {schema.width - 1:,} of the "
-                f"model's {counted(schema.width, 'feature')}. Add the missing column or, if all "
-                "are features, a header row that names them."
-            )
+            raise _refusal(finding, schema)
         sheet.notes.append(f"{finding}. Read it as that feature; if it is a label, one is missing.")
 
 
@@ -84,7 +146,7 @@ def _in_training(schema: Schema, end: str, feature: int) -> tuple[float, Mapping
         possible = class_counts(Text.of(np.array(schema.categories[feature])), schema.classes)
         return (1 if possible else 0), {}
     codes = {
-        name: round((key - coder.offset[feature]) * coder.scale[feature], 0)
+        name: coder.unclipped(np.full((1, schema.width), key))[0, feature]
         for name in schema.classes
         if not isinstance(key := spellings.spelling_key(name), str)
     }

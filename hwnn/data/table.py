@@ -28,8 +28,8 @@ class Schema:
     categories: Mapping[int, Sequence[str]]
     classes: tuple[str, ...]  # empty for regression
     # Where the training file had its columns, as plain values for the model file: `width`,
-    # `features` and `labels` (positions), `label_names`, LIBSVM's `first_index`, and
-    # `class_counts`, which `stray_label.py` makes.
+    # `features` and `labels` (positions), `label_names`, LIBSVM's `first_index`, `row_shape`,
+    # and `class_counts` and `ranges`, which `stray_label.py` makes.
     layout: Mapping[str, Any] = field(default_factory=dict)
     coder: Any = field(default=None, compare=False, repr=False)  # a trained model's
 
@@ -52,9 +52,18 @@ class Table:
     label: str | None  # how messages name the label column
     missing_cells: int
     notes: tuple[str, ...]  # all that was left out or assumed, a sentence each
+    holds_test_rows: bool = False  # whether the source has test rows beside these
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def row_shape(self) -> tuple[int, ...] | None:
+        """The shape of a training row before it was flattened, the last axis varying fastest.
+
+        For a .ts file or a 3-D array it is (steps, channels). A plain table has none.
+        """
+        return tuple(self.schema.layout.get("row_shape", ())) or None
 
     def summary(self) -> str:
         classes, categorical = self.schema.classes, len(self.schema.categories)

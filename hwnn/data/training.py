@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from hwnn.data import cells, labels, spellings, stray_label, suspects
+from hwnn.data import cells, label_choice, labels, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted
@@ -27,7 +27,8 @@ def read_training(
                 "It has no column beside the label. Separate the columns with commas, "
                 "semicolons, tabs or spaces."
             )
-        y, labelled = _labels(sheet, places, regression, bool(chosen))
+        ignored = {sheet.find(column, "--ignore") for column in options.ignore}
+        y, labelled = _labels(sheet, places, regression, bool(chosen), ignored)
         rows = slice(None) if labelled.all() else labelled
         if unlabelled := int((~labelled).sum()):
             sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
@@ -37,7 +38,8 @@ def read_training(
             names, X = None, sheet.matrix[rows]
             missing = cells.count_missing(X)
         else:
-            features = {j: column[rows] for j, column in _features(sheet, places, options).items()}
+            columns = _features(sheet, places, ignored, options)
+            features = {place: column[rows] for place, column in columns.items()}
             names = _feature_names(sheet, list(features))
             X, missing = cells.assemble(list(features.values()), names)
     categories = {
@@ -52,49 +54,49 @@ def read_training(
         "labels": places,
         "label_names": [sheet.names[place] for place in places] if sheet.names else [],
         "first_index": sheet.first_index,
-        "class_counts": stray_label.training_evidence(list(features.values()), classes),
+        "row_shape": list(sheet.row_shape) if len(features) == np.prod(sheet.row_shape) else [],
+        **stray_label.training_evidence(list(features.values()), classes, y),
     }
     schema = Schema(len(features), names, categories, classes, layout)
     apart = places == sheet.labels and not sheet.names
     label = "the file's own" if apart else ", ".join(map(sheet.title, places))
-    return Table(source, X, y, schema, label, missing, tuple(sheet.notes))
+    return Table(source, X, y, schema, label, missing, tuple(sheet.notes), sheet.holds_test_rows)
 
 
 def _labels(
-    sheet: Sheet, places: list[int], regression: bool, chosen: bool
+    sheet: Sheet, places: list[int], regression: bool, chosen: bool, ignored: set[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     title = sheet.title(places[0])
     text, labelled = (labels.targets if regression else labels.label_column)(sheet, places)
     if not labelled.any():
         raise InputError(f"The label, {title}, is empty. Name another with --label.")
-    given = text[labelled]
-    if not isinstance(given, Text):
-        return given, labelled
-    if doubt := suspects.label_doubt(sheet, places[0], given, chosen or bool(sheet.labels)):
+    given, assumed = text[labelled], not chosen and not sheet.labels
+    if isinstance(given, Text) and (
+        doubt := suspects.label_doubt(sheet, places[0], given, not assumed)
+    ):
+        rivals = label_choice.rivals(sheet, ignored | set(places)) if not sheet.labels else []
+        likely = next((rival for rival in rivals if rival.distinct <= 50), None)
+        hint = f" (--label {likely.place} has {likely.distinct} values)" if likely else ""
         raise InputError(
             f"The label, {title}, {doubt}. Name the class column with --label"
-            f"{_likely_label(sheet, places[0])}, or pass --regression to predict a number."
+            f"{hint}, or pass --regression to predict a number."
         )
-    if not chosen and not sheet.labels and sheet.names:
-        for other, name in enumerate(sheet.names[:-1]):
-            if name.lower() in stray_label.LABEL_NAMES:
-                sheet.notes.append(f"If {sheet.title(other)} is the label, pass --label {other}.")
-    return labels.class_labels(given, title, sheet.notes), labelled
+    if assumed:
+        label_choice.check_last_column(sheet, ignored, regression)
+    if isinstance(given, Text):
+        return labels.class_labels(given, title, sheet.notes), labelled
+    return given, labelled
 
 
-def _likely_label(sheet: Sheet, doubted: int) -> str:
-    for place in {0, sheet.width - 1} - {doubted}:
-        distinct = len(Text.of(sheet.columns[place]).values)
-        if 1 < distinct <= min(sheet.rows / 5, 50):
-            return f" (--label {place} has {distinct} values)"
-    return ""
-
-
-def _features(sheet: Sheet, label_places: list[int], options: Options) -> dict[int, Column]:
-    ignored = {sheet.find(column, "--ignore") for column in options.ignore}
+def _features(
+    sheet: Sheet, label_places: list[int], ignored: set[int], options: Options
+) -> dict[int, Column]:
     kept = {sheet.find(column, "--keep") for column in options.keep}
+    # One of several declared labels is not to be learnt from the others.
+    declared = set(sheet.labels or ()) if set(label_places) <= set(sheet.labels or ()) else set()
+    no_inputs = (declared | sheet.unused) - set(label_places) - kept - ignored
     features, ids, doubtful, empty = {}, [], [], []
-    for place in sorted(set(range(sheet.width)) - ignored - set(label_places)):
+    for place in sorted(set(range(sheet.width)) - ignored - no_inputs - set(label_places)):
         column = _typed(sheet, place, place in kept)
         name = sheet.name(place)
         if place not in kept:
@@ -114,6 +116,7 @@ def _features(sheet: Sheet, label_places: list[int], options: Options) -> dict[i
         raise InputError("No column is left to be a feature.")
     for places, note in (
         (sorted(ignored), "Left out {}, as asked."),
+        (sorted(no_inputs), "Left out {}: the file declares no input there (--keep uses it)."),
         (empty, "Left out {}: no values."),
         (ids, "Left out {}: an id (--keep uses it)."),
         (doubtful, "Kept {}, which may be an id (--ignore leaves it out)."),

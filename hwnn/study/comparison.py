@@ -16,8 +16,9 @@ from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import statistics, thesis
 from hwnn.study.costs import FIGURES
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
-from hwnn.study.entrants import Entrant, all_kinds, entrants
-from hwnn.study.results import Study, announce, check_outputs, details, finish, metric_name
+from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
+from hwnn.study.output import finish
+from hwnn.study.results import Study, announce, check_outputs, details, metric_name
 from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.splits import Split, check_one_split, resample, rows_left
 from hwnn.study.trial import Record, Trial, unpacked
@@ -69,7 +70,7 @@ def compare(
         )
     if models is None:
         models = thesis.MODELS if protocol else all_kinds(regression)
-    field = entrants(models, settings, regression, baseline)
+    specs = model_specs(models, settings, regression, baseline)
     hardware = Hardware(
         None if board is None else load_board(board), interval=interval, scores=scores
     )
@@ -77,7 +78,7 @@ def compare(
 
     sources = find_sources(data, test)
     sources = thesis.recognised(sources) if protocol else sources
-    if len(sources) * len(field) * runs * (folds or 1) > MAX_TRIALS:
+    if len(sources) * len(specs) * runs * (folds or 1) > MAX_TRIALS:
         raise InputError(f"That is more than {MAX_TRIALS:,} trials. Lower --runs or --folds.")
     plans = []
     for source in sources:
@@ -94,7 +95,7 @@ def compare(
                 rows, TEST_SHARE if test_share is None else test_share, "--test-share"
             )
         splits = resample(rows, runs, folds, drawn, seed=int(seed), stratified=not protocol)
-        own = [thesis.configured(each, rows.name) for each in field] if protocol else field
+        own = [thesis.configured(each, rows.name) for each in specs] if protocol else specs
         plans.append(_Plan(rows, own, splits, hardware, synth))
         announce(rows, splits[0].describe(rows))
 
@@ -118,35 +119,33 @@ class _Plan:
     def __init__(
         self,
         data: Dataset,
-        field: list[Entrant],
+        specs: list[ModelSpec],
         splits: list[Split],
         hardware: Hardware,
         synth: bool,
     ) -> None:
-        self.data, self.field, self.splits = data, field, splits
+        self.data, self.specs, self.splits = data, specs, splits
         self.metric = metric_name(data.regression)
         self.same_rows = len(splits) == 1 or not (splits[0].folds or splits[0].training_rows)
         extras = ("times", "confusion", *["losses"] * self.same_rows)
         self.trials = [
             # The first split's model stands for them all in memory and hardware.
-            Trial(
-                entrant, split, split.model_seed, hardware, synth, (*extras, "memory", "pictures")
-            )
+            Trial(spec, split, split.model_seed, hardware, synth, (*extras, "memory", "pictures"))
             if split is splits[0]
-            else Trial(entrant, split, split.model_seed, extras=extras)
+            else Trial(spec, split, split.model_seed, extras=extras)
             for split in splits
-            for entrant in field
+            for spec in specs
         ]
 
     def report(self, study: Study, records: list[Record], published: bool) -> None:
-        data, step = self.data, len(self.field)
+        data, step = self.data, len(self.specs)
         for trial, record in zip(self.trials, records, strict=True):
-            where = {"dataset": data.name, "model": trial.entrant.name}
+            where = {"dataset": data.name, "model": trial.spec.name}
             study.add_trial(
                 where | {"run": trial.split.run, "fold": trial.split.fold}, trial, record
             )
-        by_model = {each.name: records[place::step] for place, each in enumerate(self.field)}
-        rows = [self._row(each, by_model[each.name], published) for each in self.field]
+        by_model = {each.name: records[place::step] for place, each in enumerate(self.specs)}
+        rows = [self._row(each, by_model[each.name], published) for each in self.specs]
         pairs = self._pairs(by_model)
         if scored := [row for row in rows if row["trials"]]:
             best = (min if data.regression else max)(scored, key=lambda row: row[self.metric])
@@ -164,18 +163,18 @@ class _Plan:
             details(data, name, each[0], _summed_confusion(each)) for name, each in by_model.items()
         ]
 
-    def _row(self, entrant: Entrant, records: list[Record], published: bool) -> Record:
+    def _row(self, spec: ModelSpec, records: list[Record], published: bool) -> Record:
         good = [record for record in records if "error" not in record]
 
         def mean(name: str) -> float | None:
             return float(np.mean([record[name] for record in good])) if good else None
 
         spread = float(np.std([each["score"] for each in good], ddof=1)) if good[1:] else None
-        row: Record = {"dataset": self.data.name, "model": entrant.name, "kind": entrant.kind}
+        row: Record = {"dataset": self.data.name, "model": spec.name, "kind": spec.kind}
         row |= {self.metric: mean("score"), f"{self.metric}_std": spread}
         return {
             **row,
-            **({"thesis_accuracy": thesis.published(entrant, self.data)} if published else {}),
+            **({"thesis_accuracy": thesis.published(spec, self.data)} if published else {}),
             "best": False,
             "p_value": None,
             "trials": len(good),
@@ -183,7 +182,7 @@ class _Plan:
             **{name: mean(name) for name in ("train_seconds", "predict_seconds", "model_bytes")},
             "peak_memory_bytes": records[0].get("peak_memory_bytes"),
             **{name: records[0].get("circuit", {}).get(name) for name in FIGURES},
-            "settings": entrant.settings,
+            "settings": spec.settings,
             "seed": self.splits[0].seed,
             "data_hash": self.data.digest,
         }

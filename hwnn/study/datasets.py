@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from hwnn.data import Options, read_rows, read_training
+from hwnn.data.overlap import copied_rows
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 
@@ -24,6 +24,8 @@ _PART = re.compile(r"(.+)[_-](train|test)", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """All the rows of one data set, with their labels and where they came from."""
+
     name: str
     X: Any  # an array or a DataFrame
     y: np.ndarray
@@ -80,7 +82,7 @@ class Dataset:
 
 
 class Source(NamedTuple):
-    """Each part is a path, or a pair (X, y)."""
+    """Where a data set comes from. Each part is a path, or a pair (X, y)."""
 
     name: str
     train: Any
@@ -175,25 +177,18 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
     table = read_training(source.train, options, regression=regression)
     assert table.y is not None
     data = Dataset(source.name, table.X, table.y, regression, None, {}, table.schema.layout)
-    notes = table.notes
-    if test is not None or _holds_test_rows(source.train):
+    data = replace(data, notes=table.notes)
+    if test is not None or table.holds_test_rows:
         unlabelled = replace(options, label=(), ignore=())  # the schema knows where they were
         rows = read_rows(test or source.train, table.schema, unlabelled, labelled=True)
-        data, notes = _joined(data, rows.X, np.asarray(rows.y)), notes + rows.notes
+        data = _joined(replace(data, notes=data.notes + rows.notes), rows.X, np.asarray(rows.y))
     paths = [Path(path) for path in (source.train, test) if path and os.path.isfile(path)]
-    return replace(data, files={path.name: _file_hash(path) for path in paths}, notes=notes)
+    return replace(data, files={path.name: _file_hash(path) for path in paths})
 
 
 def _file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _holds_test_rows(path: str) -> bool:
-    if not (os.path.isfile(path) and zipfile.is_zipfile(path)):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return "x_test.npy" in map(str.lower, archive.namelist())
 
 
 def _arrays(pair: Any, regression: bool) -> tuple[Any, np.ndarray]:
@@ -232,4 +227,19 @@ def _joined(data: Dataset, X: Any, y: np.ndarray) -> Dataset:
             y = y.astype(str).astype(labels.dtype if labels.dtype.kind != "U" else object)
         except (ValueError, OverflowError):
             labels = labels.astype(str).astype(object)
-    return replace(data, X=X, y=np.concatenate([labels, y]), training_rows=len(data))
+    joined = replace(data, X=X, y=np.concatenate([labels, y]), training_rows=len(data))
+    return _without_copies(joined, *np.split(np.arange(len(joined)), [len(data)]))
+
+
+def _without_copies(data: Dataset, train: np.ndarray, test: np.ndarray) -> Dataset:
+    parts = (data.features(train), data.y[train], data.features(test), data.y[test])
+    copied = copied_rows(*parts, data.regression)
+    if copied.all():
+        raise InputError(
+            f"The test rows of {data.name} are its training rows. Give other rows, or none: "
+            "a study then holds some out."
+        )
+    if not copied.any():
+        return data
+    note = f"Left out {copied.sum():,} test rows that are copies of training rows."
+    return replace(data.divided(train, test[~copied]), notes=(*data.notes, note))

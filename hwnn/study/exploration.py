@@ -21,14 +21,15 @@ from hwnn.models.parameters import check_choice, check_integer, check_positive
 from hwnn.store import envelope
 from hwnn.study.baseline import LINEAR
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
-from hwnn.study.entrants import Entrant, all_kinds, entrants
 from hwnn.study.front import Limits
-from hwnn.study.results import Study, announce, check_outputs, details, finish
+from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
+from hwnn.study.output import finish
+from hwnn.study.results import Study, announce, check_outputs, details
 from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.search import Budget, Search
 from hwnn.study.spaces import spaces
 from hwnn.study.splits import Split, check_one_split, rows_left
-from hwnn.study.strategies import Exhaustive, Parzen, Strategy
+from hwnn.study.strategies import ExhaustiveSearch, ParzenSearch, Strategy
 from hwnn.study.trial import Record, identity, unpacked
 
 SECONDS = 120
@@ -87,7 +88,7 @@ def explore(
     hardware = Hardware(None if board is None else load_board(board), scores=scores)
     if models is None:
         models = ["wisard"] if strategy == "thesis" else all_kinds(regression)
-    chosen = entrants(models, settings, regression)
+    chosen = model_specs(models, settings, regression)
     if any(each.kind == LINEAR for each in chosen):
         raise InputError("linear has no circuit to explore. Leave it out of --models.")
     source, *others = find_sources(data, test)
@@ -103,7 +104,7 @@ def explore(
     else:
         target = hardware.target
         room = int(min(max_luts or np.inf, target.board.capacity["lut"]))
-        chooser = Parzen(
+        chooser = ParzenSearch(
             chosen, spaces(room, target.lut_size, searched.training_rows or 0), int(seed)
         )
         time = SECONDS if time is None and trials is None else time
@@ -153,12 +154,12 @@ def _divide(
     return data.divided(train, validation), data.divided(train, test), note
 
 
-def _exhaustive(chosen: list[Entrant], data: Dataset, bits: Any) -> Exhaustive:
+def _exhaustive(chosen: list[ModelSpec], data: Dataset, bits: Any) -> ExhaustiveSearch:
     if [each.kind for each in chosen] != ["wisard"]:
         raise InputError("--strategy thesis searches one wisard alone. Leave out --models.")
     marked = chosen[0].settings.get("categorical_features")
     coder = fit_coder(data.features(Split().rows(data)[0]), categorical_features=marked)
-    return Exhaustive(chosen[0], coder.groups.tolist(), bits)
+    return ExhaustiveSearch(chosen[0], coder.groups.tolist(), bits)
 
 
 def _build_command(path: Path, board: Any, scores: bool, interval: int | None) -> str:

@@ -21,6 +21,8 @@ LIMITED = {
 
 @dataclass(frozen=True)
 class Limits:
+    """What a design must meet to be on the front."""
+
     most: Mapping[str, Any]  # by the keys of LIMITED; None is no limit
     min_accuracy: float | None
     regression: bool

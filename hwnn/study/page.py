@@ -29,7 +29,7 @@ def study_page(study: Mapping[str, Any]) -> str:
         "study": study,
         "sections": sections,
         "tables": tables.study_tables(study),
-        "troubles": failure_lines(study) + study["warnings"],
+        "problems": failure_lines(study) + study["warnings"],
         "provenance": tables.provenance(study),
     }
     return render("study.html.jinja", values, "hwnn.study")

@@ -1,27 +1,20 @@
-"""A study's whole result as plain values, and the folder that it is written to."""
+"""A study's whole result as plain values."""
 
-import json
 import logging
 import platform
 import re
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from hwnn.compiler.design import Options as Hardware
-from hwnn.compiler.folder import replace_files
-from hwnn.compiler.page import PAGE
 from hwnn.errors import InputError
 from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import tables
 from hwnn.study.datasets import Dataset
-from hwnn.study.trial import Record, Trial, plain, versions
+from hwnn.study.trial import Record, Trial, versions
 
 FORMAT = 1
-MOST_NOTICES = 5
 
 log = logging.getLogger(__name__)
 
@@ -52,17 +45,17 @@ class Study(dict[str, Any]):
         )
 
     def add_trial(self, where: Record, trial: Trial, record: Record) -> Record:
-        row = where | {"kind": trial.entrant.kind, self["metric"]: record.get("score")}
+        row = where | {"kind": trial.spec.kind, self["metric"]: record.get("score")}
         for name in ("training_rows", "test_rows", "train_seconds", "predict_seconds"):
             row[name] = record.get(name)
         error = record.get("error") or record.get("circuit_error")
-        settings = trial.entrant.settings
+        settings = trial.spec.settings
         row |= {"model_seed": settings.get("random_state", trial.seed), "settings": settings}
         self["trials"].append(row := row | {"error": error})
-        self.add_troubles(where, record)
+        self.add_failures(where, record)
         return row
 
-    def add_troubles(self, where: Record, record: Record) -> None:
+    def add_failures(self, where: Record, record: Record) -> None:
         if "error" in record:
             self["failures"].append(where | {"error": record["error"]})
         elif "circuit_error" in record:
@@ -101,32 +94,3 @@ def failure_lines(study: Mapping[str, Any]) -> list[str]:
         f"{count:,} trial{'s' * (count > 1)} of {model} on {dataset} failed: {error}"
         for (dataset, model, error), count in counts.most_common()
     ]
-
-
-def finish(
-    study: Study, out: Any, figures: str | None, models: Mapping[str, bytes] | None = None
-) -> pd.DataFrame:
-    """Report what went wrong, write the folder, and return the results."""
-    study = Study(plain(study))
-    troubles = failure_lines(study) + study["warnings"]
-    for line in troubles[:MOST_NOTICES]:
-        log.warning("%s", tables.printable(line))
-    if troubles[MOST_NOTICES:]:
-        log.warning("The results list %s more like these.", len(troubles) - MOST_NOTICES)
-    if out is not None:
-        from hwnn.study.figures import figure_files
-        from hwnn.study.page import study_page
-
-        files: dict[str, str | bytes] = {
-            "results.json": json.dumps(study, ensure_ascii=False) + "\n",
-            "results.csv": tables.csv_text(study, "results"),
-            "trials.csv": tables.csv_text(study, "trials"),
-            "results.md": tables.markdown(study),
-            "results.tex": tables.latex(study),
-            PAGE: study_page(study),
-        }
-        drawn = figure_files(study, figures) if figures else {}
-        replace_files(Path(out), {**files, **drawn, **(models or {})})
-    frame = pd.DataFrame(study["results"])
-    frame.attrs["study"] = study
-    return frame

@@ -17,17 +17,17 @@ from hwnn.study.trial import Record
 from hwnn.study.workers import Job, Workers, open_workers
 
 MAX_TRIALS = 1_000_000
-JOURNAL = "trials.sqlite"
+TRIALS_FILE = "trials.sqlite"
 LOG_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
 
 log = logging.getLogger(__name__)
 
 
-class Journal:
+class TrialStore:
     """Records by key. Each is committed as it arrives, so a kill loses only the running trials."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._path = ":memory:" if folder is None else _claimed(folder) / JOURNAL
+        self._path = ":memory:" if folder is None else _checked_folder(folder) / TRIALS_FILE
         with self._explained():
             self._database = sqlite3.connect(self._path, timeout=60, isolation_level=None)
             self._database.execute("CREATE TABLE IF NOT EXISTS records (key PRIMARY KEY, json)")
@@ -54,10 +54,10 @@ class Journal:
             ) from None
 
 
-def _claimed(folder: Path) -> Path:
+def _checked_folder(folder: Path) -> Path:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    if folder.exists() and any(folder.iterdir()) and not (folder / JOURNAL).exists():
+    if folder.exists() and any(folder.iterdir()) and not (folder / TRIALS_FILE).exists():
         raise InputError(
             f"{folder} holds files that are not an hwnn study, so it was left alone. "
             "Give --out a new or empty folder."
@@ -67,8 +67,10 @@ def _claimed(folder: Path) -> Path:
 
 
 class Runner:
-    def __init__(self, journal: Journal, workers: Workers, bar: Progress) -> None:
-        self.journal, self.workers, self._bar = journal, workers, bar
+    """Runs trials on the workers, and takes those already finished from the store."""
+
+    def __init__(self, store: TrialStore, workers: Workers, bar: Progress) -> None:
+        self.store, self.workers, self._bar = store, workers, bar
         self.reused = 0  # trials that an earlier run had finished
         self.start_seconds: float | None = None  # what the first worker took to come up
         self._made: set[str] = set()
@@ -85,7 +87,7 @@ class Runner:
         """The jobs' records in order; past the deadline, those before the first unfinished one."""
         keys = [trial.key(data) for data, trial in jobs]
         found = {
-            key: kept for key in keys if (kept := self._failed.get(key) or self.journal.get(key))
+            key: kept for key in keys if (kept := self._failed.get(key) or self.store.get(key))
         }
         self.reused += len(found.keys() - self._made)
         self._made.update(keys)
@@ -99,7 +101,7 @@ class Runner:
             if "error" in record or "circuit_error" in record:
                 self._failed[key] = record
             else:
-                self.journal.put(key, record)
+                self.store.put(key, record)
             self._advance(1)
         end = next((place for place, key in enumerate(keys) if key not in found), len(keys))
         return [found[key] for key in keys[:end]]
@@ -123,9 +125,9 @@ def running(out: Any, workers: int | None, scheduler: str | None) -> Iterator[Ru
     shown = console.is_terminal or console.is_jupyter
     with ExitStack() as stack:
         pool = stack.enter_context(closing(open_workers(workers, scheduler)))
-        journal = stack.enter_context(closing(Journal(None if out is None else Path(out))))
+        store = stack.enter_context(closing(TrialStore(None if out is None else Path(out))))
         bar = Progress(*columns, console=console, transient=True, disable=not shown)
-        runner = Runner(journal, pool, stack.enter_context(bar) if shown else bar)
+        runner = Runner(store, pool, stack.enter_context(bar) if shown else bar)
         yield runner
     if runner.reused:
-        log.info("Took %s finished trials from %s.", f"{runner.reused:,}", Path(out, JOURNAL))
+        log.info("Took %s finished trials from %s.", f"{runner.reused:,}", Path(out, TRIALS_FILE))

@@ -22,6 +22,8 @@ NO_NETWORK = "A floating-point model has no circuit."
 
 
 class Budget(NamedTuple):
+    """When a search stops, and how many designs it proposes at a time."""
+
     trials: int | None
     seconds: float | None
     started: float  # by `time.monotonic`
@@ -47,13 +49,11 @@ class Search:
         """
         most = min(filter(None, (budget.trials, chooser.total)), default=None)
         runner.stage("Designs", most)
-        earlier = runner.journal.get(name) or {"trials": 0, "seconds": 0, "budget": None}
+        earlier = runner.store.get(name) or {"trials": 0, "seconds": 0, "budget": None}
         began = budget.started
         while (done := len(self.trials)) != most:
             trials = [
-                Trial(
-                    each.entrant, Split(), self.seed, replace(self.hardware, interval=each.interval)
-                )
+                Trial(each.spec, Split(), self.seed, replace(self.hardware, interval=each.interval))
                 for each in chooser.ask(budget.batch)
             ][: most and most - done]
             jobs = [(self.data, trial) for trial in trials]
@@ -67,7 +67,7 @@ class Search:
                 state = {"trials": done + len(records), "seconds": monotonic() - began}
                 ended = budget.seconds if len(records) < len(jobs) else None
                 if state["trials"]:
-                    runner.journal.put(name, state | {"budget": ended})
+                    runner.store.put(name, state | {"budget": ended})
             outcomes = [self.limits.outcome(record) for record in records]
             self.trials += trials[: len(records)]
             self.records += records
@@ -115,7 +115,7 @@ class Search:
         ]
         front = [places[index] for index in pareto(judged)]
         for place, (trial, record) in enumerate(zip(self.trials, self.records, strict=True)):
-            where = {"dataset": self.data.name, "model": trial.entrant.name, "trial": place}
+            where = {"dataset": self.data.name, "model": trial.spec.name, "trial": place}
             row, outcome = study.add_trial(where, trial, record), self.outcomes[place]
             row |= {
                 f"validation_{metric}": row.pop(metric),
@@ -123,7 +123,7 @@ class Search:
             }
             row |= {name: record.get("circuit", {}).get(name) for name in (*FIGURES, "interval")}
             row |= {"within_limits": bool(outcome and not outcome.excess), "front": place in front}
-            study.add_troubles(where, finals.get(place, {}))
+            study.add_failures(where, finals.get(place, {}))
         if not front:
             errors = (each.get("error") or each.get("circuit_error") for each in finals.values())
             if error := next(filter(None, errors), None):
@@ -137,16 +137,16 @@ class Search:
         ]
 
     def _row(self, number: str, place: int, final: Record, metric: str) -> Record:
-        entrant = self.trials[place].entrant
+        spec = self.trials[place].spec
         return {
             "dataset": self.data.name,
-            "model": f"{number}-{slug(entrant.name)}",
-            "kind": entrant.kind,
+            "model": f"{number}-{slug(spec.name)}",
+            "kind": spec.kind,
             f"validation_{metric}": self.records[place]["score"],
             f"test_{metric}": final["score"],
             **{name: final["circuit"][name] for name in (*FIGURES, "interval")},
             "model_bytes": final["model_bytes"],
-            "settings": entrant.settings,
+            "settings": spec.settings,
             "seed": self.seed,
             "trial": place,
         }

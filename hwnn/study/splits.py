@@ -12,6 +12,8 @@ from hwnn.study.datasets import Dataset
 
 @dataclass(frozen=True)
 class Split:
+    """One division of a set's rows into those that train and those that are scored."""
+
     seed: int = 0
     run: int = 0
     training_rows: int | None = None  # drawn at random; without this or `folds`, the given split

@@ -10,7 +10,7 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.limits import MAX_BITS_PER_FEATURE, MAX_TUPLE_SIZE
-from hwnn.study.entrants import Entrant
+from hwnn.study.model_specs import ModelSpec
 from hwnn.study.spaces import INTERVAL, Sizes, Space
 from hwnn.validation import is_integer
 
@@ -21,16 +21,22 @@ WORST = 1e300
 
 
 class Proposal(NamedTuple):
-    entrant: Entrant
+    """A design to try: a model, and the most cycles between its samples."""
+
+    spec: ModelSpec
     interval: int | None = None
 
 
 class Outcome(NamedTuple):
+    """How a proposed design did, as a strategy sees it."""
+
     costs: tuple[float, float, float]  # error, LUTs and latency: less is better
     excess: float  # how far past the limits; 0 within them
 
 
 class Strategy(Protocol):
+    """A way to choose which designs to try next."""
+
     total: int | None
 
     def ask(self, count: int) -> list[Proposal]: ...
@@ -39,17 +45,17 @@ class Strategy(Protocol):
         """For the last `ask`, in its order. None is a failed trial."""
 
 
-class Parzen:
+class ParzenSearch:
     """Optuna's multi-objective tree-structured Parzen estimator."""
 
     total: int | None = None
 
-    def __init__(self, field: Sequence[Entrant], spaces: Mapping[str, Space], seed: int) -> None:
+    def __init__(self, specs: Sequence[ModelSpec], spaces: Mapping[str, Space], seed: int) -> None:
         import optuna
 
-        self._field, self._spaces = {each.name: each for each in field}, spaces
+        self._specs, self._spaces = {each.name: each for each in specs}, spaces
         self._asked: list[Any] = []
-        first = FIRST_TRIALS * len(field)
+        first = FIRST_TRIALS * len(specs)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             sampler = optuna.samplers.TPESampler(
@@ -59,7 +65,7 @@ class Parzen:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._study = optuna.create_study(directions=["minimize"] * 3, sampler=sampler)
         optuna.logging.set_verbosity(before)
-        for name in list(self._field) * FIRST_TRIALS:
+        for name in list(self._specs) * FIRST_TRIALS:
             self._study.enqueue_trial({"model": name})
 
     def ask(self, count: int) -> list[Proposal]:
@@ -68,16 +74,16 @@ class Parzen:
 
     def _next(self) -> Proposal:
         self._asked.append(trial := self._study.ask())
-        entrant = self._field[trial.suggest_categorical("model", list(self._field))]
+        spec = self._specs[trial.suggest_categorical("model", list(self._specs))]
         drawn = {
-            name: trial.suggest_int(f"{entrant.name}.{name}", *values, log=True)
+            name: trial.suggest_int(f"{spec.name}.{name}", *values, log=True)
             if isinstance(values, Sizes)
-            else trial.suggest_categorical(f"{entrant.name}.{name}", values)
-            for name, values in self._spaces.get(entrant.kind, {}).items()
-            if name not in entrant.settings
+            else trial.suggest_categorical(f"{spec.name}.{name}", values)
+            for name, values in self._spaces.get(spec.kind, {}).items()
+            if name not in spec.settings
         }
         interval = drawn.pop(INTERVAL, None)
-        return Proposal(entrant._replace(settings=drawn | entrant.settings), interval)
+        return Proposal(spec._replace(settings=drawn | spec.settings), interval)
 
     def tell(self, outcomes: Sequence[Outcome | None]) -> None:
         for trial, outcome in zip(self._asked, outcomes, strict=False):
@@ -87,13 +93,13 @@ class Parzen:
             self._study.tell(trial, [error, math.log1p(luts), math.log1p(latency)])
 
 
-class Exhaustive:
+class ExhaustiveSearch:
     """The thesis's search: all thermometer sizes in a range, by all tuple sizes that divide them.
 
     `groups` has each feature's number of thermometers: one, or one for each category.
     """
 
-    def __init__(self, entrant: Entrant, groups: Sequence[int], bits: Any) -> None:
+    def __init__(self, spec: ModelSpec, groups: Sequence[int], bits: Any) -> None:
         if not (
             isinstance(bits, list | tuple)
             and len(bits) == 2
@@ -104,7 +110,7 @@ class Exhaustive:
                 "--strategy thesis needs --bits LOW HIGH, such as 15 25, rising and within "
                 f"1 to {MAX_BITS_PER_FEATURE:,}; got {bits!r}."
             )
-        if fixed := {"tuple_size", "bits_per_feature"} & entrant.settings.keys():
+        if fixed := {"tuple_size", "bits_per_feature"} & spec.settings.keys():
             raise InputError(f"--strategy thesis searches {min(fixed)}. Leave it out of --set.")
         sizes = range(bits[0], bits[1] + 1)
         self.total = count_designs(groups, sizes)
@@ -115,15 +121,15 @@ class Exhaustive:
                 f"{len(sizes)} sizes for each of {len(groups):,} features make {count} designs, "
                 f"and the limit is {MAX_DESIGNS:,}. Narrow --bits, or leave out --strategy thesis."
             )
-        self._designs = self._all(entrant, groups, sizes)
+        self._designs = self._all(spec, groups, sizes)
 
     @staticmethod
-    def _all(entrant: Entrant, groups: Sequence[int], sizes: range) -> Iterator[Proposal]:
+    def _all(spec: ModelSpec, groups: Sequence[int], sizes: range) -> Iterator[Proposal]:
         for counts in product(sizes, repeat=len(groups)):
             for size in _tuple_sizes(int(np.dot(counts, groups))):
                 drawn = {"bits_per_feature": list(counts), "tuple_size": size}
-                settings = drawn | {"mapping": "per_class"} | entrant.settings
-                yield Proposal(entrant._replace(settings=settings))
+                settings = drawn | {"mapping": "per_class"} | spec.settings
+                yield Proposal(spec._replace(settings=settings))
 
     def ask(self, count: int) -> list[Proposal]:
         return list(islice(self._designs, count))

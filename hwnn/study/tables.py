@@ -28,6 +28,8 @@ _LATEX = {
 
 
 class Table(NamedTuple):
+    """A table of results as text, ready for any output format."""
+
     title: str
     heads: list[str]
     numeric: list[bool]  # of each column
@@ -36,6 +38,8 @@ class Table(NamedTuple):
 
 
 class Column(NamedTuple):
+    """A column of a results table: its heading, and the figure that it shows."""
+
     head: str
     key: str
     show: Callable[[Row], str] | None = None  # for a row that has the key; else a plain number

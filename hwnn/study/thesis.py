@@ -12,7 +12,7 @@ import pandas as pd
 
 from hwnn.errors import InputError
 from hwnn.study.datasets import Dataset, Source, find_sources, read
-from hwnn.study.entrants import Entrant
+from hwnn.study.model_specs import ModelSpec
 from hwnn.study.splits import Split
 
 RUNS = 20
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 
 class ThesisSet(NamedTuple):
+    """The thesis's settings, split and published accuracies for one data set."""
+
     log2_c: int
     elm_accuracy: float  # as published
     wisard_accuracy: float
@@ -112,15 +114,15 @@ def training_rows(data: Dataset) -> int:
     return data.training_rows or wanted
 
 
-def configured(entrant: Entrant, name: str) -> Entrant:
+def configured(spec: ModelSpec, name: str) -> ModelSpec:
     """With the thesis's settings for that set, wherever the user gave none."""
     own = {"elm": SETS[name].elm_parameters, "wisard": SETS[name].wisard_parameters}
-    return entrant._replace(settings=own.get(entrant.kind, {}) | entrant.settings)
+    return spec._replace(settings=own.get(spec.kind, {}) | spec.settings)
 
 
-def published(entrant: Entrant, data: Dataset) -> float | None:
+def published(spec: ModelSpec, data: Dataset) -> float | None:
     facts = SETS[data.name]
-    return {"elm": facts.elm_accuracy, "wisard": facts.wisard_accuracy}.get(entrant.kind)
+    return {"elm": facts.elm_accuracy, "wisard": facts.wisard_accuracy}.get(spec.kind)
 
 
 class Rows(NamedTuple):

@@ -28,7 +28,7 @@ from hwnn.models.kinds import to_stored
 from hwnn.store import envelope
 from hwnn.study.costs import circuit
 from hwnn.study.datasets import Dataset
-from hwnn.study.entrants import Entrant
+from hwnn.study.model_specs import ModelSpec
 from hwnn.study.splits import Split
 
 LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "pandas", "amaranth", "optuna")
@@ -40,7 +40,9 @@ _one_at_a_time = threading.Lock()  # memory tracing and thread limits are the wh
 
 @dataclass(frozen=True)
 class Trial:
-    entrant: Entrant
+    """One model trained and scored on one split."""
+
+    spec: ModelSpec
     split: Split
     seed: int  # the model's
     hardware: Options | None = None  # prices the circuit
@@ -51,9 +53,9 @@ class Trial:
 
     def key(self, data: Dataset) -> str:
         """Changes with anything that could change the record."""
-        entrant = (self.entrant.kind, sorted(self.entrant.settings.items()))
+        spec = (self.spec.kind, sorted(self.spec.settings.items()))
         layout = data.layout if "model" in self.extras else None
-        return identity(asdict(self) | {"entrant": entrant}, data.digest, layout)
+        return identity(asdict(self) | {"spec": spec}, data.digest, layout)
 
 
 def plain(value: Any) -> Any:
@@ -135,7 +137,7 @@ def _measure(data: Dataset, trial: Trial) -> Record:
     X_train, y_train, X_test = data.features(train), data.y[train], data.features(test)
 
     def fit_and_predict() -> tuple[Any, np.ndarray, Record]:
-        model = trial.entrant.estimator(data.regression, trial.seed)
+        model = trial.spec.estimator(data.regression, trial.seed)
         start = time.thread_time()
         model.fit(X_train, y_train)
         fitted = time.thread_time()

@@ -38,7 +38,7 @@ def _left(deadline: float | None) -> float | None:
 
 
 class Workers:
-    """This process alone."""
+    """Runs trials in this process alone."""
 
     count = 1
 
@@ -76,7 +76,7 @@ def _follow(parent: int) -> None:
 
 
 class Processes(Workers):
-    """Each has an executor of its own, so that a crash takes one trial with it and no other."""
+    """Runs trials in local processes, an executor each, so that a crash takes one trial alone."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -133,7 +133,7 @@ def _held(data: Dataset) -> Dataset:
 
 
 class Cluster(Workers):
-    """The scheduler gives a dead worker's trials to another."""
+    """Runs trials on a Dask cluster, whose scheduler gives a dead worker's trials to another."""
 
     def __init__(self, address: str) -> None:
         try:

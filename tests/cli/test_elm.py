@@ -18,7 +18,7 @@ def test_a_regressor(run, precision):
         "x,y\n" + "".join(f"{n % 7 / 2},{n % 7 * 1.5}\n" for n in range(40))
     )
     command = "train elm --regression --data line.csv --test line.csv -o m.pkl --json"
-    assert json.loads(run(command, "--set", f"precision={precision}").out)["test_rmse"] < 0.05
+    assert json.loads(run(command, "--set", f"precision={precision}").out)["training_rmse"] < 0.05
     answers = run("predict --model m.pkl --data line.csv").lines
     assert list(map(float, answers[:3])) == pytest.approx([0, 1.5, 3], abs=0.05)
     assert "a regression" in run("info --model m.pkl").out

@@ -10,7 +10,7 @@ from hwnn.cli.settings import parse_settings
 def test_train_reports_what_it_read_and_scored(run):
     done = run("train wisard --data rows.csv --test rows.csv --json -o", "a $b/[c] 'd'.pkl")
     result = json.loads(done.out)
-    assert (result["test_accuracy"], result["test_rows"], result["features"]) == (1, 48, 2)
+    assert (result["training_accuracy"], result["training_rows"], result["features"]) == (1, 48, 2)
     assert "4 classes ('007', 'NA', '[red]', '日本')" in done.err
     assert run("predict --data rows.csv --model", result["model"]).lines == run.labels
 

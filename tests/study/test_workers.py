@@ -16,7 +16,7 @@ import hwnn
 from hwnn import InputError
 from hwnn.study import workers
 from hwnn.study.datasets import Dataset
-from hwnn.study.entrants import Entrant
+from hwnn.study.model_specs import ModelSpec
 from hwnn.study.splits import Split
 from hwnn.study.trial import Trial
 
@@ -117,7 +117,7 @@ class Fatal:
 
 
 def test_a_crashed_process_fails_its_own_trial_alone(blobs):
-    trial = Trial(Entrant("linear", "linear", {}), Split(training_rows=100), 0)
+    trial = Trial(ModelSpec("linear", "linear", {}), Split(training_rows=100), 0)
     jobs = {"fatal": (Fatal(), trial), "fine": (Dataset("d", *blobs), trial)}
     with closing(workers.Processes(2)) as pool:
         records = dict(pool.run(jobs, None))

@@ -9,7 +9,9 @@ from hwnn.models.parameters import check_integer
 from hwnn.study.baseline import LINEAR, Linear
 
 
-class Entrant(NamedTuple):
+class ModelSpec(NamedTuple):
+    """One model of a study: the name it is shown under, its kind and its settings."""
+
     name: str
     kind: str
     settings: dict[str, Any]
@@ -25,24 +27,24 @@ def all_kinds(regression: bool) -> list[str]:
     return [name for name, kind in kinds.KINDS.items() if kind.regressor or not regression]
 
 
-def entrants(
+def model_specs(
     models: Any, settings: Mapping[str, Any] | None, regression: bool, baseline: bool = False
-) -> list[Entrant]:
+) -> list[ModelSpec]:
     """`models` lists KIND or NAME=KIND, or maps names to kinds or to hwnn's estimators.
 
     A setting `MODEL.NAME` is for one model, and a bare `NAME` for each of hwnn's that has it.
     """
     if isinstance(models, Mapping):
-        found = [_entrant(str(name), model) for name, model in models.items()]
+        found = [_model_spec(str(name), model) for name, model in models.items()]
     else:
         found = [
-            _entrant(None, model) for model in ([models] if isinstance(models, str) else models)
+            _model_spec(None, model) for model in ([models] if isinstance(models, str) else models)
         ]
     names = [each.name for each in found]
     if not names:
         raise InputError(f"--models names no model. Choose from {', '.join(kinds.KINDS)}.")
     if baseline and not any(LINEAR in (each.name, each.kind) for each in found):
-        found.append(Entrant(LINEAR, LINEAR, {}))
+        found.append(ModelSpec(LINEAR, LINEAR, {}))
         names.append(LINEAR)
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(
@@ -63,20 +65,20 @@ def entrants(
             )
         for each in owners:
             found[names.index(each)].settings[name] = value
-    for entrant in found:
+    for spec in found:
         # A generator's draws would depend on the order of the trials, and None's on chance.
-        check_integer("random_state", entrant.settings.get("random_state", 0), 0, 2**32 - 1)
-        entrant.estimator(regression)  # refuses a wrong name before any training
+        check_integer("random_state", spec.settings.get("random_state", 0), 0, 2**32 - 1)
+        spec.estimator(regression)  # refuses a wrong name before any training
     return found
 
 
-def _entrant(name: str | None, model: Any) -> Entrant:
+def _model_spec(name: str | None, model: Any) -> ModelSpec:
     if isinstance(model, str):
         given, _, kind = model.strip().rpartition("=")
-        return Entrant(name or given or kind, kind, {})
+        return ModelSpec(name or given or kind, kind, {})
     stored = kinds.to_stored(model)
     kind, usual = stored.kind.removesuffix(kinds.REGRESSOR), type(model)().get_params(deep=False)
     changed = {
         key: value for key, value in stored.params.items() if repr(value) != repr(usual[key])
     }
-    return Entrant(name or kind, kind, changed)
+    return ModelSpec(name or kind, kind, changed)

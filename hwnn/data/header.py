@@ -1,0 +1,111 @@
+"""Whether a table's first row is names or data."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from hwnn.data.cells import MISSING, is_number, is_word, number
+from hwnn.data.sheet import name_key
+from hwnn.data.table import Schema
+
+Row = list[str]
+_VOTING_COLUMNS = 64
+# The log odds, before any evidence, that numbers are names: beside a word, and with none.
+_PRIOR = {True: -5, False: -9}
+
+
+def is_header(
+    rows: list[Row], schema: Schema | None, recurs: Callable[[str], bool] = lambda _: False
+) -> bool | None:
+    """Whether the first row names the columns, or None where the rows leave it in doubt.
+
+    `recurs` says whether a word of that row comes again past these rows.
+    """
+    first = rows[0]
+    if schema and schema.names:
+        keys = set(map(name_key, schema.names))
+        if 2 * len(keys & set(map(name_key, first))) > len(keys):
+            return True
+    known = set(schema.classes).union(*schema.categories.values()) if schema else set()
+    words = set(filter(is_word, first))
+    if words and words <= known:
+        return False
+    body = [row for row in rows[1:] if len(row) == len(first) and any(row)]
+    if not body:
+        return bool(words) and not any(map(is_number, first)) and not (schema and schema.categories)
+
+    words_over_numbers, repeated = 0, 0
+    numeric, novel = [], []  # the places of numbers over numbers, and of new words over categories
+    places = range(len(first))
+    for place in sorted({*places[:_VOTING_COLUMNS], places[-1]}):
+        top, cells = first[place], [row[place] for row in body if row[place] not in MISSING]
+        if top in MISSING or not cells:
+            continue
+        if 2 * sum(map(is_number, cells[:20])) > len(cells[:20]):
+            words_over_numbers += is_word(top) and top not in cells
+            numeric += [place] * is_number(top)
+        elif top in cells:
+            repeated += 1
+        elif 2 * len(set(cells)) <= len(cells):
+            novel.append(place)
+    if words_over_numbers > len(numeric) + repeated:
+        return True
+    if not numeric:
+        # Only text: a header has no gaps, and its names differ from the cells below.
+        gaps = "?" in first or "" in first[1:-1] or not words
+        familiar = not known.isdisjoint(first) and not words_over_numbers
+        return not gaps and not familiar and 4 * repeated <= len(novel)
+
+    # Numbers can be names too: positions, years, wavelengths.
+    numerals = [_value(first[place]) for place in numeric]
+    worded = bool(words_over_numbers or novel)
+    if repeated or len(set(numerals)) < len(numerals):
+        return False
+    counting = numerals[:_VOTING_COLUMNS] == list(range(len(numerals)))[:_VOTING_COLUMNS]
+    if counting and len(numerals) >= (2 if worded else 4):  # as pandas names columns
+        return not schema or len(body) > 1 or bool(words_over_numbers)
+    if words_over_numbers and all(a < b for a, b in pairwise(numerals)):
+        return True
+    odds = _PRIOR[worded] + 7 * words_over_numbers + _evidence([first, *body], numeric, novel)
+    if odds <= 0 or any(recurs(first[place]) for place in novel):
+        return False
+    return True if odds > math.log(len(rows)) else None
+
+
+def _evidence(rows: list[Row], numeric: list[int], novel: list[int]) -> float:
+    """The log of how much likelier the first row is as names than as one of the rows below.
+
+    Each trait of names counts by how rare it is below, and counts against where it is lacking.
+    """
+    values = np.array([[_value(row[place]) for place in numeric] for row in rows])
+    with np.errstate(all="ignore"):
+        low, high = np.fmin.reduce(values[1:]), np.fmax.reduce(values[1:])
+        far = (values < 2 * low - high) | (values > 2 * high - low)
+        steps = np.diff(values)
+        even = np.isclose(steps, steps[:, :1], rtol=0.02).all(axis=1)
+    traits = [  # for each row whether it has the trait, and the share of headers that do
+        ((steps > 0).all(axis=1) | (steps < 0).all(axis=1), 0.9),
+        (even, 0.7),
+        (far.mean(axis=1) > 0.5, 0.7),
+        ((values == np.rint(values)).all(axis=1), 0.8),
+    ]
+    for place in novel:
+        uses = Counter(row[place] for row in rows)
+        traits.append((np.array([uses[row[place]] == 1 for row in rows]), 0.99))
+    evidence = 0.0
+    for has, in_names in traits:
+        in_data = (has[1:].sum() + 0.5) / len(rows)
+        if has[0]:
+            evidence += max(math.log(in_names / in_data), 0)
+        else:
+            evidence += min(math.log((1 - in_names) / (1 - in_data)), 0)
+    return evidence
+
+
+def _value(cell: str) -> float:
+    value = number(cell)
+    value = number(cell, ",") if value is None else value
+    return math.nan if value is None else value
