@@ -78,7 +78,8 @@ def _roles(head: str, names: list[str]) -> tuple[list[int], frozenset[int]]:
         if abs(count) >= len(names):
             raise InputError(f"It declares -C {count} labels, among {len(names)} attributes.")
         return list(places[:count] if count > 0 else places[count:]), frozenset()
-    roles = {"input": [], "output": []} | {
+    roles: dict[str, list[list[int]]] = {"input": [], "output": []}
+    roles |= {
         role.lower(): [places_named(name.strip(" \t'\""), names) for name in listed.split(",")]
         for role, listed in _KEEL_ROLES.findall(head)
     }

@@ -114,14 +114,15 @@ def read_delimited(
             notes.append("Skipped the row of units below its header.")
     sample = [cell for row in head for cell in row]
     decimal = options.decimal or cells.decimal_mark(dict.fromkeys(sample))
-    if width == 1 and schema:
+    if schema and schema.width == 1 and not any(any(row[1:]) for row in [top, *head]):
+        names = names and names[:1]
         sheet = Sheet([_lone_column(lines, below)], decimal=decimal)
     else:
         sheet = _body(lines, starts[0], head, width, decimal)
     if decimal is None and lines.separator == ";":
         _check_points(sheet)
     sheet.names, sheet.notes = names, notes + sheet.notes
-    if names == [str(place) for place in range(width)]:
+    if names == [str(place) for place in range(sheet.width)]:
         sheet.names = None
     return sheet
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,8 @@ def _evidence(rows: list[Row], numeric: list[int], novel: list[int]) -> float:
         far = (values < 2 * low - high) | (values > 2 * high - low)
         steps = np.diff(values)
         even = np.isclose(steps, steps[:, :1], rtol=0.02).all(axis=1)
-    traits = [  # for each row whether it has the trait, and the share of headers that do
+    # For each row whether it has the trait, and the share of headers that do.
+    traits: list[tuple[Any, float]] = [
         ((steps > 0).all(axis=1) | (steps < 0).all(axis=1), 0.9),
         (even, 0.7),
         (far.mean(axis=1) > 0.5, 0.7),

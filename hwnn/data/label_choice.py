@@ -123,12 +123,12 @@ def _one_hot_group(sheet: Sheet, left_out: set[int]) -> list[int]:
         if place in left_out or (_is_text(sheet, place) and place not in sheet.nominal):
             break
         values, _ = cells.parse_numbers(sheet, place)
-        ones += values
-        if not np.isin(values, (0, 1)).all() or ones.max() > 1:
+        ones += values  # a row with a missing cell stays NaN, and says nothing
+        if not np.isin(values[~np.isnan(values)], (0, 1)).all() or (ones > 1).any():
             break
         if ones.all() and place < sheet.width - 1:
             # In a few rows, two flags may be opposite by chance.
-            enough = sheet.rows * (sheet.width - place - 1) >= suspects.MIN_ROWS
+            enough = (ones == 1).sum() * (sheet.width - place - 1) >= suspects.MIN_ROWS
             return list(range(place, sheet.width)) if enough else []
     return []
 

@@ -22,13 +22,14 @@ def label_column(
     """The labels as typed, and the rows that have one. `classes` are a trained model's."""
     if len(places) > 1:
         hot = np.column_stack([cells.parse_numbers(sheet, place)[0] for place in places])
-        if not (np.isin(hot, (0, 1)).all() and (hot.sum(axis=1) == 1).all()):
+        given = ~np.isnan(hot).any(axis=1)
+        if not (np.isin(hot[given], (0, 1)).all() and (hot[given].sum(axis=1) == 1).all()):
             raise InputError(
                 f"It has {len(places)} label columns, and a model gives one class. Choose one with "
                 f"--label (such as --label {places[0]}), or pass --regression."
             )
         sheet.notes.append("Its labels are one-hot: a class is the position of the 1.")
-        return Text.of(hot.argmax(axis=1)), np.ones(sheet.rows, bool)
+        return Text.of(hot.argmax(axis=1)), given
     (text,) = sheet.texts(places)
     # NA is a missing label among numbers, as R writes it, and a class among words.
     numeric = all(cells.is_number(cell) for cell in set(text.values) - cells.MISSING)

@@ -5,6 +5,7 @@ from collections import Counter
 
 from hwnn.data.cells import is_number, is_word
 from hwnn.data.header import Row, is_header
+from hwnn.data.sheet import name_key
 from hwnn.data.table import Schema
 
 COMMENT_MARKS = ("#", "%", "|", "//")
@@ -18,6 +19,13 @@ def usual_width(rows: list[Row]) -> int:
 
 def count_titles(rows: list[Row], width: int, spaced: bool, schema: Schema | None) -> int:
     """How many rows come before the table. One that may be data is never among them."""
+    if schema and schema.names and width == 1:  # titles are as wide as the table
+        wanted = name_key(schema.names[0])
+        for place, row in enumerate(rows):
+            if len(row) == 1 and name_key(row[0]) == wanted:
+                return place
+            if any(map(is_number, row)):
+                break
     for place, row in enumerate(rows[:-1]):
         filled, below = list(filter(None, row)), rows[place + 1 :]
         if not filled:

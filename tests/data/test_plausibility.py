@@ -81,6 +81,10 @@ def test_a_one_hot_label_does_not_leak(write, classes):
     with pytest.raises(InputError, match=r"one-hot.*--label 4 --label 5"):
         read_training(path)
     assert read_training(path, Options(label=places)).y.tolist() == (y % classes).tolist()
+    path = write(path.read_text().removesuffix("\n")[:-1] + "?\n")
+    with pytest.raises(InputError, match="one-hot"):
+        read_training(path)
+    assert len(read_training(path, Options(label=places))) == 149
 
 
 @seeded
@@ -105,6 +109,8 @@ def test_an_empty_cell_of_a_single_column_is_a_row(write, header, gap):
     schema = read_training(write(csv(X[:, 2], WORDS, names="xy"))).schema
     table = read_rows(write(f"{header}{gap}\n1.5\n{gap}\n4.5\n6\n\n"), schema)
     assert cells(table) == [[None], [1.5], [None], [4.5], [6]]
+    assert len(read_rows(write("x,\n1,\n,\n2,\n"), schema)) == 3
+    assert len(read_rows(write("Survey\n\nx\n1\n\n2\n"), schema)) == 3
     assert len(read_rows(write((header + "1\n2\n3\n4\n").replace("\n", "\n\n")), schema)) == 4
 
 
