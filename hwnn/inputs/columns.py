@@ -142,6 +142,15 @@ class Columns:
         numeric = isinstance(self.cells, np.ndarray) and self.cells.dtype.kind in "biuf"
         return np.transpose(self.cells) if numeric else None
 
+    def require_cells(self) -> "Columns":
+        """This table, which is refused if it has nothing to train on."""
+        if not len(self) or not self.width:
+            raise InputError(
+                f"X has {len(self)} row(s) and {self.width} feature(s) "
+                f"(shape=({len(self)}, {self.width})) while a minimum of 1 is required."
+            )
+        return self
+
     def title(self, feature: int) -> str:
         return f"column {self.names[feature]!r}" if self.names else f"column {feature}"
 

@@ -10,11 +10,13 @@ from sklearn.exceptions import NotFittedError
 import hwnn
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.coder_fit import fit_coder
+from hwnn.inputs.coder_fit import SCALED_BITS, fit_coder
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.edges import Guide
 from hwnn.inputs.sensor_words import WordType
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, class_indices, find_classes
+from hwnn.models.parameters import is_auto
 from hwnn.network.base import Answers, Network
 
 
@@ -29,6 +31,7 @@ class NetworkEstimator(BaseEstimator):
     input_type: str | None
     feature_ranges: Any
     categorical_features: Any
+    least_scaled_bits = SCALED_BITS  # of a feature that is not whole numbers
 
     @property
     def _coder(self) -> Coder:
@@ -63,14 +66,18 @@ class NetworkEstimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.network_
 
-    def _fit_coder(self, table: Columns) -> Coder:
-        return fit_coder(
-            table,
-            input_bits=self.input_bits,
-            input_type=self.input_type,
-            feature_ranges=self.feature_ranges,
-            categorical_features=self.categorical_features,
-        )
+    def _fit_coder(self, table: Columns, guide: Guide | None, **instead: Any) -> Coder:
+        """A coder by this estimator's parameters, or by those given `instead`."""
+        names = "input_bits", "input_type", "feature_ranges", "categorical_features"
+        options = {name: getattr(self, name) for name in (*names, "least_scaled_bits")}
+        return fit_coder(table, guide, **options | instead)
+
+    def _check_one_width(self) -> None:
+        """For a network that reads its codes as they come, and so cannot narrow a sensor's."""
+        if self.input_type is None or is_auto(self.input_bits):
+            return
+        if self.input_bits != WordType.parse(self.input_type).bits:
+            raise InputError("input_type and input_bits both set the width. Give only one.")
 
     def _columns(self, X: Any) -> Columns:
         return self._coder.select(X, type(self).__name__)
@@ -99,7 +106,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     @staticmethod
     def _label_rows(table: Columns, y: Any, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """The classes, found in `y` unless given, and each row's index among them."""
-        labels = as_labels(y, len(table))
+        labels = as_labels(y, len(table.require_cells()))
         found = find_classes(labels if classes is None else as_labels(classes))
         return found, class_indices(labels, found)
 

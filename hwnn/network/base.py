@@ -10,6 +10,7 @@ import numpy as np
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import row_chunks
 from hwnn.limits import MAX_CLASSES
+from hwnn.network.heads import Fields, Head
 from hwnn.validation import is_texts, require
 
 ANSWER_CELLS = 1 << 22
@@ -21,19 +22,6 @@ class Answers(NamedTuple):
     outputs: np.ndarray  # [rows, outputs]: the class index, or the regression outputs
     scores: np.ndarray  # [rows, classes]: the final scores; no columns for regression
     raises: np.ndarray  # [rows]: how often bleaching raised its threshold by one
-
-
-@dataclass(frozen=True)
-class Fields:
-    """Integers of one width, side by side, the first in the lowest bits."""
-
-    count: int
-    width: int
-    signed: bool = False
-
-    @property
-    def bits(self) -> int:
-        return self.count * self.width
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +44,12 @@ class Network(ABC):
 
     @property
     @abstractmethod
-    def score_fields(self) -> Fields: ...
+    def readout(self) -> Head:
+        """The head that turns this network's last levels into its scores and outputs."""
+
+    @property
+    def score_fields(self) -> Fields:
+        return self.readout.score_fields
 
     def describe(self) -> dict[str, Any]:
         """The network's shape, as plain values for `hwnn info` and the build report."""
@@ -82,7 +75,7 @@ class Network(ABC):
 
     @property
     def output_fields(self) -> Fields:
-        return Fields(1, max(1, (len(self.classes) - 1).bit_length()))
+        return self.readout.output_fields
 
     def lowest_read_bits(self) -> list[int]:
         """For each feature, the lowest bit of its code that can change an answer."""

@@ -8,8 +8,8 @@ import numpy as np
 from hwnn import limits
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.coder_fit import extent, fit_coder
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.ranges import extent
 from hwnn.kernels.chunks import row_chunks
 from hwnn.models.base import NetworkClassifier, NetworkEstimator, NetworkRegressor
 from hwnn.models.elm.curves import CURVES
@@ -18,7 +18,7 @@ from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.tasks import Classes, Task, Values
 from hwnn.models.elm.training import float_activations
 from hwnn.models.labels import as_targets
-from hwnn.models.parameters import AUTO, check_choice, check_integer, check_positive, is_auto
+from hwnn.models.parameters import AUTO, check_choice, check_integer, check_positive
 from hwnn.validation import is_integer
 
 MAX_HIDDEN = 1 << 14  # whose Gram matrix takes 2 GiB
@@ -33,8 +33,6 @@ WIDTH_LIMITS = {
 
 class LayeredEstimator(NetworkEstimator):
     """A subclass's `fit` goes `_check_shared`, `_task`, `_normaliser`, its training, `_adopt`."""
-
-    least_scaled_bits = 8  # of a feature that is not whole numbers
 
     def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
         """The task, and the fitted attributes that describe `y`."""
@@ -58,28 +56,27 @@ class LayeredEstimator(NetworkEstimator):
         check_positive("C", given.get("C"), AUTO, None)
 
     def _normaliser(
-        self, table: Columns, image_shape: Any = None, exact: bool = False
+        self,
+        table: Columns,
+        task: Task,
+        image_shape: Any = None,
+        exact: bool = False,
+        linear: bool = False,
     ) -> Normaliser:
         """The coder and the inputs' ranges. An image's pixels all get the same of each."""
-        coder, ranges = self._fit_coder(table), self.feature_ranges
+        guide = None if linear or exact or image_shape is not None else task.guide
+        coder, ranges = self._fit_coder(table, guide), self.feature_ranges
         if image_shape is not None:
             _check_image(image_shape, coder)
             if ranges is None and (np.ptp(coder.offset) or np.ptp(coder.scale)):
                 low, high, _ = extent(table, ())
                 ranges = (low.min(), high.max())
-        bits: Any = self.input_bits
-        if (
-            is_auto(bits)
-            and (coder.scale != 1).any()
-            and coder.widths.max() < self.least_scaled_bits
-        ):
-            bits = self.least_scaled_bits
-        if ranges is not self.feature_ranges or bits is not self.input_bits:
-            marked = self.categorical_features
-            coder = fit_coder(
-                table, input_bits=bits, feature_ranges=ranges, categorical_features=marked
-            )
-        return Normaliser.fit(coder, table, ranges, shared=image_shape is not None, exact=exact)
+                coder = self._fit_coder(table, None, feature_ranges=ranges)
+        shared = image_shape is not None
+        normaliser = Normaliser.fit(coder, table, ranges, guide, shared=shared, exact=exact)
+        if guide is None or guide.regression or hasattr(self, "partial_fit"):
+            return normaliser  # in a stream, a feature that says nothing yet may do so later
+        return normaliser.without_noise(table, guide.groups)
 
     def _is_float(self) -> bool:
         return "coder_" in vars(self)
@@ -120,7 +117,7 @@ class LayeredRegressor(LayeredEstimator, NetworkRegressor):
         return tags
 
     def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
-        targets = as_targets(y, len(table))
+        targets = as_targets(y, len(table.require_cells()))
         values = targets.reshape(len(table), -1)
         limits.check_limit("outputs", values.shape[1], limits.MAX_CLASSES, "Predict fewer.")
         return Values(values), {"target_shape_": targets.shape[1:]}

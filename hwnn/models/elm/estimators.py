@@ -18,6 +18,7 @@ from hwnn.models.elm.base import (
 from hwnn.models.elm.importing import Imported
 from hwnn.models.elm.normaliser import unrounded_codes
 from hwnn.models.elm.random_nodes import USUAL_SPREAD, dense_nodes, sparse_nodes
+from hwnn.models.elm.tasks import Task
 from hwnn.models.elm.training import HiddenLayer, train_fixed, train_float
 from hwnn.models.labels import as_labels, find_classes
 from hwnn.models.parameters import (
@@ -128,8 +129,10 @@ class _ELM(LayeredEstimator):
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
         check_positive("least_spread", self.least_spread, AUTO, None)
         check_choice("hidden", self.hidden, "dense", "sparse")
-        hidden = self._hidden_layer(table, np.random.default_rng(draw_seed(self.random_state)))
         task, fitted = self._task(table, y)
+        hidden = self._hidden_layer(
+            table, task, np.random.default_rng(draw_seed(self.random_state))
+        )
         if self.precision == "float":
             return self._adopt(fitted | train_float(hidden, task, self.C))
         given = {name: getattr(self, name) for name in WIDTH_LIMITS}
@@ -149,9 +152,10 @@ class _ELM(LayeredEstimator):
         published = isinstance(self, LayeredClassifier) and not (self.C is None or is_auto(self.C))
         return 0 if published else USUAL_SPREAD
 
-    def _hidden_layer(self, table: Columns, rng: np.random.Generator) -> HiddenLayer:
+    def _hidden_layer(self, table: Columns, task: Task, rng: np.random.Generator) -> HiddenLayer:
         exact, count = self.precision == "float", int(self.n_hidden)
-        normaliser = self._normaliser(table, self.image_shape, exact)
+        textbook = not self._spread()  # its weights go with its linear inputs
+        normaliser = self._normaliser(table, task, self.image_shape, exact, linear=textbook)
         check_size(normaliser, count)
         rows = table.rows(sample_rows(len(table), len(normaliser)))
         codes = unrounded_codes(normaliser.coder, rows) if exact else normaliser.coder.encode(rows)

@@ -6,8 +6,9 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.coder_fit import extent, fit_coder
+from hwnn.inputs.coder_fit import fit_coder
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.ranges import extent
 from hwnn.kernels.matmul import gram
 from hwnn.models.elm.curves import CURVES
 from hwnn.models.elm.normaliser import Normaliser

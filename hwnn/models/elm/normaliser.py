@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.coder_fit import HEADROOM, extent, given_ranges, robust_range, sorted_columns
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.cuts import find_cuts, settles_classes
+from hwnn.inputs.edges import Guide
+from hwnn.inputs.ranges import HEADROOM, extent, given_ranges, robust_range, sorted_columns
 from hwnn.kernels.chunks import sample_rows
 from hwnn.network.layered.input_stage import NUMERIC, InputStage
 
@@ -16,6 +18,8 @@ FAR = 1e30  # in codes: where floats stop, so that no sum overflows
 
 
 class FixedInputs(NamedTuple):
+    """A normaliser in the circuit's integers."""
+
     stage: InputStage
     units: np.ndarray  # [inputs] what one step is worth on the scale of -1 to 1; 0 if constant
 
@@ -30,6 +34,8 @@ def unrounded_codes(coder: Coder, table: Columns) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Normaliser:
+    """Maps codes to the inputs that hidden weights are drawn for, in floats or in integers."""
+
     coder: Coder
     ranges: np.ndarray  # [2, features] the codes that become -1 and 1
 
@@ -39,6 +45,7 @@ class Normaliser:
         coder: Coder,
         table: Columns,
         feature_ranges: Any = None,
+        guide: Guide | None = None,
         *,
         shared: bool = False,
         exact: bool = False,
@@ -54,12 +61,36 @@ class Normaliser:
         if shared:
             low, high = np.full(table.width, low.min()), np.full(table.width, high.max())
         elif not exact:
-            codes = coder.encode(table.rows(sample_rows(len(table), table.width)))
+            rows = sample_rows(len(table), table.width)
+            codes = coder.encode(table.rows(rows))
             start, end = robust_range(sorted_columns(codes), low, high)
-            span, free = end - start, np.isnan(given[0])
-            low = np.where(free & (low < start - span), np.floor(start - span * HEADROOM), low)
-            high = np.where(free & (high > end + span), np.ceil(end + span * HEADROOM), high)
+            span, free = end - start, np.isnan(given[0]) & ~coder.categorical
+            free[list(coder.edges)] = False  # their outliers have been drawn in already
+            far = free & np.array([low < start - span, high > end + span])
+            room = np.full(far.shape, HEADROOM)
+            groups = guide.groups[rows] if guide else np.zeros(len(codes), int)
+            for feature in np.flatnonzero(far.any(axis=0)):
+                # Outliers that tell a class from the rest must stand well apart from them.
+                cuts = find_cuts(codes[:, feature], groups).sharp()
+                telling = (cuts.below < start[feature]).any(), (cuts.above > end[feature]).any()
+                room[:, feature] = np.where(telling, 1 / 2, HEADROOM)
+            low = np.where(far[0], np.floor(start - span * room[0]), low)
+            high = np.where(far[1], np.ceil(end + span * room[1]), high)
         return cls(coder, np.array([low, high]))
+
+    def without_noise(self, table: Columns, labels: np.ndarray) -> "Normaliser":
+        """If a feature with edges settles the class alone, hold still the numbers that say nothing.
+
+        Random weights would mix them into every node, and blur that feature's boundaries.
+        """
+        if not self.coder.edges:
+            return self
+        rows = sample_rows(len(table), table.width)
+        codes, labels = self.coder.encode(table.rows(rows)).T, labels[rows]
+        if not any(settles_classes(codes[feature], labels) for feature in self.coder.edges):
+            return self
+        quiet = [not len(find_cuts(column, labels).below) for column in codes]
+        return Normaliser(self.coder, np.where(quiet, self.ranges[0], self.ranges))
 
     @cached_property
     def _inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -29,9 +29,9 @@ class Problem(NamedTuple):
     weights: np.ndarray | None = None  # [rows]
     unit: float = 1.0  # what one step of H is worth, so that C means the same at any width
 
-    def sample(self, rows: np.ndarray) -> "Sample":
+    def sample(self, rows: np.ndarray) -> "HiddenRows":
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        return Sample(rows, self.hidden(rows), self.targets(rows), weights)
+        return HiddenRows(rows, self.hidden(rows), self.targets(rows), weights)
 
     def moments(self) -> "Moments":
         parts = (
@@ -45,7 +45,9 @@ class Problem(NamedTuple):
         return reduce(Moments.absorb, parts)
 
 
-class Sample(NamedTuple):
+class HiddenRows(NamedTuple):
+    """Some rows of a ridge problem, with their hidden activations worked out."""
+
     rows: np.ndarray
     hidden: np.ndarray
     targets: np.ndarray
@@ -97,7 +99,7 @@ class Solution:
     target_mean: np.ndarray
     C: float | None
     make_factor: Callable[[], np.ndarray]
-    sample: Sample | None = None  # the judged rows, for which the next two are given
+    sample: HiddenRows | None = None  # the judged rows, for which the next two are given
     held_out: Any = None  # what a model trained without each row would answer for it
     slack: Any = None  # 1 - leverage: how little each row decides its own answer
 
@@ -121,7 +123,7 @@ def solve(problem: Problem, C: Any, judged: bool = False) -> Solution:
 
 
 def solve_moments(
-    moments: Moments, C: Any, unit: float = 1.0, sample: Sample | None = None
+    moments: Moments, C: Any, unit: float = 1.0, sample: HiddenRows | None = None
 ) -> Solution:
     """The primal form. "auto", and leave-one-out answers, need a sample of the counted rows."""
     hidden_mean, target_mean = (
@@ -140,7 +142,7 @@ def solve_moments(
     return solution if sample is None else _judged(solution, sample, *system.left_out)
 
 
-def _solve_dual(sample: Sample, C: Any, unit: float, judged: bool) -> Solution:
+def _solve_dual(sample: HiddenRows, C: Any, unit: float, judged: bool) -> Solution:
     share, root = sample.weights / sample.weights.sum(), np.sqrt(sample.weights)[:, None]
     hidden_mean, target_mean = share @ sample.hidden, share @ sample.targets
     centred = (sample.hidden - hidden_mean) * root
@@ -163,7 +165,9 @@ def _solve_dual(sample: Sample, C: Any, unit: float, judged: bool) -> Solution:
     return solution if system.probes is None else _judged(solution, sample, *system.left_out)
 
 
-def _judged(solution: Solution, sample: Sample, misses: np.ndarray, slack: np.ndarray) -> Solution:
+def _judged(
+    solution: Solution, sample: HiddenRows, misses: np.ndarray, slack: np.ndarray
+) -> Solution:
     root = np.sqrt(np.where(sample.weights > 0, sample.weights, 1))[:, None]
     solution.sample, solution.slack = sample, slack
     solution.held_out = sample.targets - misses / root

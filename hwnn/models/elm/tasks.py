@@ -10,6 +10,8 @@ from scipy.special import expit
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
+from hwnn.inputs.cuts import target_groups
+from hwnn.inputs.edges import Guide
 from hwnn.models.elm.quantiser import Rounded, keeps, narrowest, round_with_feedback
 from hwnn.models.elm.ridge import Index, Problem, Solution
 from hwnn.models.labels import label_texts
@@ -28,6 +30,11 @@ class Task(ABC):
     shared_step: ClassVar[bool]
     rows: int
     weights: np.ndarray | None = None  # [rows]
+
+    @property
+    @abstractmethod
+    def guide(self) -> Guide:
+        """What the input codes have to keep apart."""
 
     @abstractmethod
     def targets(self, rows: Index) -> np.ndarray:
@@ -108,6 +115,10 @@ class Classes(Task):
         if class_weight is not None:
             self.weights = class_costs(class_weight, classes, labels)[labels]
 
+    @property
+    def guide(self) -> Guide:
+        return Guide(self.labels, summed=True)
+
     def targets(self, rows: Index) -> np.ndarray:
         columns = [1] if len(self.classes) == 2 else np.arange(len(self.classes))
         return (self.labels[rows, None] == columns).view(np.uint8)
@@ -145,6 +156,10 @@ class Values(Task):
         size = np.abs(values).max(axis=0).clip(1e-300)  # squares of the values could overflow
         self.mean, spread = (values / size).mean(axis=0) * size, (values / size).std(axis=0)
         self.spread = np.where(spread > 1e-15, spread, 1) * size
+
+    @property
+    def guide(self) -> Guide:
+        return Guide(target_groups(self.values), regression=True, summed=True)
 
     def targets(self, rows: Index) -> np.ndarray:
         return self.values[rows] / self.spread - self.mean / self.spread

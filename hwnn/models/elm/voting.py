@@ -94,9 +94,9 @@ class VotingELMClassifier(LayeredClassifier):
         voters, each = int(self.n_voters), int(self.n_hidden)
         check_limit("neurons in all", voters * each, MAX_NODES, "Use fewer or smaller voters.")
         rng = np.random.default_rng(draw_seed(self.random_state))
-        normaliser = self._normaliser(table)
-        check_size(normaliser, voters * each)
         task, fitted = self._task(table, y)
+        normaliser = self._normaliser(table, task)
+        check_size(normaliser, voters * each)
         scores = voters * len(fitted["classes_"])
         check_limit("voters' scores", scores, MAX_NODES, "Use fewer voters.")
 

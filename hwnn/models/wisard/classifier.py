@@ -7,19 +7,19 @@ import numpy as np
 from hwnn import limits
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.edges import Guide
 from hwnn.kernels.chunks import sample_rows
 from hwnn.models.base import NetworkClassifier
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
-from hwnn.models.wisard.search import choose_settings
+from hwnn.models.wisard.exact_search import choose_settings
+from hwnn.models.wisard.search import SearchRows, needs_search
 from hwnn.models.wisard.thresholds import SPACINGS, Thermometers
 from hwnn.models.wisard.training import empty_network, trained
-from hwnn.models.wisard.trials import Sample
 from hwnn.network.base import Answers
 from hwnn.network.ram.mental_images import bit_counts
 from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables
 
 
 class WiSARDClassifier(NetworkClassifier):
@@ -37,7 +37,8 @@ class WiSARDClassifier(NetworkClassifier):
         Thermometer bits of a number, or equal bits of each category. A list gives one count for
         each feature; 0 in it leaves that feature out.
     thresholds : {"auto", "even", "quantile", "gaussian"}, default="auto"
-        How thermometers are spaced. Without a search, "auto" is "even".
+        How thermometers are spaced. Without a search, "auto" is "even". A search also tries
+        thresholds at the places where the class changes, and none on features without any.
     mapping : {"auto", "shared", "per_class"}, default="auto"
         Whether all classes use the same tuples, which makes a smaller circuit. Without a search,
         "auto" is "shared".
@@ -124,7 +125,16 @@ class WiSARDClassifier(NetworkClassifier):
         """Count more rows. The first call fixes the classes, the coder and every setting."""
         if not self.__sklearn_is_fitted__():
             return self._start(X, y, classes)
-        self.network_ = trained(self.network_, *self._more_rows(X, y, classes))
+        imported = getattr(self, "wisardpkg_", {})
+        if imported.get("balanced"):
+            raise InputError(
+                "A balanced wisardpkg model holds scaled counters, so it cannot count more rows. "
+                "Train it in wisardpkg and import it again."
+            )
+        network = trained(self.network_, *self._more_rows(X, y, classes))
+        if imported.get("ignoreZero"):
+            network = network.with_counters(_without_address_zero(network))
+        self.network_ = network
         return self
 
     def confidence(self, X: Any) -> np.ndarray:
@@ -141,22 +151,23 @@ class WiSARDClassifier(NetworkClassifier):
 
         Bit i tests feature `network_.bit_features[i]` against `network_.bit_values[i]`.
         """
-        network = self._fitted_network()
-        if isinstance(network.tables, BloomTables):
-            raise InputError("Bloom filters keep no addresses to draw. Train with table='sparse'.")
-        return bit_counts(network)[0]
+        return bit_counts(self._fitted_network())[0]
 
     def _start(self, X: Any, y: Any, classes: Any) -> Self:
         table = Columns.of(X)
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
-        coder = self._fit_coder(table)
         classes, labels = self._label_rows(table, y, classes)
+        # These spacings are in the readings' own units, which only a linear code keeps.
+        linear = self.thresholds in ("even", "gaussian") or (
+            is_auto(self.thresholds) and not needs_search(self.get_params())
+        )
+        coder = self._fit_coder(table, None if linear else Guide(labels))
 
         rows = sample_rows(len(table), table.width)
         codes = coder.encode(table.rows(rows))
-        thermometers = Thermometers(coder, codes, self.feature_ranges)
-        sample = Sample(thermometers, codes, labels[rows], label_texts(classes), len(table))
+        thermometers = Thermometers(coder, codes, self.feature_ranges, labels[rows])
+        sample = SearchRows(thermometers, codes, labels[rows], label_texts(classes), len(table))
         if self.table == "bloom":
             rows = bloom_rows(len(table), table.width)
             codes = coder.encode(table.rows(rows))
@@ -166,10 +177,12 @@ class WiSARDClassifier(NetworkClassifier):
             settings = choose_settings(self.get_params(), sample, seed)
         network = empty_network(thermometers, sample.classes, settings, seed)
         network = trained(network, codes if len(codes) == len(table) else table, labels)
+        vars(self).pop("wisardpkg_", None)
         self.classes_, self.network_ = classes, network
         return self
 
     def _check_parameters(self, features: int) -> None:
+        self._check_one_width()
         check_integer("tuple_size", self.tuple_size, 1, limits.MAX_TUPLE_SIZE, AUTO)
         check_choice("thresholds", self.thresholds, AUTO, *SPACINGS)
         check_choice("mapping", self.mapping, AUTO, "shared", "per_class")
@@ -200,3 +213,11 @@ class WiSARDClassifier(NetworkClassifier):
                 f"bits_per_feature needs a count for each of the {features} features, not all 0, "
                 f"got {counts!r}."
             )
+
+
+def _without_address_zero(network: RamNetwork) -> np.ndarray:
+    """An imported network's counters, with those that an all-zero tuple reads cleared."""
+    counters = network.tables.counters.copy()
+    places = network.tables.locate(np.zeros((len(network.tables), 1), np.uint64))
+    counters.reshape(-1, counters.shape[-1])[places[places >= 0]] = 0
+    return counters

@@ -1,191 +1,171 @@
-"""Choose WiSARD's "auto" settings by leave-one-out accuracy on training rows.
+"""The search for a WiSARD's "auto" settings, whether its tables are exact or Bloom filters."""
 
-Leaving a row out of a WiSARD is subtracting 1 from its own counters, so each candidate costs one
-pass over a sample.
-"""
-
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwnn.arithmetic import ceil_div
-from hwnn.kernels.chunks import row_chunks
 from hwnn.models.parameters import is_auto
-from hwnn.models.wisard import trials as shared
-from hwnn.models.wisard.training import DENSE_TUPLE_SIZE, Settings, empty_network, trained
-from hwnn.models.wisard.trials import OVER_BUDGET, Sample, Trial, Wishes, options
+from hwnn.models.wisard.thresholds import AT_CUTS, Thermometers
+from hwnn.models.wisard.training import Settings
 from hwnn.network.ram.network import Bleaching, RamNetwork
-from hwnn.network.ram.tables import SparseTables
 
-TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48)
-LOGIC_TUPLE_SIZE = 8  # the most for a fixed threshold, whose RAMs become plain logic
-COUNTER_BITS = (8, 4, 2)
-LOGIC_LUTS = 10_000
-HASH_OVERHEAD = 1.15
-TRIAL_COUNTERS = 1 << 26  # the most that a candidate might hold
-SCORED_ROWS = 3000
-SCORED_COUNTERS = 1 << 23
-PER_CLASS_HANDICAP = 0.01  # its circuit is larger, so it must be clearly more accurate
+BIT_COUNTS = (1, 2, 4, 8, 16, 32, 64)
+MIDDLING_BITS = 400  # in all; where a search starts
+TUPLE_INPUTS = 24_000  # about 8,000 LUTs of address logic
+SIZE_HANDICAP = 0.002  # for each doubling of the input bits
+MEMORY_HANDICAP = 0.005  # for spending the whole budget
+TELLING_ROWS = 50
+OVER_BUDGET = -1  # merits below this are of models that do not fit
 
-Point = tuple[int, int, str, str]  # places among the bit counts and tuple sizes; spacing; mapping
+Parameters = dict[str, Any]  # the estimator's
+Point = tuple[int, ...]  # a place on each axis
 
 
-def choose_settings(wishes: Wishes, sample: Sample, seed: int) -> Settings:
-    """Settings that keep the estimator's parameters, `wishes`, and fill in each "auto"."""
-    search = _Search(wishes, sample, seed)
-    if search.searching:
-        best = search.best()
-        if best.merit < OVER_BUDGET and wishes["memory_bits"] is not None:
-            # Nothing fits, so the smallest model would give up accuracy for no gain.
-            return choose_settings(wishes | {"memory_bits": None}, sample, seed)
-        return best.settings
-    first = search.settings((0, 0, search.spacings[0], search.mappings[0]))
-    return search.trial(first).settings if is_auto(wishes["bleaching"]) else first
+class SearchRows(NamedTuple):
+    """The training rows that a search counts and scores: all of them, or a draw of `all_rows`."""
+
+    thermometers: Thermometers
+    codes: np.ndarray
+    labels: np.ndarray
+    classes: tuple[str, ...]
+    all_rows: int
+
+    @property
+    def is_telling(self) -> bool:
+        """A first batch of a few rows or classes would choose by chance, for all that follow it."""
+        seen = len(np.unique(self.labels))
+        return len(self.labels) >= TELLING_ROWS and 2 * seen > len(self.classes)
 
 
-class _Search:
-    def __init__(self, wishes: Wishes, sample: Sample, seed: int) -> None:
-        self.wishes, self.sample, self.seed = wishes, sample, seed
-        self.fixed = wishes["bleaching"] != "dynamic"
-        self.searching = shared.needs_search(wishes)
-        self.coder = sample.thermometers.coder
-        self.bit_counts = shared.bit_count_options(self.coder, wishes["bits_per_feature"])
-        sizes = [size for size in TUPLE_SIZES if size <= LOGIC_TUPLE_SIZE or not self.fixed]
-        sizes = [size for size in sizes if size <= DENSE_TUPLE_SIZE or wishes["table"] != "dense"]
-        self.sizes = options(wishes["tuple_size"], sizes)
-        self.spacings = options(wishes["thresholds"], ["even", "quantile"])
-        self.mappings = options(wishes["mapping"], ["shared", "per_class"])
-        self.threshold = 1 if isinstance(wishes["bleaching"], str) else int(wishes["bleaching"])
-        enough = max(COUNTER_BITS[0], self.threshold.bit_length())
-        self.counter_bits = options(
-            wishes["counter_bits"], [enough] if self.fixed else COUNTER_BITS
-        )
-        self.trials: dict[Point, Trial] = {}
+class Trial(NamedTuple):
+    """Some settings, and how they did on rows that they had not counted."""
 
-    def settings(self, point: Point) -> Settings:
-        bits, size, spacing, mapping = point
-        rule = Bleaching(self.threshold, dynamic=not self.fixed)
-        counts, width = self.bit_counts[bits], int(self.counter_bits[0])
-        table = self.wishes["table"]
-        return Settings(int(self.sizes[size]), counts, spacing, mapping, width, rule, table)
+    merit: float  # the accuracy less handicaps; below OVER_BUDGET, how far it is from fitting
+    settings: Settings
+    accuracy: float = 0
+    balanced_accuracy: float = 0
+    rows: int = 1
+
+
+class Search(ABC):
+    """Climbs a grid of settings, whose first axes are the bit counts, tuple sizes and spacings.
+
+    A subclass adds any other axes, says which steps lead from a point, and judges settings.
+    """
+
+    steps: Sequence[Point]
+
+    def __init__(
+        self, parameters: Parameters, sample: SearchRows, seed: int, tuple_sizes: Sequence[int]
+    ) -> None:
+        self.parameters, self.sample, self.seed = parameters, sample, seed
+        self.coder = coder = sample.thermometers.coder
+        self.searching = needs_search(parameters)
+        given = parameters["bits_per_feature"]
+        if is_auto(given):
+            counts = [np.where(coder.categorical, max(1, bits // 8), bits) for bits in BIT_COUNTS]
+            counts = counts[3:] if coder.categorical.all() else counts
+        else:
+            counts = [np.broadcast_to(np.asarray(given, np.int64), len(coder.widths))]
+        spacings = self.options("thresholds", ["even", "quantile"] if self.searching else ["even"])
+        self.spacings = len(spacings)  # before the last, which only `best` steps on to
+        self.axes: list[list[Any]] = [
+            counts,
+            self.options("tuple_size", tuple_sizes),
+            [*spacings, AT_CUTS],
+        ]
+        self.middling = int(np.argmin([abs(c @ coder.groups - MIDDLING_BITS) for c in counts[:5]]))
+        self._trials: dict[tuple[Any, ...], Trial] = {}
+
+    @abstractmethod
+    def settings(self, counts: np.ndarray, size: int, spacing: str, *others: Any) -> Settings:
+        """The settings for one value of each axis."""
+
+    @abstractmethod
+    def trial(self, settings: Settings) -> Trial: ...
+
+    @abstractmethod
+    def summit(self) -> Point:
+        """The best point found whose thresholds take no notice of the labels."""
+
+    def options(self, name: str, automatic: Sequence[Any]) -> list[Any]:
+        return list(automatic) if is_auto(self.parameters[name]) else [self.parameters[name]]
 
     def best(self) -> Trial:
-        """Climb from a middling start, for each mapping and spacing in turn."""
-        bits, size = shared.middling(self.bit_counts, self.coder), min(4, len(self.sizes) - 1)
-        start = (bits, size, self.spacings[0], self.mappings[0])
-        if not self.sample.is_telling and self.merit(start) > OVER_BUDGET:
-            return self.trials[start]
-        for mapping in self.mappings:
-            for spacing in self.spacings:
-                if self.climb((bits, size, spacing, mapping)) < OVER_BUDGET:
-                    self.climb((0, 0, spacing, mapping))
-                bits, size = max(self.trials, key=self.merit)[:2]
-        return self.trials[max(self.trials, key=self.merit)]
+        """The summit's trial, unless thresholds at the cuts between classes do clearly better."""
+        summit = self.summit()
+        usual, free = self.at(summit), is_auto(self.parameters["thresholds"])
+        if not (free and self.searching and self.sample.is_telling):
+            return usual
+        cuts = self.sample.thermometers.cut_counts
+        if not cuts.any():
+            return usual
+        # Start where every cut has a bit and, if it can, one tuple holds them all.
+        bits = sum(counts.max() < cuts.max() for counts in self.axes[0][:-1])
+        needed = min(24, int(self.axes[0][bits] @ (cuts > 0)))
+        size = sum(size < needed for size in self.axes[1][:-1])
+        fitted = self.at(self.climb((bits, size, self.spacings, *summit[3:])))
+        # The cuts were placed on the scored rows, which may win a row each, and chance wins more.
+        errors = (1 - usual.accuracy) * usual.rows
+        doubt = cuts.sum() / len(self.sample.codes) + errors**0.5 / usual.rows
+        gain = fitted.merit - usual.merit + (fitted.balanced_accuracy - usual.balanced_accuracy) / 2
+        return fitted if gain > doubt and fitted.accuracy >= usual.accuracy - 0.002 else usual
 
-    def climb(self, start: Point) -> float:
-        return self.merit(shared.climb(start, self.around, self.merit))
+    def settings_at(self, point: Point) -> Settings:
+        counts, size, spacing, *others = (a[i] for a, i in zip(self.axes, point, strict=True))
+        if spacing == AT_CUTS and is_auto(self.parameters["bits_per_feature"]):
+            counts = counts * (self.coder.categorical | (self.sample.thermometers.cut_counts > 0))
+        return self.settings(counts, int(size), spacing, *others)
 
-    def around(self, point: Point) -> list[Point]:
-        moves = ((0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (1, 1), (-1, -1))
-        return [
-            (point[0] + more_bits, point[1] + wider, *point[2:])
-            for more_bits, wider in moves
-            if 0 <= point[0] + more_bits < len(self.bit_counts)
-            and 0 <= point[1] + wider < len(self.sizes)
-        ]
+    def at(self, point: Point) -> Trial:
+        settings = self.settings_at(point)
+        key = tuple(part.tobytes() if isinstance(part, np.ndarray) else part for part in settings)
+        if key not in self._trials:
+            self._trials[key] = self.trial(settings)
+        return self._trials[key]
 
     def merit(self, point: Point) -> float:
-        if point not in self.trials:
-            self.trials[point] = self.trial(self.settings(point))
-        return self.trials[point].merit
+        return self.at(point).merit
 
-    def trial(self, settings: Settings) -> Trial:
-        sample, budget = self.sample, self.wishes["memory_bits"]
-        limited = self.searching and budget is not None
-        mappings = 1 if settings.mapping == "shared" else len(sample.classes)
-        bits = int(settings.bit_counts @ self.coder.groups)
-        load = mappings * bits / shared.TUPLE_INPUTS
-        if self.fixed:
-            luts = len(sample.classes) * bits / settings.tuple_size
-            load = max(load, luts * (1 + 2.0 ** max(0, settings.tuple_size - 6)) / LOGIC_LUTS)
-        rams, rows = ceil_div(bits, settings.tuple_size), len(sample.codes)
-        addresses = 2.0**settings.tuple_size
-        counters = rams * min(
-            addresses * len(sample.classes), rows * len(sample.classes) / mappings
-        )
-        load = max(load if limited else load / 16, counters / TRIAL_COUNTERS)
-        if self.searching and load > 1:
-            return Trial(-load, settings)
-
-        # Wide counters, so that a row can be taken out of one that would have saturated.
-        wide = settings._replace(counter_bits=16)
-        network = empty_network(sample.thermometers, sample.classes, wide, self.seed)
-        network = trained(network, sample.codes, sample.labels)
-        if limited and not self.fixed:
-            entries = _entries(network, sample.all_rows / len(sample.codes))
-            for width in self.counter_bits:
-                settings = settings._replace(counter_bits=int(width))
-                if (load := _memory_bits(network, entries, width) / budget) <= 1:
-                    break
-            else:
-                return Trial(-load, settings)
-
-        top = (1 << settings.counter_bits) - 1
-        rules = [settings.bleaching]
-        if is_auto(self.wishes["bleaching"]):
-            reach = min(top, int(network.tables.counters.max()))
-            rules = [Bleaching(step, dynamic=False) for step in shared.thresholds_up_to(reach)]
-        accuracies = _left_out_accuracies(network, sample, top, rules)
-        rule = rules[int(np.argmax(accuracies))]
-        if is_auto(self.wishes["bleaching"]) and rule.threshold > 1:
-            scaled = round(rule.threshold * sample.all_rows / len(sample.codes))
-            if is_auto(self.wishes["counter_bits"]):
-                width = max(settings.counter_bits, scaled.bit_length())
-                settings, top = settings._replace(counter_bits=width), scaled
-            rule = replace(rule, threshold=min(top, scaled))
-        handicap = PER_CLASS_HANDICAP * (mappings > 1) + shared.SIZE_HANDICAP * np.log2(bits)
-        handicap += shared.MEMORY_HANDICAP * load * limited
-        return Trial(max(accuracies) - handicap, settings._replace(bleaching=rule))
+    def climb(self, here: Point) -> Point:
+        """Step to the best neighbour for as long as it is better."""
+        while True:
+            points = here + np.array([[0] * len(here), *self.steps])
+            inside = ((points >= 0) & (points < list(map(len, self.axes)))).all(axis=1)
+            inside &= (points[:, 2] == self.spacings) == (here[2] == self.spacings)
+            best = max(map(tuple, points[inside].tolist()), key=self.merit)
+            if best == here:
+                return here
+            here = best
 
 
-def _entries(network: RamNetwork, growth: float) -> float:
-    """The entries expected from `growth` times the rows.
-
-    The share of entries seen only once is the exponent at which they are still growing (Good and
-    Turing). It falls with more rows, so this errs high.
-    """
-    entries = network.tables.entry_count
-    if growth == 1:
-        return entries
-    once = np.count_nonzero(network.tables.counters.sum(axis=-1) == 1)
-    return entries * growth ** (once / entries)
+def needs_search(parameters: Parameters) -> bool:
+    return is_auto(parameters["tuple_size"]) or is_auto(parameters["bits_per_feature"])
 
 
-def _memory_bits(network: RamNetwork, entries: float, counter_bits: int) -> float:
-    word = network.tables.counters.shape[-1] * counter_bits
-    sparse = HASH_OVERHEAD * entries * (network.tuple_size + word)
-    if isinstance(network.tables, SparseTables):
-        return sparse
-    return len(network.mapping) * 2.0**network.tuple_size * word
+def thresholds_up_to(top: int) -> list[int]:
+    return np.unique(np.geomspace(1, top, 12).round()).astype(int).tolist()
 
 
-def _left_out_accuracies(
-    network: RamNetwork, sample: Sample, top: int, rules: list[Bleaching]
-) -> list[float]:
-    counters = network.tables.counters.reshape(-1, network.tables.counters.shape[-1])
-    row_counters = len(network.mapping) * counters.shape[1]
-    wanted = min(SCORED_ROWS, max(200, SCORED_COUNTERS // row_counters), len(sample.codes))
-    scored = np.linspace(0, len(sample.codes) - 1, wanted).astype(int)
-    right = np.zeros(len(rules))
-    for chunk in row_chunks(len(scored), row_counters, SCORED_COUNTERS // 8):
-        codes, labels = sample.codes[scored[chunk]], sample.labels[scored[chunk]]
-        places = network.tables.locate(network.addresses(codes))
-        read = counters.take(places, axis=0)  # [tables, rows, columns]
-        if network.owners is None:
-            read -= labels[:, None] == np.arange(len(sample.classes))
-        else:
-            read[places < 0] = 0
-            read[..., 0] -= network.owners[:, None] == labels
-        np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read)
-        right += shared.right_answers(network, read, labels, rules)
-    return list(right / len(scored))
+def right_answers(
+    network: RamNetwork, read: np.ndarray, labels: np.ndarray, rules: Sequence[Bleaching]
+) -> np.ndarray:
+    """[rules, rows]: whether each row is right when the rows `read` [tables, rows, columns]."""
+    places = np.arange(read.shape[0] * read.shape[1]).reshape(read.shape[:2])
+    right = np.empty((len(rules), len(labels)), bool)
+    for place, rule in enumerate(rules):
+        answers = network.blank_answers(len(labels))
+        network.score(read, places, rule, answers)
+        right[place] = answers.outputs[:, 0] == labels
+    return right
+
+
+def scored_trial(
+    settings: Settings, right: np.ndarray, labels: np.ndarray, handicap: float
+) -> Trial:
+    """The trial of settings that got these rows `right`."""
+    sizes = np.bincount(labels)
+    recalls = np.bincount(labels, right)[sizes > 0] / sizes[sizes > 0]
+    return Trial(right.mean() - handicap, settings, right.mean(), recalls.mean(), len(right))

@@ -7,19 +7,30 @@ from typing import Any
 import numpy as np
 
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.coder_fit import given_ranges, robust_range, sorted_columns
+from hwnn.inputs.cuts import find_cuts
+from hwnn.inputs.ranges import given_ranges, robust_range, sorted_columns
 
 SPACINGS = ("even", "quantile", "gaussian")
+AT_CUTS = "cuts"  # a spacing that only a search chooses
 
 
 class Thermometers:
     """Places thresholds from a sample of training codes. None is true of every code."""
 
-    def __init__(self, coder: Coder, codes: np.ndarray, feature_ranges: Any = None) -> None:
-        self.coder = coder
+    def __init__(
+        self,
+        coder: Coder,
+        codes: np.ndarray,
+        feature_ranges: Any = None,
+        labels: np.ndarray | None = None,
+    ) -> None:
+        self.coder, self.codes = coder, codes
+        self.labels = np.zeros(len(codes), int) if labels is None else labels
         self.ordered = sorted_columns(codes)
         # A constant feature gets the whole code range: later batches may vary it.
         low, high = robust_range(self.ordered, np.zeros(len(coder.widths)), coder.top_codes)
+        for feature, edges in coder.edges.items():  # their outliers have been drawn in already
+            low[feature], high[feature] = 0, len(edges)
         given = coder.scaled(given_ranges(feature_ranges, coder.names, len(low)).T.copy())
         self.low, self.high = np.where(np.isnan(given), [low, high], given)
 
@@ -37,14 +48,33 @@ class Thermometers:
             cuts = mean[features] + deviation[features] * normal
         else:
             cuts = low + shares * (high - low)
-        if spacing == "quantile":
+        if spacing in ("quantile", AT_CUTS):
             for feature, end in enumerate(np.cumsum(sizes)):
-                self._cut_by_quantile(feature, cuts[end - sizes[feature] : end])
+                own = cuts[end - sizes[feature] : end]
+                if spacing == AT_CUTS and self.cut_counts[feature]:
+                    own[:] = np.sort(np.resize(self._class_cuts[feature], len(own)))
+                elif len(own):
+                    self._cut_by_quantile(feature, own)
         elif spacing == "gaussian":
             cuts = np.clip(cuts, low, np.maximum(low, high - 1))
         above = np.minimum(np.floor(cuts) + 1, self.coder.top_codes[features])
         categorical = self.coder.categorical[features]
         return features, np.where(categorical, ranks // counts[features], above).astype(np.int64)
+
+    @cached_property
+    def cut_counts(self) -> np.ndarray:
+        """[features]: at how many places along each number the class changes."""
+        return np.array(list(map(len, self._class_cuts)))
+
+    @cached_property
+    def _class_cuts(self) -> list[np.ndarray]:
+        """The middles of those places, the most informative first."""
+        found = []
+        for feature, column in enumerate(self.codes.T):
+            rows = slice(0 if feature in self.coder.categories else None)
+            cuts = find_cuts(column[rows].astype(np.float32), self.labels[rows])
+            found.append((cuts.below + cuts.above) / 2 - 0.5)
+        return found
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,8 @@ Rows = Columns | np.ndarray  # a user's columns, or codes
 
 
 class Settings(NamedTuple):
+    """A WiSARD's parameters, with no "auto" left but the kind of table."""
+
     tuple_size: int
     bit_counts: np.ndarray  # [features] bits of a thermometer, or of each category's group
     thresholds: str
@@ -51,7 +53,7 @@ def empty_network(
     mapping = np.full((mappings, size * rams), UNUSED)
     for order in mapping:
         order[:bits] = generator.permutation(bits)
-    # Dealing the bits out in turn leaves no tuple more than one short.
+    # Giving the bits to the tuples in turn leaves no tuple more than one short.
     mapping = mapping.reshape(mappings, size, rams).transpose(0, 2, 1).reshape(-1, size)
 
     dtype = counter_type(settings.counter_bits)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwnn.limits import MAX_ACTIVATION_BITS
-from hwnn.validation import freeze_array, is_integer, require
+from hwnn.validation import freeze_array, is_integer, read_only, require
 
 MAX_TABLE_INDEX_BITS = 16
 
@@ -36,6 +36,14 @@ class Clip:
 
     def apply(self, levels: np.ndarray) -> np.ndarray:
         return np.clip(levels, 0, self.top).astype(np.min_scalar_type(self.top))
+
+    @property
+    def table(self) -> tuple[bool, np.ndarray, int]:
+        """`wrap`, `values` and `fraction_bits` for the compiled kernel; no values is a clip."""
+        return False, read_only(np.zeros(0, np.int64)), 0
+
+    def describe(self) -> str:
+        return f"{self.bits}-bit clip"
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +94,13 @@ class Lookup:
         index, fraction = levels >> fraction_bits, levels & ((1 << fraction_bits) - 1)
         rise = np.diff(self.values)[index] * fraction >> fraction_bits
         return (self.values[index] + rise).astype(output_type)
+
+    @property
+    def table(self) -> tuple[bool, np.ndarray, int]:
+        return bool(self.wrap), self.values, int(self.fraction_bits)
+
+    def describe(self) -> str:
+        return f"{self.bits}-bit table"
 
 
 Activation = Clip | Lookup

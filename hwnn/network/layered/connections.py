@@ -1,7 +1,7 @@
 """How a layer's nodes read its unsigned inputs: by dot products, by taps or by distances.
 
-Each kind has `inputs`, `nodes`, `sums` (exact, int32 or int64 [rows, nodes]) and `bounds` (each
-node's least and greatest sum, over all inputs from 0 to `top`).
+Each kind has `inputs`, `nodes`, `sums` (exact, int32 or int64 [rows, nodes]), `bounds` (each
+node's least and greatest sum, over all inputs from 0 to `top`) and `describe`.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,11 @@ from hwnn.validation import freeze_array, is_integer, read_only, require
 Bounds = tuple[np.ndarray, np.ndarray]
 DENSE_TAPS = 1 << 24  # up to this many weights, a product beats gathering each tap
 METRICS = {"l2": "sqeuclidean", "l1": "cityblock", "linf": "chebyshev"}  # and SciPy's names
+
+
+def signed_bits(low: int, high: int) -> int:
+    """The two's complement width that holds low to high."""
+    return max(int(high), ~int(low), 0).bit_length() + 1
 
 
 def _freeze_matrix(owner: object, name: str, low: int, high: int) -> None:
@@ -61,6 +66,9 @@ class Dense:
 
     def bounds(self, top: int) -> Bounds:
         return _signed_bounds(self.weights, top)
+
+    def describe(self) -> str:
+        return f"dense, {signed_bits(self.weights.min(), self.weights.max())}-bit weights"
 
     @cached_property
     def _blocks(self) -> list[Factor]:
@@ -120,6 +128,9 @@ class Taps:
     def bounds(self, top: int) -> Bounds:
         return _signed_bounds(self.node_signs.T, top)
 
+    def describe(self) -> str:
+        return "taps"
+
     def matrix(self) -> np.ndarray:
         """The same connections as dense weights [inputs, nodes]."""
         weights = np.zeros((self.inputs, self.nodes), np.int32)
@@ -167,6 +178,9 @@ class Distance:
         terms = farthest**2 if self.metric == "l2" else farthest
         high = terms.max(axis=0) if self.metric == "linf" else terms.sum(axis=0)
         return np.zeros_like(high), high
+
+    def describe(self) -> str:
+        return f"{self.metric} distance"
 
     @cached_property
     def _expanded(self) -> tuple[Factor, np.ndarray]:

@@ -13,19 +13,14 @@ import numpy as np
 from hwnn.kernels.chunks import row_chunks
 from hwnn.kernels.matmul import worth_compiling
 from hwnn.limits import MAX_LAYERS, MAX_SUM_BITS
-from hwnn.network.base import Answers, Fields, Network
-from hwnn.network.layered.activations import Activation, Lookup
-from hwnn.network.layered.connections import Bounds, Connections, Dense, Distance
+from hwnn.network.base import Answers, Network
+from hwnn.network.heads import HEADS, Fields, Head
+from hwnn.network.layered.activations import Activation
+from hwnn.network.layered.connections import Bounds, Connections, Dense, signed_bits
 from hwnn.network.layered.input_stage import InputStage
 from hwnn.validation import freeze_array, is_integer, read_only, require
 
 PRODUCTS_AN_ACTIVATION = 128  # what BLAS gets through while numpy works out one
-HEADS = ("outputs", "argmax", "vote")
-
-
-def signed_bits(low: int, high: int) -> int:
-    """The two's complement width that holds low to high."""
-    return max(int(high), ~int(low), 0).bit_length() + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,33 +84,19 @@ class Layer:
         out = np.empty(sums.shape, np.min_scalar_type(shape.top))
         multiplier = np.ones_like(self.bias) if self.multiplier is None else self.multiplier
         scaling = self.bias, read_only(multiplier), int(self.shift), (1 << shape.level_bits) - 1
-        if isinstance(shape, Lookup):
-            activate(sums, *scaling, bool(shape.wrap), shape.values, int(shape.fraction_bits), out)
-        else:
-            activate(sums, *scaling, False, self.bias[:0], 0, out)
+        activate(sums, *scaling, *shape.table, out)
         return out
 
     def describe(self) -> str:
-        connections, activation = self.connections, self.activation
-        kind = type(connections).__name__.lower()
-        if isinstance(connections, Distance):
-            kind = f"{connections.metric} {kind}"
-        elif isinstance(connections, Dense):
-            weights = connections.weights
-            kind = f"{kind}, {signed_bits(weights.min(), weights.max())}-bit weights"
-        if activation is not None:
-            shape = "table" if isinstance(activation, Lookup) else "clip"
-            kind = f"{kind}, {activation.bits}-bit {shape}"
-        return f"{self.nodes} nodes ({kind})"
+        parts = ", ".join(part.describe() for part in (self.connections, self.activation) if part)
+        return f"{self.nodes} nodes ({parts})"
 
 
 @dataclass(frozen=True, eq=False)
 class LayeredNetwork(Network):
-    """The head reads the last layer's levels, and the lowest class index wins any tie.
+    """An input stage, layers of integer nodes, and the head that `head` names among the HEADS.
 
-    outputs: they are the answer, worth level * output_scale + output_offset. No classes.
-    argmax: they are the classes' scores.
-    vote: each run of len(classes) levels votes for its argmax; the scores count the votes.
+    A head of outputs answers with the last levels, each worth level * output_scale + output_offset.
     """
 
     input_stage: InputStage
@@ -154,17 +135,14 @@ class LayeredNetwork(Network):
             layer.bounds(top)  # refuses sums that are too wide
 
     def _check_head(self) -> None:
-        nodes, classes = self.layers[-1].nodes, len(self.classes)
         require(
             isinstance(self.head, str) and self.head in HEADS,
             f"the head must be one of {', '.join(HEADS)}",
         )
-        require((self.head == "outputs") == (not classes), "only a head of outputs has no classes")
-        require(self.head != "argmax" or nodes == classes, "argmax needs one node for each class")
-        require(self.head != "vote" or nodes % classes == 0, "each voter needs a node a class")
+        nodes = self.readout.levels.count  # making the head checks it against the classes
         largest = float(np.finfo(np.float64).max)
         for name in ("output_scale", "output_offset"):
-            if self.head == "outputs" or getattr(self, name) is not None:
+            if not self.classes or getattr(self, name) is not None:
                 freeze_array(self, name, np.float64, (nodes,), -largest, largest)
 
     @cached_property
@@ -181,17 +159,11 @@ class LayeredNetwork(Network):
 
     @property
     def voters(self) -> int:
-        return self.layers[-1].nodes // len(self.classes) if self.head == "vote" else 0
+        return self.readout.voters
 
-    @property
-    def score_fields(self) -> Fields:
-        if self.head == "vote":
-            return Fields(len(self.classes), self.voters.bit_length())
-        return self.level_fields if self.head == "argmax" else Fields(0, 1)
-
-    @property
-    def output_fields(self) -> Fields:
-        return self.level_fields if self.head == "outputs" else super().output_fields
+    @cached_property
+    def readout(self) -> Head:
+        return HEADS[self.head](self.level_fields, len(self.classes))
 
     def layer_inputs(self, codes: np.ndarray, layer: int = -1) -> np.ndarray:
         """What a layer reads for a chunk of codes. By default the last layer's: an ELM's H."""
@@ -207,22 +179,13 @@ class LayeredNetwork(Network):
         widest = max(len(self.input_stage), *(layer.nodes for layer in self.layers))
         for rows in row_chunks(len(codes), widest):
             levels = self.layers[-1].apply(self.layer_inputs(codes[rows]))
-            if self.head == "outputs":
-                outputs[rows] = levels
-            else:
-                scores[rows] = self._votes(levels) if self.head == "vote" else levels
-                outputs[rows, 0] = scores[rows].argmax(axis=1)
+            scores[rows] = self.readout.scores(levels)
+            outputs[rows] = self.readout.outputs(levels, scores[rows])
         return Answers(outputs, scores, np.zeros(len(codes), np.int64))
-
-    def _votes(self, levels: np.ndarray) -> np.ndarray:
-        choices = levels.reshape(len(levels), self.voters, -1).argmax(axis=2)
-        votes = np.zeros((len(levels), len(self.classes)), np.int64)
-        np.add.at(votes, (np.arange(len(levels))[:, None], choices), 1)
-        return votes
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """Label texts [rows], or values [rows, outputs] in the targets' units."""
-        if self.head != "outputs":
+        if self.classes:
             return super().decode(outputs)
         return outputs * self.output_scale + self.output_offset
 

@@ -4,12 +4,10 @@ import numpy as np
 
 from hwnn.kernels.chunks import row_chunks
 from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables
 
 
 def bit_counts(network: RamNetwork) -> tuple[np.ndarray, np.ndarray]:
     """[classes, input bits] twice: summed counters where the bit is 1, and wherever it is read."""
-    assert not isinstance(network.tables, BloomTables)  # which keep no addresses
     # One column more than there are bits: the last is where UNUSED points.
     lit, read = np.zeros((2, len(network.bit_features) + 1, len(network.classes)), np.int64)
     places = np.arange(network.tuple_size, dtype=np.uint64)[:, None]

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import on_all_cores, row_chunks
 from hwnn.limits import MAX_CODE_BITS, MAX_COUNTER_BITS, MAX_TUPLE_INPUTS, MAX_TUPLE_SIZE
-from hwnn.network.base import Answers, Fields, Network
-from hwnn.network.ram.tables import BloomTables, SparseTables, Tables, counter_type
+from hwnn.network.base import Answers, Network
+from hwnn.network.heads import Argmax, Fields, Head
+from hwnn.network.ram.tables import Tables, counter_type
 from hwnn.validation import freeze_array, is_integer, read_only, require
 
 UNUSED = -1  # a tuple position that always reads 0
@@ -39,7 +39,13 @@ class Bleaching:
 
 @dataclass(frozen=True, eq=False)
 class RamNetwork(Network):
-    # Input bit i is code >= bit_values[i], or code == bit_values[i] on a categorical feature.
+    """A weightless network, in which each class scores the tables that recognise a sample.
+
+    Input bit i is code >= bit_values[i], or code == bit_values[i] on a categorical feature. The
+    mapping gathers these bits into tuples, each tuple addresses one table of counters, and the
+    bleaching rule turns the counters that were read into scores.
+    """
+
     bit_features: np.ndarray  # [bits]
     bit_values: np.ndarray  # [bits]
     mapping: np.ndarray  # [tables, tuple size] input bits or UNUSED, the lowest address bit first
@@ -101,8 +107,9 @@ class RamNetwork(Network):
         return np.bincount(self.owners, minlength=len(self.classes))
 
     @property
-    def score_fields(self) -> Fields:
-        return Fields(len(self.classes), max(1, int(self.rams_per_class.max()).bit_length()))
+    def readout(self) -> Head:
+        width = max(1, int(self.rams_per_class.max()).bit_length())
+        return Argmax(Fields(len(self.classes), width), len(self.classes))
 
     def lowest_read_bits(self) -> list[int]:
         lowest = self.coder.widths.tolist()
@@ -140,20 +147,12 @@ class RamNetwork(Network):
 
         codes = self.coder.checked(codes)
         answers = self.blank_answers(len(codes))
-        tables, cells = self.tables, len(self.mapping)
-        if isinstance(tables, BloomTables):
-            cells *= ceil_div(tables.counters.shape[-1], 8)
 
         def answer(rows: slice) -> None:
-            addresses = tap_addresses(codes[rows], self.taps)
-            if isinstance(tables, BloomTables):
-                counters = tables.smallest(addresses)
-                places = np.arange(addresses.size).reshape(addresses.shape)
-            else:
-                counters, places = tables.counters, tables.locate(addresses)
+            counters, places = self.tables.read(tap_addresses(codes[rows], self.taps))
             self.score(counters, places, self.bleaching, Answers(*(part[rows] for part in answers)))
 
-        on_all_cores(answer, row_chunks(len(codes), cells))
+        on_all_cores(answer, row_chunks(len(codes), self.tables.read_cells))
         return answers
 
     def with_counters(self, counters: np.ndarray) -> "RamNetwork":
@@ -163,7 +162,7 @@ class RamNetwork(Network):
         """The golden model of learning on the chip: dense or Bloom tables after these rows."""
         from hwnn.network.ram.kernels import count
 
-        assert not isinstance(self.tables, SparseTables)
+        assert self.tables.fixed_size
         require(((labels >= 0) & (labels < len(self.classes))).all(), "a label is not a class")
         counters = self.tables.counters.astype(counter_type(self.counter_bits))
         top = (1 << self.counter_bits) - 1
@@ -199,9 +198,6 @@ class RamNetwork(Network):
         )
 
     def describe(self) -> dict[str, Any]:
-        tables, filters = self.tables, {}
-        if isinstance(tables, BloomTables):
-            filters = {"filter_size": tables.counters.shape[1], "hashes": len(tables.hashes)}
         return {
             "network": "ram",
             **super().describe(),
@@ -210,9 +206,7 @@ class RamNetwork(Network):
             "tuple_size": self.tuple_size,
             "rams_per_class": int(self.rams_per_class.max()),
             "tables": len(self.mapping),
-            "storage": self.tables.storage,
-            **filters,
-            "entries": self.tables.entry_count,
+            **self.tables.describe(),
             "counter_bits": int(self.counter_bits),
             "bleaching": "dynamic" if self.bleaching.dynamic else "fixed",
             "threshold": int(self.bleaching.threshold),

@@ -1,13 +1,18 @@
 """The counters of a RAM network. A table has one column, or one for each class."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
+from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.limits import MAX_COUNTER_BITS, MAX_HASHES
 from hwnn.validation import freeze_array, read_only, require
+
+HASH_OVERHEAD = 1.15  # the memory of a perfect hash table, over that of its entries
 
 
 def counter_type(counter_bits: int) -> np.dtype:
@@ -21,14 +26,15 @@ def _freeze_counters(tables: "Tables", shape: tuple[int | None, ...]) -> None:
     freeze_array(tables, "counters", dtype if kept else np.uint32, shape, 0, top)
 
 
-@dataclass(frozen=True, eq=False)
-class DenseTables:
-    storage = "dense"
+class _Counters(ABC):
+    """What every kind of tables offers. The defaults suit an array [tables, depth, columns]."""
 
-    counters: np.ndarray  # [tables, 2 ** tuple size, columns], unsigned
+    storage: ClassVar[str]
+    fixed_size: ClassVar[bool] = True  # whether it can count new addresses without growing
+    counters: np.ndarray
 
-    def __post_init__(self) -> None:
-        _freeze_counters(self, (None, None, None))
+    @abstractmethod
+    def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray: ...
 
     def __len__(self) -> int:
         return len(self.counters)
@@ -36,6 +42,34 @@ class DenseTables:
     @property
     def entry_count(self) -> int:
         return int(np.count_nonzero(self.counters.any(axis=2)))
+
+    @property
+    def read_cells(self) -> int:
+        """The 8-byte cells that `read` takes for each row."""
+        return len(self)
+
+    def read(self, addresses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Counters [..., columns], and which of their rows each address [tables, rows] reads."""
+        return self.counters, self.locate(addresses)
+
+    def memory_bits(self, entries: float, tuple_size: int, counter_bits: int) -> float:
+        """About how many bits of a chip's memory such tables take with so many `entries`."""
+        return self.counters.size * counter_bits
+
+    def describe(self) -> dict[str, Any]:
+        return {"storage": self.storage, "entries": self.entry_count}
+
+
+@dataclass(frozen=True, eq=False)
+class DenseTables(_Counters):
+    """A counter for every address that a tuple can make."""
+
+    storage = "dense"
+
+    counters: np.ndarray  # [tables, 2 ** tuple size, columns], unsigned
+
+    def __post_init__(self) -> None:
+        _freeze_counters(self, (None, None, None))
 
     def holds_tuples_of(self, size: int) -> bool:
         return self.counters.shape[1] == 1 << size
@@ -52,10 +86,11 @@ class DenseTables:
 
 
 @dataclass(frozen=True, eq=False)
-class SparseTables:
-    """Only the addresses seen, exactly."""
+class SparseTables(_Counters):
+    """Counters for only the addresses that training has seen, each kept with its address."""
 
     storage = "sparse"
+    fixed_size = False
 
     starts: np.ndarray  # [tables + 1] where each table's entries begin
     addresses: np.ndarray  # [entries] uint64, rising within a table
@@ -84,6 +119,9 @@ class SparseTables:
     def holds_tuples_of(self, size: int) -> bool:
         return int(self.addresses.max(initial=0)) < 1 << size
 
+    def memory_bits(self, entries: float, tuple_size: int, counter_bits: int) -> float:
+        return HASH_OVERHEAD * entries * (tuple_size + self.counters.shape[-1] * counter_bits)
+
     def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """Which row of the counters each address [tables, rows] reads; -1 where none."""
         from hwnn.network.ram.kernels import search
@@ -99,7 +137,7 @@ class SparseTables:
 
 
 @dataclass(frozen=True, eq=False)
-class BloomTables:
+class BloomTables(_Counters):
     """Counting Bloom filters. An address reads the smallest of the counters that its hashes name.
 
     A hash (H3) is the XOR of one number for each address bit that is set. All tables share them.
@@ -116,13 +154,6 @@ class BloomTables:
         require(size > 1 and size & (size - 1) == 0, "a filter's size must be a power of two")
         freeze_array(self, "hashes", np.int64, (None, None), 0, size - 1)
         require(1 <= len(self.hashes) <= MAX_HASHES, f"a filter needs 1 to {MAX_HASHES} hashes")
-
-    def __len__(self) -> int:
-        return len(self.counters)
-
-    @property
-    def entry_count(self) -> int:
-        return int(np.count_nonzero(self.counters.any(axis=2)))
 
     def holds_tuples_of(self, size: int) -> bool:
         return self.hashes.shape[1] == size
@@ -144,12 +175,23 @@ class BloomTables:
         return places
 
     def entries(self, table: int) -> tuple[np.ndarray, np.ndarray]:
-        raise InputError("Bloom filters keep no addresses to list. Train with table='sparse'.")
+        raise InputError("Bloom filters keep no addresses to draw. Train with table='sparse'.")
 
     def smallest(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """What each address [tables, rows] reads: [tables, rows, columns]."""
         counters = self.counters.reshape(-1, self.counters.shape[-1])
         return counters.take(self.locate(addresses, first_table), axis=0).min(axis=0)
+
+    @property
+    def read_cells(self) -> int:
+        return len(self) * ceil_div(self.counters.shape[-1], 8)
+
+    def read(self, addresses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.smallest(addresses), np.arange(addresses.size).reshape(addresses.shape)
+
+    def describe(self) -> dict[str, Any]:
+        filters = {"filter_size": self.counters.shape[1], "hashes": len(self.hashes)}
+        return {"storage": self.storage, **filters, "entries": self.entry_count}
 
 
 Tables = DenseTables | SparseTables | BloomTables

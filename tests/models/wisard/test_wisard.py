@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hwnn import WiSARDClassifier
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
+from hwnn.models.wisard import exact_search
 from hwnn.models.wisard import search as wisard_search
 from hwnn.models.wisard import training as wisard_training
-from hwnn.models.wisard import trials as wisard_trials
 from hwnn.models.wisard.thresholds import Thermometers
 from hwnn.store.model_file import fingerprint
 from tests.oracle import ram_addresses, ram_counters_after
@@ -81,7 +81,7 @@ def test_leave_one_out_equals_retraining_without_the_row(mapping):
     model = WiSARDClassifier(11, 6, mapping=mapping, random_state=0).fit(*IRIS)
     coder, rule, labels = model.network_.coder, model.network_.bleaching, IRIS[1].astype(np.uint16)
     codes = coder.encode(IRIS[0])
-    sample = wisard_trials.Sample(Thermometers(coder, codes), codes, labels, tuple("abc"), 150)
+    sample = wisard_search.SearchRows(Thermometers(coder, codes), codes, labels, tuple("abc"), 150)
 
     def train(rows, counter_bits):
         shape = wisard_training.Settings(11, np.full(4, 6), "even", mapping, counter_bits, rule)
@@ -91,8 +91,8 @@ def test_leave_one_out_equals_retraining_without_the_row(mapping):
     answers = [
         train(np.arange(150) != i, 2).evaluate(codes[[i]]).outputs.item() for i in range(150)
     ]
-    quick = wisard_search._left_out_accuracies(train(slice(None), 16), sample, 3, [rule])
-    assert quick == [np.mean(answers == labels)]
+    quick, _ = exact_search._left_out_answers(train(slice(None), 16), sample, 3, [rule])
+    assert quick.tolist() == [(answers == labels).tolist()]
 
 
 def test_defaults_are_accurate_and_keep_to_the_budget():

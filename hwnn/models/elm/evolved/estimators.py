@@ -130,11 +130,11 @@ class _EvolvedELM(LayeredEstimator):
         table = Columns.of(X)
         self._check_parameters()
         rng = np.random.default_rng(draw_seed(self.random_state))
-        normaliser = self._normaliser(table)
+        task, fitted = self._task(table, y)
+        normaliser = self._normaliser(table, task)
         genes = int(self.population) * int(self.n_hidden) * (len(normaliser) + 1)
         way_out = "Use fewer neurons, features or members."
         check_limit("genes in the population", genes, MAX_POPULATION_GENES, way_out)
-        task, fitted = self._task(table, y)
 
         widest = min(self.least_scaled_bits, normaliser.coder.widths.max())
         bits = int(widest if is_auto(self.input_bits) else self.input_bits)

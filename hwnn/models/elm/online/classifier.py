@@ -7,15 +7,16 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.coder_fit import fit_coder, given_ranges
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.edges import Guide
+from hwnn.inputs.ranges import given_ranges
 from hwnn.kernels.chunks import row_chunks
 from hwnn.limits import MAX_LAYERS, check_limit
 from hwnn.models.elm.base import MAX_HIDDEN, MAX_HIDDEN_WEIGHTS, LayeredClassifier
 from hwnn.models.elm.online.layers import learning_rows, uniform_inputs
 from hwnn.models.elm.online.learner import SOLVED, Learner
 from hwnn.models.elm.online.memory import Memory, Window, after_first_rows, first_rows
-from hwnn.models.elm.tasks import class_costs
+from hwnn.models.elm.tasks import Classes, class_costs
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.validation import is_integer
 
@@ -198,25 +199,22 @@ class OnlineELMClassifier(LayeredClassifier):
     def _coder(self) -> Coder:
         return self._learner.coder if "_learner" in self.__dict__ else self._fitted_network().coder
 
-    def _fit_coder(self, table: Columns) -> Coder:
+    def _fit_coder(self, table: Columns, guide: Guide | None, **instead: Any) -> Coder:
         """With every range given, the first chunk's spread must not choose the codes' width."""
-        coder, ranges = super()._fit_coder(table), self.feature_ranges
+        coder, ranges = super()._fit_coder(table, guide, **instead), self.feature_ranges
         given = not np.isnan(given_ranges(ranges, table.names, table.width)[coder.scale != 1]).any()
         if is_auto(self.input_bits) and given and (coder.scale != 1).any():
-            marked = self.categorical_features
-            return fit_coder(
-                table, input_bits=INPUT_BITS, feature_ranges=ranges, categorical_features=marked
-            )
+            return super()._fit_coder(table, guide, **instead, input_bits=INPUT_BITS)
         return coder
 
     def _start(self, table: Columns, y: Any, classes: Any) -> tuple[Learner, dict[str, Any]]:
         settings = self._settings()
-        normaliser = self._normaliser(table, self.image_shape)
+        classes, labels = self._label_rows(table, y, classes)
+        normaliser = self._normaliser(table, Classes(classes, labels), self.image_shape)
         coder = normaliser.coder
         widths = np.array([len(normaliser), *settings["autoencoders"], settings["n_hidden"]])
         count = int(widths[:-1] @ widths[1:])
         check_limit("hidden weights", count, MAX_HIDDEN_WEIGHTS, "Use fewer neurons or features.")
-        classes, labels = self._label_rows(table, y, classes)
         settings["class_costs"] = self._class_costs(classes)
         bits = min(INPUT_BITS, coder.widths.max()) if is_auto(self.input_bits) else self.input_bits
         stage, settings["input_units"] = normaliser.fixed(int(bits))

@@ -133,8 +133,8 @@ class SphereELMClassifier(LayeredClassifier):
         table = Columns.of(X)
         self._check_parameters()
         rng = np.random.default_rng(draw_seed(self.random_state))
-        normaliser = self._normaliser(table)
         task, fitted = self._task(table, y)
+        normaliser = self._normaliser(table, task)
         assert isinstance(task, Classes)
         wanted = self.n_hidden if self.selection == "random" else self.max_candidates
         count = min(len(table), int(wanted))

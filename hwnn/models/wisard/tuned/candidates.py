@@ -6,13 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hwnn.inputs.coder import Coder
+from hwnn.inputs.cuts import find_cuts
 from hwnn.netlist import cost
 
 MOST_THRESHOLDS = 96
+FEWEST_FOR_CUTS = 8  # with fewer thresholds each, features are too many for one to decide a class
 MOST_CATEGORIES = 1024
 
 
 class Candidates(NamedTuple):
+    """The tests that may become input bits, and the LUTs that each one's comparator takes."""
+
     features: np.ndarray
     values: np.ndarray
     luts: np.ndarray
@@ -37,7 +41,13 @@ def find_candidates(
             luts = max(1, cost.gate_luts(width, lut_size))
             found += [(feature, value, luts) for value in common[: 1 if len(seen) == 2 else None]]
         else:
-            for value in thresholds(seen, mass[seen], each):
+            values = thresholds(seen, mass[seen], each)
+            if each >= FEWEST_FOR_CUTS and len(seen) > each + 1:
+                # Thresholds by quantile could pass a place where the class changes outright.
+                cuts = find_cuts(column, labels).sharp()
+                gaps = zip(cuts.below.tolist(), cuts.above.tolist(), strict=True)
+                values = sorted({*values, *(roundest(low + 1, high) for low, high in gaps)})
+            for value in values:
                 found.append((feature, value, cost.comparator_luts(width, value, lut_size)))
     # If nothing varies, a free top bit stands in.
     return Candidates(*np.array(found or [(0, 1 << coder.widths[0] - 1, 0)], np.int64).T)

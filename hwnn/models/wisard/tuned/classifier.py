@@ -9,6 +9,7 @@ from rich.progress import Progress
 
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.edges import Guide
 from hwnn.models.base import NetworkClassifier
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed
@@ -93,14 +94,14 @@ class TunedWiSARDClassifier(NetworkClassifier):
         table = Columns.of(X)
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
-        coder = self._fit_coder(table)
+        classes, labels = self._label_rows(table, y)
+        coder = self._fit_coder(table, Guide(labels) if self.image_shape is None else None)
         if self.image_shape is not None and coder.categories:
             column = table.title(min(coder.categories))
             raise InputError(
                 f"With image_shape, pixels must be numbers, but {column} holds categories. "
                 "Leave out that column, or image_shape."
             )
-        classes, labels = self._label_rows(table, y)
         budget, codes = self._budget(len(classes)), coder.encode(table)
         shape = self.image_shape if self.augment else None
 
@@ -121,6 +122,7 @@ class TunedWiSARDClassifier(NetworkClassifier):
         return Budget(int(self.lut_budget or DEFAULT_BUDGET), None, classes, int(self.tuple_size))
 
     def _check_parameters(self, features: int) -> None:
+        self._check_one_width()
         check_integer("lut_budget", self.lut_budget, 1, MAX_BUDGET, None)
         check_integer("rams_per_class", self.rams_per_class, 1, MAX_RAMS_PER_CLASS, None)
         if self.lut_budget is not None and self.rams_per_class is not None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import on_all_cores, row_chunks
+from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, add_votes
 from hwnn.models.wisard.tuned.budget import UNLIMITED, Budget
-from hwnn.models.wisard.tuned.kernels import Market, Step, refit
-from hwnn.models.wisard.tuned.lanes import LANES, add_votes
+from hwnn.models.wisard.tuned.kernels import BitPrices, Step, refit
 from hwnn.models.wisard.tuned.residuals import Softmax, add_terms, draw_rows
 from hwnn.models.wisard.tuned.rows import Rows
 from hwnn.network.ram.network import UNUSED
@@ -109,12 +109,12 @@ class Descent:
         def refit_class(owner: int) -> None:
             score, seed = self.scores[owner], seeds[owner]
             sample = draw_rows(owner, score, rows.labels, self.weights, softmax, draws, seed)
-            market = Market(self.luts, uses.copy(), spare[owner], price)
+            prices = BitPrices(self.luts, uses.copy(), spare[owner], price)
             mapping, tables = self.mapping[owner, rams], self.tables[owner, rams]
             old_mapping, old_tables = mapping.copy(), tables.copy()
             refit(
                 rows.by_bit, rows.by_row, blocks[owner], sample,
-                mapping, tables, fresh, market, step, seed,
+                mapping, tables, fresh, prices, step, seed,
             )  # fmt: skip
             for ram in range(len(mapping)):
                 add_votes(rows.by_bit, old_mapping[ram], old_tables[ram], -1, score)
@@ -151,7 +151,7 @@ class Descent:
 
     def _choose_blocks(self, uses: np.ndarray) -> np.ndarray:
         """[classes, BLOCKS]: a random draw that favours the blocks whose bits RAMs have taken."""
-        appeal = uses.reshape(-1, LANES).sum(axis=1)
+        appeal = uses.reshape(-1, BLOCK_BITS).sum(axis=1)
         appeal = appeal + 1 + appeal.mean() / 4
         waits = self.random.exponential(size=(len(self.scores), len(appeal))) / appeal
         return np.argsort(waits)[:, :BLOCKS].copy()

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint32, uint64
 
-from hwnn.models.wisard.tuned.lanes import LANES, WORDS, add_where, compiled
-from hwnn.models.wisard.tuned.residuals import Sample
+from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, WORDS, add_where, compiled
+from hwnn.models.wisard.tuned.residuals import DrawnRows
 
 # A rounded weight is at most twice its value, so no int16 sum of them overflows.
 LARGEST_SUM = 16_000
@@ -14,7 +14,7 @@ FORBIDDEN = 1e30
 BLUR = 0.005  # enough to fill the entries that no row reads; more costs accuracy
 
 
-class Market(NamedTuple):
+class BitPrices(NamedTuple):
     """A bit that no RAM uses is charged `price` for each of its LUTs, while `spare` lasts."""
 
     luts: np.ndarray  # [bits]
@@ -24,6 +24,8 @@ class Market(NamedTuple):
 
 
 class Step(NamedTuple):
+    """How one round refits its RAMs."""
+
     alpha: float  # a vote's worth in logits
     loyalty: float  # below 1, a RAM's old vote is not wholly taken out, so it changes more readily
     sight: float  # the share of the candidates that each choice sees
@@ -64,22 +66,22 @@ def best_swap(
     charges: np.ndarray,
     lit: np.ndarray,
 ) -> tuple[int, int]:
-    """The place, and the lane of `blocks`, that most raise the sum of |amounts by address|.
+    """The place, and the column of `blocks`, that most raise the sum of |amounts by address|.
 
-    One pass over the rows sums `lit` [addresses, LANES], which then prices every place. The answer
-    is (-1, -1) if nothing gains more than its charge.
+    One pass over the rows sums `lit` [addresses, BLOCK_BITS], which then prices every place.
+    The answer is (-1, -1) if nothing gains more than its charge.
     """
     totals = np.zeros(len(lit), np.int32)
     for index in range(len(amounts)):
         totals[addresses[index]] += amounts[index]
     standing = np.abs(totals).sum()
-    best, best_place, best_lane = 0.0, -1, -1
-    worth = np.empty(LANES, np.int32)
+    best, best_place, best_column = 0.0, -1, -1
+    worth = np.empty(BLOCK_BITS, np.int32)
     for block in range(len(blocks)):
         lit[:] = 0
         words = blocks[block]
         for index in range(len(amounts)):
-            add_where(lit, LANES * addresses[index], words, WORDS * index, amounts[index])
+            add_where(lit, BLOCK_BITS * addresses[index], words, WORDS * index, amounts[index])
         for place in places:
             worth[:] = -standing
             for address in range(len(lit)):
@@ -87,14 +89,14 @@ def best_swap(
                 if other != address:
                     total = np.int32(totals[address] + totals[other])
                     low, high = lit[address], lit[other]
-                    for lane in range(LANES):
-                        on = np.int32(low[lane] + high[lane])
-                        worth[lane] += np.int32(abs(on) + abs(np.int32(total - on)))
-            for lane in range(LANES):
-                gain = worth[lane] - charges[LANES * block + lane] + refunds[place]
+                    for column in range(BLOCK_BITS):
+                        on = np.int32(low[column] + high[column])
+                        worth[column] += np.int32(abs(on) + abs(np.int32(total - on)))
+            for column in range(BLOCK_BITS):
+                gain = worth[column] - charges[BLOCK_BITS * block + column] + refunds[place]
                 if gain > best:
-                    best, best_place, best_lane = gain, place, LANES * block + lane
-    return best_place, best_lane
+                    best, best_place, best_column = gain, place, BLOCK_BITS * block + column
+    return best_place, best_column
 
 
 @compiled
@@ -106,27 +108,27 @@ def choose_input(
     scale: float,
     inputs: np.ndarray,
     places: np.ndarray,
-    market: Market,
+    prices: BitPrices,
     sight: float,
     lit: np.ndarray,
 ) -> int:
     """Put the best of `bits` at the best of `places` in `inputs`, and return that place or -1."""
-    luts, uses, spare, price = market
+    luts, uses, spare, price = prices
     amounts = np.empty(len(residuals), np.int16)
     for index in range(len(residuals)):
         amounts[index] = np.int16(np.rint(residuals[index] * float32(scale)))
     charges, refunds = np.full(len(bits), FORBIDDEN), np.zeros(len(inputs))
-    for lane, bit in enumerate(bits):
+    for column, bit in enumerate(bits):
         affordable = uses[bit] or (luts[bit] <= spare[0] and spare[1] > 0)
         if affordable and (sight >= 1 or np.random.random() < sight):
-            charges[lane] = 0 if uses[bit] else scale * price * luts[bit]
+            charges[column] = 0 if uses[bit] else scale * price * luts[bit]
     for place, bit in enumerate(inputs):
         if bit >= 0 and uses[bit] == 1:
             refunds[place] = scale * price * luts[bit]
-    place, lane = best_swap(blocks, addresses, amounts, places, refunds, charges, lit)
+    place, column = best_swap(blocks, addresses, amounts, places, refunds, charges, lit)
     if place < 0:
         return -1
-    bit = bits[lane]
+    bit = bits[column]
     if not uses[bit]:
         spare[0] -= luts[bit]
         spare[1] -= 1
@@ -166,11 +168,11 @@ def refit(
     by_bit: np.ndarray,
     by_row: np.ndarray,
     chosen_blocks: np.ndarray,
-    sample: Sample,
+    sample: DrawnRows,
     mapping: np.ndarray,
     tables: np.ndarray,
     fresh: bool,
-    market: Market,
+    prices: BitPrices,
     step: Step,
     seed: int,
 ) -> None:
@@ -182,18 +184,18 @@ def refit(
     rows, odds, targets, stakes = sample
     count, size = len(rows), mapping.shape[1]
     blocks = np.empty((len(chosen_blocks), count, WORDS), uint64)
-    bits = np.empty(len(chosen_blocks) * LANES, np.int64)
+    bits = np.empty(len(chosen_blocks) * BLOCK_BITS, np.int64)
     for block, chosen in enumerate(chosen_blocks):
-        for lane in range(LANES):
-            bits[LANES * block + lane] = LANES * chosen + lane
+        for column in range(BLOCK_BITS):
+            bits[BLOCK_BITS * block + column] = BLOCK_BITS * chosen + column
         for index in range(count):
             for word in range(WORDS):
                 blocks[block, index, word] = by_row[chosen, rows[index], word]
     addresses, places = np.zeros(count, np.uint8), np.arange(size)
     residuals, sums = np.empty(count, float32), np.empty(1 << size, float32)
-    room = np.empty((LANES << size) + 32, np.int16)
+    room = np.empty((BLOCK_BITS << size) + 32, np.int16)
     aligned = -np.int64(room.ctypes.data) % 64 // 2
-    lit = room[aligned : aligned + (LANES << size)].reshape(1 << size, LANES)
+    lit = room[aligned : aligned + (BLOCK_BITS << size)].reshape(1 << size, BLOCK_BITS)
 
     for ram in range(len(mapping)):
         inputs, table = mapping[ram], tables[ram]
@@ -216,7 +218,7 @@ def refit(
                 LARGEST_SUM / largest,
                 inputs,
                 places[turn : turn + 1] if fresh else places,
-                market,
+                prices,
                 step.sight,
                 lit,
             )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint32, uint64
 
-from hwnn.models.wisard.tuned.lanes import compiled
+from hwnn.models.wisard.tuned.bit_blocks import compiled
 
 
 class Softmax(NamedTuple):
@@ -18,7 +18,9 @@ class Softmax(NamedTuple):
     truths: np.ndarray  # [rows] the true class's term
 
 
-class Sample(NamedTuple):
+class DrawnRows(NamedTuple):
+    """The rows that one class is refitted on, drawn by how wrong it gets them."""
+
     rows: np.ndarray
     odds: np.ndarray  # of being called this class
     targets: np.ndarray  # 1 for this class's rows
@@ -57,7 +59,7 @@ def draw_rows(
     softmax: Softmax,
     size: float,
     seed: int,
-) -> Sample:
+) -> DrawnRows:
     """About `size` draws in proportion to the residual, no row twice."""
     decay, handicap, tops, totals, _ = softmax
     pulls = np.empty(len(labels), float32)
@@ -67,8 +69,8 @@ def draw_rows(
         pulls[row] = weights[row] * (abs(miss) + float32(1e-5))
     parts = np.zeros(64, float32)
     for start in range(0, len(pulls), 64):
-        for lane in range(64):
-            parts[lane] += pulls[uint64(start + lane)]
+        for part in range(64):
+            parts[part] += pulls[uint64(start + part)]
     rate = float32(size / parts.sum())
     drawn = np.empty(len(labels), np.uint8)
     for row in range(len(labels)):
@@ -86,4 +88,4 @@ def draw_rows(
         term = decay[uint32(tops[row] - score[row])] * (handicap if targets[place] else float32(1))
         odds[place] = term / max(totals[row] - term, term * float32(1e-6))
         stakes[place] = weights[row] / min(float32(1), pulls[row] * rate)
-    return Sample(rows[:count], odds, targets, stakes)
+    return DrawnRows(rows[:count], odds, targets, stakes)

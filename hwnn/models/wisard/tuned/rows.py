@@ -7,8 +7,8 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.inputs.coder import Coder
+from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, WORDS, transpose
 from hwnn.models.wisard.tuned.candidates import Candidates
-from hwnn.models.wisard.tuned.lanes import LANES, WORDS, transpose
 
 SHIFTS = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, -1), (1, -1), (-1, 1))  # down, right
 
@@ -18,7 +18,7 @@ class Rows:
     """Each copy is padded to whole blocks, and so are the bits, with at least one that is 0."""
 
     by_bit: np.ndarray  # [bits, rows / 64]
-    by_row: np.ndarray  # [bits / LANES, rows, WORDS]
+    by_row: np.ndarray  # [bits / BLOCK_BITS, rows, WORDS]
     labels: np.ndarray  # [rows]
     luts: np.ndarray  # [candidates]
     copies: int
@@ -30,11 +30,11 @@ class Rows:
 
 
 def whole_blocks(count: int) -> int:
-    return ceil_div(count, LANES) * LANES
+    return ceil_div(count, BLOCK_BITS) * BLOCK_BITS
 
 
 def _padded(values: np.ndarray) -> np.ndarray:
-    return np.pad(values, (0, -len(values) % LANES))
+    return np.pad(values, (0, -len(values) % BLOCK_BITS))
 
 
 def pixel_sources(features: int, shape: Sequence[int] | None) -> np.ndarray:
@@ -63,7 +63,7 @@ def pack_rows(
         passed = test(columns[sources[:, feature]], value)
         packed[bit, :, : ceil_div(len(codes), 8)] = np.packbits(passed, axis=1, bitorder="little")
     by_bit = packed.reshape(len(packed), -1).view(np.uint64)
-    by_row = np.empty((len(by_bit) // LANES, 64 * by_bit.shape[1], WORDS), np.uint64)
+    by_row = np.empty((len(by_bit) // BLOCK_BITS, 64 * by_bit.shape[1], WORDS), np.uint64)
     transpose(by_bit, by_row)
     labels = np.tile(_padded(labels.astype(np.int16)), len(sources))
     return Rows(by_bit, by_row, labels, candidates.luts, len(sources))

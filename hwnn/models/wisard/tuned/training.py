@@ -10,6 +10,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import sample_rows
 from hwnn.limits import check_limit
+from hwnn.models.folds import stratified_folds
 from hwnn.models.wisard.tuned.budget import Budget
 from hwnn.models.wisard.tuned.candidates import Candidates, find_candidates
 from hwnn.models.wisard.tuned.descent import Descent, Style
@@ -72,12 +73,11 @@ def row_weights(labels: np.ndarray) -> np.ndarray:
 
 
 def held_out_folds(labels: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-    """The rows that each trial leaves out, with every class spread evenly over the folds."""
+    """The rows that each trial leaves out: none, if they are too few to judge by."""
     if len(labels) < FEWEST_TRIAL_ROWS or not labels.any():
         return []
-    order = np.lexsort((random.random(len(labels)), labels))
     needed = min(FOLDS, ceil_div(HELD_OUT_ROWS * FOLDS, len(labels)))
-    return [order[fold::FOLDS] for fold in range(needed)]
+    return stratified_folds(labels, FOLDS, random)[:needed]
 
 
 def _candidates(

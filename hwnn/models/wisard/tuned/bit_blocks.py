@@ -8,8 +8,8 @@ from numba import njit, types
 from numba.extending import intrinsic
 from numpy import uint64
 
-LANES = 256
-WORDS = LANES // 64
+BLOCK_BITS = 256
+WORDS = BLOCK_BITS // 64
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -32,7 +32,7 @@ def _add_where(typing: Any, sums: Any, place: Any, words: Any, word: Any, amount
         amounts = builder.shuffle_vector(amounts, zero, first)
         targets = builder.bitcast(start(0), vector.as_pointer())
         masks = builder.bitcast(start(2), ir.IntType(32).as_pointer())
-        for part in map(ir.IntType(32), range(LANES // 32)):
+        for part in map(ir.IntType(32), range(BLOCK_BITS // 32)):
             mask = builder.load(builder.gep(masks, [part]))
             mask = builder.bitcast(mask, ir.VectorType(ir.IntType(1), 32))
             target = builder.gep(targets, [part])

@@ -1,0 +1,139 @@
+"""Codes by edges, for the columns in which evenly spaced codes would lose what matters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hwnn.inputs.cuts import Cuts, find_cuts
+from hwnn.inputs.ranges import FAR_SPREADS, as_single, between_decimals, decimal_unit
+
+FEWEST_ROWS = 16  # that can make a crowd
+CELLS = 32  # about as many parts of a range as a model tells apart with ease
+MOST_SENTINELS = 3  # distinct values at one end
+
+
+class Guide(NamedTuple):
+    """What a model's codes have to keep apart."""
+
+    groups: np.ndarray  # [rows] each row's class, or its group of regression targets
+    regression: bool = False
+    # A threshold can lie between any two codes, but a weighted sum needs distance between them.
+    summed: bool = False
+
+
+def may_need_edges(ordered: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """[features]: a quick test of the `sorted_columns`, which most well-behaved ones fail."""
+    rows = max(FEWEST_ROWS, ordered.shape[1] // 8)
+    if ordered.shape[1] <= rows:
+        return np.zeros(len(ordered), bool)
+    narrowest = np.fmin.reduce(ordered[:, rows:] - ordered[:, :-rows], axis=1)
+    outliers = (ordered[:, 0] < start) | (np.fmax.reduce(ordered, axis=1) > end)
+    return outliers | (narrowest <= (end - start) / CELLS) | np.isnan(ordered[:, -rows])
+
+
+def is_coarse(values: np.ndarray) -> bool:
+    """Whether 256 even steps tell all these distinct values apart, as they do pixels."""
+    return len(values) < 2 or values[-1] - values[0] < 256 * np.diff(values).min()
+
+
+class Column:
+    """A sample of one feature's readings, whose ordinary ones run from `start` to `end`."""
+
+    def __init__(self, readings: np.ndarray, guide: Guide, start: float, end: float) -> None:
+        known = np.isfinite(readings)
+        readings, self.groups = readings[known].astype(np.float64), guide.groups[known]
+        self.readings = as_single(readings, (end - start) / (1 << 16))
+        self.start, self.end, self.guide = start, end, guide
+        self.values, self.places, self.counts = np.unique(
+            self.readings, return_inverse=True, return_counts=True
+        )
+
+    def crowding(self) -> float:
+        """The share of the rows that differ from their neighbours, yet lie in the fullest cell.
+
+        No code can part equal readings, so the commonest value counts nowhere.
+        """
+        inside = (self.values >= self.start) & (self.values <= self.end)
+        shares = (self.values[inside] - self.start) / (self.end - self.start)
+        cells, commonest = (shares * CELLS).astype(int), np.zeros(CELLS + 1)
+        np.maximum.at(commonest, cells, self.counts[inside])
+        crowd = (np.bincount(cells, self.counts[inside], CELLS + 1) - commonest).max()
+        return crowd / (self.counts.sum() - self.counts.max()) if crowd >= FEWEST_ROWS else 0
+
+    def telling_cuts(self) -> Cuts | None:
+        """The column's cuts if it needs edges, or None if a linear code serves."""
+        crowding = self.crowding()
+        outliers = self.values[0] < self.start or self.values[-1] > self.end
+        if crowding < 1 / 8 and not outliers:
+            return None
+        cuts = find_cuts(self.readings, self.groups)
+        needed = (
+            crowding >= 1 / 2  # even with no cut: it may matter together with another feature
+            or (crowding >= 1 / 4 and len(cuts.below))
+            or (crowding >= 1 / 8 and len(cuts.sharp().below) and not self.guide.regression)
+            or (cuts.below < self.start).any()
+            or (cuts.above > self.end).any()
+        )
+        return cuts if needed else None
+
+    def edges(self, cuts: Cuts, count: int, low: float, high: float) -> np.ndarray:
+        """`count` edges. The first and last enclose `low` to `high`, but for any sentinels."""
+        lengths = self._gap_lengths(cuts)
+        first, last = self._without_sentinels(cuts)
+        values = self.values.copy()
+        # Sentinels are drawn in, so that readings in a wrong unit also lie past the last edge.
+        span = values[last] - values[first] or np.diff(values).min()
+        values[:first], values[last + 1 :] = values[first] - span, values[last] + span
+        lengths *= np.diff(values) > 0
+
+        ends = np.cumsum(lengths)
+        wanted = (np.arange(count) + 0.5) / count * ends[-1]
+        gaps = ends.searchsorted(wanted)
+        below, above = values[gaps], values[gaps + 1]
+        edges = above - (ends[gaps] - wanted) / lengths[gaps] * (above - below)
+        unit = decimal_unit((above - below) / 8)
+        edges = between_decimals(edges.clip(below + unit, above - unit), unit)
+        margin = span / CELLS
+        if first == 0:
+            edges[0] = between_decimals(min(low, values[0]) - margin, decimal_unit(margin / 8))
+        if last == len(values) - 1:
+            edges[-1] = between_decimals(max(high, values[-1]) + margin, decimal_unit(margin / 8))
+        return np.sort(edges)
+
+    def _gap_lengths(self, cuts: Cuts) -> np.ndarray:
+        """The share of the codes that each gap between neighbouring values should get."""
+        # Half the weight is even over rows and half over classes, so that a rare class gets codes.
+        sizes = np.bincount(self.groups)
+        weights = 1 / len(self.groups) + 1 / (sizes[self.groups] * np.count_nonzero(sizes))
+        # The root keeps one common value, such as a background, from taking most of them.
+        mass = np.bincount(self.places, weights) / np.sqrt(self.counts)
+        by_rank = mass[1:] + mass[:-1]
+        by_value = np.diff(self.values.clip(self.start, self.end))
+        beyond = (self.values[:-1] < self.start) | (self.values[1:] > self.end)
+        at_cuts = np.zeros(len(by_rank))
+        if not self.guide.regression:  # a smooth target would get steps
+            sharp = cuts.sharp()
+            at_cuts[self.values.searchsorted(sharp.below)] = sharp.sharpness
+        crowded = self.crowding() >= 1 / 8
+        parts = (
+            (by_value, 1 if crowded else 4),
+            (by_rank, 4 if crowded else 0),
+            (by_rank * beyond, 1),
+            (at_cuts, 2),
+        )
+        return np.sum([part * (weight / part.sum()) for part, weight in parts if part.any()], 0)
+
+    def _without_sentinels(self, cuts: Cuts) -> tuple[int, int]:
+        """The places of the first and last values that are not sentinels."""
+        lower = _sentinels(-self.values[::-1], -cuts.above)
+        return lower, len(self.values) - 1 - _sentinels(self.values, cuts.below)
+
+
+def _sentinels(values: np.ndarray, below_cuts: np.ndarray) -> int:
+    """How many of the highest `values` lie far above the others, with no cut among them."""
+    lowest = min(MOST_SENTINELS, (len(values) - 1) // 4)  # the other end may have its own
+    for count in range(min(MOST_SENTINELS, (len(values) - 1) // 2), 0, -1):
+        inner, outer = values[-count - 1], values[-count]
+        if outer - inner > FAR_SPREADS * (inner - values[lowest]) and (below_cuts <= inner).all():
+            return count
+    return 0

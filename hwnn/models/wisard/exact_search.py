@@ -1,0 +1,179 @@
+"""Choose WiSARD's "auto" settings by leave-one-out accuracy on training rows.
+
+Leaving a row out of a WiSARD is subtracting 1 from its own counters, so each candidate costs one
+pass over a sample.
+"""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from hwnn.arithmetic import ceil_div
+from hwnn.kernels.chunks import row_chunks
+from hwnn.models.parameters import is_auto
+from hwnn.models.wisard.search import (
+    MEMORY_HANDICAP,
+    OVER_BUDGET,
+    SIZE_HANDICAP,
+    TUPLE_INPUTS,
+    Parameters,
+    Point,
+    Search,
+    SearchRows,
+    Trial,
+    right_answers,
+    scored_trial,
+    thresholds_up_to,
+)
+from hwnn.models.wisard.training import DENSE_TUPLE_SIZE, Settings, empty_network, trained
+from hwnn.network.ram.network import Bleaching, RamNetwork
+
+TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48)
+LOGIC_TUPLE_SIZE = 8  # the most for a fixed threshold, whose RAMs become plain logic
+COUNTER_BITS = (8, 4, 2)
+LOGIC_LUTS = 10_000
+TRIAL_COUNTERS = 1 << 26  # the most that a candidate might hold
+SCORED_ROWS = 3000
+SCORED_COUNTERS = 1 << 23
+PER_CLASS_HANDICAP = 0.01  # its circuit is larger, so it must be clearly more accurate
+FEWEST_SCORED = 10  # rows of each class, if it has so many
+
+
+def choose_settings(parameters: Parameters, sample: SearchRows, seed: int) -> Settings:
+    """Settings that keep the estimator's `parameters`, and fill in each "auto"."""
+    search = LeaveOneOutSearch(parameters, sample, seed)
+    if search.searching:
+        best = search.best()
+        if best.merit < OVER_BUDGET and parameters["memory_bits"] is not None:
+            # Nothing fits, so the smallest model would give up accuracy for no gain.
+            return choose_settings(parameters | {"memory_bits": None}, sample, seed)
+        return best.settings
+    first = search.settings_at((0, 0, 0, 0))
+    return search.trial(first).settings if is_auto(parameters["bleaching"]) else first
+
+
+class LeaveOneOutSearch(Search):
+    """The search for dense and sparse tables. Its fourth axis is the mapping."""
+
+    steps = tuple((*step, 0, 0) for step in ((0, -1), (0, 1), (-1, 0), (1, 0), (1, 1), (-1, -1)))
+
+    def __init__(self, parameters: Parameters, sample: SearchRows, seed: int) -> None:
+        self.fixed = parameters["bleaching"] != "dynamic"
+        sizes = [size for size in TUPLE_SIZES if size <= LOGIC_TUPLE_SIZE or not self.fixed]
+        sizes = [
+            size for size in sizes if size <= DENSE_TUPLE_SIZE or parameters["table"] != "dense"
+        ]
+        super().__init__(parameters, sample, seed, sizes)
+        self.axes.append(self.options("mapping", ["shared", "per_class"]))
+        given = parameters["bleaching"]
+        self.threshold = 1 if isinstance(given, str) else int(given)
+        enough = max(COUNTER_BITS[0], self.threshold.bit_length())
+        self.counter_bits = self.options("counter_bits", [enough] if self.fixed else COUNTER_BITS)
+
+    def settings(self, counts: np.ndarray, size: int, spacing: str, *others: Any) -> Settings:
+        (mapping,) = others
+        rule, width = Bleaching(self.threshold, dynamic=not self.fixed), int(self.counter_bits[0])
+        return Settings(size, counts, spacing, mapping, width, rule, self.parameters["table"])
+
+    def summit(self) -> Point:
+        """Climb from a middling start, for each mapping and spacing in turn."""
+        best: Point = (self.middling, min(4, len(self.axes[1]) - 1), 0, 0)
+        if not self.sample.is_telling and self.merit(best) > OVER_BUDGET:
+            return best
+        for mapping, spacing in product(range(len(self.axes[3])), range(self.spacings)):
+            found = [best, self.climb((*best[:2], spacing, mapping))]
+            if self.merit(found[1]) < OVER_BUDGET:
+                found.append(self.climb((0, 0, spacing, mapping)))
+            best = max(found, key=self.merit)
+        return best
+
+    def trial(self, settings: Settings) -> Trial:
+        sample, budget = self.sample, self.parameters["memory_bits"]
+        limited = self.searching and budget is not None
+        mappings = 1 if settings.mapping == "shared" else len(sample.classes)
+        bits = int(settings.bit_counts @ self.coder.groups)
+        load = mappings * bits / TUPLE_INPUTS
+        if self.fixed:
+            luts = len(sample.classes) * bits / settings.tuple_size
+            load = max(load, luts * (1 + 2.0 ** max(0, settings.tuple_size - 6)) / LOGIC_LUTS)
+        rams, rows = ceil_div(bits, settings.tuple_size), len(sample.codes)
+        addresses = 2.0**settings.tuple_size
+        counters = rams * min(
+            addresses * len(sample.classes), rows * len(sample.classes) / mappings
+        )
+        load = max(load if limited else load / 16, counters / TRIAL_COUNTERS)
+        if self.searching and load > 1:
+            return Trial(-load, settings)
+
+        # Wide counters, so that a row can be taken out of one that would have saturated.
+        wide = settings._replace(counter_bits=16)
+        network = empty_network(sample.thermometers, sample.classes, wide, self.seed)
+        network = trained(network, sample.codes, sample.labels)
+        if limited and not self.fixed:
+            entries = _entries(network, sample.all_rows / len(sample.codes))
+            for width in self.counter_bits:
+                settings = settings._replace(counter_bits=int(width))
+                load = network.tables.memory_bits(entries, network.tuple_size, width) / budget
+                if load <= 1:
+                    break
+            else:
+                return Trial(-load, settings)
+
+        top = (1 << settings.counter_bits) - 1
+        rules = [settings.bleaching]
+        if is_auto(self.parameters["bleaching"]):
+            reach = min(top, int(network.tables.counters.max()))
+            rules = [Bleaching(step, dynamic=False) for step in thresholds_up_to(reach)]
+        right, labels = _left_out_answers(network, sample, top, rules)
+        best = int(right.sum(axis=1).argmax())
+        rule = rules[best]
+        if is_auto(self.parameters["bleaching"]) and rule.threshold > 1:
+            scaled = round(rule.threshold * sample.all_rows / len(sample.codes))
+            if is_auto(self.parameters["counter_bits"]):
+                width = max(settings.counter_bits, scaled.bit_length())
+                settings, top = settings._replace(counter_bits=width), scaled
+            rule = replace(rule, threshold=min(top, scaled))
+        handicap = PER_CLASS_HANDICAP * (mappings > 1) + SIZE_HANDICAP * np.log2(bits)
+        handicap += MEMORY_HANDICAP * load * limited
+        return scored_trial(settings._replace(bleaching=rule), right[best], labels, handicap)
+
+
+def _entries(network: RamNetwork, growth: float) -> float:
+    """The entries expected from `growth` times the rows.
+
+    The share of entries seen only once is the exponent at which they are still growing (Good and
+    Turing). It falls with more rows, so this errs high.
+    """
+    entries = network.tables.entry_count
+    if growth == 1:
+        return entries
+    once = np.count_nonzero(network.tables.counters.sum(axis=-1) == 1)
+    return entries * growth ** (once / entries)
+
+
+def _left_out_answers(
+    network: RamNetwork, sample: SearchRows, top: int, rules: list[Bleaching]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether some rows, each left out in turn, are right [rules, rows]; and their labels."""
+    counters = network.tables.counters.reshape(-1, network.tables.counters.shape[-1])
+    row_counters = len(network.mapping) * counters.shape[1]
+    wanted = min(SCORED_ROWS, max(200, SCORED_COUNTERS // row_counters), len(sample.codes))
+    scored = np.linspace(0, len(sample.codes) - 1, wanted).astype(int)
+    seen = np.bincount(sample.labels[scored], minlength=len(sample.classes))
+    for label in np.flatnonzero(seen < FEWEST_SCORED)[: wanted // 100]:
+        scored = np.union1d(scored, np.flatnonzero(sample.labels == label)[:FEWEST_SCORED])
+    right = np.empty((len(rules), len(scored)), bool)
+    for chunk in row_chunks(len(scored), row_counters, SCORED_COUNTERS // 8):
+        codes, labels = sample.codes[scored[chunk]], sample.labels[scored[chunk]]
+        places = network.tables.locate(network.addresses(codes))
+        read = counters.take(places, axis=0)  # [tables, rows, columns]
+        if network.owners is None:
+            read -= labels[:, None] == np.arange(len(sample.classes))
+        else:
+            read[places < 0] = 0
+            read[..., 0] -= network.owners[:, None] == labels
+        np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read)
+        right[:, chunk] = right_answers(network, read, labels, rules)
+    return right, sample.labels[scored]
