@@ -13,7 +13,8 @@ from hwnn.compiler.board_files import board_files
 from hwnn.compiler.report import interface_section
 from hwnn.gateware.link.endpoint import core_ports
 from hwnn.inputs.coder import Coder
-from hwnn.network.base import Answers, Fields, Network
+from hwnn.network.base import Answers, Network
+from hwnn.network.heads import Fields, Outputs
 from hwnn.protocol.beats import Interface
 
 FINGERPRINT = "echo"
@@ -32,8 +33,8 @@ class EchoNetwork(Network):
         return Fields(len(self.coder.widths), int(self.coder.widths[0]))
 
     @property
-    def output_fields(self):
-        return Fields(self.score_fields.count, self.score_fields.width, signed=True)
+    def readout(self):
+        return Outputs(Fields(self.score_fields.count, self.score_fields.width, signed=True), 0)
 
     def evaluate(self, codes):
         codes, size = codes.astype(np.int64), 1 << self.score_fields.width

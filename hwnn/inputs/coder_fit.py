@@ -148,7 +148,8 @@ def _linear_code(
     unit = decimal_unit(np.minimum(size * 1.2e-6, step / np.where(frozen, 4 * top, 32)))
     usable = (size < LARGEST_FITTED) & (unit > np.maximum(size * 1e-14, 1 / LARGEST_FITTED))
     unit = np.where(usable, unit, np.maximum(step, 1))
-    rounded = np.ceil(step / unit) * unit
+    # A shorter step keeps the top of the range in the top code only if the unit is fine enough.
+    rounded = np.where(step > 3 * top * unit, np.floor(step / unit), np.ceil(step / unit)) * unit
     offset = between_decimals(start + rounded / 2, unit) - rounded / 2
     return np.where(usable, offset, start), np.where(usable, 1 / rounded, top / 2 / half_span)
 

@@ -12,6 +12,7 @@ from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.limits import MAX_MODEL_BYTES, MAX_UNPACKED_MODEL_BYTES, check_limit
 from hwnn.network.base import Network
+from hwnn.outputs import check_model_path
 from hwnn.store import envelope, payload
 
 _COMPRESSED = (b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")  # joblib's gzip and zlib
@@ -67,10 +68,9 @@ def write_model(stored: StoredModel, path: str | os.PathLike[str]) -> None:
     data = envelope.wrap(stored.to_payload())
     check_limit("bytes of model", len(data), MAX_MODEL_BYTES, "Train a smaller one.")
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write the model to {path}: it is not a file. Name a file.")
     aside = target.with_name(f".hwnn-{secrets.token_hex(8)}.tmp")
     try:
+        check_model_path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with aside.open("xb") as file:

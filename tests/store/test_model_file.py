@@ -142,11 +142,12 @@ def test_a_failed_save_leaves_the_earlier_file(model, path, monkeypatch, failure
     def fail(descriptor):
         raise failure
 
-    path.write_bytes(b"earlier")
+    write_model(to_stored(WiSARDClassifier()), path)
+    earlier = path.read_bytes()
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(InputError if isinstance(failure, OSError) else KeyboardInterrupt):
         write_model(to_stored(model), path)
-    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"earlier"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [earlier]
 
 
 @pytest.mark.parametrize("storage", ["dense", "sparse", "bloom"])

@@ -177,7 +177,7 @@ class WiSARDClassifier(NetworkClassifier):
             settings = choose_settings(self.get_params(), sample, seed)
         network = empty_network(thermometers, sample.classes, settings, seed)
         network = trained(network, codes if len(codes) == len(table) else table, labels)
-        vars(self).pop("wisardpkg_", None)
+        self.__dict__.pop("wisardpkg_", None)
         self.classes_, self.network_ = classes, network
         return self
 
