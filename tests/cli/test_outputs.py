@@ -83,3 +83,9 @@ def test_caches_move_out_of_a_home_that_cannot_be_written(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True)
     assert (done.stdout, done.stderr) == (b"1\n", b"")
     assert (tmp_path / f"hwnn-cache-{os.getuid()}").stat().st_mode & 0o77 == 0
+
+
+def test_save_leaves_a_table_alone(trained):
+    with pytest.raises(hwnn.InputError, match="left alone"):
+        hwnn.save(hwnn.load("m.pkl"), "rows.csv")
+    assert Path("rows.csv").read_text("utf-8").startswith("size,")

@@ -4,6 +4,7 @@ import struct
 
 import pytest
 
+import hwnn
 from hwnn.errors import InputError
 from hwnn.models.wisardpkg import import_wisardpkg
 
@@ -80,3 +81,13 @@ def test_balanced_scales_each_class_by_its_share_of_the_rows(tmp_path, caplog):
         imported(tmp_path, content | {"balanced": True}),
     ):
         assert model.scores([[1, 1, 1]]).tolist() == [[1, 0]]
+        with pytest.raises(InputError, match="balanced"):
+            model.partial_fit([[1, 1, 1]], ["2"])
+
+
+def test_ignore_zero_holds_after_saving_and_more_rows(tmp_path):
+    hwnn.save(imported(tmp_path, export(ignoreZero=True)), tmp_path / "m.pkl")
+    model = hwnn.load(tmp_path / "m.pkl").partial_fit([[0, 0, 0]] * 3, ["10"] * 3)
+    assert model.scores([[0, 0, 0]]).tolist() == [[0, 0]]
+    rows = [[0, 0, 0], [1, 1, 1]]
+    assert model.fit(rows, ["a", "b"]).partial_fit(rows, ["a", "b"]).scores(rows)[0, 0] > 0
