@@ -8,7 +8,7 @@ from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns, category_texts, cell_number, distinct_cells
 from hwnn.inputs.cuts import Cuts
-from hwnn.inputs.edges import Column, Guide, is_coarse, may_need_edges
+from hwnn.inputs.edges import Readings, Guide, is_coarse, may_need_edges
 from hwnn.inputs.ranges import (
     HEADROOM,
     as_single,
@@ -90,13 +90,13 @@ def fit_coder(
     exact = np.where((low >= 0) & (high < 1 << MAX_CODE_BITS), high, high - low)
     kept_exact = whole & (exact < 1 << (MAX_CODE_BITS if input_bits == "auto" else int(input_bits)))
 
-    uneven: dict[int, tuple[Column, Cuts]] = {}
+    uneven: dict[int, tuple[Readings, Cuts]] = {}
     if guide is not None and (input_bits == "auto" or int(input_bits) >= EDGE_BITS[0]):
         guide = guide._replace(groups=guide.groups[rows])
         free = numeric & ~frozen & (start < end) & (np.maximum(-low, high) < LARGEST_FITTED)
         free &= ~kept_exact | (guide.summed & (high - low >= 1 << SCALED_BITS))
         for feature in np.flatnonzero(free & may_need_edges(ordered, start, end)).tolist():
-            column = Column(readings[:, feature], guide, start[feature], end[feature])
+            column = Readings(readings[:, feature], guide, start[feature], end[feature])
             if is_coarse(column.values):
                 start[feature], end[feature] = low[feature], high[feature]
             elif (cuts := column.telling_cuts()) is not None:

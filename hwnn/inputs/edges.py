@@ -36,7 +36,7 @@ def is_coarse(values: np.ndarray) -> bool:
     return len(values) < 2 or values[-1] - values[0] < 256 * np.diff(values).min()
 
 
-class Column:
+class Readings:
     """A sample of one feature's readings, whose ordinary ones run from `start` to `end`."""
 
     def __init__(self, readings: np.ndarray, guide: Guide, start: float, end: float) -> None:
@@ -111,17 +111,29 @@ class Column:
         by_value = np.diff(self.values.clip(self.start, self.end))
         beyond = (self.values[:-1] < self.start) | (self.values[1:] > self.end)
         at_cuts = np.zeros(len(by_rank))
-        if not self.guide.regression:  # a smooth target would get steps
+        outlying = by_rank * beyond
+        if self.guide.regression:  # a smooth target must get neither steps nor the ranks' jitter
+            by_rank, outlying = self._straightened(by_rank, 32), self._straightened(outlying, 4)
+        else:
             sharp = cuts.sharp()
             at_cuts[self.values.searchsorted(sharp.below)] = sharp.sharpness
         crowded = self.crowding() >= 1 / 8
         parts = (
             (by_value, 1 if crowded else 4),
             (by_rank, 4 if crowded else 0),
-            (by_rank * beyond, 1),
+            (outlying, 2 if self.guide.regression else 1),
             (at_cuts, 2),
         )
         return np.sum([part * (weight / part.sum()) for part, weight in parts if part.any()], 0)
+
+    def _straightened(self, lengths: np.ndarray, pieces: int) -> np.ndarray:
+        """The same lengths overall, but in proportion to the values within each of some pieces."""
+        if not lengths.any():
+            return lengths
+        piece = ((np.cumsum(lengths) - lengths / 2) / lengths.sum() * pieces).astype(int)
+        gaps = np.diff(self.values) * (lengths > 0)
+        spans = np.bincount(piece, gaps)[piece]
+        return np.bincount(piece, lengths)[piece] * gaps / np.where(spans > 0, spans, 1)
 
     def _without_sentinels(self, cuts: Cuts) -> tuple[int, int]:
         """The places of the first and last values that are not sentinels."""
