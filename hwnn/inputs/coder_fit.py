@@ -8,17 +8,14 @@ from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns, category_texts, cell_number, distinct_cells
 from hwnn.inputs.cuts import Cuts
-from hwnn.inputs.edges import Readings, Guide, is_coarse, may_need_edges
+from hwnn.inputs.edges import Guide, Readings, is_coarse, may_need_edges
 from hwnn.inputs.ranges import (
-    HEADROOM,
-    as_single,
+    LARGEST_FITTED,
+    Ranges,
     between_decimals,
     column_position,
     decimal_unit,
-    extent,
-    given_ranges,
     quantile,
-    robust_range,
     sorted_columns,
 )
 from hwnn.inputs.sensor_words import WordType
@@ -29,7 +26,6 @@ from hwnn.validation import is_integer
 SCALED_BITS = 8  # the least for a scaled feature
 BULK_CODES = 16  # codes that the middle half of a scaled feature's values should span
 EDGE_BITS = (4, 10)  # fewer leave too little between the end codes; more make a long table
-LARGEST_FITTED = 1e150  # sums and ratios of readings past this could overflow
 
 
 @np.errstate(over="ignore")  # each overflow ends in a clip or a failed comparison
@@ -58,94 +54,85 @@ def fit_coder(
     sample = table.rows(rows)
     categories = _find_categories(table, categorical_features)
     numeric = ~np.isin(np.arange(table.width), list(categories))
-    widths = np.array(
-        [len(categories.get(feature, ())).bit_length() for feature in range(table.width)]
-    )
+    widths = np.zeros(table.width, int)
+    widths[list(categories)] = [len(texts).bit_length() for texts in categories.values()]
     readings = sample.number_matrix(categories) if sample.matrix is None else sample.matrix
     ordered = sorted_columns(readings)
-    median = np.nan_to_num(quantile(ordered, 0.5, between=True))
+    median = np.nan_to_num(quantile(ordered, 0.5, between=True)) * numeric
 
     if input_type is not None:
         word = WordType.parse(input_type)
         word.check(table, categories)
         widths[numeric] = word.bits
-        fill = np.where(numeric, np.rint(median) - word.lowest, 0).astype(int)
+        fill = (np.rint(median).astype(int) - word.lowest) * numeric
         signed = tuple(np.flatnonzero(numeric & word.signed).tolist())
         offset, scale = np.zeros(table.width), np.ones(table.width)
         return Coder(table.names, widths, offset, scale, fill, categories, {}, signed)
 
-    low, high, whole = extent(table, categories)
-    given = given_ranges(feature_ranges, table.names, table.width)
-    frozen = ~np.isnan(given[:, 0])
-    low, high = np.where(frozen, given.T, [low, high])
-    # A first batch of floats that happen to be whole says little about a range such as 0 to 1.
-    typed_whole = np.array([column.dtype.kind in "biu" for column in table.cells])
-    whole &= ~frozen | ((given == np.rint(given)).all(axis=1) & (typed_whole | (high - low >= 255)))
-
-    start, end = robust_range(ordered, low, high)
-    ends = np.array([low, high, start, end])
-    low, high, start, end = np.where(
-        whole | frozen, ends, as_single(ends, (end - start) / (1 << 16))
-    )
-    exact = np.where((low >= 0) & (high < 1 << MAX_CODE_BITS), high, high - low)
-    kept_exact = whole & (exact < 1 << (MAX_CODE_BITS if input_bits == "auto" else int(input_bits)))
-
-    uneven: dict[int, tuple[Readings, Cuts]] = {}
-    if guide is not None and (input_bits == "auto" or int(input_bits) >= EDGE_BITS[0]):
-        guide = guide._replace(groups=guide.groups[rows])
-        free = numeric & ~frozen & (start < end) & (np.maximum(-low, high) < LARGEST_FITTED)
-        free &= ~kept_exact | (guide.summed & (high - low >= 1 << SCALED_BITS))
-        for feature in np.flatnonzero(free & may_need_edges(ordered, start, end)).tolist():
-            column = Readings(readings[:, feature], guide, start[feature], end[feature])
-            if is_coarse(column.values):
-                start[feature], end[feature] = low[feature], high[feature]
-            elif (cuts := column.telling_cuts()) is not None:
-                uneven[feature] = column, cuts
-
-    margin = end * HEADROOM - start * HEADROOM
-    start = np.where(frozen, low, np.maximum(low, start - margin))
-    end = np.where(frozen, high, np.minimum(high, end + margin))
-    half_span = end / 2 - start / 2  # the whole span can overflow
-    half_span = np.where(half_span > 1e-300, half_span, np.maximum(np.abs(start), 1) / 2)
-
+    ranges = Ranges.of(table, categories, ordered, feature_ranges)
+    automatic = input_bits == "auto"
+    bits = MAX_CODE_BITS if automatic else int(input_bits)
+    uneven = {}
+    if guide is not None and bits >= EDGE_BITS[0]:
+        # Whole numbers stay as they are, unless a sum would have to tell very many of them apart.
+        kept = ranges.holds_exactly(min(bits, SCALED_BITS) if guide.summed else bits)
+        suspects = numeric & ~kept & may_need_edges(ordered, ranges)
+        uneven = _uneven_columns(readings, guide.rows(rows), ranges, suspects)
     linear = numeric & ~np.isin(np.arange(table.width), list(uneven))
-    if input_bits == "auto":
-        bulk = (quantile(ordered, 0.75) - quantile(ordered, 0.25)) / 2
-        detail = half_span / np.where(bulk > 0, bulk, half_span) * BULK_CODES
-        scaled = np.clip(detail, (1 << least_scaled_bits) - 1, (1 << MAX_CODE_BITS) - 1)
-        bits = int(np.where(kept_exact, exact, scaled)[linear].max(initial=1)).bit_length()
-        widths[numeric] = np.where(linear, bits, min(least_scaled_bits, EDGE_BITS[1]))[numeric]
-    else:
-        widths[numeric] = bits = int(input_bits)
-    top = (1 << bits) - 1
+    widths[numeric] = min(least_scaled_bits, EDGE_BITS[1]) if automatic else bits
+    if automatic:
+        widths[linear] = bits = _linear_bits(ordered, ranges, linear, least_scaled_bits)
 
-    unchanged = ~linear | (whole & (low >= 0) & (high <= top))
-    shifted = whole & (high - low <= top)
-    offset, scale = _linear_code(start, half_span, top, frozen)
-    offset = np.select([unchanged, shifted], [0, low], offset)
+    top = (1 << bits) - 1
+    unchanged = ~linear | (ranges.whole & (ranges.low >= 0) & (ranges.high <= top))
+    shifted = ranges.holds_exactly(bits)
+    offset, scale = _linear_code(ranges, top)
+    offset = np.select([unchanged, shifted], [0, ranges.low], offset)
     scale = np.where(unchanged | shifted, 1, scale)
-    fill = np.where(numeric, np.rint((np.clip(median, start, end) - offset) * scale), 0).clip(
-        0, top
-    )
+    fill = np.rint((median - offset) * scale).clip(0, top).astype(int)
     edges = {}
     for feature, (column, cuts) in uneven.items():
         count = (1 << min(widths[feature], EDGE_BITS[1])) - 1
-        edges[feature] = column.edges(cuts, count, low[feature], high[feature])
+        edges[feature] = column.edges(cuts, count, ranges.low[feature], ranges.high[feature])
         fill[feature] = edges[feature].searchsorted(median[feature], "right")
-    return Coder(table.names, widths, offset, scale, fill.astype(int), categories, edges)
+    return Coder(table.names, widths, offset, scale, fill, categories, edges)
 
 
-def _linear_code(
-    start: np.ndarray, half_span: np.ndarray, top: int, frozen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _uneven_columns(
+    readings: np.ndarray, guide: Guide, ranges: Ranges, suspects: np.ndarray
+) -> dict[int, tuple[Readings, Cuts]]:
+    """Those `suspects` that need edges. One that is coarse gets its whole range instead."""
+    uneven = {}
+    for feature in np.flatnonzero(suspects).tolist():
+        column = Readings(readings[:, feature], guide, ranges.start[feature], ranges.end[feature])
+        if is_coarse(column.values):
+            ranges.start[feature], ranges.end[feature] = ranges.low[feature], ranges.high[feature]
+        elif (cuts := column.telling_cuts()) is not None:
+            uneven[feature] = column, cuts
+    return uneven
+
+
+def _linear_bits(ordered: np.ndarray, ranges: Ranges, linear: np.ndarray, least: int) -> int:
+    """The one width that keeps whole numbers exact, and gives the bulk of any others detail."""
+    low, high, half_span = ranges.low, ranges.high, ranges.coded()[1]
+    exact = np.where((low >= 0) & (high < 1 << MAX_CODE_BITS), high, high - low)
+    bulk = (quantile(ordered, 0.75) - quantile(ordered, 0.25)) / 2
+    detail = half_span / np.where(bulk > 0, bulk, half_span) * BULK_CODES
+    scaled = np.clip(detail, (1 << least) - 1, (1 << MAX_CODE_BITS) - 1)
+    needed = np.where(ranges.holds_exactly(MAX_CODE_BITS), exact, scaled)
+    return int(needed[linear].max(initial=1)).bit_length()
+
+
+def _linear_code(ranges: Ranges, top: int) -> tuple[np.ndarray, np.ndarray]:
     """The offset and scale that spread each range over the codes, which change between decimals.
 
     The step becomes a multiple of a decimal unit that is a few times float32's precision, but
-    small enough to move the top of a range by 3% at most, or of a `frozen` one by a quarter code.
+    small enough to move the top of a range by 3% at most, or of a given one by a quarter code.
     """
+    start, half_span = ranges.coded()
     step = half_span / top * 2
     size = np.abs(start + half_span) + half_span
-    unit = decimal_unit(np.minimum(size * 1.2e-6, step / np.where(frozen, 4 * top, 32)))
+    unit = decimal_unit(np.minimum(size * 1.2e-6, step / np.where(ranges.given, 4 * top, 32)))
     usable = (size < LARGEST_FITTED) & (unit > np.maximum(size * 1e-14, 1 / LARGEST_FITTED))
     unit = np.where(usable, unit, np.maximum(step, 1))
     # A shorter step keeps the top of the range in the top code only if the unit is fine enough.

@@ -4,8 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwnn.inputs.cuts import Cuts, find_cuts
-from hwnn.inputs.ranges import FAR_SPREADS, as_single, between_decimals, decimal_unit
+from hwnn.inputs.cuts import NEIGHBOURS, Cuts, find_cuts, target_groups
+from hwnn.inputs.ranges import (
+    FAR_SPREADS,
+    LARGEST_FITTED,
+    Ranges,
+    as_single,
+    between_decimals,
+    decimal_unit,
+)
 
 FEWEST_ROWS = 16  # that can make a crowd
 CELLS = 32  # about as many parts of a range as a model tells apart with ease
@@ -16,19 +23,28 @@ class Guide(NamedTuple):
     """What a model's codes have to keep apart."""
 
     groups: np.ndarray  # [rows] each row's class, or its group of regression targets
-    regression: bool = False
+    targets: np.ndarray | None = None  # [rows, outputs], in regression
     # A threshold can lie between any two codes, but a weighted sum needs distance between them.
     summed: bool = False
 
+    @classmethod
+    def of_targets(cls, targets: np.ndarray, summed: bool = False) -> "Guide":
+        return cls(target_groups(targets), targets, summed)
 
-def may_need_edges(ordered: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    def rows(self, index: np.ndarray | slice) -> "Guide":
+        targets = None if self.targets is None else self.targets[index]
+        return Guide(self.groups[index], targets, self.summed)
+
+
+def may_need_edges(ordered: np.ndarray, ranges: Ranges) -> np.ndarray:
     """[features]: a quick test of the `sorted_columns`, which most well-behaved ones fail."""
-    rows = max(FEWEST_ROWS, ordered.shape[1] // 8)
+    rows, start, end = max(FEWEST_ROWS, ordered.shape[1] // 8), ranges.start, ranges.end
     if ordered.shape[1] <= rows:
         return np.zeros(len(ordered), bool)
     narrowest = np.fmin.reduce(ordered[:, rows:] - ordered[:, :-rows], axis=1)
     outliers = (ordered[:, 0] < start) | (np.fmax.reduce(ordered, axis=1) > end)
-    return outliers | (narrowest <= (end - start) / CELLS) | np.isnan(ordered[:, -rows])
+    free = ~ranges.given & (start < end) & (np.maximum(-ranges.low, ranges.high) < LARGEST_FITTED)
+    return free & (outliers | (narrowest <= (end - start) / CELLS) | np.isnan(ordered[:, -rows]))
 
 
 def is_coarse(values: np.ndarray) -> bool:
@@ -41,9 +57,8 @@ class Readings:
 
     def __init__(self, readings: np.ndarray, guide: Guide, start: float, end: float) -> None:
         known = np.isfinite(readings)
-        readings, self.groups = readings[known].astype(np.float64), guide.groups[known]
-        self.readings = as_single(readings, (end - start) / (1 << 16))
-        self.start, self.end, self.guide = start, end, guide
+        self.readings = as_single(readings[known].astype(np.float64), (end - start) / (1 << 16))
+        self.start, self.end, self.guide = start, end, guide.rows(known)
         self.values, self.places, self.counts = np.unique(
             self.readings, return_inverse=True, return_counts=True
         )
@@ -66,11 +81,11 @@ class Readings:
         outliers = self.values[0] < self.start or self.values[-1] > self.end
         if crowding < 1 / 8 and not outliers:
             return None
-        cuts = find_cuts(self.readings, self.groups)
+        cuts = find_cuts(self.readings, self.guide.groups)
         needed = (
             crowding >= 1 / 2  # even with no cut: it may matter together with another feature
             or (crowding >= 1 / 4 and len(cuts.below))
-            or (crowding >= 1 / 8 and len(cuts.sharp().below) and not self.guide.regression)
+            or (crowding >= 1 / 8 and len(self._steps(cuts)))
             or (cuts.below < self.start).any()
             or (cuts.above > self.end).any()
         )
@@ -103,28 +118,47 @@ class Readings:
     def _gap_lengths(self, cuts: Cuts) -> np.ndarray:
         """The share of the codes that each gap between neighbouring values should get."""
         # Half the weight is even over rows and half over classes, so that a rare class gets codes.
-        sizes = np.bincount(self.groups)
-        weights = 1 / len(self.groups) + 1 / (sizes[self.groups] * np.count_nonzero(sizes))
+        sizes = np.bincount(self.guide.groups)
+        weights = 1 / len(self.guide.groups) + 1 / (
+            sizes[self.guide.groups] * np.count_nonzero(sizes)
+        )
         # The root keeps one common value, such as a background, from taking most of them.
         mass = np.bincount(self.places, weights) / np.sqrt(self.counts)
         by_rank = mass[1:] + mass[:-1]
         by_value = np.diff(self.values.clip(self.start, self.end))
         beyond = (self.values[:-1] < self.start) | (self.values[1:] > self.end)
-        at_cuts = np.zeros(len(by_rank))
-        outlying = by_rank * beyond
-        if self.guide.regression:  # a smooth target must get neither steps nor the ranks' jitter
-            by_rank, outlying = self._straightened(by_rank, 32), self._straightened(outlying, 4)
-        else:
-            sharp = cuts.sharp()
-            at_cuts[self.values.searchsorted(sharp.below)] = sharp.sharpness
-        crowded = self.crowding() >= 1 / 8
+        to_outliers = beyond & (self.values[:-1] <= self.end) & (self.values[1:] >= self.start)
+        steps = np.isin(self.values[:-1], self._steps(cuts))
+        crowded, regression = self.crowding() >= 1 / 8, self.guide.targets is not None
+        among_outliers = by_rank * beyond
+        if regression:  # a smooth target must not get the jitter of the ranks
+            to_outliers &= np.diff(self.values) > self.end - self.start  # nor a step in its tail
+            by_rank = self._straightened(by_rank, 32)
+            among_outliers = self._straightened(among_outliers, 4)
         parts = (
             (by_value, 1 if crowded else 4),
             (by_rank, 4 if crowded else 0),
-            (outlying, 2 if self.guide.regression else 1),
-            (at_cuts, 2),
+            (to_outliers, 1 / 2),
+            (among_outliers, 2 if regression else 1 / 4),
+            (steps, 3),
         )
         return np.sum([part * (weight / part.sum()) for part, weight in parts if part.any()], 0)
+
+    def _steps(self, cuts: Cuts) -> np.ndarray:
+        """The values after which the class changes outright, or a target jumps."""
+        below, targets = cuts.sharp().below, self.guide.targets
+        if targets is None:
+            return below
+        targets = targets[np.argsort(self.readings)] / np.abs(targets).max(axis=0).clip(1e-300)
+        ends, least = np.cumsum(self.counts)[self.values.searchsorted(below)], targets.std(0) / 2
+        jumps = []
+        for end in ends:
+            left, right = targets[:end][-NEIGHBOURS:], targets[end:][:NEIGHBOURS]
+            scatter = left.std(axis=0) + right.std(axis=0)
+            jump = abs(left.mean(axis=0) - right.mean(axis=0))
+            # The last few rows of a heavy tail are far from the others without any jump.
+            jumps.append(min(len(left), len(right)) >= 4 and (jump > least + 3 * scatter).any())
+        return below[np.array(jumps, bool)]
 
     def _straightened(self, lengths: np.ndarray, pieces: int) -> np.ndarray:
         """The same lengths overall, but in proportion to the values within each of some pieces."""

@@ -1,6 +1,6 @@
 """The ranges of numeric columns, and where in them a code may change."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,46 @@ from hwnn.kernels.chunks import row_chunks
 from hwnn.validation import is_integer
 
 HEADROOM = 1 / 16  # of the range, left so that outliers still differ from the last ordinary value
-FAR_SPREADS = 20
+FAR_SPREADS = 20  # how many times the others' spread away a sentinel lies, at least
+LARGEST_FITTED = 1e150  # sums and ratios of readings past this could overflow
+
+
+class Ranges(NamedTuple):
+    """Each feature's extremes, `low` and `high`, and its ordinary readings, `start` to `end`."""
+
+    low: np.ndarray
+    high: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    whole: np.ndarray  # whether all its readings are whole numbers
+    given: np.ndarray  # whether the user fixed its range
+
+    @classmethod
+    def of(cls, table: Columns, skipped: Any, ordered: np.ndarray, feature_ranges: Any) -> "Ranges":
+        """`ordered` holds the `sorted_columns` of a sample of the table."""
+        low, high, whole = extent(table, skipped)
+        pairs = given_ranges(feature_ranges, table.names, table.width)
+        given = ~np.isnan(pairs[:, 0])
+        low, high = np.where(given, pairs.T, [low, high])
+        # A first batch of floats that happen to be whole says little about a range such as 0 to 1.
+        typed = np.array([column.dtype.kind in "biu" for column in table.cells])
+        whole &= ~given | ((pairs == np.rint(pairs)).all(axis=1) & (typed | (high - low >= 255)))
+        start, end = np.where(given, [low, high], robust_range(ordered, low, high))
+        ends = np.array([low, high, start, end])
+        single = as_single(ends, (end - start) / (1 << 16))
+        low, high, start, end = np.where(whole | given, ends, single)
+        return cls(low, high, start, end, whole, given)
+
+    def holds_exactly(self, bits: int) -> np.ndarray:
+        """[features]: whether so many bits give every reading a code of its own."""
+        return self.whole & (self.high - self.low < 1 << bits)
+
+    def coded(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where a linear code starts, and half its span, since the whole span could overflow."""
+        margin = self.end * HEADROOM - self.start * HEADROOM
+        start = np.maximum(self.low, self.start - margin)
+        half = np.minimum(self.high, self.end + margin) / 2 - start / 2
+        return start, np.where(half > 1e-300, half, np.maximum(np.abs(start), 1) / 2)
 
 
 def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -88,6 +88,8 @@ class NetworkEstimator(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    """An estimator whose network answers with the index of a class."""
+
     classes_: np.ndarray
 
     def predict(self, X: Any) -> np.ndarray:
@@ -124,6 +126,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
+    """An estimator whose network answers with integers that stand for the targets."""
+
     target_shape_: tuple[int, ...]  # of one row's target, as `fit` got it
 
     def predict(self, X: Any) -> np.ndarray:

@@ -20,6 +20,8 @@ _COMPRESSED = (b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")  # joblib's 
 
 @dataclass(frozen=True, eq=False)
 class StoredModel:
+    """What a model file holds: all that is needed to make its estimator again."""
+
     kind: str
     params: dict[str, Any]  # the estimator's constructor arguments
     fitted: dict[str, Any]  # its attributes that end in an underscore; none before `fit`

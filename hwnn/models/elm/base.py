@@ -74,7 +74,7 @@ class LayeredEstimator(NetworkEstimator):
                 coder = self._fit_coder(table, None, feature_ranges=ranges)
         shared = image_shape is not None
         normaliser = Normaliser.fit(coder, table, ranges, guide, shared=shared, exact=exact)
-        if guide is None or guide.regression or hasattr(self, "partial_fit"):
+        if guide is None or guide.targets is not None or hasattr(self, "partial_fit"):
             return normaliser  # in a stream, a feature that says nothing yet may do so later
         return normaliser.without_noise(table, guide.groups)
 
@@ -93,6 +93,8 @@ class LayeredEstimator(NetworkEstimator):
 
 
 class LayeredClassifier(LayeredEstimator, NetworkClassifier):
+    """A classifier of the ELM family, in fixed or floating point."""
+
     def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
         classes, labels = self._label_rows(table, y)
         return Classes(classes, labels, getattr(self, "class_weight", None)), {"classes_": classes}
@@ -109,6 +111,8 @@ class LayeredClassifier(LayeredEstimator, NetworkClassifier):
 
 
 class LayeredRegressor(LayeredEstimator, NetworkRegressor):
+    """A regressor of the ELM family, in fixed or floating point."""
+
     least_scaled_bits = 12
 
     def __sklearn_tags__(self) -> Any:

@@ -16,6 +16,8 @@ INFINITE = math.inf
 
 
 class Curve(NamedTuple):
+    """An activation function, with the range of levels over which it changes."""
+
     function: Callable[[np.ndarray], np.ndarray]
     # Outside this range, for a given number of output bits, it is flat to within half a step.
     live: Callable[[int], tuple[float, float]]

@@ -12,6 +12,8 @@ BLOCK = 64
 
 
 class Rounded(NamedTuple):
+    """Weights as integers, with what one step of each column is worth."""
+
     integers: np.ndarray
     steps: np.ndarray  # [columns] what one step is worth
 

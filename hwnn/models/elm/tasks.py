@@ -10,7 +10,6 @@ from scipy.special import expit
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.inputs.cuts import target_groups
 from hwnn.inputs.edges import Guide
 from hwnn.models.elm.quantiser import Rounded, keeps, narrowest, round_with_feedback
 from hwnn.models.elm.ridge import Index, Problem, Solution
@@ -26,6 +25,8 @@ OUTPUT_BITS = 16  # kept below a regression target's standard deviation
 
 
 class Task(ABC):
+    """The targets of a fit, how their errors are counted, and the network that answers them."""
+
     tolerance: ClassVar[float]  # of mean loss, that narrowing all widths together may cost
     shared_step: ClassVar[bool]
     rows: int
@@ -159,7 +160,7 @@ class Values(Task):
 
     @property
     def guide(self) -> Guide:
-        return Guide(target_groups(self.values), regression=True, summed=True)
+        return Guide.of_targets(self.values, summed=True)
 
     def targets(self, rows: Index) -> np.ndarray:
         return self.values[rows] / self.spread - self.mean / self.spread

@@ -24,6 +24,8 @@ SOLVED = ("network_", "C_", "beta_", "output_bias_", "memory_")
 
 @dataclass
 class Learner:
+    """The state of an online ELM: its hidden layers, and its memory of the rows so far."""
+
     settings: dict[str, Any]  # as the first call fixed them; kept in the model file
     classes: np.ndarray
     coder: Coder

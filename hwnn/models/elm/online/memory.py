@@ -14,6 +14,8 @@ WAITING_ROWS = 1024  # small chunks are added to the sums together, at the lates
 
 
 class Rows(NamedTuple):
+    """Coded rows of the stream, each with its class and its cost."""
+
     codes: np.ndarray
     labels: np.ndarray  # class indices
     costs: np.ndarray  # fixed when a row enters, so that it takes out exactly what it put in

@@ -12,6 +12,8 @@ SELECTIONS = ("lp", "integer", "random_lp", "random", "all")
 
 
 class Metric(NamedTuple):
+    """How the distance from a row to a sphere's centre is measured."""
+
     name: str  # l2, l1, linf, or kernel: L2 in the feature space of exp(-gamma ‖x - c‖²)
     gamma: float
 
@@ -28,6 +30,8 @@ class Metric(NamedTuple):
 
 
 class Spheres(NamedTuple):
+    """The spheres that were chosen, with their votes if choosing them also gave those."""
+
     centres: np.ndarray  # row numbers
     radii: np.ndarray
     votes: np.ndarray | None = None  # [spheres, columns] the program's own output weights
