@@ -18,8 +18,8 @@ import pandas as pd
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor
 from hwnn.cores.mac import planning as mac
+from hwnn.cores.target import Target
 from hwnn.netlist.cost import Cost
-from hwnn.targets.target import Target
 
 REGRESSION_SETS = ("abalone", "concrete", "airfoil")
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus", "sine", "sign")

@@ -18,7 +18,8 @@ import pandas as pd
 
 import hwnn
 from hwnn.boards import load_board
-from hwnn.compiler.design import Design, Options
+from hwnn.compiler.design import Design
+from hwnn.compiler.options import Options
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
 BOARDS = {"arty_a7": 44, "icebreaker": 11, "ulx3s_85f": 11, "tang_nano_9k": 11}  # designs on each

@@ -9,31 +9,35 @@ from pathlib import Path
 from typing import Any
 
 from hwnn.errors import InputError
+from hwnn.targets import families
 
-FAMILIES = ("xc7", "ice40", "ecp5", "gowin")
 RESOURCES = ("lut", "ff", "bram", "dsp")
+BARE_PART_MHZ = 100
 DEFAULT_BAUD = 1_000_000
 MIN_CLOCKS_PER_BIT = 4
 MAX_BAUD_ERROR = 0.02
 
 _PROFILES = Path(__file__).parent
-_REQUIRED = ("platform", "family", "part", "clock_mhz", "capacity")
+_REQUIRED = ("family", "part", "capacity")
 _TEXTS = ("title", "platform", "family", "part", "programmer")
-_KEYS = {*_REQUIRED, *_TEXTS, "baud", "uart"}
+_KEYS = {*_REQUIRED, *_TEXTS, "clock_mhz", "baud", "uart", "drive_high"}
 
 
 @dataclass(frozen=True)
 class Board:
+    """A board, or without a `platform` a bare part, which has no pins to give a core."""
+
     name: str
     title: str
-    platform: str  # the amaranth-boards class, as module.Class
+    platform: str | None  # the amaranth-boards class, as module.Class
     family: str
     part: str
-    clock_mhz: float  # the board's oscillator, which clocks the core
+    clock_mhz: float  # the board's oscillator, which clocks the core by default
     capacity: dict[str, int] = field(hash=False)
     programmer: str | None = None  # openFPGALoader's name for the board
     baud: int = DEFAULT_BAUD
     uart: int = 0  # the number of the platform's "uart" resource
+    drive_high: list[str] = field(default_factory=list, hash=False)  # "resource.subsignal" pins
 
     @property
     def clocks_per_bit(self) -> int:
@@ -66,8 +70,14 @@ def _read(path: Path) -> Board:
     try:
         profile = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         _check(profile)
-        board = Board(name=path.stem, **{"title": path.stem, **profile})
-        _check_baud(board)
+        defaults: dict[str, Any] = {
+            "title": path.stem,
+            "platform": None,
+            "clock_mhz": BARE_PART_MHZ,
+        }
+        board = Board(name=path.stem, **defaults | profile)
+        if board.platform and (fault := baud_fault(board)):
+            raise ValueError(fault)
     except OSError as error:
         raise InputError(f"Cannot read the board profile {path}: {error.strerror}.") from None
     except ValueError as error:
@@ -78,17 +88,28 @@ def _read(path: Path) -> Board:
 def _check(profile: dict[str, Any]) -> None:
     if unknown := sorted(profile.keys() - _KEYS):
         raise ValueError(f"{unknown[0]!r} is not one of its keys ({', '.join(sorted(_KEYS))})")
-    if missing := [key for key in _REQUIRED if key not in profile]:
+    required = (*_REQUIRED, *["clock_mhz"] * ("platform" in profile))
+    if missing := [key for key in required if key not in profile]:
         raise ValueError(f"it lacks {', '.join(missing)}")
     for key in _TEXTS:
         if not isinstance(profile.get(key, ""), str):
             raise ValueError(f"{key} must be text in quotes")
-    if profile["family"] not in FAMILIES:
-        raise ValueError(f"family must be one of {', '.join(FAMILIES)}")
+    if profile["family"] not in families():
+        raise ValueError(f"family must be one of {', '.join(families())}")
     # Reading a profile must not be a way to import just any module.
-    if not re.fullmatch(r"amaranth_boards\.[a-z]\w*\.\w+", profile["platform"]):
+    if "platform" in profile and not re.fullmatch(
+        r"amaranth_boards\.[a-z]\w*\.\w+", profile["platform"]
+    ):
         raise ValueError("platform must have the form amaranth_boards.MODULE.CLASS")
-    if type(profile["clock_mhz"]) not in (int, float) or not 0 < profile["clock_mhz"] < 2000:
+    if "platform" not in profile and not re.fullmatch(r"\w[\w./-]*", profile["part"], re.ASCII):
+        raise ValueError("with no platform, part must be the tools' own name for it")
+    pins = profile.get("drive_high", [])
+    if not (
+        isinstance(pins, list) and all(re.fullmatch(r"\w+(\.[a-z]\w*)?", str(pin)) for pin in pins)
+    ):
+        raise ValueError('drive_high must list pins, such as ["esp32.gpio0"]')
+    clock = profile.get("clock_mhz", BARE_PART_MHZ)
+    if type(clock) not in (int, float) or not 0 < clock < 2000:
         raise ValueError("clock_mhz must be the oscillator's frequency in MHz")
     capacity = profile["capacity"]
     if not isinstance(capacity, dict) or capacity.keys() != set(RESOURCES):
@@ -100,11 +121,12 @@ def _check(profile: dict[str, Any]) -> None:
         raise ValueError("baud must be a whole number above 0")
 
 
-def _check_baud(board: Board) -> None:
+def baud_fault(board: Board) -> str | None:
     exact = board.clock_mhz * 1e6 / board.baud
     if exact < MIN_CLOCKS_PER_BIT or abs(board.clocks_per_bit / exact - 1) > MAX_BAUD_ERROR:
-        raise ValueError(
+        return (
             f"a {board.clock_mhz:g} MHz clock cannot make {board.baud} baud; set baud so that a "
             f"bit lasts a whole number of clocks (within {MAX_BAUD_ERROR:.0%}), "
             f"{MIN_CLOCKS_PER_BIT} or more"
         )
+    return None

@@ -15,6 +15,7 @@ _HOMES = {
     "build": "hwnn.api",
     "compare": "hwnn.study.comparison",
     "explore": "hwnn.study.exploration",
+    "component": "hwnn.api",
     "connect": "hwnn.api",
     "load": "hwnn.api",
     "save": "hwnn.api",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +14,13 @@ from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.bits import hex_lines
-from hwnn.store.model_file import fingerprint, read_model, write_model
+from hwnn.protocol.names import DEFAULT_NAME
+from hwnn.store.model_file import StoredModel, fingerprint, read_model, write_model
 
 if TYPE_CHECKING:
     from hwnn.compiler.board_routing import Routed
+    from hwnn.compiler.options import Options
+    from hwnn.gateware.streams import StreamCore
     from hwnn.host.device import Device
     from hwnn.sim.board_server import SimulatedBoard
     from hwnn.verify.check import Verification
@@ -42,31 +46,66 @@ def build(
     arch: str | None = None,
     bus_width: int | None = None,
     interval: int | None = None,
+    latency: int | None = None,
+    clock_mhz: float | None = None,
+    max_luts: int | None = None,
     scores: bool = True,
     reloadable: bool = False,
     learning: bool = False,
+    name: str = DEFAULT_NAME,
+    inline: bool = False,
+    field_bits: int | None = None,
+    packets: bool = False,
+    bus: str | None = None,
 ) -> "Build":
     """Compile a fitted estimator, a model file or a network into a build folder.
 
     Without `board` the folder holds the core alone. Without `out` it is
     `rtl_out/<model>_<board>`. Raises DoesNotFit, before any slow step, if the board is too small.
-    A `reloadable` core takes new counters or a new β; one with `learning` also counts samples.
+    The other keywords are the options of `hwnn build`.
     """
-    from hwnn.compiler.design import Design, Options
-    from hwnn.compiler.folder import check_destination, write_build
+    asked = {key: value for key, value in locals().items() if key not in ("model", "out")}
+    from hwnn.compiler.design import Design
+    from hwnn.compiler.folder import check_destination, written_build
     from hwnn.compiler.sources import build_files
 
-    profile = None if board is None else load_board(board)
-    options = Options(profile, arch, bus_width, interval, scores, reloadable, learning)
-    stored = kinds.with_network(model)
+    stored, options = _request(model, **asked)
     if out is None:
-        name = Path(model).stem if isinstance(model, str | os.PathLike) else stored.kind
-        out = Path("rtl_out", f"{name}_{options.board.name if options.board else 'core'}")
+        stem = Path(model).stem if isinstance(model, str | os.PathLike) else stored.kind
+        out = Path("rtl_out", f"{stem}_{options.board.name if options.board else 'core'}")
     check_destination(Path(out))
     design = Design.of(stored.fitted["network_"], options)
     design.require_fit()
-    write_build(Path(out), build_files(design, stored.fitted.get("file_layout_")))
-    return Build(out)
+    files = build_files(design, stored.fitted.get("file_layout_"))
+    with written_build(Path(out), files):
+        return Build(out)
+
+
+def component(model: Any, **options: Any) -> "StreamCore":
+    """The core as an Amaranth component with the streams `sample` and `answer`.
+
+    It takes those keywords of `build` that shape the circuit, `board` among them.
+    """
+    from hwnn.compiler.design import Design
+    from hwnn.gateware.streams import StreamCore
+
+    if about_files := sorted(options.keys() & {"out", "bus"}):
+        raise InputError(f"A component has streams and no files, so it takes no {about_files[0]}.")
+    stored, checked = _request(model, **options)
+    design = Design.of(stored.fitted["network_"], checked)
+    design.require_fit()
+    return StreamCore(design.circuit().core(), design.interface)
+
+
+def _request(
+    model: Any, board: PathLike | Board | None = None, **options: Any
+) -> tuple[StoredModel, "Options"]:
+    from hwnn.compiler.options import Budget, Options
+
+    checked = Options(None if board is None else load_board(board), **options)
+    stored = kinds.with_network(model)
+    budget = kinds.lut_budget(stored)
+    return stored, replace(checked, budget=budget and Budget(*budget))
 
 
 def connect(
@@ -132,13 +171,10 @@ class Build:
 
     def words(self, model: Any) -> list[tuple[int, int]]:
         """The (mem_address, mem_wdata) pairs that put `model` in this reloadable core."""
-        from hwnn.compiler.design import reloadable_design
-        from hwnn.compiler.loadable import contents_for
+        from hwnn.compiler.circuit import reloadable_circuit
 
-        design, words = reloadable_design(self.network, self.report, self.folder)
-        contents = contents_for(
-            self.network, design.candidate.plan(), kinds.with_network(model).fitted["network_"]
-        )
+        circuit, words = reloadable_circuit(self._home, self.network, self.report)
+        contents = circuit.contents_for(kinds.with_network(model).fitted["network_"])
         pairs = zip(words.addresses().tolist(), words.pack(contents), strict=True)
         return [(address, int.from_bytes(word.tobytes(), "little")) for address, word in pairs]
 
@@ -203,10 +239,10 @@ class Build:
 
     def simulate(self, simulator: str | None = None) -> "SimulatedBoard":
         """Start a simulated board. Give its `port` to `hwnn.connect`, and close it after."""
-        from hwnn.compiler.design import Design, Options
+        from hwnn.compiler.circuit import built_circuit
         from hwnn.sim.board_server import SimulatedBoard
 
         def core() -> Any:
-            return Design.of(self.network, Options.from_dict(self.report["options"])).core()
+            return built_circuit(self._home, self.network, self.report).core()
 
         return SimulatedBoard(self._home, self.report, self.interface, core, simulator)

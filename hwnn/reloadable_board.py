@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from hwnn.compiler.design import reloadable_design
+from hwnn.compiler.circuit import reloadable_circuit
 from hwnn.compiler.loadable import contents_for, require_same_shape
 from hwnn.cores.memory.words import read_back
 from hwnn.errors import CheckFailed, InputError
 from hwnn.host.changes import MARK_BYTES, change
-from hwnn.host.device import CHUNK_ROWS, Device, pack_samples
+from hwnn.host.device import CHUNK_ROWS, Device
 from hwnn.models import kinds
 from hwnn.network.base import Network
 from hwnn.network.ram.network import RamNetwork
@@ -25,16 +25,16 @@ class ReloadableDevice(Device):
     """
 
     def __init__(self, port: str, build: Any, model: Any, **options: Any) -> None:
-        design, words = reloadable_design(build.network, build.report, build.folder)
+        circuit, words = reloadable_circuit(build.folder, build.network, build.report)
         self._words, self._built = words, build.network
-        self._plan: Any = design.candidate.plan()
+        self._plan: Any = circuit.plan
         self._stored = kinds.with_network(model)
         network = _network(self._stored)
         require_same_shape(self._built, self._plan, network)
-        if design.options.board:
-            options.setdefault("baud", design.options.board.baud)
+        if circuit.options.board:
+            options.setdefault("baud", circuit.options.board.baud)
         super().__init__(port, network, None, **options)
-        if self._session.identity.circuit != circuit_of(design.interface):
+        if self._session.identity.circuit != circuit_of(circuit.interface):
             self.close()
             raise CheckFailed(
                 f"The board on {port} is not running {build.folder}. Load it with `hwnn program`."
@@ -70,7 +70,7 @@ class ReloadableDevice(Device):
             for start in range(0, len(codes), CHUNK_ROWS)
             for label, sample in zip(
                 labels[start : start + CHUNK_ROWS],
-                pack_samples(network, codes[start : start + CHUNK_ROWS]),
+                self._packed(codes[start : start + CHUNK_ROWS]),
                 strict=True,
             )
         ]

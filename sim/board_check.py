@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from cocotb_tools.runner import get_runner
 
-from hwnn.compiler.report import interface_of
+from hwnn.compiler.report import core_files, interface_of
 from hwnn.errors import CheckFailed
 from hwnn.host.device import pack_samples, unpack_replies
 from hwnn.network.base import Network
 from hwnn.protocol.frames import BITS_PER_BYTE, Kind, line_bytes, payload_sizes
+from hwnn.protocol.names import PLL, TOP
 from hwnn.toolchain.bitstream import read_board
-from hwnn.toolchain.yosys import core_sources, read_source
+from hwnn.toolchain.yosys import read_source, read_sources
 
 # The clock runs in Verilog: a byte lasts up to a thousand clocks, far too many for Python.
 _PINS = """`timescale 1ns / 1ps
-module pins;
+module hwnn_pins;
   reg clock = 0, rx = 1;
   wire tx;
   always #{half_period:.3f} clock = ~clock;
@@ -56,14 +57,15 @@ def check_top_level(
         "fault_rate": fault_rate,
         "seed": seed,
     }
-    pins = _PINS.format(half_period=500 / board["clock_mhz"], **board["ports"])
+    oscillator = board.get("oscillator_mhz", board["clock_mhz"])
+    pins = _PINS.format(half_period=500 / oscillator, **board["ports"])
+    outer = [name for name in (f"{TOP}.v", f"{PLL}.v") if name in board["sources"]]
     result = _simulate(
-        core_sources(folder)
+        read_sources(folder, [*core_files(report, portable=True).all, *outer])
         | {
-            "hwnn_top.v": read_source(folder, "hwnn_top.v"),
-            "pins.v": pins.encode(),
+            "hwnn_pins.v": pins.encode(),
             "job.json": json.dumps(job).encode(),
-            "samples.bin": b"".join(pack_samples(network, codes)),
+            "samples.bin": b"".join(pack_samples(network, codes, interface.field_bits)),
         }
     )
     if "error" in result:
@@ -89,13 +91,13 @@ def _simulate(files: dict[str, bytes]) -> dict[str, Any]:
         runner, log = get_runner("icarus"), work / "log.txt"
         try:
             runner.build(
-                sources=[work / name for name in ("pins.v", "hwnn_top.v", "hwnn_core.v")],
-                hdl_toplevel="pins",
+                sources=sorted(work.glob("*.v")),
+                hdl_toplevel="hwnn_pins",
                 build_args=["-g2005"],
                 build_dir=work,
                 log_file=log,
             )
-            runner.test("hwnn.sim.board_bench", "pins", build_dir=work, log_file=log)
+            runner.test("hwnn.sim.board_bench", "hwnn_pins", build_dir=work, log_file=log)
             return json.loads((work / "result.json").read_text())
         except (OSError, RuntimeError, SystemExit):
             raise CheckFailed(f"The simulation failed:\n{log.read_text()[-2000:]}") from None

@@ -1,8 +1,6 @@
 """A core behind the link, in a simulator that advances as bytes are given to it."""
 
 import logging
-import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,8 +16,9 @@ from amaranth.sim import Simulator
 from hwnn.errors import CheckFailed
 from hwnn.gateware.link.endpoint import Link, core_ports
 from hwnn.protocol.frames import BITS_PER_BYTE
-from hwnn.toolchain.simulators import Harness, verilated_program
-from hwnn.toolchain.yosys import core_sources
+from hwnn.protocol.names import CoreFiles
+from hwnn.toolchain.simulators import Harness, cached_program, verilated_program
+from hwnn.toolchain.yosys import read_sources
 
 log = logging.getLogger(__name__)
 
@@ -30,23 +29,23 @@ IDLE_BITS = 8 * BITS_PER_BYTE
 Step = Callable[[bytes], bytes]
 
 _VERILATOR = (
-    "verilator --binary --timing -Wno-fatal -Wno-lint -Wno-style -j 0 --top-module pump --Mdir . "
-    "-MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 -o board"
+    "verilator --binary --timing -Wno-fatal -Wno-lint -Wno-style -j 0 --top-module hwnn_pump "
+    "--Mdir . -MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 -o board"
 )
 
 
 @contextmanager
-def verilog_model(folder: Path, link: Link, simulator: str) -> Iterator[Step]:
-    """Runs the folder's own hwnn_core.v and init files, under "icarus" or "verilator"."""
+def verilog_model(folder: Path, core: CoreFiles, link: Link, simulator: str) -> Iterator[Step]:
+    """Runs the folder's own Verilog and init files, under "icarus" or "verilator"."""
     template = Path(__file__).with_name("board_pump.v.jinja").read_text()
     ports = {name: member.shape for name, member in core_ports(link.interface).items()}
     pump = jinja2.Template(template, trim_blocks=True).render(
-        ports=ports, clocks_per_bit=CLOCKS_PER_BIT, idle_bits=IDLE_BITS
+        core=core.module, ports=ports, clocks_per_bit=CLOCKS_PER_BIT, idle_bits=IDLE_BITS
     )
     files = {
-        "pump.v": pump.encode(),
+        "hwnn_pump.v": pump.encode(),
         "hwnn_link.v": verilog.convert(link, name="hwnn_link", emit_src=False).encode(),
-        **core_sources(folder),
+        **read_sources(folder, core.all),
     }
     with tempfile.TemporaryDirectory(prefix="hwnn-") as scratch:
         work = Path(scratch)
@@ -71,17 +70,17 @@ def _compile(sources: list[str], simulator: str, work: Path) -> list[str]:
             raise CheckFailed(f"{command[0]} cannot compile the core: {done.stderr[-1000:]}")
 
     if simulator == "icarus":
-        run(["iverilog", "-g2005", "-s", "pump", "-o", "board", *sources])
+        run(["iverilog", "-g2005", "-s", "hwnn_pump", "-o", "board", *sources])
         return ["vvp", "-n", "board"]
     cached = verilated_program(
         _VERILATOR.encode(), Harness(tuple(work / name for name in sources), {})
     )
-    if not cached.is_file():
+
+    def make() -> None:
         log.info("Compiling the board with Verilator, once for this core.")
         run([*_VERILATOR.split(), *sources])
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        os.replace(shutil.copy(work / "board", cached.with_name(work.name)), cached)
-    return [str(cached)]
+
+    return [str(cached_program(cached, work / "board", make))]
 
 
 def _step(process: Any, data: bytes) -> bytes:

@@ -11,9 +11,11 @@ from typing import Any, Self
 
 from hwnn.compiler.board_files import make_link
 from hwnn.compiler.board_routing import require_built_tables
+from hwnn.compiler.report import Report, core_files
 from hwnn.errors import InputError
 from hwnn.protocol.beats import Interface
 from hwnn.sim.board_models import CLOCKS_PER_BIT, IDLE_BITS, Step, amaranth_model, verilog_model
+from hwnn.targets import families
 from hwnn.toolchain.simulators import installed
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ class SimulatedBoard:
     def __init__(
         self,
         folder: Path,
-        report: dict[str, Any],
+        report: Report,
         interface: Interface,
         core: Callable[[], Any],
         simulator: str | None = None,
@@ -43,7 +45,9 @@ class SimulatedBoard:
 
         self.simulator = _choose(simulator)
         require_built_tables(folder)
-        link = make_link(interface, report["fingerprint"], "xc7", CLOCKS_PER_BIT)
+        link = make_link(
+            interface, report["fingerprint"], families()[report["family"]], CLOCKS_PER_BIT
+        )
         timing = report["timing"]
         # The longest that the board can work without sending a byte: feeding, then computing.
         feeding = interface.beats * (interface.bus_bits // 2 + 4)
@@ -55,7 +59,7 @@ class SimulatedBoard:
             step = stack.enter_context(
                 amaranth_model(core(), link)
                 if self.simulator == "amaranth"
-                else verilog_model(folder, link, self.simulator)
+                else verilog_model(folder, core_files(report, portable=True), link, self.simulator)
             )
             step(b"")  # a design that cannot start fails here, before anyone is given the port
             # Holding the user's end open too lets programs come and go.

@@ -1,4 +1,4 @@
-"""The cocotb bench: plays script.bin into `hwnn_core` and writes trace.txt."""
+"""The cocotb bench: plays script.bin into a core and writes trace.txt."""
 
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ async def play_script(dut: Any) -> None:
         dut[name].value = value
 
     def read(name: str) -> int:
+        if name == "scores" and not hasattr(dut, name):  # a mapped core may keep none
+            return 0
         try:
             return int(str(dut[name].value), 2)
         except ValueError:

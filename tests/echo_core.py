@@ -10,12 +10,14 @@ from amaranth.lib import wiring
 
 from hwnn.boards import load_board
 from hwnn.compiler.board_files import board_files
+from hwnn.compiler.clocking import Clocking
 from hwnn.compiler.report import interface_section
 from hwnn.gateware.link.endpoint import core_ports
 from hwnn.inputs.coder import Coder
 from hwnn.network.base import Answers, Network
 from hwnn.network.heads import Fields, Outputs
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.names import CoreFiles
 
 FINGERPRINT = "echo"
 
@@ -88,18 +90,27 @@ class EchoCore(wiring.Component):
         return m
 
 
+def echo_board_files(board, interface, fingerprint=FINGERPRINT, init_files=()):
+    core = CoreFiles(init_files=tuple(init_files))
+    return board_files(board, Clocking(board.clock_mhz), interface, fingerprint, core)
+
+
 def write_echo_build(folder, network, *, bus_width=None, stall=0, scores=True, board=None):
     """As much of a build folder as the link's simulators read. Returns its report and interface."""
     interface = Interface.of(network, bus_width, scores)
     cycles = (stall + 1) * interface.beats
     report = {
+        "name": "hwnn_core",
+        "family": "xc7",
+        "init_files": [],
+        "resources": {"mapped": None},
         "fingerprint": FINGERPRINT,
         "interface": interface_section(network, interface),
         "timing": dict.fromkeys(
             ["latency_cycles", "worst_latency_cycles", "worst_interval_cycles"], cycles
         ),
     }
-    files = board_files(load_board(board), interface, FINGERPRINT, []) if board else {}
+    files = echo_board_files(load_board(board), interface) if board else {}
     files["hwnn_core.v"] = verilog.convert(EchoCore(interface, stall), name="hwnn_core")
     files["report.json"] = json.dumps(report)
     folder.mkdir(parents=True, exist_ok=True)

@@ -27,8 +27,14 @@ def test_builds_are_identical_across_processes_and_import_no_trainer(model, tmp_
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     second = tmp_path / "rtl_out" / "m_arty_a7"
-    names = {path.name for path in first.iterdir()}
-    assert {"hwnn_core.v", "hwnn_top.v", "hwnn_top.xdc", "hwnn_top.tcl", "README.md"} < names
+    names = {path.relative_to(first).as_posix() for path in first.rglob("*.*")}
+    assert {
+        "hwnn_core.v",
+        "hwnn_top.v",
+        "hwnn_top.xdc",
+        "hwnn_top.tcl",
+        "example/hwnn_core_tb.v",
+    } < names
     for name in names:
         assert (first / name).read_bytes() == (second / name).read_bytes(), name
         if name.endswith((".v", ".tcl", ".xdc")):
@@ -80,7 +86,7 @@ def test_interval_picks_the_smallest_design_that_meets_it(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"arch": "mac"}, "no architecture 'mac'. Use logic or memory"),
+        ({"arch": "mac"}, "no architecture 'mac'. Use --arch logic or memory"),
         ({"bus_width": 12}, "multiple of 8"),
         ({"interval": 0}, "interval must be a whole number above 0, not 0"),
         ({"interval": 2, "bus_width": 8}, "Raise --interval or --bus-width"),

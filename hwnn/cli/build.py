@@ -1,5 +1,6 @@
 """hwnn build"""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,8 @@ from typer import Option
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.hardware import print_speed
-from hwnn.cli.output import print_json, print_table
+from hwnn.cli.output import notice, print_json, print_table
+from hwnn.protocol.names import DEFAULT_NAME
 
 RESOURCES = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSPs"}
 
@@ -31,6 +33,28 @@ def build(
     interval: Annotated[
         int | None, Option(metavar="CYCLES", min=1, help="The most cycles between samples.")
     ] = None,
+    latency: Annotated[
+        int | None, Option(metavar="CYCLES", min=1, help="The most cycles to an answer.")
+    ] = None,
+    clock_mhz: Annotated[
+        float | None, Option(metavar="F", help="Pipeline for this clock, made by the board's PLL.")
+    ] = None,
+    max_luts: Annotated[
+        int | None, Option(metavar="N", min=1, help="The fastest design within N LUTs.")
+    ] = None,
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="Of the module and its files.")
+    ] = DEFAULT_NAME,
+    inline: Annotated[
+        bool, Option("--inline", help="Tables in the Verilog, no init files.")
+    ] = False,
+    field_bits: Annotated[
+        int | None, Option(metavar="N", min=1, help="Give each feature N bits of the bus.")
+    ] = None,
+    packets: Annotated[bool, Option("--packets", help="tlast ends a batch of samples.")] = False,
+    bus: Annotated[
+        str | None, Option("--bus", metavar="BUS", help="Add registers: axi-lite or wishbone.")
+    ] = None,
     no_scores: Annotated[bool, Option("--no-scores", help="Output the class alone.")] = False,
     reloadable: Annotated[
         bool, Option("--reloadable", help="Take new counters or a new β without a new bitstream.")
@@ -52,10 +76,20 @@ def build(
         arch=arch,
         bus_width=bus_width,
         interval=interval,
+        latency=latency,
+        clock_mhz=clock_mhz,
+        max_luts=max_luts,
+        name=name,
+        inline=inline,
+        field_bits=field_bits,
+        packets=packets,
+        bus=bus,
         scores=not no_scores,
         reloadable=reloadable,
         learning=learning,
     )
+    for note in made.report["notes"]:
+        notice(note)
     if synth:
         made.synthesize()
     if bitstream:
@@ -67,7 +101,7 @@ def build(
     print_report(made.report)
 
 
-def print_report(report: dict[str, Any]) -> None:
+def print_report(report: Mapping[str, Any]) -> None:
     interface, timing = report["interface"], report["timing"]
     print_table(
         [
@@ -79,7 +113,10 @@ def print_report(report: dict[str, Any]) -> None:
         ]
     )
     print()
-    counts = {source_of(name, cost): cost for name, cost in report["resources"].items() if cost}
+    known = {name: cost for name, cost in report["resources"].items() if cost}
+    if "mapped" in known:  # the estimate is then the same count
+        del known["estimate"]
+    counts = {source_of(name, cost): cost for name, cost in known.items()}
     if report.get("capacity"):
         counts["capacity"] = report["capacity"]
     rows = [(title, *(cost[key] for key in RESOURCES)) for title, cost in counts.items()]
@@ -92,7 +129,8 @@ def source_of(name: str, cost: dict[str, Any]) -> str:
     """Every figure says where it came from."""
     if name == "routed":
         return f"routed with the link ({cost['tool']})"
-    return "estimate (formula)" if name == "estimate" else f"{name} ({cost.get('tool')})"
+    own = {"estimate": "estimate (formula)", "mapped": "mapped (exact count)"}
+    return own.get(name, f"{name} ({cost.get('tool')})")
 
 
 def cycles(timing: dict[str, int], name: str) -> str:

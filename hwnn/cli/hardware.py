@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -47,7 +48,7 @@ def simulate(
         board.wait()
 
 
-def print_speed(report: dict[str, Any]) -> None:
+def print_speed(report: Mapping[str, Any]) -> None:
     routed, speed = report["resources"]["routed"], report["speed"]
     print(
         f"\n{routed['bitstream']} meets timing: the clock is {routed['clock_mhz']:g} MHz and "

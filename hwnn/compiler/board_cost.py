@@ -3,35 +3,27 @@
 from collections.abc import Mapping
 
 from hwnn.boards import Board
+from hwnn.netlist.cost import Cost
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.frames import BITS_PER_BYTE, HEADER_BYTES, Kind, line_bytes, payload_sizes
-
-# The bytes in the family's smallest block RAM, and how much of a whole block that is.
-_BLOCKS = {"xc7": (2048, 0.5), "ice40": (512, 1), "ecp5": (2048, 1), "gowin": (2048, 1)}
-
-# LUTs: a fixed part, and a part for each bit of the answer. Fitted to Yosys.
-_LUTS = {"xc7": (235, 0.57), "ice40": (315, 0.98), "ecp5": (362, 1.0), "gowin": (365, 1.33)}
+from hwnn.targets.family import Family
 
 
-def buffer_bytes(interface: Interface, family: str) -> int:
+def buffer_bytes(interface: Interface, family: Family) -> int:
     """The link's buffer holds at least two requests, so that one arrives while one is served."""
     request = HEADER_BYTES + max(size.request for size in payload_sizes(interface).values())
-    return max(_BLOCKS[family][0], 1 << (2 * request).bit_length())
+    return max(family.block_bytes, 1 << (2 * request).bit_length())
 
 
-def wrapper_estimate(interface: Interface, family: str) -> dict[str, float]:
-    block_bytes, blocks = _BLOCKS[family]
-    fixed, per_bit = _LUTS[family]
+def wrapper_estimate(interface: Interface, family: Family) -> Cost:
+    fixed, per_bit = family.link_luts
     words, flip_flops = interface.words, 200 + interface.bus_bits
     if words:
         fixed = round(1.6 * fixed + words.learns * (30 + per_bit * words.word_bits))
         flip_flops += 115 + 8 * words.word_bytes
-    return {
-        "lut": round(fixed + per_bit * (interface.output_bits + interface.user_bits)),
-        "ff": flip_flops,
-        "bram": buffer_bytes(interface, family) // block_bytes * blocks,
-        "dsp": 0,
-    }
+    luts = round(fixed + per_bit * (interface.output_bits + interface.user_bits))
+    blocks = buffer_bytes(interface, family) // family.block_bytes * family.block_size
+    return Cost(luts, flip_flops, blocks)
 
 
 def core_speed(timing: Mapping[str, int], mhz: float) -> dict[str, float]:

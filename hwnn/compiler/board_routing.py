@@ -1,15 +1,15 @@
 """Route a build, and add what that shows to its report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hwnn.boards import Board
 from hwnn.compiler.board_cost import core_speed, link_speed
 from hwnn.compiler.board_files import harness_files
-from hwnn.compiler.design import Options
-from hwnn.compiler.folder import altered_init_files, tool_outputs
-from hwnn.compiler.report import Report, write_report
+from hwnn.compiler.folder import altered_files, tool_outputs
+from hwnn.compiler.options import Options
+from hwnn.compiler.report import Report, core_files, require_same_build, write_report
 from hwnn.errors import CheckFailed, DoesNotFit, InputError
 from hwnn.protocol.beats import Interface
 from hwnn.toolchain.bitstream import make_bitstream, route_harness
@@ -17,6 +17,8 @@ from hwnn.toolchain.bitstream import make_bitstream, route_harness
 
 @dataclass(frozen=True)
 class Routed:
+    """What a placed and routed design uses, and the fastest clock that it allows."""
+
     lut: int
     ff: int
     bram: float
@@ -31,7 +33,8 @@ class Routed:
 
 
 def bitstream(folder: Path, report: Report, interface: Interface) -> Routed:
-    board, timing = _board(report), report["timing"]
+    board, timing = replace(_board(report), clock_mhz=report["clock_mhz"]), report["timing"]
+    require_same_build(folder, report)
     require_built_tables(folder)
     report["resources"]["routed"] = report["speed"] = None
     try:
@@ -53,7 +56,7 @@ def bitstream(folder: Path, report: Report, interface: Interface) -> Routed:
 
 
 def route_core(folder: Path, report: Report, interface: Interface) -> Routed:
-    harness = harness_files(_board(report), interface, report["init_files"])
+    harness = harness_files(_board(report), interface, core_files(report))
     with tool_outputs(folder):
         routed = route_harness(folder, harness)
     speed = core_speed(report["timing"], routed["fmax_mhz"])
@@ -64,7 +67,7 @@ def route_core(folder: Path, report: Report, interface: Interface) -> Routed:
 
 def require_built_tables(folder: Path) -> None:
     """A board with other tables would still give the model's id, and wrong answers under it."""
-    if altered := altered_init_files(folder):
+    if altered := [name for name in altered_files(folder) if name.endswith(".hex")]:
         raise CheckFailed(
             f"The init file {folder / altered[0]} is missing or has changed since it was built. "
             "Run `hwnn build` again."
@@ -73,6 +76,8 @@ def require_built_tables(folder: Path) -> None:
 
 def _board(report: Report) -> Board:
     board = Options.from_dict(report["options"]).board
-    if board is None:
-        raise InputError("Only a build for a board can be routed. Build with --board.")
+    if board is None or board.platform is None:
+        raise InputError(
+            "Only a build for a board can be routed. Build with a --board that has pins."
+        )
     return board

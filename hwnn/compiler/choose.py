@@ -1,70 +1,31 @@
 """Pick the architecture and its degree of parallelism, or refuse a design that cannot fit."""
 
 from dataclasses import replace
-from importlib import import_module
+from math import ceil
 
-from hwnn.cores.candidate import Candidate
+from hwnn.compiler.options import Options
+from hwnn.cores.architecture import NAMES, Candidate, architecture
+from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit, InputError
-from hwnn.gateware.assembler import assembler_cost
-from hwnn.netlist.cost import Cost
+from hwnn.netlist.builder import TooLarge
+from hwnn.netlist.cost import Cost, total
+from hwnn.netlist.shell import engine_shell
 from hwnn.network.base import Network
-from hwnn.network.layered.network import LayeredNetwork
-from hwnn.network.ram.network import RamNetwork
 from hwnn.protocol.beats import Interface
-from hwnn.targets.target import Target
 
-# Each is a module here, with `candidates(network, target)` and `default(options, target)`.
-ARCHITECTURES: dict[type[Network], tuple[str, ...]] = {
-    RamNetwork: ("logic", "memory"),
-    LayeredNetwork: ("mac",),
-}
+MAX_COST = Cost(lut=1_000_000, ff=2_000_000, bram=4_000, dsp=20_000)  # beyond the largest FPGAs
 LOGIC_ALLOWANCE = 1.5  # it answers every clock, so it wins unless it is this much larger
+PACKING = 2  # a netlist may shrink this much when it is packed
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
 
-def choose(
-    network: Network,
-    target: Target,
-    interface: Interface,
-    arch: str | None = None,
-    interval: int | None = None,
-) -> Candidate:
-    """With `interval`, the smallest design that meets it. Of two architectures, the smaller."""
-    names = ARCHITECTURES[type(network)]
-    if arch is not None and arch not in names:
-        raise InputError(f"This model has no architecture {arch!r}. Use {' or '.join(names)}.")
-    if isinstance(network, RamNetwork) and (target.reloadable or network.tables.storage == "bloom"):
-        if arch == "logic":
-            raise InputError(
-                "Bloom filters and reloadable tables are memories, not logic. Use --arch memory."
-            )
-        names = ("memory",)
+def choose(network: Network, options: Options, interface: Interface) -> Candidate:
+    """With `max_luts`, the fastest design. With `interval`, the smallest that meets it."""
+    target, interval = replace(options.target, beats=interface.beats), options.interval
     if interval is not None and interval < interface.beats:
         raise InputError(
             f"An interval of {interval} cycles is too short: a sample takes {interface.beats} to "
             f"arrive on a {interface.bus_bits}-bit bus. Raise --interval or --bus-width."
-        )
-    shell = (
-        {"input": assembler_cost(network, interface, target.lut_size)}
-        if interface.beats > 1
-        else {}
-    )
-    finalists, intervals = [], []
-    for name in [arch] if arch else names:
-        module = import_module(f"hwnn.cores.{name}.planning")
-        options = [
-            replace(option, stages=_scaled(shell | option.stages, target))
-            for option in module.candidates(network, target)
-        ]
-        intervals += [option.timing.interval for option in options]
-        if interval is not None:
-            finalists += [option for option in options if option.timing.interval <= interval]
-        elif options:
-            finalists.append(module.default(options, replace(target, beats=interface.beats)))
-    if not finalists:
-        raise InputError(
-            f"No design takes a sample every {interval} cycles. "
-            f"The least --interval for this one is {min(intervals)}."
         )
 
     def size(option: Candidate) -> tuple[bool, float]:
@@ -72,12 +33,113 @@ def choose(
         favoured = interval is None and option.architecture == "logic"
         return overflows, share / LOGIC_ALLOWANCE if favoured else share
 
-    return min(finalists, key=size)
+    def speed(option: Candidate) -> tuple[bool, int, int, float]:
+        timing, (overflows, share) = option.timing, target.size(option.cost)
+        return overflows, max(timing.interval, interface.beats), timing.latency, share
+
+    priced: list[Candidate] = []
+    finalists: list[Candidate] = []
+    for name in _architectures(network, options, target):
+        ceiling = _ceiling(options, finalists, target)
+        try:
+            own = _priced(name, network, replace(target, lut_ceiling=PACKING * ceiling), interface)
+        except TooLarge:
+            if not priced:
+                raise DoesNotFit(
+                    f"As logic the design takes over {ceiling:,.0f} LUTs, far more than "
+                    f"{target.board.name if options.board else 'any FPGA'} has. Train a smaller "
+                    "model, or choose another --arch."
+                ) from None
+            continue
+        priced += own
+        if own := _meeting(own, options):
+            free = interval is None and options.max_luts is None
+            finalists += [architecture(name).default(own, target)] if free else own
+    if not finalists:
+        raise _refusal(priced, options)
+    return min(finalists, key=speed) if options.max_luts else min(finalists, key=size)
 
 
-def _scaled(stages: dict[str, Cost], target: Target) -> dict[str, Cost]:
-    scale = target.family.lut_scale
-    return {name: replace(cost, lut=cost.lut * scale) for name, cost in stages.items()}
+def _architectures(network: Network, options: Options, target: Target) -> list[str]:
+    names = [name for name in NAMES if architecture(name).takes(network, target)]
+    if options.arch is not None:
+        if options.arch not in names:
+            why = " Bloom filters and reloadable tables are memories." * (
+                options.arch == "logic" and "memory" in names
+            )
+            raise InputError(
+                f"This model has no architecture {options.arch!r}.{why} "
+                f"Use --arch {' or '.join(sorted(names))}."
+            )
+        return [options.arch]
+    if options.budget and "logic" in names and not (options.interval or options.max_luts):
+        return ["logic"]  # which is what the budget counts
+    if "mac" in names and not (options.budget or options.latency or options.max_luts):
+        return ["mac"]  # an ELM that was trained to no budget is seldom small as logic
+    return names
+
+
+def _ceiling(options: Options, finalists: list[Candidate], target: Target) -> float:
+    """The LUTs past which another design could not win."""
+    room = target.board.capacity["lut"]
+    if finalists and options.max_luts:
+        return min(options.max_luts, room)
+    rivals = [share for over, share in (target.size(one.cost) for one in finalists) if not over]
+    if rivals:
+        return min(1, LOGIC_ALLOWANCE * min(rivals)) * room
+    return 2 * room if options.board or finalists else MAX_COST.lut
+
+
+def _priced(name: str, network: Network, target: Target, interface: Interface) -> list[Candidate]:
+    """An estimate gets the shell's share, and the family's own factor."""
+    options = list(architecture(name).candidates(network, target, interface))
+    if all(option.counted for option in options):
+        return options
+    fabric, scale, shell = target.family.fabric, target.family.lut_scale, {}
+    if interface.beats > 1:
+        netlist = engine_shell(interface, network.lowest_read_bits(), fabric)
+        shell["input"] = total(fabric.count(netlist).values())
+
+    def scaled(stages: dict[str, Cost]) -> dict[str, Cost]:
+        return {name: replace(cost, lut=cost.lut * scale) for name, cost in stages.items()}
+
+    return [replace(option, stages=scaled(shell | option.stages)) for option in options]
+
+
+def most_luts(option: Candidate) -> int:
+    """The count itself, or an estimate with room for the error that estimates have shown."""
+    return ceil(option.cost.lut if option.counted else 1.3 * option.cost.lut + 40)
+
+
+def _meeting(options: list[Candidate], asked: Options) -> list[Candidate]:
+    return [
+        option
+        for option in options
+        if (asked.interval is None or option.timing.interval <= asked.interval)
+        and (asked.latency is None or option.timing.worst_latency <= asked.latency)
+        and (asked.max_luts is None or most_luts(option) <= asked.max_luts)
+    ]
+
+
+def _refusal(options: list[Candidate], asked: Options) -> Exception:
+    """Names the first wish that cannot be met beside those before it, and the least that can."""
+    paced = _meeting(options, replace(asked, latency=None, max_luts=None))
+    if not paced:
+        return InputError(
+            f"No design takes a sample every {asked.interval} cycles. The least --interval for "
+            f"this one is {min(option.timing.interval for option in options)}."
+        )
+    prompt = _meeting(paced, replace(asked, max_luts=None))
+    if not prompt:
+        clock = f" at {asked.clock_mhz:g} MHz" if asked.clock_mhz else ""
+        return InputError(
+            f"No design answers within {asked.latency} cycles{clock}. The least --latency for "
+            f"this one is {min(option.timing.worst_latency for option in paced)}."
+        )
+    return DoesNotFit(
+        f"No design is sure to stay within {asked.max_luts:,} LUTs. The least --max-luts for this "
+        f"one is {min(map(most_luts, prompt))}."
+    )
 
 
 def require_fit(cost: Cost, target: Target, source: str, advice: str) -> None:

@@ -8,16 +8,20 @@ import json
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from filelock import FileLock
 
 from hwnn.errors import InputError
 
 MANIFEST = "manifest.json"
 STAGING = ".hwnn-staging-"
+LOCK = f"{STAGING}lock"
 TOOL_OUTPUTS = ("logs", "bitstream")
+_NO_SOURCE = re.compile(r"(logs|bitstream|example)/.*|report\.\w+|README\.md|.*\.(pkl|vlt|core)")
 
 log = logging.getLogger(__name__)
 
@@ -45,23 +49,42 @@ def check_destination(folder: Path) -> None:
     occupied = folder.exists() and any(
         not path.name.startswith(STAGING) for path in folder.iterdir()
     )
-    if occupied and not read_manifest(folder):
+    # Another build may be moving its files in, with the manifest still to come.
+    if occupied and not (folder / LOCK).exists() and not read_manifest(folder):
         raise InputError(
             f"{folder} holds files that are not an hwnn build, so it was left alone. "
             "Give --out a new or empty folder."
         )
 
 
-def write_build(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """Replace the earlier build, if any. On any failure it is left as it was."""
-    check_destination(folder)
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Whoever changes a folder holds this, so that two builds never mix their files."""
     folder.mkdir(parents=True, exist_ok=True)
-    replace_files(folder, files)
+    path = folder.resolve() / LOCK
+    lock = FileLock(path, is_singleton=True)
+    with lock:
+        try:
+            yield
+        finally:
+            if lock.lock_counter == 1:  # whoever waits on the deleted file starts again
+                with suppress(OSError):
+                    path.unlink()
+
+
+@contextmanager
+def written_build(folder: Path, files: Mapping[str, str | bytes]) -> Iterator[None]:
+    """Replace the earlier build, if any, and keep other builds out until the block ends."""
+    check_destination(folder)
+    with locked(folder):
+        replace_files(folder, files)
+        yield
 
 
 def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """Put `files` in place of all that hwnn wrote there before."""
-    _install(folder, files, replacing=read_manifest(folder), keeping={})
+    """Put `files` in place of all that hwnn wrote there before. A failure leaves it as it was."""
+    with locked(folder):
+        _install(folder, files, replacing=read_manifest(folder), keeping={})
 
 
 def update_file(folder: Path, name: str, content: str) -> None:
@@ -87,25 +110,29 @@ def tool_outputs(folder: Path) -> Iterator[None]:
             if before.get(path) != changed
         }
         if written:
-            _install(folder, {}, replacing={}, keeping=read_manifest(folder) | written)
+            with locked(folder):
+                _install(folder, {}, replacing={}, keeping=read_manifest(folder) | written)
 
 
-def init_files(folder: Path) -> list[str]:
-    return [name for name in read_manifest(folder) if name.endswith(".hex") and "/" not in name]
+def altered_files(folder: Path) -> list[str]:
+    """The sources that are missing, or are not as they were built.
 
+    Line ends do not count, nor do an init file's comments. Nor does what is only there to be read.
+    """
 
-def altered_init_files(folder: Path) -> list[str]:
-    """Those that are missing or hold other words than were built. Comments do not count."""
+    def is_intact(path: Path, built: str) -> bool:
+        if not path.is_file():
+            return False
+        text = path.read_bytes().replace(b"\r\n", b"\n")
+        if path.suffix == ".hex":
+            words = re.sub(rb"//.*|(?s:/\*.*?\*/)", b" ", text).lower().split()
+            text = b"".join(word + b"\n" for word in words)
+        return digest(text) == built
 
-    def words_digest(path: Path) -> str:
-        text = re.sub(rb"//.*|(?s:/\*.*?\*/)", b" ", path.read_bytes())
-        return digest(b"".join(word + b"\n" for word in text.lower().split()))
-
-    manifest = read_manifest(folder)
     return [
         name
-        for name in init_files(folder)
-        if not (folder / name).is_file() or words_digest(folder / name) != manifest[name]
+        for name, built in read_manifest(folder).items()
+        if not _NO_SOURCE.fullmatch(name) and not is_intact(folder / name, built)
     ]
 
 
@@ -129,6 +156,7 @@ def _install(
             source.replace(destination)
 
         for name, content in (contents | {MANIFEST: manifest.encode()}).items():
+            (staging / name).parent.mkdir(exist_ok=True)
             (staging / name).write_bytes(content)
         for number, name in enumerate(sorted({*replacing, *contents})):
             path = folder / name
@@ -143,6 +171,10 @@ def _install(
                 move(path, kept)
                 log.info("Kept your %s as %s.", name, kept.name)
         for name in contents:
+            (folder / name).parent.mkdir(exist_ok=True)
             move(staging / name, folder / name)
         (staging / MANIFEST).replace(folder / MANIFEST)
         undo.pop_all()
+    for parent in {(folder / name).parent for name in replacing} - {folder}:
+        with suppress(OSError):  # it still holds something
+            parent.rmdir()

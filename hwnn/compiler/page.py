@@ -1,6 +1,7 @@
 """HTML pages that need no other file, no script and no plotting library."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
@@ -29,7 +30,7 @@ def render(template: str, values: dict[str, Any], package: str = "hwnn.compiler"
     return templates.get_template(template).render(values)
 
 
-def design_page(report: dict[str, Any], network: Network | None) -> str:
+def design_page(report: Mapping[str, Any], network: Network | None) -> str:
     pictures = network and mental_pictures(network)
     return render("design.html.jinja", {"report": report, "pictures": pictures})
 

@@ -4,28 +4,68 @@ import json
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from hwnn import __version__
-from hwnn.compiler.folder import update_file
+from hwnn.compiler.folder import locked, update_file
 from hwnn.compiler.page import PAGE, design_page
 from hwnn.errors import InputError
 from hwnn.gateware.plan import Timing
 from hwnn.netlist.cost import Cost
-from hwnn.network.base import Fields, Network
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
+from hwnn.network.heads import Fields
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.names import DEFAULT_NAME, CoreFiles, Names
 from hwnn.protocol.words import WordMap
 from hwnn.store.model_file import read_model
 
 REPORT = "report.json"
 NETWORK = "network.pkl"
-FORMAT = 1
-FORMULA = {"source": "formula", "tool": "hwnn", "version": __version__}
+FORMAT = 2
+FORMULA: dict[str, Any] = {"source": "formula", "tool": "hwnn", "version": __version__}
 
-Report = dict[str, Any]
+Figures = dict[str, Any]  # `lut`, `ff`, `bram` and `dsp`, with the source and tool that gave them
+
+
+class Resources(TypedDict):
+    """The core's cost, from each source that has given one."""
+
+    estimate: Figures
+    mapped: Figures | None
+    synthesis: Figures | None
+    routed: Figures | None
+
+
+class Report(TypedDict):
+    """The contents of report.json."""
+
+    format: int
+    name: str
+    board: str | None
+    architecture: str
+    fits: bool
+    part: str
+    family: str
+    clock_mhz: float
+    capacity: dict[str, int]
+    timing: dict[str, int]
+    resources: Resources
+    wrapper: dict[str, Figures] | None  # the serial link
+    to_make_smaller: str
+    notes: list[str]
+    model: dict[str, Any]
+    fingerprint: str
+    options: dict[str, Any]
+    interface: dict[str, Any]
+    plan: dict[str, Any]
+    init_files: list[str]
+    file_layout: NotRequired[object]
+    speed: NotRequired[dict[str, dict[str, float]] | None]
+    harness: NotRequired[Figures]
+
+
 _NEEDED = {  # by section: what later commands read
-    "": {"fingerprint", "init_files", "wrapper", "to_make_smaller"},
+    "": {"fingerprint", "init_files", "wrapper", "to_make_smaller", "architecture"},
     "options": {"board", "arch", "bus_width", "interval", "scores"},
     "timing": {"busy_cycles", "cycles_per_raise"}
     | {f"{worst}{name}_cycles" for worst in ("", "worst_") for name in ("latency", "interval")},
@@ -37,6 +77,9 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
         "bus_bits": interface.bus_bits,
         "beats": interface.beats,
         "sample_bits": interface.sample_bits,
+        "sample_bytes": interface.sample_bytes,
+        "field_bits": interface.field_bits,
+        "packets": interface.packets,
         "output_bits": interface.output_bits,
         "user_bits": interface.user_bits,
         "scores_on_port": interface.scores_on_port,
@@ -44,6 +87,12 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
         "scores": asdict(interface.scores),
         "classes": list(network.classes),
         "feature_bits": list(interface.feature_bits),
+        "features": [
+            {"name": feature["name"], "lsb": lsb} | feature
+            for feature, lsb in zip(
+                network.coder.describe_features(), interface.lowest_places, strict=False
+            )
+        ],
         **_units_section(network),
     } | (_words_section(interface.words) if interface.words else {})
 
@@ -51,8 +100,8 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
 def _units_section(network: Network) -> dict[str, Any]:
     """A regression output is worth output * output_scale + output_offset."""
     names = ("output_scale", "output_offset")
-    regression = isinstance(network, LayeredNetwork) and not network.classes
-    return {name: getattr(network, name).tolist() for name in names if regression}
+    units = {} if network.classes else {name: getattr(network, name, None) for name in names}
+    return {name: values.tolist() for name, values in units.items() if values is not None}
 
 
 def _words_section(words: WordMap) -> dict[str, Any]:
@@ -62,14 +111,27 @@ def _words_section(words: WordMap) -> dict[str, Any]:
 
 def interface_of(report: Report) -> Interface:
     section = report["interface"]
+    widths, features = tuple(section["feature_bits"]), section.get("features")
     return Interface(
-        tuple(section["feature_bits"]),
+        widths,
+        tuple(feature["signed"] for feature in features) if features else (False,) * len(widths),
         section["bus_bits"],
         Fields(**section["outputs"]),
         Fields(**section["scores"]),
         section["scores_on_port"],
         WordMap.from_dict(section["words"]) if "words" in section else None,
+        section.get("field_bits"),
+        section.get("packets", False),
+        extends_sign=report.get("format") != 1,
     )
+
+
+def core_files(report: Report, *, portable: bool = False) -> CoreFiles:
+    """The files that a flow should read: the mapped core, where there is one."""
+    names = Names(report["name"])
+    if report["resources"]["mapped"] and not portable:
+        return CoreFiles(names.core, names.mapped)
+    return CoreFiles(names.core, names.portable, tuple(report["init_files"]))
 
 
 def timing_section(timing: Timing, beats: int) -> dict[str, int]:
@@ -78,7 +140,7 @@ def timing_section(timing: Timing, beats: int) -> dict[str, int]:
         "interval_cycles": max(beats, timing.interval),
         "worst_interval_cycles": max(beats, timing.interval + bleaching),
         "latency_cycles": timing.latency,
-        "worst_latency_cycles": timing.latency + bleaching,
+        "worst_latency_cycles": timing.worst_latency,
         "busy_cycles": timing.interval,
         "cycles_per_raise": timing.per_raise,
     } | ({"learning_cycles": timing.learning} if timing.learning else {})
@@ -89,11 +151,20 @@ def report_text(report: Report) -> str:
 
 
 def write_report(folder: Path, report: Report) -> None:
-    update_file(folder, REPORT, report_text(report))
-    network = None
-    with suppress(InputError):  # the page then has no pictures; `verify` names the damage
-        network = read_model(folder / NETWORK).network
-    update_file(folder, PAGE, design_page(report, network))
+    """Add a tool's findings, unless another build has taken the folder while the tool ran."""
+    with locked(folder):
+        require_same_build(folder, report)
+        update_file(folder, REPORT, report_text(report))
+        network = None
+        with suppress(InputError):  # the page then has no pictures; `verify` names the damage
+            network = read_model(folder / NETWORK).network
+        update_file(folder, PAGE, design_page(report, network))
+
+
+def require_same_build(folder: Path, report: Report) -> None:
+    now = read_report(folder)
+    if (now["fingerprint"], now["options"]) != (report["fingerprint"], report["options"]):
+        raise InputError(f"{folder} has been built again meanwhile. Open it anew, and repeat this.")
 
 
 def read_report(folder: Path) -> Report:
@@ -106,7 +177,11 @@ def read_report(folder: Path) -> Report:
             raise InputError(
                 f"{path} has format {report['format']}, from a newer hwnn. Upgrade it."
             )
+        if report["format"] == 1:
+            report |= {"name": DEFAULT_NAME, "notes": []}
+            report["resources"]["mapped"] = None
         interface_of(report)
+        core_files(report)
         for part, keys in _NEEDED.items():
             if missing := keys - set(report[part] if part else report):
                 raise KeyError(min(missing))

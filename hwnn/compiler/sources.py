@@ -1,72 +1,141 @@
 """Every file of a build folder, as content."""
 
-from pathlib import Path
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from hwnn.compiler import report as reports
-from hwnn.compiler.board_files import board_files
+from hwnn.compiler.board_files import board_files, part_files
+from hwnn.compiler.circuit import PLAN, Circuit
+from hwnn.compiler.clocking import Clocking, clocking
+from hwnn.compiler.companions import companion_files
 from hwnn.compiler.design import Design
 from hwnn.compiler.page import PAGE, design_page
 from hwnn.compiler.report import Report
+from hwnn.gateware.bus.axi_lite import AxiLiteWrapper
+from hwnn.gateware.bus.wishbone import WishboneWrapper
 from hwnn.gateware.core import Core
-from hwnn.gateware.emit import emit
+from hwnn.gateware.emit import start_verilog
+from hwnn.gateware.file_memory import Memories
+from hwnn.protocol.names import Names
+from hwnn.protocol.registers import BUSES, RegisterMap
 from hwnn.store import envelope
 from hwnn.store.model_file import StoredModel, fingerprint
 
-CORE = "hwnn_core"
+WRAPPERS = {"axi-lite": AxiLiteWrapper, "wishbone": WishboneWrapper}
 
 
 def build_files(design: Design, file_layout: object = None) -> dict[str, str | bytes]:
-    network, board, plan = design.network, design.options.board, design.candidate.plan()
-    sources = emit(Core(plan, design.interface), CORE)
-    init_files = sorted(name for name in sources if name.endswith(".hex"))
-    report: Report = _report(design) | {"plan": plan.describe(), "init_files": init_files}
-    if file_layout:  # so that `encode` and `verify` pick the same columns as `predict`
-        report["file_layout"] = file_layout
-    if board:
-        sources |= board_files(board, design.interface, report["fingerprint"], init_files)
-    templates = Environment(
-        loader=PackageLoader("hwnn.compiler", "."),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
+    network, options, interface = design.network, design.options, design.interface
+    clock, circuit = clocking(options), design.circuit()
+    memories = Memories(options.target.family, None if options.inline else options.name)
+    registers = RegisterMap(interface, fingerprint(network))
+    with _no_collection():
+        modules = _start_modules(circuit, memories, registers)
+        report = _report(design, circuit, clock, sorted(memories.files), registers.fingerprint)
+        if file_layout:  # so that `encode` and `verify` pick the same columns as `predict`
+            report["file_layout"] = file_layout
+        files = memories.files | {PLAN: circuit.plan_text()}
+        if options.board:
+            core, fit = reports.core_files(report), (options.board, clock)
+            files |= (
+                board_files(*fit, interface, registers.fingerprint, core)
+                if options.has_top
+                else part_files(*fit, core)
+            )
+        files |= companion_files(circuit, report, registers, [*modules, *files])
+        files |= {reports.REPORT: reports.report_text(report), PAGE: design_page(report, network)}
+    stored = StoredModel("network", {}, {"network_": network})
     return {
-        **sources,
-        reports.NETWORK: envelope.wrap(
-            StoredModel("network", {}, {"network_": network}).to_payload()
-        ),
-        f"{CORE}.vlt": Path(__file__).with_name(f"{CORE}.vlt").read_text("utf-8"),
-        "README.md": templates.get_template("readme.md.jinja").render(report, files=sources),
-        reports.REPORT: reports.report_text(report),
-        PAGE: design_page(report, network),
+        **files,
+        **{name: written() for name, written in modules.items()},
+        reports.NETWORK: envelope.wrap(stored.to_payload()),
     }
 
 
-def _report(design: Design) -> Report:
-    candidate, board, device = design.candidate, design.options.board, design.options.target.board
-    formula = reports.FORMULA | {"part": device.part}
-    stages = {name: cost.as_dict() for name, cost in candidate.stages.items()}
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Amaranth makes millions of objects and frees none, so collecting only takes time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _start_modules(
+    circuit: Circuit, memories: Memories, registers: RegisterMap
+) -> dict[str, Callable[[], str]]:
+    plan, interface, options = circuit.plan, circuit.interface, circuit.options
+    names = Names(options.name)
+    modules = {names.portable: start_verilog(Core(plan, interface, memories), names.core)}
+    if plan.netlist():
+        mapped = Core(plan, interface, memories, mapped=True)
+        modules[names.mapped] = start_verilog(mapped, names.core)
+    if options.bus:
+        outer, wrapper = f"{names.core}_{BUSES[options.bus]}", WRAPPERS[options.bus]
+        modules[f"{outer}.v"] = start_verilog(wrapper(names.core, registers), outer, names.core)
+    return modules
+
+
+def _report(
+    design: Design, circuit: Circuit, clock: Clocking, init_files: list[str], fingerprinted: str
+) -> Report:
+    candidate, options, target = design.candidate, design.options, design.options.target
+    formula, cost = reports.FORMULA | {"part": target.board.part}, candidate.cost.as_dict()
+    stages = {name: part.as_dict() for name, part in candidate.stages.items()}
+    mapped, wrapper = None, design.wrapper_cost.as_dict() | formula
+    if netlist := circuit.plan.netlist():
+        carry = target.family.fabric.count_carries(netlist)
+        mapped = cost | {"carry": carry} | formula | {"source": "mapped"}
     return {
         "format": reports.FORMAT,
-        "board": board.name if board else None,
+        "name": options.name,
+        "board": options.board.name if options.board else None,
         "architecture": candidate.architecture,
         "fits": design.fits,
-        "part": device.part,
-        "family": device.family,
-        "clock_mhz": device.clock_mhz,
-        "capacity": device.capacity,
+        "part": target.board.part,
+        "family": target.board.family,
+        "clock_mhz": clock.mhz,
+        "capacity": target.board.capacity,
         "timing": reports.timing_section(candidate.timing, design.interface.beats),
         "resources": {
-            "estimate": candidate.cost.as_dict() | formula | {"stages": stages},
+            "estimate": cost | formula | {"stages": stages},
+            "mapped": mapped,
             "synthesis": None,
             "routed": None,
         },
-        "wrapper": {"estimate": design.wrapper_cost.as_dict() | formula} if board else None,
+        "wrapper": {"estimate": wrapper} if options.has_top else None,
         "to_make_smaller": candidate.advice,
+        "notes": list(_notes(design, circuit, clock)),
         "model": design.network.describe(),
-        "fingerprint": fingerprint(design.network),
-        "options": design.options.as_dict(),
+        "fingerprint": fingerprinted,
+        "options": options.as_dict(),
         "interface": reports.interface_section(design.network, design.interface),
+        "plan": circuit.plan.describe(),
+        "init_files": init_files,
     }
+
+
+def _notes(design: Design, circuit: Circuit, clock: Clocking) -> Iterator[str]:
+    """Where the build is not what its user may have expected."""
+    options, luts = design.options, design.candidate.cost.as_dict()["lut"]
+    budget, size = options.budget, options.target.lut_size
+    if budget and budget.lut_size != size:
+        yield (
+            f"The model's lut_budget of {budget.luts:,} counts {budget.lut_size}-input LUTs. In "
+            f"the {size}-input LUTs of {options.target.family.title}, the core takes {luts:,}."
+        )
+    elif budget and luts > budget.luts:
+        yield (
+            f"The core takes {luts:,} LUTs. The model's lut_budget of {budget.luts:,} counts it "
+            "with --no-scores and no other option."
+        )
+    fmax = circuit.plan.describe().get("estimated_fmax_mhz")
+    if options.board and fmax is not None and fmax < clock.mhz:
+        yield (
+            f"By typical delays this latency allows about {fmax} MHz, and the clock is "
+            f"{clock.mhz:g} MHz. Raise --latency, or give a lower --clock-mhz."
+        )

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from amaranth import Cat, Const, Mux, Value
 
+from hwnn.arithmetic import ceil_div
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.netlist.cost import argmax_cycles
+from hwnn.netlist.cost import Cost, gate_luts
 
 
 class Winner(NamedTuple):
+    """The highest score so far, and where it stands."""
+
     position: Value
     score: Value
     tied: Value  # another score equals the winner's
@@ -55,3 +58,28 @@ def _greater(a: Value, b: Value, lut_size: int) -> Value:
     # Three LUTs and a carry chain. Left alone, Yosys spends twice that on these widths.
     low = a[:3] > b[:3]
     return (Cat(low, a[3:] > b[3:]) + Cat(low, a[3:] >= b[3:]))[2]
+
+
+def argmax_cycles(count: int) -> int:
+    return (count - 1).bit_length()
+
+
+def argmax_cost(count: int, width: int, lut_size: int, *, ties: bool = False) -> Cost:
+    """With `ties` the tree also says whether the top score is tied, and what it is."""
+    cost = Cost()
+    for level in range(argmax_cycles(count)):
+        matches, count = count // 2, ceil_div(count, 2)
+        kept = width * (ties or count > 1)
+        tie_luts = ties * (1 + gate_luts(2 * width, lut_size))
+        cost += Cost(
+            matches * (compare_luts(width, lut_size) + kept + level + tie_luts),
+            count * (kept + level + 1 + ties),
+        )
+    return cost
+
+
+def compare_luts(width: int, lut_size: int) -> float:
+    """a > b on two variables."""
+    if lut_size < 6:
+        return width
+    return 1.5 if width <= 3 else 3 if width <= 6 else 2 * ceil_div(width, 3)

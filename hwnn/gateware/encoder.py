@@ -2,16 +2,12 @@
 
 from amaranth import Cat, Const, Value
 
+from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.netlist.cost import comparator_spans
+from hwnn.netlist.comparators import comparator_spans
+from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.netlist.ram_lowering import bit_tests
 from hwnn.network.ram.network import UNUSED, RamNetwork
-
-
-def bit_tests(network: RamNetwork) -> dict[int, tuple[int, int]]:
-    """The feature and the value that each bit tests, for the bits that some tuple reads."""
-    features, values = network.bit_features.tolist(), network.bit_values.tolist()
-    used = set(network.mapping.ravel().tolist()) - {UNUSED}
-    return {bit: (features[bit], values[bit]) for bit in used}
 
 
 def input_bits(
@@ -40,3 +36,45 @@ def at_least(code: Value, threshold: int, lut_size: int) -> Value:
         # A truth table, since Yosys turns even a narrow `>=` into a carry chain on Gowin.
         result = Const(-1 << part, 1 << len(bits)).bit_select(bits, 1) if len(bits) > 1 else bits
     return result
+
+
+def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
+    """Yosys departs from the gateware's own mapping to LUT6s. The factors are fitted to it."""
+    tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
+    if lut_size < 6:
+        return Cost(_structural_luts(network, lut_size), len(tests))
+    luts, links = 0.0, set()
+    for feature, value in tests:
+        spans = comparator_spans(widths[feature], value, lut_size)
+        if feature in network.coder.categories:
+            luts += max(1, gate_luts(widths[feature], lut_size))
+        elif len(spans) < 2:
+            luts += _comparator_luts(widths[feature], value, lut_size)
+        elif value.bit_length() - spans[0][0] < lut_size:
+            luts += FITTED["comparator"]  # its leading zeros go to the flip-flop's set input
+        else:  # with no input to spare, the best mapping is often missed
+            luts += FITTED["comparator"] + FITTED["long comparator"] * (
+                widths[feature] - spans[0][0] > 10
+            )
+            links.add((feature, value % (1 << spans[-1][0])))
+    return Cost(luts + len(links), len(tests))
+
+
+def _structural_luts(network: RamNetwork, lut_size: int) -> int:
+    tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
+    # Thresholds of one feature share the LUTs that compare equal low bits.
+    links, shortcuts = set(), 0
+    for feature, value in tests:
+        if feature not in network.coder.categories:
+            spans = comparator_spans(widths[feature], value, lut_size)
+            own = {(feature, high, value % (1 << high)) for low, high in spans if high - low > 1}
+            shortcuts += _comparator_luts(widths[feature], value, lut_size) - len(own)
+            links |= own
+    categories = [feature for feature, _ in tests if feature in network.coder.categories]
+    return len(links) + shortcuts + sum(max(1, gate_luts(widths[f], lut_size)) for f in categories)
+
+
+def _comparator_luts(width: int, threshold: int, lut_size: int) -> int:
+    """A top bit is free. Synthesis spends one more LUT to shorten a chain of three."""
+    spans = sum(high - low > 1 for low, high in comparator_spans(width, threshold, lut_size))
+    return spans + (spans > 2)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from amaranth import Module, Mux, Value
 
-from hwnn.gateware.emit import FileMemory
+from hwnn.gateware.file_memory import FileMemory
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
 from hwnn.targets.store import Store
@@ -14,6 +14,8 @@ WORDS_A_FILE = 64  # Yosys's time grows with the square of a memory's read ports
 
 
 class Reading(NamedTuple):
+    """A word on its way out of a memory."""
+
     word: Value
     address: Value  # a cycle ahead of the word
     write_port: Any  # None unless the memory is reloadable

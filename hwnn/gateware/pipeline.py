@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
+from hwnn.netlist.cost import Cost
+
 BITS_A_REGISTER = 32  # simulators are slow to assemble anything wider than a machine word
-DEEPEST_SHIFT = 1024  # a power of two; Yosys's stack overflows on a chain of 4,000 registers
 
 
 class Pipeline:
+    """Adds registers to a module, all of which move only while `advance` is high."""
+
     def __init__(self, m: Module, advance: Value) -> None:
         self.m = m
         self.advance = advance
@@ -48,3 +51,8 @@ class Pipeline:
             kept = value if flush is None else Mux(flush, 0, value)
             value = self.register(kept, f"{name}_{cycle}", reset=True)
         return value
+
+
+def handshake_cost(latency: int) -> Cost:
+    """The enable, and the valid and malformed flags that travel with a sample."""
+    return Cost(3, 2 * latency)

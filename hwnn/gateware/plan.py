@@ -1,15 +1,21 @@
-"""What every architecture gives the core's shell and the compiler."""
+"""What every architecture gives the core and the compiler."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from amaranth import Module, Signal, Value
 from amaranth.lib.wiring import Component, In, Out, Signature
 
+from hwnn.gateware.netlists import add_portable
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
+from hwnn.netlist.cells import Netlist
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.shell import engine_shell
 from hwnn.network.base import Network
+from hwnn.protocol.beats import Interface
 from hwnn.protocol.words import Contents
 
 
@@ -23,6 +29,42 @@ class Timing:
     most_raises: int = 0
     learning: int = 0  # what a labelled sample adds to the interval
 
+    @property
+    def worst_latency(self) -> int:
+        return self.latency + self.per_raise * self.most_raises
+
+
+class Plan(ABC):
+    """Every choice that shapes a circuit. It knows its timing without being built."""
+
+    architecture: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def timing(self) -> Timing: ...
+
+    @abstractmethod
+    def build(
+        self, m: Module, ports: Mapping[str, Value], interface: Interface, fabric: Fabric
+    ) -> None:
+        """Add the portable circuit behind the core's ports, which include `rst` and `scores`."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The choices that a reader of the report would want, as plain values."""
+
+    @abstractmethod
+    def stored(self) -> dict[str, Any]:
+        """All the choices, as plain values from which the architecture restores this plan."""
+
+    def netlist(self) -> Netlist | None:
+        """Every cell of the core, where hwnn maps it itself."""
+        return None
+
+    def contents(self) -> Contents:
+        """What the word port can rewrite."""
+        return {}
+
 
 def _stream(**widths: int) -> Signature:
     """A stream whose fields are separate signals: Icarus is ten times slower on one wide struct."""
@@ -31,16 +73,16 @@ def _stream(**widths: int) -> Signature:
 
 
 class Engine(Component):
-    """Whole samples in, answers out. The shell turns these streams into the AXI4-Stream ports."""
+    """Whole samples in, answers out. A sample's `flags` go with it, and bit 0 means malformed."""
 
-    words: WordPort | None = None  # the shell of a reloadable core sets it
+    words: WordPort | None = None  # set for a reloadable core
 
     def __init__(self, network: Network) -> None:
         self.network = network
         self._codes = {f"x{index}": int(width) for index, width in enumerate(network.coder.widths)}
-        sample = _stream(**self._codes, malformed=1)
+        sample = _stream(**self._codes, flags=2)
         answer = _stream(
-            outputs=network.output_fields.bits, scores=network.score_fields.bits, malformed=1
+            outputs=network.output_fields.bits, scores=network.score_fields.bits, flags=2
         )
         super().__init__({"sample": In(sample), "answer": Out(answer)})
 
@@ -54,22 +96,32 @@ class Engine(Component):
         return Pipeline(m, advance)
 
 
-class Plan(ABC):
-    """Every choice that shapes a circuit. It knows its timing without being built."""
-
-    architecture: ClassVar[str]
-
-    @property
-    @abstractmethod
-    def timing(self) -> Timing: ...
+class EnginePlan(Plan):
+    """The plan of a core whose engine is written in Amaranth, and left to synthesis to map."""
 
     @abstractmethod
     def engine(self) -> Engine: ...
 
-    @abstractmethod
-    def describe(self) -> dict[str, Any]:
-        """The choices, as plain values for the report."""
-
-    def contents(self) -> Contents:
-        """What the word port can rewrite."""
-        return {}
+    def build(
+        self, m: Module, ports: Mapping[str, Value], interface: Interface, fabric: Fabric
+    ) -> None:
+        m.submodules.engine = engine = self.engine()
+        sample, answer = engine.sample, engine.answer
+        inner = {
+            f"{path[0]}_{path[-1]}": value for path, _, value in engine.signature.flatten(engine)
+        }
+        if interface.words:
+            engine.words = port = WordPort(interface.words)
+            entering, leaving = sample.valid & sample.ready, answer.valid & answer.ready
+            held = port.serve(m, ports, entering, leaving, self.timing.latency)
+            inner["sample_valid"], inner["sample_ready"] = (
+                Signal(name="offered"),
+                Signal(name="room"),
+            )
+            m.d.comb += [
+                sample.valid.eq(inner["sample_valid"] & ~held),
+                inner["sample_ready"].eq(sample.ready & ~held),
+            ]
+        m.d.comb += answer.ready.eq(ports["m_axis_tready"])
+        shell = engine_shell(interface, engine.network.lowest_read_bits(), fabric)
+        add_portable(m, shell, {**ports, **inner})

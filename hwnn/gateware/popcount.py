@@ -1,13 +1,15 @@
 """Pipelined compressor trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
 
 from amaranth import Cat, Const, Value
 
+from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.netlist.adders import Compressor, Heights, adder_tree, largest_sum
+from hwnn.netlist.adders import Compressor, Heights, largest_sum
+from hwnn.netlist.cost import Cost
 
 
 def popcount(pipe: Pipeline, bits: Sequence[Value], lut_size: int, cycles: int, name: str) -> Value:
@@ -75,3 +77,17 @@ def _tables(shape: Heights) -> list[int]:
         sum((total >> bit & 1) << address for address, total in enumerate(sums))
         for bit in range(largest_sum(shape).bit_length())
     ]
+
+
+def popcount_cycles(counts: Iterable[int], lut_size: int) -> int:
+    return max(len(adder_tree((int(count),), lut_size).levels) for count in counts)
+
+
+def popcount_cost(counts: Sequence[int], lut_size: int) -> Cost:
+    """One popcount for each of `counts`, all finishing in the same cycle."""
+    cycles, cost = popcount_cycles(counts, lut_size), Cost()
+    for count in map(int, counts):
+        tree = adder_tree((count,), lut_size)
+        waiting = (cycles - len(tree.levels)) * count.bit_length()
+        cost += Cost(tree.luts, sum(tree.level_bits) + waiting)
+    return cost

@@ -1,14 +1,27 @@
 """A board's top level: the core behind the link, or in a harness that times it alone."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, ClockDomain, ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth import (
+    Cat,
+    ClockDomain,
+    ClockSignal,
+    Const,
+    Instance,
+    Module,
+    ResetSignal,
+    Signal,
+    Value,
+)
+from amaranth.build.res import ResourceError
 from amaranth.hdl import Elaboratable, IOBufferInstance
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hwnn.gateware.link.endpoint import core_ports
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.names import PLL
 
 # An iCE40's block RAM reads as zeros for about 3 µs after configuration; this is five times that.
 RESET_SECONDS = 15e-6
@@ -17,13 +30,23 @@ HARNESS_CHAINS = 64
 
 
 class Top(Elaboratable):
-    """Module `hwnn_core` behind a `front`, which has `rx`, `tx` and the core's ports.
+    """The module `core` behind a `front`, which has `rx`, `tx` and the core's ports.
 
-    It has no vendor primitives, so the file that is synthesised is the file that is simulated.
+    It has no vendor primitives, so the file that is synthesised is the file that is simulated. Any
+    PLL is a module of its own. `drive_high` names pins as "resource.subsignal".
     """
 
-    def __init__(self, front: wiring.Component, uart: int) -> None:
-        self.front, self.uart = front, uart
+    def __init__(
+        self,
+        front: wiring.Component,
+        core: str,
+        uart: int,
+        drive_high: Sequence[str],
+        mhz: float,
+        pll: bool,
+    ) -> None:
+        self.front, self.core, self.uart = front, core, uart
+        self.drive_high, self.mhz, self.pll = drive_high, mhz, pll
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -39,11 +62,25 @@ class Top(Elaboratable):
             IOBufferInstance(uart.rx.io, i=rx),
             IOBufferInstance(uart.tx.io, o=tx),
         ]
+        for name in self.drive_high:
+            resource, _, subsignal = name.partition(".")
+            pins = platform.request(resource, dir="-")
+            if subsignal and not hasattr(pins, subsignal):
+                raise ResourceError(f"{resource} has no pin {subsignal}")
+            pin = getattr(pins, subsignal) if subsignal else pins
+            m.submodules += IOBufferInstance(pin.io, o=Const(-1, len(pin.io)))
 
-        timer = Signal(int(RESET_SECONDS * platform.default_clk_frequency).bit_length() + 1)
+        steady: Value = Const(1, 1)
+        if self.pll:
+            oscillator, clk, locked, seen = clk, Signal(name="pll_clock"), Signal(), Signal(2)
+            m.submodules.pll = Instance(PLL, i_oscillator=oscillator, o_clock=clk, o_locked=locked)
+            m.d.power_on += seen.eq(Cat(locked, seen[0]))
+            steady = seen[1]
+
+        timer = Signal(int(RESET_SECONDS * self.mhz * 1e6).bit_length() + 1)
         reset = Signal(init=1)
         m.d.power_on += reset.eq(~timer[-1])
-        with m.If(~timer[-1]):
+        with m.If(steady & ~timer[-1]):
             m.d.power_on += timer.eq(timer + 1)
         m.d.comb += [
             ClockSignal("power_on").eq(clk),
@@ -58,7 +95,7 @@ class Top(Elaboratable):
             for name, member in front.signature.members.items()
             if name not in ("rx", "tx")
         ]
-        m.submodules.core = Instance("hwnn_core", ("i", "clk", clk), ("i", "rst", reset), *ports)
+        m.submodules.core = Instance(self.core, ("i", "clk", clk), ("i", "rst", reset), *ports)
         return m
 
 

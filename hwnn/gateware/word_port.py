@@ -1,34 +1,16 @@
 """One port through which every reloadable memory of a core is written, and read if it learns."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from amaranth import Const, Module, Mux, Signal, Value
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.trees import balanced
 from hwnn.netlist.cost import Cost, gate_luts
 from hwnn.protocol.bits import to_bytes
 from hwnn.protocol.words import WordMap
-
-
-def word_ports(words: WordMap | None) -> dict[str, Any]:
-    """What reloading and learning add to the core's ports."""
-    if words is None:
-        return {}
-    writing = {
-        "mem_valid": In(1),
-        "mem_ready": Out(1),
-        "mem_address": In(words.address_bits),
-        "mem_wdata": In(words.word_bits),
-    }
-    learning = {
-        "mem_read": In(1),
-        "mem_rvalid": Out(1),
-        "mem_rdata": Out(words.word_bits),
-        "s_axis_tuser": In(1 + words.label_bits),
-    }
-    return writing | learning if words.learns else writing
 
 
 class WordPort:
@@ -78,30 +60,33 @@ class WordPort:
         m.d.comb += self.found[name].eq(register)
         return register
 
-    def serve(self, m: Module, core: Any, entering: Value, leaving: Value, latency: int) -> Value:
+    def serve(
+        self, m: Module, ports: Mapping[str, Value], entering: Value, leaving: Value, latency: int
+    ) -> Value:
         """Drive the core's ports. Gives the condition under which no sample may enter."""
         inside = Signal(range(latency + 3), name="samples_inside")
-        taken = core.mem_valid & core.mem_ready
-        read = core.mem_read if self.words.learns else Const(0, 1)
-        m.d.comb += core.mem_ready.eq((inside == 0) & ~self.counting)
+        taken = ports["mem_valid"] & ports["mem_ready"]
+        read = ports["mem_read"] if self.words.learns else Const(0, 1)
+        m.d.comb += ports["mem_ready"].eq((inside == 0) & ~self.counting)
         m.d.sync += [
             inside.eq(inside + entering - leaving),
-            self.place.eq(core.mem_address),
-            self._region.eq(core.mem_address[len(self.place) :]),
-            self.data.eq(core.mem_wdata),
+            self.place.eq(ports["mem_address"]),
+            self._region.eq(ports["mem_address"][len(self.place) :]),
+            self.data.eq(ports["mem_wdata"]),
             self.writing.eq(taken & ~read),
             self.reading.eq(taken & read),
         ]
         if self.words.learns:
+            m.d.comb += Cat(self.learn, self.label).eq(ports["s_axis_tuser"])
             arriving, choices = Signal(name="word_arriving"), []
             for name, found in self.found.items():
                 chosen = Signal(name=f"{name}_chosen", reset_less=True)
                 m.d.sync += chosen.eq(self._names(name))
                 choices.append(Mux(chosen, found, 0))
-            m.d.sync += [arriving.eq(self.reading), core.mem_rvalid.eq(arriving)]
+            m.d.sync += [arriving.eq(self.reading), ports["mem_rvalid"].eq(arriving)]
             with m.If(arriving):
-                m.d.sync += core.mem_rdata.eq(balanced(choices, lambda a, b: a | b))
-        return core.mem_valid | self.writing
+                m.d.sync += ports["mem_rdata"].eq(balanced(choices, lambda a, b: a | b))
+        return ports["mem_valid"] | self.writing
 
 
 def word_port_cost(widths: list[int], depth: int, lut_size: int, *, reads: bool = False) -> Cost:
@@ -110,5 +95,8 @@ def word_port_cost(widths: list[int], depth: int, lut_size: int, *, reads: bool 
     cost = Cost(14 + len(widths) * gate_luts(len(widths).bit_length() + 3, lut_size))
     cost += Cost(ff=8 + address + max(widths))
     if reads:
-        cost += Cost(len(widths) + 2.2 * sum(widths) / (lut_size - 1), len(widths) + max(widths))
+        cost += Cost(
+            len(widths) + FITTED["read multiplexer"] * sum(widths) / (lut_size - 1),
+            len(widths) + max(widths),
+        )
     return cost

@@ -1,5 +1,7 @@
 """A programmed board, used like the model that it holds."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -48,10 +50,12 @@ class Device:
             raise InputError(f"baud and timeout must be above 0, not {baud} and {timeout}.")
         self.port, self._network, self._labels = port, network, labels
         self._target_shape = target_shape
+        # A simulated board's pseudo-terminal has no baud rate, and macOS refuses it a fast one.
+        rate = 9600 if re.fullmatch(r"/dev/(pts/|ttys)\d+", os.path.realpath(port)) else baud
         try:
             # The lock keeps two programs from taking each other's replies.
             self._serial = serial.Serial(
-                port, baud, timeout=READ_SECONDS, write_timeout=timeout, exclusive=True
+                port, rate, timeout=READ_SECONDS, write_timeout=timeout, exclusive=True
             )
         except (OSError, ValueError, OverflowError) as error:
             raise InputError(
@@ -66,6 +70,7 @@ class Device:
                 fingerprint,
                 timeout=timeout,
                 probe_after=FIRST_PROBE_SECONDS + 2 * sample_seconds,
+                reopen=self._reopen,
             )
         except BaseException as error:
             self.close()
@@ -101,7 +106,7 @@ class Device:
         self._session.expect(self._id)
         with self._talking():
             for start in range(0, len(codes), CHUNK_ROWS):
-                samples = pack_samples(self._network, codes[start : start + CHUNK_ROWS])
+                samples = self._packed(codes[start : start + CHUNK_ROWS])
                 replies += b"".join(self._session.exchange(kind, samples, size))
         return unpack_replies(interface, kind, bytes(replies))
 
@@ -128,6 +133,14 @@ class Device:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _packed(self, codes: np.ndarray) -> list[bytes]:
+        return pack_samples(self._network, codes, self._session.identity.field_bits)
+
+    def _reopen(self) -> None:
+        """Some USB bridges, such as the Tang Nano's, take a new baud rate only then."""
+        self._serial.close()
+        self._serial.open()
+
     @contextmanager
     def _talking(self) -> Iterator[None]:
         try:
@@ -139,8 +152,8 @@ class Device:
         return CheckFailed(f"Lost the board on {self.port}: {error}. Check its cable and power.")
 
 
-def pack_samples(network: Network, codes: np.ndarray) -> list[bytes]:
-    return [row.tobytes() for row in Interface.of(network, bus_width=8).pack(codes)]
+def pack_samples(network: Network, codes: np.ndarray, field_bits: int | None) -> list[bytes]:
+    return [row.tobytes() for row in Interface.of(network, 8, field_bits=field_bits).pack(codes)]
 
 
 def unpack_replies(interface: Interface, kind: Kind, data: bytes) -> tuple[np.ndarray, np.ndarray]:
@@ -149,5 +162,5 @@ def unpack_replies(interface: Interface, kind: Kind, data: bytes) -> tuple[np.nd
     outputs, fields = unpack(replies, interface.outputs), interface.scores
     if kind != Kind.SCORE or not fields.count:
         return outputs, np.zeros((len(replies), 0), np.int64)
-    user = np.unpackbits(replies[:, interface.output_bits // 8 :], axis=1, bitorder="little")
+    user = np.unpackbits(replies[:, interface.answer_bytes :], axis=1, bitorder="little")
     return outputs, from_bits(user[:, 1 : interface.user_bits], fields.width, signed=fields.signed)

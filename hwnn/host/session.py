@@ -48,6 +48,7 @@ class Session:
         timeout: float,
         probe_after: float = FIRST_PROBE_SECONDS,
         clock: Callable[[], float] = time.monotonic,
+        reopen: Callable[[], None] | None = None,
     ) -> None:
         self._port, self._name, self._clock = port, name, clock
         self._timeout, self._probe_after = timeout, probe_after
@@ -55,7 +56,7 @@ class Session:
         self._sequence = secrets.randbelow(_SEQUENCES)
         self._partial = b""
         self.resent = 0
-        self.identity = self._connect(min(timeout, CONNECT_SECONDS))
+        self.identity = self._connect(min(timeout, CONNECT_SECONDS), reopen)
         if fingerprint is not None:
             self.require(frames.model_id(fingerprint))
 
@@ -138,7 +139,8 @@ class Session:
                 probed_at, patience = self._clock(), _longer(patience)
         return [replies[row] for row in range(len(payloads))]
 
-    def _connect(self, limit: float) -> Identity:
+    def _connect(self, limit: float, reopen: Callable[[], None] | None = None) -> Identity:
+        """`reopen` is called once, if the board has not answered in a quarter of the time."""
         start = asked_at = self._clock()
         asked, patience, heard = {self._probe()}, self._probe_after, False
         while self._clock() - start <= limit:
@@ -146,6 +148,9 @@ class Session:
                 heard = True
                 if (reply := frames.decode_identity(stuffed)) and reply[0] in asked:
                     return self._check(reply[1])
+            if reopen and self._clock() - start > limit / 4:
+                reopen()
+                reopen, patience, asked_at = None, self._probe_after, start
             if self._clock() - asked_at > patience:
                 asked.add(self._probe())
                 asked_at, patience = self._clock(), _longer(patience)

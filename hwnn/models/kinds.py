@@ -9,6 +9,7 @@ from hwnn.errors import InputError
 from hwnn.network.base import Network
 from hwnn.store.model_file import StoredModel, read_model
 
+DEFAULT_LUT_BUDGET = 1000
 REGRESSOR = "-regressor"  # ends the stored kind of a regressor
 
 
@@ -103,6 +104,14 @@ def with_network(model: Any) -> StoredModel:
             "the default, to get its fixed-point form."
         )
     return stored
+
+
+def lut_budget(stored: StoredModel) -> tuple[int, int] | None:
+    """The LUTs that a model was trained to fit, and the inputs of each."""
+    luts, params = stored.params.get("lut_budget"), stored.params
+    if luts is None and params.get("rams_per_class", 0) is None:
+        luts = DEFAULT_LUT_BUDGET
+    return luts and (int(luts), int(params.get("lut_size", params.get("tuple_size", 6))))
 
 
 def from_stored(stored: StoredModel) -> Any:

@@ -1,21 +1,15 @@
-"""How to add up a heap of bits in few LUTs. The gateware builds this and the cost model counts it.
+"""How to add up a heap of bits in few LUTs.
 
 A heap is given by its column heights: column j holds bits of weight 2**j. Each level of the tree
-is a set of compressors, which take bits off the heap and put their sum back.
+is a set of compressors, which take bits off the heap and put their sum back. Which compressors
+there are depends on who maps them: hwnn (`compressors.py`) or a synthesis tool.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 Heights = tuple[int, ...]
-
-# What one LUT a column can count, as bits taken from each column. In a chain the LUT also XORs in
-# one more bit of the heap, which leaves five inputs of a LUT6 for counting.
-COUNTERS = {6: ((6,), (5, 1), (3,)), 4: ((3,),)}
-CHAIN_COUNTERS = {6: ((5,), (4, 1), (3, 2), (3,), (1,)), 4: ((1,),)}
-# LUT4 families spend cells to get on and off a carry chain.
-CHAIN_OVERHEAD = {6: 0, 4: 2}
-MAX_CHAIN_COLUMNS = 16
 
 
 def largest_sum(heights: Heights) -> int:
@@ -42,8 +36,14 @@ class Compressor:
         return sum(map(sum, self.counters)) + sum(self.row) + self.carry - self.width
 
 
+# The compressors that could start at a column of a heap, each with the heights that it takes.
+Choices = Callable[[Heights, int], Iterable[tuple[Compressor, Heights]]]
+
+
 @dataclass(frozen=True)
 class AdderTree:
+    """The compressors of each level, after which no column has more than one bit."""
+
     levels: tuple[tuple[Compressor, ...], ...]
     level_bits: tuple[int, ...]  # the heap's size after each level
 
@@ -53,15 +53,20 @@ class AdderTree:
 
 
 @cache
-def adder_tree(heights: Heights, lut_size: int) -> AdderTree:
-    """The cheapest of several greedy trees, where a level of latency is worth two LUTs."""
-    width = max(1, largest_sum(heights).bit_length())
+def plan_tree(
+    heights: Heights, choices: Choices, choosiness: tuple[float, ...], width: int | None = None
+) -> AdderTree:
+    """The cheapest of several greedy trees, where a level of latency is worth two LUTs.
+
+    There is one tree for each `choosiness`. With `width` the sum is modulo 2**width.
+    """
+    width = width or max(1, largest_sum(heights).bit_length())
     padded = (*heights, *[0] * width)[:width]
-    trees = [_greedy_tree(padded, lut_size, choosiness) for choosiness in (0, 0.5, 0.9, 1.2)]
+    trees = [_greedy_tree(padded, choices, least) for least in choosiness]
     return min(trees, key=lambda tree: tree.luts + 2 * len(tree.levels))
 
 
-def _greedy_tree(heights: Heights, lut_size: int, choosiness: float) -> AdderTree:
+def _greedy_tree(heights: Heights, choices: Choices, choosiness: float) -> AdderTree:
     """Each level takes the compressors that remove at least `choosiness` bits for each LUT."""
     levels, level_bits = [], []
     while max(heights) > 1:
@@ -69,7 +74,7 @@ def _greedy_tree(heights: Heights, lut_size: int, choosiness: float) -> AdderTre
         level: list[Compressor] = []
         while max(left) > 1:
             # Options look no deeper than eight bits, so tall heaps share their answers.
-            best, taken = _best_compressor(tuple(min(height, 8) for height in left), lut_size)
+            best, taken = _best_compressor(tuple(min(height, 8) for height in left), choices)
             if level and best.removed < max(1, choosiness * best.luts):
                 break
             level.append(best)
@@ -82,13 +87,13 @@ def _greedy_tree(heights: Heights, lut_size: int, choosiness: float) -> AdderTre
     return AdderTree(tuple(levels), tuple(level_bits))
 
 
-@cache
-def _best_compressor(heights: Heights, lut_size: int) -> tuple[Compressor, Heights]:
+@lru_cache(1 << 16)
+def _best_compressor(heights: Heights, choices: Choices) -> tuple[Compressor, Heights]:
     """The most bits removed for each LUT, and how many bits that takes from each column."""
-    options = []
+    options: list[tuple[Compressor, Heights]] = []
     for column, height in enumerate(heights):
         if height > 1:
-            options += _counters(heights, column, lut_size) + _chains(heights, column, lut_size)
+            options += choices(heights, column)
     finishing = [option for option in options if _finishes(heights, *option)]
     if finishing:
         return min(finishing, key=lambda option: option[0].luts)
@@ -98,49 +103,3 @@ def _best_compressor(heights: Heights, lut_size: int) -> tuple[Compressor, Heigh
 def _finishes(heights: Heights, compressor: Compressor, taken: Heights) -> bool:
     made = range(compressor.column, compressor.column + compressor.width)
     return all(heights[j] - taken[j] + (j in made) <= 1 for j in range(len(heights)))
-
-
-def _counters(heights: Heights, column: int, lut_size: int) -> list[tuple[Compressor, Heights]]:
-    options = []
-    for shape in (*COUNTERS[lut_size], (2,)):
-        taken = (*[0] * column, *shape, *[0] * len(heights))[: len(heights)]
-        if sum(taken) == sum(shape) and all(map(int.__le__, taken, heights)):
-            width = min(largest_sum(shape).bit_length(), len(heights) - column)
-            options.append((Compressor(column, (shape,), (), 0, width, width), taken))
-    return options
-
-
-def _chains(heights: Heights, column: int, lut_size: int) -> list[tuple[Compressor, Heights]]:
-    """Carry chains of growing length from `column`, each counter the largest that fits."""
-    options = []
-    row = [int(height > 0) for height in heights]
-    spare = [height - bit for height, bit in zip(heights, row, strict=True)]
-    carry = int(spare[column] > 1)
-    spare[column] -= carry
-    taken = [0] * len(heights)
-    taken[column] = carry
-    counters: list[Heights] = []
-    end, luts = column, CHAIN_OVERHEAD[lut_size]
-    while end < min(len(heights), column + MAX_CHAIN_COLUMNS):
-        shape = next(
-            (
-                shape
-                for shape in CHAIN_COUNTERS[lut_size]
-                if end + largest_sum(shape).bit_length() <= len(heights)
-                and all(map(int.__le__, shape, spare[end:]))
-            ),
-            (0,),
-        )
-        span = max(1, largest_sum(shape).bit_length())
-        for offset in range(span):
-            taken[end + offset] += row[end + offset] + (*shape, 0, 0)[offset]
-        counters.append(shape)
-        end += span
-        luts += span if any(shape) or lut_size == 4 else 0
-        width = min(largest_sum(tuple(taken[column:])).bit_length(), len(heights) - column)
-        # Yosys makes plain logic of anything narrower. And it sends the narrower operand into the
-        # chain, so counters that end before the row does would each need a second LUT.
-        if width > 2 and (any(shape) or max(map(sum, counters)) == 1):
-            chain = Compressor(column, tuple(counters), tuple(row[column:end]), carry, width, luts)
-            options.append((chain, tuple(taken)))
-    return options

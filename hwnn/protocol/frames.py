@@ -79,20 +79,22 @@ class Identity:
     has_scores: bool
     version: int = VERSION
     circuit: Circuit | None = None
+    field_bits: int | None = None  # it shares a byte with `has_scores`
 
-    LAYOUT = struct.Struct(f"<B{MODEL_ID_BYTES}sB?")
+    LAYOUT = struct.Struct(f"<B{MODEL_ID_BYTES}sBB")
 
     def to_bytes(self) -> bytes:
         buffer_bits = self.buffer_bytes.bit_length() - 1
-        fixed = self.LAYOUT.pack(self.version, self.model_id, buffer_bits, self.has_scores)
+        layout = self.has_scores | (self.field_bits or 0) << 1
+        fixed = self.LAYOUT.pack(self.version, self.model_id, buffer_bits, layout)
         return fixed + (_CIRCUIT.pack(*self.circuit) if self.circuit else b"")
 
     @classmethod
     def from_bytes(cls, payload: bytes) -> "Identity":
-        version, model, buffer_bits, has_scores = cls.LAYOUT.unpack_from(payload)
+        version, model, buffer_bits, layout = cls.LAYOUT.unpack_from(payload)
         rest = payload[cls.LAYOUT.size :]
         circuit = Circuit(*_CIRCUIT.unpack(rest)) if len(rest) == _CIRCUIT.size else None
-        return cls(model, 1 << buffer_bits, has_scores, version, circuit)
+        return cls(model, 1 << buffer_bits, bool(layout & 1), version, circuit, layout >> 1 or None)
 
     @property
     def seed(self) -> int:
@@ -111,7 +113,7 @@ def model_id(fingerprint: str) -> bytes:
 
 def payload_sizes(interface: Interface) -> dict[Kind, Sizes]:
     """A sample travels without the padding of its last beat, so the bus width plays no part."""
-    sample, outputs = whole_bytes(interface.sample_bits) // 8, interface.output_bits // 8
+    sample, outputs = whole_bytes(interface.sample_bits) // 8, interface.answer_bytes
     sizes = {
         Kind.IDENTIFY: Sizes(0, Identity.LAYOUT.size),
         Kind.PREDICT: Sizes(sample, outputs),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hwnn.boards import load_board
-from hwnn.compiler.design import Options as Hardware
+from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import statistics, thesis

@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hwnn.api import build
-from hwnn.compiler.design import Design, Options
+from hwnn.compiler.design import Design
+from hwnn.compiler.options import Options
 from hwnn.compiler.report import FORMULA, timing_section
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.netlist.cost import Cost
@@ -71,5 +72,6 @@ def _synthesized(design: Design) -> dict[str, Any]:
         with suppress(DoesNotFit):  # the report has the count all the same
             made.synthesize()
     counted = made.report["resources"]["synthesis"]
+    assert counted is not None
     verdict = {"fits": bool(made.report["fits"]), "cost_source": _source(counted)}
     return Cost.of(counted).as_dict() | verdict

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from hwnn.boards import load_board
-from hwnn.compiler.design import Options as Hardware
+from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.inputs.coder_fit import fit_coder
 from hwnn.models.kinds import from_payload

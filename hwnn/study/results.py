@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from hwnn.compiler.design import Options as Hardware
+from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import tables

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import NamedTuple
 
-from hwnn.compiler.design import Options as Hardware
+from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import CheckFailed, DoesNotFit, InputError
 from hwnn.study.costs import FIGURES
 from hwnn.study.datasets import Dataset

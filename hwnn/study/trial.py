@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 import hwnn
-from hwnn.compiler.design import Options
+from hwnn.compiler.options import Options
 from hwnn.compiler.pictures import mental_pictures
 from hwnn.errors import CheckFailed, HwnnError
 from hwnn.models.kinds import to_stored

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -9,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from hwnn.errors import CheckFailed, DoesNotFit, InputError
+from hwnn.protocol.names import TOP
+from hwnn.targets import families
+from hwnn.targets.family import Flow
 from hwnn.toolchain.route_reports import overused_sites, parse_nextpnr, parse_vivado
 from hwnn.toolchain.run import ToolFailed, find_tool, run_cached, run_tool
-from hwnn.toolchain.yosys import core_sources, read_source
+from hwnn.toolchain.yosys import read_source, read_sources
 
 BOARD_FILE = "board.json"
-TOP_FILE = "hwnn_top.v"  # it holds the model's id, so its copy beside a bitstream dates that
-_VIVADO_REPORTS = ("hwnn_top_utilization.rpt", "hwnn_top_timing.rpt")
+_VIVADO_REPORTS = (f"{TOP}_utilization.rpt", f"{TOP}_timing.rpt")
 
 
 def read_board(folder: Path) -> dict[str, Any]:
@@ -27,7 +30,8 @@ def read_board(folder: Path) -> dict[str, Any]:
     try:
         board = json.loads(read_source(folder, BOARD_FILE))
         names = [*board["sources"], board["bitstream"]]
-        if any(Path(name).name != name or name.startswith("-") for name in names):
+        plain = all(re.fullmatch(r"(mapped/)?\w[\w.]*", name) for name in names)
+        if not plain or board["family"] not in families():
             raise ValueError
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / BOARD_FILE} is damaged. Run `hwnn build` again.") from None
@@ -39,15 +43,15 @@ def make_bitstream(folder: str | os.PathLike[str]) -> dict[str, Any]:
     folder = Path(folder)
     board = read_board(folder)
     target = folder / "bitstream" / board["bitstream"]
-    if board["family"] == "xc7" and shutil.which("vivado") is None:
+    if _flow(board).uses_vivado and shutil.which("vivado") is None:
         raise CheckFailed(
             f"A bitstream for {board['name']} needs Vivado, which is not on PATH. The project is "
             "complete; where Vivado is, run: vivado -mode batch -source "
-            + shlex.quote(str(folder / "hwnn_top.tcl"))
+            + shlex.quote(str(folder / f"{TOP}.tcl"))
         )
     target.unlink(missing_ok=True)
-    sources = core_sources(folder) | {name: read_source(folder, name) for name in board["sources"]}
-    if board["family"] == "xc7":
+    sources = read_sources(folder, board["sources"])
+    if _flow(board).uses_vivado:
         routed, bitstream = _run_vivado(board, sources, folder / "logs")
     else:
         routed, bitstream = _run_open(board, sources, folder / "logs", "bitstream", pack=True)
@@ -57,11 +61,13 @@ def make_bitstream(folder: str | os.PathLike[str]) -> dict[str, Any]:
             f"Timing is not met, so there is no bitstream: the design reaches "
             f"{routed['fmax_mhz']:g} MHz and {board['name']} runs at {board['clock_mhz']:g} MHz. "
             + (f"The slowest path runs from {path['from']} to {path['to']}. " if path else "")
-            + f"Try a smaller model or another --arch. The logs are in {folder / 'logs'}."
+            + "Try a lower --clock-mhz, a longer --latency or another --arch. "
+            + f"The logs are in {folder / 'logs'}."
         )
-    target.parent.mkdir(exist_ok=True)
-    target.write_bytes(bitstream)
-    target.with_name(TOP_FILE).write_bytes(sources[TOP_FILE])
+    # The copies beside the bitstream say what it was made from.
+    for name, content in (sources | {target.name: bitstream}).items():
+        (target.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        (target.parent / name).write_bytes(content)
     return routed | {
         "covers": "core and link",
         "clock_mhz": board["clock_mhz"],
@@ -72,9 +78,10 @@ def make_bitstream(folder: str | os.PathLike[str]) -> dict[str, Any]:
 def route_harness(folder: str | os.PathLike[str], harness: Mapping[str, str]) -> dict[str, Any]:
     """Route the folder's core inside the files of `harness_files`, for the core's own Fmax."""
     folder, board = Path(folder), json.loads(harness[BOARD_FILE])
-    if board["family"] == "xc7":
+    if _flow(board).uses_vivado:
         raise InputError("The harness is routed by nextpnr. Choose an iCE40, ECP5 or Gowin board.")
-    sources = core_sources(folder) | {name: text.encode() for name, text in harness.items()}
+    sources = read_sources(folder, (name for name in board["sources"] if name not in harness))
+    sources |= {name: text.encode() for name, text in harness.items()}
     routed, _ = _run_open(board, sources, folder / "logs", "harness", pack=False)
     return routed | {"covers": "core and harness"}
 
@@ -86,18 +93,28 @@ def program(folder: str | os.PathLike[str], *, flash: bool = False) -> Path:
     bitstream = folder / "bitstream" / board["bitstream"]
     if not bitstream.is_file():
         raise InputError(f"{folder} has no bitstream. Make one with `hwnn build --bitstream`.")
-    made_from = bitstream.with_name(TOP_FILE)
-    if made_from.is_file() and made_from.read_bytes() != read_source(folder, TOP_FILE):
+    copies = {name: bitstream.parent / name for name in board["sources"]}
+    if not copies[f"{TOP}.v"].is_file() or any(
+        copy.read_bytes() != read_source(folder, name)
+        for name, copy in copies.items()
+        if copy.is_file()
+    ):
         raise InputError(f"{bitstream} was made from an earlier build. Make the bitstream again.")
     if not board.get("programmer"):
         raise InputError(
             f"The profile of {board['name']} names no programmer. Add one from "
             f"`openFPGALoader --list-boards` and build again, or load {bitstream} yourself."
         )
-    arguments = ["--board", board["programmer"], *["--write-flash"] * flash, bitstream.name]
+    arguments = ["--board", board["programmer"], *["--write-flash"] * flash]
+    # Without this, openFPGALoader succeeds whatever the flash holds afterwards.
+    arguments += [*["--verify"] * (flash or _flow(board).flash_only), bitstream.name]
     (folder / "logs").mkdir(exist_ok=True)
     run_tool(find_tool("openFPGALoader"), arguments, bitstream.parent, folder / "logs/program.log")
     return bitstream
+
+
+def _flow(board: Mapping[str, Any]) -> Flow:
+    return families()[board["family"]].flow
 
 
 def _run_open(

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from graphlib import TopologicalSorter
 from typing import Any
 
-_LOGIC = re.compile(r"LUT[1-6]|INV|MUXF[78]|CARRY4")
-_OUTPUTS = ("O", "CO")
+_LOGIC = re.compile(r"LUT[1-6]|LUT6_2|INV|MUXF[78]|CARRY4")
+_OUTPUTS = ("O", "CO", "O5", "O6")
 
 
 def longest_paths(cells: Mapping[str, Any]) -> list[dict[str, int]]:

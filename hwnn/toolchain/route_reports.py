@@ -5,27 +5,8 @@ import re
 from typing import Any
 
 from hwnn.errors import CheckFailed
+from hwnn.targets import families
 
-# For each figure: nextpnr's kinds of site that count, and how much each takes.
-_SITES: dict[str, dict[str, dict[str, float]]] = {
-    "ice40": {
-        "lut": {"ICESTORM_LC": 1},
-        "bram": {"ICESTORM_RAM": 1},
-        "dsp": {"ICESTORM_DSP": 1},
-    },
-    "ecp5": {
-        "lut": {"TRELLIS_COMB": 1},
-        "ff": {"TRELLIS_FF": 1},
-        "bram": {"DP16KD": 1},
-        "dsp": {"MULT18X18D": 1},
-    },
-    "gowin": {
-        "lut": {"LUT4": 1},
-        "ff": {"DFF": 1},
-        "bram": {"BSRAM": 1},
-        "dsp": {"MULT9X9": 0.5, "MULT18X18": 1, "MULT36X36": 4},
-    },
-}
 _VIVADO_ROWS = {
     "lut": "Slice LUTs",
     "ff": "Slice Registers",
@@ -39,13 +20,13 @@ def parse_nextpnr(report: str, log: str, family: str) -> dict[str, Any]:
     data = json.loads(report)
     if not data["fmax"]:
         raise CheckFailed("nextpnr found no clocked path, so synthesis has removed the design.")
-    sites = data["utilization"]
+    sites, flow = data["utilization"], families()[family].flow
     figures = {
         figure: _plain(sum(sites.get(s, {"used": 0})["used"] * w for s, w in weights.items()))
-        for figure, weights in _SITES[family].items()
+        for figure, weights in (flow.sites or {}).items()
     }
-    if family == "ice40":  # a logic cell is a LUT and a flip-flop; only the log tells them apart
-        figures["ff"] = sum(map(int, re.findall(r"(\d+) LCs used as (?:LUT4 and )?DFF", log)))
+    if flow.flip_flops_in_log:
+        figures["ff"] = sum(map(int, re.findall(flow.flip_flops_in_log, log)))
     clock = min(data["fmax"], key=lambda name: data["fmax"][name]["achieved"])
     steps = next(
         path["path"]
@@ -87,7 +68,7 @@ def parse_vivado(utilization: str, timing: str, clock_mhz: float) -> dict[str, A
 
 
 def _find(pattern: str, text: str, what: str) -> str:
-    if match := re.search(pattern, text, re.MULTILINE):
+    if match := re.search(pattern, text.replace("\r\n", "\n"), re.MULTILINE):
         return match[1]
     raise CheckFailed(f"Vivado's report gives no {what}. See the reports in the build's logs/.")
 

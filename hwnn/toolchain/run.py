@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from hwnn.cache_folders import cache_dir as cache_dir
 from hwnn.errors import CheckFailed, InputError
 from hwnn.toolchain.cache import CacheEntry
 
@@ -98,6 +97,7 @@ def run_cached(
     with tempfile.TemporaryDirectory(prefix="hwnn-") as scratch:
         work = Path(scratch)
         for name, data in inputs.items():
+            (work / name).parent.mkdir(exist_ok=True)
             (work / name).write_bytes(data)
         try:
             for tool, command in zip(tools, commands, strict=True):

@@ -2,24 +2,25 @@
 
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hwnn.compiler.design import Design, Options, reloadable_design
-from hwnn.compiler.folder import altered_init_files
-from hwnn.compiler.report import Report, interface_of
+from hwnn.compiler.circuit import built_circuit
+from hwnn.compiler.folder import altered_files
+from hwnn.compiler.report import Report, core_files, interface_of
 from hwnn.errors import CheckFailed, InputError
 from hwnn.network.base import Network
 from hwnn.network.ram.network import RamNetwork
-from hwnn.protocol.beats import Interface
-from hwnn.toolchain.yosys import CORE_FILE
 from hwnn.verify import simulate, vectors
 from hwnn.verify.judge import Judge
 from hwnn.verify.ram_vectors import entries_hit
 from hwnn.verify.script import stressed_count, write_script
+from hwnn.verify.simulate import Subject
 from hwnn.verify.word_port import Reloaded, check_reloading
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ FEWEST_GENERATED = 32
 
 @dataclass(frozen=True)
 class Verification:
+    """What a successful check covered."""
+
     simulator: str
     rows: int  # the user's
     generated: dict[str, int]  # vectors, by what they aim at
@@ -43,6 +46,7 @@ class Verification:
     cycles: int
     seconds: float
     reloaded: Reloaded | None = None
+    mapped: bool = False  # whether the mapped core was simulated too
 
     @property
     def checked_files(self) -> bool:
@@ -56,6 +60,8 @@ class Verification:
             f"({groups}) with {self.simulator}: every answer and score matches.",
             f"Latency {' to '.join(map(str, latency))} cycles, as planned.",
         ]
+        if self.mapped:
+            lines.append("The mapped core gives the same answers, on Yosys's models of its cells.")
         if self.entries:
             lines.append(
                 f"They read {self.entries_hit} of {self.entries} table entries; "
@@ -85,17 +91,22 @@ def verify(
     rows: int | None = None,
     waves: Path | None = None,
 ) -> Verification:
-    started, options = time.monotonic(), Options.from_dict(report["options"])
+    started, interface = time.monotonic(), interface_of(report)
     if rows is not None and rows < 1:
         raise InputError(f"--rows must be 1 or more, not {rows}: checking nothing proves nothing.")
-    if not (folder / CORE_FILE).is_file():
-        raise CheckFailed(f"{CORE_FILE} is missing from {folder}. Build the model again.")
+    subjects = [Subject(folder, core_files(report, portable=True), interface)]
+    if report["resources"]["mapped"]:
+        subjects.append(Subject(folder, core_files(report), interface, report["family"]))
+    simulated = [subject.core.verilog for subject in subjects]
+    for name in simulated:
+        if not (folder / name).is_file():
+            raise CheckFailed(f"{name} is missing from {folder}. Build the model again.")
     allowed = simulate.available(simulator)
     given = [] if X is None else [network.coder.encode(X)[:rows]]
     if given and not len(given[0]):
         raise InputError("The data has no rows to check.")
-    interface = interface_of(report)
-    simulator, groups = _choose(allowed, folder, interface, network, report, given, rows)
+    subjects = subjects[:1] if allowed == ["amaranth"] else subjects
+    simulator, groups = _choose(allowed, subjects, network, report, given, rows)
 
     codes = np.vstack([*given, *groups.values()])
     user_rows = len(given[0]) if given else 0
@@ -113,17 +124,28 @@ def verify(
     script = write_script(
         interface, codes, timing["latency_cycles"], timing["worst_latency_cycles"]
     )
-    altered = ", ".join(altered_init_files(folder))
+    altered = ", ".join(name for name in altered_files(folder) if name not in simulated)
+    circuit = cache(lambda: built_circuit(folder, network, report))
 
-    def play(content: bytes) -> str:
-        def core() -> Any:
-            return Design.of(network, options).core()
+    def play(content: bytes, subject: Subject = subjects[0]) -> str:
+        shown = waves if subject is subjects[0] else None
+        return simulate.simulate(simulator, subject, content, lambda: circuit().core(), shown)
 
-        return simulate.simulate(simulator, folder, interface, content, core, waves)
+    def judged(subject: Subject) -> tuple[str, np.ndarray]:
+        judge = Judge(interface, timing, golden, name_of, inner_scores=not subject.family)
+        try:
+            trace = play(script.content, subject)
+            return trace, judge.judge(script, trace)
+        except CheckFailed as failure:
+            where = f"In {subject.core.verilog}: " * bool(subject.family)
+            raise CheckFailed(f"{where}{failure}") from None
 
     try:
-        trace = play(script.content)
-        latencies = Judge(interface, timing, golden, name_of).judge(script, trace)
+        with ThreadPoolExecutor(len(subjects)) as pool:
+            others = [pool.submit(judged, subject) for subject in subjects[1:]]
+            trace, latencies = judged(subjects[0])
+            for other in others:
+                other.result()
     except CheckFailed as failure:
         if altered:
             raise CheckFailed(
@@ -137,8 +159,7 @@ def verify(
         )
     reloaded = None
     if interface.words:
-        design = reloadable_design(network, report, folder)[0]
-        reloaded = check_reloading(design, timing, codes, play)
+        reloaded = check_reloading(circuit(), timing, codes, play)
     coverage = entries_hit(network, codes) if isinstance(network, RamNetwork) else (None, None)
     return Verification(
         simulator,
@@ -152,13 +173,13 @@ def verify(
         int(trace.rsplit(maxsplit=1)[1]),
         round(time.monotonic() - started, 3),
         reloaded,
+        len(subjects) > 1,
     )
 
 
 def _choose(
     allowed: list[str],
-    folder: Path,
-    interface: Interface,
+    subjects: list[Subject],
     network: Network,
     report: Report,
     given: list[np.ndarray],
@@ -166,7 +187,7 @@ def _choose(
 ) -> tuple[str, dict[str, np.ndarray]]:
     """The simulator that would finish first, and the generated vectors that it has time for."""
     timing, estimate = report["timing"], report["resources"]["estimate"]
-    size = estimate["lut"] + 40 * estimate["dsp"]
+    size, interface = estimate["lut"] + 40 * estimate["dsp"], subjects[0].interface
 
     def seconds(simulator: str, parts: list[np.ndarray]) -> float:
         count = sum(map(len, parts))
@@ -178,12 +199,12 @@ def _choose(
             cycles = 2 * cycles + (2 + 2 * interface.words.learns) * len(
                 interface.words.addresses()
             )
-        return simulate.seconds(simulator, folder, interface, size, cycles, count)
+        return simulate.seconds(simulator, subjects[-1], size, cycles, count)
 
     groups = vectors.thin(vectors.generate(network), rows or vectors.MOST_VECTORS)
     simulator = min(allowed, key=lambda name: seconds(name, [*given, *groups.values()]))
     needed = seconds(simulator, list(groups.values())) - simulate.seconds(
-        simulator, folder, interface, size
+        simulator, subjects[-1], size
     )
     if rows is None and needed > GENERATED_SECONDS[simulator]:
         affordable = sum(map(len, groups.values())) * GENERATED_SECONDS[simulator] / needed

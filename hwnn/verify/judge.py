@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hwnn.errors import CheckFailed
-from hwnn.network.base import Answers, Fields
-from hwnn.protocol.beats import Interface, unpack
-from hwnn.protocol.bits import to_bits, to_bytes
+from hwnn.network.base import Answers
+from hwnn.network.heads import Fields
+from hwnn.protocol.beats import Interface, answer_words, unpack
 from hwnn.verify.script import Script, Sent
 
 
@@ -22,16 +22,19 @@ class Run:
 
 
 class Judge:
+    """Holds a trace to the golden answers. A mapped core has no `inner_scores` to read."""
+
     def __init__(
         self,
         interface: Interface,
         timing: dict[str, int],
         golden: Answers,
         name_of: Callable[[int], str],
+        inner_scores: bool = True,
     ) -> None:
         self.interface, self.timing, self.golden, self.name_of = interface, timing, golden, name_of
-        self.outputs = _words(golden.outputs, interface.outputs)
-        self.scores = _words(golden.scores, interface.scores)
+        self.outputs, self.scores = answer_words(golden, interface)
+        self.inner_scores = inner_scores
 
     def judge(self, script: Script, trace: str, learning: np.ndarray | int = 0) -> np.ndarray:
         """Raise CheckFailed at the first fault; otherwise give each vector's measured latency.
@@ -60,8 +63,8 @@ class Judge:
         self, sample: Sent, last: int, data: int, user: int, inside: int
     ) -> str | None:
         interface = self.interface
-        if last != 1:
-            return "m_axis_tlast is 0, expected 1"
+        if last != sample.last:
+            return f"m_axis_tlast is {last}, expected {sample.last:d}"
         if user & 1 != sample.malformed:
             return (
                 f"the malformed flag m_axis_tuser[0] is {user & 1}, expected {sample.malformed:d}"
@@ -77,7 +80,9 @@ class Judge:
         )
         wrong = [
             f"{name} is {seen:#x} {_values(seen, fields)}, expected {_values(expected, fields)}"
-            for name, seen, expected, fields in signals
+            for name, seen, expected, fields in signals[
+                : 1 + (interface.scores_on_port or self.inner_scores)
+            ]
             if seen != expected
         ]
         return "; ".join(wrong)
@@ -131,11 +136,6 @@ def _parse(trace: str) -> tuple[list[Run], str | None]:
         else:
             stalled = (cycle + 1, words[1:])
     return runs, "The simulation ended early"
-
-
-def _words(values: np.ndarray, fields: Fields) -> list[int]:
-    packed = to_bytes(to_bits(values.astype(np.int64), fields.width))
-    return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
 
 def _values(word: int, fields: Fields) -> list[int]:

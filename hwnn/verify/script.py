@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.bits import to_bytes
 from hwnn.sim.player import DRAIN, ENDS, HEADER, LAST, PATTERN, RESET, STALL
 
 STRESSED_SAMPLES = 96
@@ -13,13 +14,22 @@ LONGEST_IDLE = 255
 
 
 class Sent(NamedTuple):
+    """A sample that a script sends, and the flags that its answer must have."""
+
     vector: int
     malformed: bool = False
     complete: bool = True  # a sample cut short has a flag but no defined answer
+    last: bool = True
+
+    @classmethod
+    def without_tlast(cls, vector: int, interface: Interface) -> "Sent":
+        return cls(vector, last=False) if interface.packets else cls(vector, malformed=True)
 
 
 @dataclass(frozen=True)
 class Script:
+    """What a player reads, and the samples that are in it."""
+
     content: bytes
     # What is sent after each reset. The first run is every vector in order, back to back.
     runs: list[list[Sent]]
@@ -56,12 +66,18 @@ def write_script(
     ]
     runs: list[list[Sent]] = [[Sent(vector) for vector in range(len(codes))], []]
 
-    count = stressed_count(len(codes))
+    # Bits that belong to no feature carry noise, which the core must ignore.
+    spare = np.ones((1, 8 * interface.sample_bytes), np.uint8)
+    spare[0, interface.places] = 0
+    unused, count = to_bytes(spare).reshape(samples[:1].shape), stressed_count(len(codes))
     for number, vector in enumerate(random.integers(len(codes), size=count).tolist()):
-        sample = samples[vector : vector + 1]
-        if number % 8 == 3:
+        sample = (
+            samples[vector : vector + 1]
+            | random.integers(256, size=unused.shape, dtype=np.uint8) & unused
+        )
+        if number % 8 == 3 or (interface.packets and number % 4 < 1):
             parts.append(rows(sample, STALL, ENDS))
-            runs[-1].append(Sent(vector, malformed=True))
+            runs[-1].append(Sent.without_tlast(vector, interface))
         elif number % 8 == 5 and beats > 1:
             parts.append(rows(sample[:, : random.integers(1, beats)], STALL, LAST | ENDS))
             runs[-1].append(Sent(vector, malformed=True, complete=False))

@@ -4,6 +4,8 @@ import re
 import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,9 +13,10 @@ from typing import Any
 from hwnn import sim
 from hwnn.errors import CheckFailed, InputError
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.names import CoreFiles
 from hwnn.sim.player import play
 from hwnn.toolchain import simulators
-from hwnn.toolchain.yosys import CORE_FILE
+from hwnn.toolchain.yosys import cell_models
 
 SIMULATORS = ("icarus", "verilator", "amaranth")
 
@@ -24,41 +27,50 @@ _SPEEDS = {
     "verilator": (5.0, 3e-7, 4e-3, 3e-9, 0),
     "amaranth": (0.2, 1e-4, 1e-3, 3e-7, 2e-6),
 }
+CELL_MODELS_COST = 2  # how much slower a LUT is as a vendor's cell
 
 
-def _source(path: Path) -> bytes:
-    """Verilator drops the last word of an init file if no newline follows it."""
-    return path.read_bytes() + b"\n"
+@dataclass(frozen=True)
+class Subject:
+    """One form of a folder's core. A mapped one names the family whose cells it is made of."""
+
+    folder: Path
+    core: CoreFiles
+    interface: Interface
+    family: str | None = None
+
+    @cached_property
+    def verilog(self) -> dict[str, bytes]:
+        """By file name, in the order that simulators are given them."""
+        files = {f"{self.core.module}.v": (self.folder / self.core.verilog).read_bytes()}
+        if self.family:
+            files[simulators.MODELS] = cell_models(self.family, *files.values())
+        return dict(sorted(files.items()))
 
 
-def _harness(interface: Interface) -> simulators.Harness:
-    files = tuple(Path(sim.__file__).with_name(name) for name in ("player.v", "player.cpp"))
+def _harness(subject: Subject) -> simulators.Harness:
+    interface, macros = subject.interface, [f"CORE={subject.core.module}"]
+    files = tuple(Path(sim.__file__).with_name(name) for name in ("hwnn_player.v", "player.cpp"))
     widths = {
         "BUS_BITS": interface.bus_bits,
         "OUTPUT_BITS": interface.output_bits,
         "USER_BITS": interface.user_bits,
         "SCORE_BITS": max(1, interface.scores.bits),
     }
-    if not (words := interface.words):
-        return simulators.Harness(files, widths)
-    macros = ("RELOADABLE", "LEARNS") if words.learns else ("RELOADABLE",)
-    return simulators.Harness(files, widths | {"WORD_BITS": words.word_bits}, macros)
+    macros += ["MAPPED"] * bool(subject.family)
+    if words := interface.words:
+        macros += ["RELOADABLE", *["LEARNS"] * words.learns]
+        widths["WORD_BITS"] = words.word_bits
+    return simulators.Harness(files, widths, tuple(macros))
 
 
 def seconds(
-    simulator: str,
-    folder: Path,
-    interface: Interface,
-    luts: float,
-    cycles: int = 0,
-    samples: int = 0,
+    simulator: str, subject: Subject, luts: float, cycles: int = 0, samples: int = 0
 ) -> float:
     start, cycle, start_a_lut, cycle_a_lut, sample_a_lut = _SPEEDS[simulator]
-    core = _source(folder / CORE_FILE)
-    if (
-        simulator == "verilator"
-        and simulators.verilated_program(core, _harness(interface)).is_file()
-    ):
+    luts *= CELL_MODELS_COST if subject.family else 1
+    core = b"".join(subject.verilog.values())
+    if simulator == "verilator" and simulators.verilated_program(core, _harness(subject)).exists():
         start = start_a_lut = 0
     a_lut = start_a_lut + cycles * cycle_a_lut + samples * sample_a_lut
     return start + cycles * cycle + luts * a_lut
@@ -80,8 +92,7 @@ def available(asked: str | None) -> list[str]:
 
 def simulate(
     simulator: str,
-    folder: Path,
-    interface: Interface,
+    subject: Subject,
     script: bytes,
     core: Callable[[], Any],
     waves: Path | None,
@@ -92,17 +103,24 @@ def simulate(
     with TemporaryDirectory(prefix="hwnn-") as scratch:
         # Plain names in a scratch folder keep the user's path away from the simulators' quoting.
         work = Path(scratch)
-        for path in (folder / CORE_FILE, *folder.glob("*.hex")):
-            (work / path.name).write_bytes(_source(path))
+        for name, text in subject.verilog.items():
+            (work / name).write_bytes(text)
+        for path in (subject.folder / name for name in subject.core.init_files):
+            if path.is_file():  # Verilator drops the last word if no newline follows it
+                (work / path.name).write_bytes(path.read_bytes() + b"\n")
+            else:
+                raise CheckFailed(f"The simulator could not load an init file: {path.name}")
         (work / "script.bin").write_bytes(script)
         if simulator == "icarus":
-            printed = simulators.run_cocotb(work, "hwnn.sim.core_bench", waves=bool(waves))
+            printed = simulators.run_cocotb(
+                work, "hwnn.sim.core_bench", subject.core.module, waves=bool(waves)
+            )
         else:
-            printed = simulators.run_verilated(work, _harness(interface), waves=bool(waves))
+            printed = simulators.run_verilated(work, _harness(subject), waves=bool(waves))
         for suffix in ("fst", "vcd"):
             if waves and (dump := work / f"waves.{suffix}").is_file():
                 shutil.move(dump, waves / dump.name)
-        # Both simulators carry on, and exit 0, after an init file that is missing or short.
+        # Both simulators carry on, and exit 0, after an init file that is short.
         if complaint := re.search(
             r"^.*\$readmem.*$", printed.replace(f"{work}/", ""), re.MULTILINE
         ):
@@ -118,7 +136,7 @@ def _run_amaranth(core: Any, script: bytes, waves: Path | None) -> str:
 
     top, trace = Module(), list[str]()
     top.domains.sync = sync = ClockDomain()
-    top.submodules.hwnn_core = core
+    top.submodules.core = core
 
     async def bench(context: Any) -> None:
         def write(name: str, value: int) -> None:

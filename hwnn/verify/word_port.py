@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hwnn.compiler.design import Design
-from hwnn.compiler.loadable import contents_for
+from hwnn.compiler.circuit import Circuit
 from hwnn.errors import CheckFailed
 from hwnn.network.base import Answers, Network
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.network import LayeredNetwork, signed_bits
+from hwnn.network.layered.connections import Dense, signed_bits
+from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.ram.tables import SparseTables, counter_type
 from hwnn.sim.player import DRAIN, ENDS, LAST, READ, RESET, STALL, WRITE
@@ -29,6 +28,8 @@ READ_CYCLES = 4
 
 @dataclass(frozen=True)
 class Reloaded:
+    """How much went through the word port while it was checked."""
+
     written: int  # words
     answers: int
     taught: int  # rows
@@ -36,29 +37,29 @@ class Reloaded:
 
 
 def check_reloading(
-    design: Design, timing: dict[str, int], codes: np.ndarray, play: Callable[[bytes], str]
+    circuit: Circuit, timing: dict[str, int], codes: np.ndarray, play: Callable[[bytes], str]
 ) -> Reloaded:
     """`play` runs a script and gives its trace. `codes` are the vectors of the built model."""
     random = np.random.default_rng(0)
-    other, story = _other_model(design.network, random), _Story(design, random)
+    other, scenario = _other_model(circuit.network, random), _Scenario(circuit, random)
     # The other model may bleach far longer, so it gets only as many cycles as the built one took.
     codes = codes[random.permutation(len(codes))[:MOST_ROWS]]
     raises = other.evaluate(codes).raises
-    allowed = design.network.evaluate(codes).raises.sum() + 8 * len(codes)
+    allowed = circuit.network.evaluate(codes).raises.sum() + 8 * len(codes)
     codes = codes[np.argsort(raises, kind="stable")][
         : max(8, (np.cumsum(np.sort(raises)) <= allowed).sum())
     ]
 
-    story.reset()
-    story.write(other)
-    story.ask(codes, 0)
-    story.teach(codes, 0)
-    story.reset()
-    story.ask(codes[-8:], STALL)
-    story.teach(codes, STALL)
-    story.write(design.network)
-    story.ask(codes[random.permutation(len(codes))[:32]], STALL)
-    return story.judge(timing, play)
+    scenario.reset()
+    scenario.write(other)
+    scenario.ask(codes, 0)
+    scenario.teach(codes, 0)
+    scenario.reset()
+    scenario.ask(codes[-8:], STALL)
+    scenario.teach(codes, STALL)
+    scenario.write(circuit.network)
+    scenario.ask(codes[random.permutation(len(codes))[:32]], STALL)
+    return scenario.judge(timing, play)
 
 
 def _other_model(network: Network, random: np.random.Generator) -> Network:
@@ -93,13 +94,13 @@ def _other_model(network: Network, random: np.random.Generator) -> Network:
     return replace(network.with_counters(counters), bleaching=rule)
 
 
-class _Story:
+class _Scenario:
     """A script, and beside it what the golden model says must happen."""
 
-    def __init__(self, design: Design, random: np.random.Generator) -> None:
-        assert design.interface.words is not None
-        self.design, self.words, self.random = design, design.interface.words, random
-        self.network = design.network
+    def __init__(self, circuit: Circuit, random: np.random.Generator) -> None:
+        assert circuit.interface.words is not None
+        self.circuit, self.words, self.random = circuit, circuit.interface.words, random
+        self.network = circuit.network
         self.rows: list[np.ndarray] = []
         self.records: list[np.ndarray] = []
         self.runs: list[list[Sent]] = []
@@ -110,7 +111,7 @@ class _Story:
         self.written = 0
 
     def _add(self, flags: int, side: int = 0, idle: int = 0) -> None:
-        row = np.zeros((1, 2 + self.design.interface.bus_bits // 8 + 4), np.uint8)
+        row = np.zeros((1, 2 + self.circuit.interface.bus_bits // 8 + 4), np.uint8)
         row[0, :2], row[0, -4:] = (idle, flags), list(side.to_bytes(4, "little"))
         self.rows.append(row)
 
@@ -120,8 +121,7 @@ class _Story:
         self._add(flags, len(data))
 
     def _packed(self) -> np.ndarray:
-        plan = self.design.candidate.plan()
-        return self.words.pack(contents_for(self.design.network, plan, self.network))
+        return self.words.pack(self.circuit.contents_for(self.network))
 
     def reset(self) -> None:
         self._add(RESET | DRAIN, idle=READ_CYCLES * bool(self.runs))
@@ -134,7 +134,7 @@ class _Story:
         self.written += len(packed)
 
     def ask(self, codes: np.ndarray, flags: int, user: int = 0, *, malformed: bool = False) -> None:
-        samples, first = self.design.interface.pack(codes), len(self.names)
+        samples, first = self.circuit.interface.pack(codes), len(self.names)
         rows = np.pad(samples, ((0, 0), (0, 0), (2, 4)))
         rows[:, :, 0] = self.random.integers(3, size=rows.shape[:2]) * bool(flags & STALL)
         rows[:, :, 1] = flags
@@ -142,14 +142,15 @@ class _Story:
         rows[:, -1, -4:] = list(user.to_bytes(4, "little"))
         self.rows.append(rows.reshape(-1, rows.shape[2]))
         self.golden.append(self.network.evaluate(codes))
-        self.runs[-1] += [Sent(first + row, malformed) for row in range(len(codes))]
+        sent = Sent.without_tlast(0, self.circuit.interface) if malformed else Sent(0)
+        self.runs[-1] += [sent._replace(vector=first + row) for row in range(len(codes))]
         after = (
             f"after a reload and {sum(self.learned)} rows learned"
             if self.words.learns
             else "after a reload"
         )
         self.names += [f"sample {first + row} {after}" for row in range(len(codes))]
-        learns = bool(user & 1) and user >> 1 < len(self.network.classes) and not malformed
+        learns = bool(user & 1) and user >> 1 < len(self.network.classes) and not sent.malformed
         self.learned += [learns] * len(codes)
         if learns:
             assert isinstance(self.network, RamNetwork)
@@ -172,7 +173,7 @@ class _Story:
         self._port(READ, np.roll(packed, 1, axis=0))  # a read that wrote would show
 
     def judge(self, timing: dict[str, int], play: Callable[[bytes], str]) -> Reloaded:
-        interface, learning = self.design.interface, timing.get("learning_cycles", 0)
+        interface, learning = self.circuit.interface, timing.get("learning_cycles", 0)
         latencies = timing["latency_cycles"], timing["worst_latency_cycles"] + learning
         content = script_bytes(
             interface, np.vstack(self.rows), *latencies, np.vstack(self.records), self.random

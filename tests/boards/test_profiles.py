@@ -32,7 +32,7 @@ def test_a_profile_saved_on_windows(tmp_path):
     [
         ("clock_mhz", "clock", "'clock' is not one of its keys"),
         ('family = "ice40"', "", "it lacks family"),
-        ('"ice40"', '"virtex"', "family must be one of xc7"),
+        ('"ice40"', '"virtex"', "family must be one of ecp5"),
         ("amaranth_boards.icebreaker", "os.path", "platform must have the form"),
         ("clock_mhz = 12", 'clock_mhz = "12"', "clock_mhz must be"),
         ("clock_mhz = 12", "clock_mhz = 12.5", "cannot make 1000000 baud"),

@@ -5,18 +5,18 @@ import pytest
 
 from hwnn.boards import all_boards, load_board
 from hwnn.compiler.board_cost import buffer_bytes, core_speed
-from hwnn.compiler.board_files import board_files
 from hwnn.errors import InputError
 from hwnn.protocol.beats import Interface
-from tests.echo_core import EchoNetwork
+from hwnn.targets import families
+from tests.echo_core import EchoNetwork, echo_board_files
 
 INTERFACE = Interface.of(EchoNetwork.of(3))
-PINS = {  # clock, the FPGA's receive pin, its transmit pin
+PINS = {  # clock, any pin held high, the FPGA's receive pin, its transmit pin
     "arty_a7": ("E3", "A9", "D10"),
     "arty_a7_100": ("E3", "A9", "D10"),
     "icebreaker": ("35", "6", "9"),
     "tang_nano_9k": ("52", "18", "17"),
-    "ulx3s_85f": ("G2", "M1", "L4"),
+    "ulx3s_85f": ("G2", "L2", "M1", "L4"),
 }
 LOCATIONS = {
     "hwnn_top.xdc": r'LOC (?P<pin>\w+) \[get_ports "(?P<port>\w+)"',
@@ -28,7 +28,7 @@ LOCATIONS = {
 
 @pytest.mark.parametrize("board", all_boards(), ids=lambda board: board.name)
 def test_each_port_of_the_top_level_has_its_pin(board):
-    files = board_files(board, INTERFACE, "model", ["a.hex"])
+    files = echo_board_files(board, INTERFACE, "model", ["a.hex"])
     (name,) = files.keys() & LOCATIONS
     pins = {found["port"]: found["pin"] for found in re.finditer(LOCATIONS[name], files[name])}
     ports = re.search(r"module hwnn_top\((.*)\);", files["hwnn_top.v"])[1].split(", ")
@@ -37,9 +37,9 @@ def test_each_port_of_the_top_level_has_its_pin(board):
 
 def test_the_files_depend_on_the_model_alone():
     board = load_board("arty_a7")
-    files = board_files(board, INTERFACE, "model", ["a.hex", "b.hex"])
-    assert files == board_files(board, INTERFACE, "model", ["b.hex", "a.hex"])
-    assert files["hwnn_top.v"] != board_files(board, INTERFACE, "other", [])["hwnn_top.v"]
+    files = echo_board_files(board, INTERFACE, "model", ["a.hex", "b.hex"])
+    assert files == echo_board_files(board, INTERFACE, "model", ["b.hex", "a.hex"])
+    assert files["hwnn_top.v"] != echo_board_files(board, INTERFACE, "other", [])["hwnn_top.v"]
     assert not any(".py" in text for text in files.values())
 
 
@@ -47,7 +47,7 @@ def test_another_platform():
     platform = "amaranth_boards.icestick.ICEStickPlatform"
     capacity = {"lut": 1280, "ff": 1280, "bram": 16, "dsp": 0}
     board = replace(load_board("icebreaker"), platform=platform, capacity=capacity)
-    script = board_files(board, INTERFACE, "model", [])["hwnn_top.sh"]
+    script = echo_board_files(board, INTERFACE, "model", [])["hwnn_top.sh"]
     assert "nextpnr-ice40 --hx1k --package tq144" in script and "-dsp" not in script
 
 
@@ -62,11 +62,14 @@ def test_another_platform():
 )
 def test_a_profile_must_agree_with_its_platform(change, message):
     with pytest.raises(InputError, match=message):
-        board_files(replace(load_board("icebreaker"), **change), INTERFACE, "model", [])
+        echo_board_files(replace(load_board("icebreaker"), **change), INTERFACE, "model", [])
 
 
 def test_the_buffer_holds_two_requests():
-    sizes = [buffer_bytes(Interface.of(EchoNetwork.of(n)), "ice40") for n in (1, 200, 252, 784)]
+    sizes = [
+        buffer_bytes(Interface.of(EchoNetwork.of(n)), families()["ice40"])
+        for n in (1, 200, 252, 784)
+    ]
     assert sizes == [512, 512, 1024, 2048]
 
 

@@ -3,7 +3,12 @@ from pathlib import Path
 import pytest
 
 from hwnn import InputError
-from hwnn.compiler.folder import tool_outputs, write_build
+from hwnn.compiler.folder import tool_outputs, written_build
+
+
+def write_build(folder, files):
+    with written_build(folder, files):
+        pass
 
 
 def contents(folder):

@@ -6,16 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hwnn
+from hwnn.arithmetic import signed_powers
 from hwnn.boards import load_board
-from hwnn.compiler.design import Design, Options
+from hwnn.compiler.design import Design
+from hwnn.compiler.options import Options
 from hwnn.cores.mac import planning as mac
-from hwnn.cores.mac.digits import digits_for, signed_powers, spell
+from hwnn.cores.mac.digits import digits_for, spell
+from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit
 from hwnn.inputs.coder import Coder
 from hwnn.network.layered.activations import Clip
 from hwnn.network.layered.connections import Dense, Distance, Taps
 from hwnn.network.layered.network import Layer, LayeredNetwork
-from hwnn.targets.target import Target
 from tests.random_networks import top_bits
 
 RNG = np.random.default_rng(0)
@@ -104,8 +106,8 @@ def test_a_convolution_has_no_weight_memory_and_keeps_beta_in_a_file(tmp_path):
     rotations = (np.arange(4)[:, None] * 24 + np.arange(4) * 2).ravel()
     taps = Taps(144, RNG.choice([0, 1, 2, 12, 13, 14], (6, 4)), np.ones((6, 4), int), rotations)
     build = hwnn.build(network_of(taps), ARTY, out=tmp_path, interval=16)
-    assert [path.name for path in tmp_path.glob("*weights*")] == ["layer2_weights_0.hex"]
-    assert len((tmp_path / "layer2_weights_0.hex").read_text().split()) == 16
+    assert [path.name for path in tmp_path.glob("*weights*")] == ["hwnn_core_layer2_weights_0.hex"]
+    assert len((tmp_path / "hwnn_core_layer2_weights_0.hex").read_text().split()) == 16
     assert build.verify(rows=8, simulator="icarus").latency_cycles > 16
     hwnn.build(network_of(taps), ARTY, out=tmp_path, interval=8).verify(rows=8, simulator="icarus")
 

@@ -1,5 +1,7 @@
 """The naive oracle, the golden model and the MAC circuit agree on random small networks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 import hwnn
 from hwnn.boards import load_board
 from hwnn.cores.mac import planning as mac
-from hwnn.targets.target import Target
+from hwnn.cores.target import Target
 from tests.oracle import layered_answer
 from tests.random_networks import random_codes, random_layered_network
 
@@ -30,8 +32,9 @@ def check_any_design(seed, folder, simulator="icarus", **shape):
     options = list(mac.candidates(network, Target(board)))
     chosen = options[rng.integers(len(options))]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mac, "candidates", lambda *_: [chosen])
-        patch.setattr("hwnn.targets.target.DEFAULT_BOARD", board.name)
+        only = replace(mac.ARCHITECTURE, candidates=lambda *_: [chosen])
+        patch.setattr(mac, "ARCHITECTURE", only)
+        patch.setattr("hwnn.compiler.options.DEFAULT_BOARD", board.name)
         bus_width, scores = [None, None, 8][rng.integers(3)], bool(rng.integers(2))
         build = hwnn.build(network, out=folder, bus_width=bus_width, scores=scores)
         result = build.verify(rows, simulator=simulator, rows=24)

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hwnn.boards import load_board
 from hwnn.cores.memory.perfect_hash import hashed_lane
 from hwnn.cores.memory.planning import _lane_shape
+from hwnn.cores.target import Target
 from hwnn.protocol.bits import from_bits, to_bits
-from hwnn.targets.target import Target
 
 
 def look_up(lane, keys):

@@ -1,5 +1,6 @@
 """The naive oracle, the golden model and both circuits agree on random small networks."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -49,11 +50,12 @@ def test_random_networks(tmp_path_factory, arch, seed, classes, rams, bus_width,
 
 
 def test_a_long_sample_fills_several_shift_registers(tmp_path, monkeypatch):
-    monkeypatch.setattr("hwnn.gateware.assembler.DEEPEST_SHIFT", 2)
+    monkeypatch.setattr("hwnn.netlist.shell.DEEPEST_SHIFT", 2)
     X = np.random.default_rng(0).integers(256, size=(60, 8))
     model = hwnn.WiSARDClassifier(4, 6, random_state=0).fit(X, X.sum(axis=1) > 1020)
-    build, _ = check(model.network_, tmp_path, "icarus", bus_width=8)
-    assert "keep_3" in (build.folder / "hwnn_core.v").read_text()
+    check(model.network_, tmp_path, "icarus", bus_width=8, arch="logic")
+    enables = re.findall(r"\.CE\((.*)\)", (tmp_path / "mapped/hwnn_core.v").read_text())
+    assert len(set(enables)) >= 6  # four parts, the beat counter and the pipeline
 
 
 @pytest.mark.parametrize("arch", ["logic", "memory"])

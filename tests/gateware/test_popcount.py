@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwnn.gateware.encoder import at_least
+from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.popcount import heap_sum
-from hwnn.netlist.adders import adder_tree
 
 
 def outputs(m, source, result, inputs, cycles):

@@ -68,14 +68,16 @@ def arty_build(tmp_path, board="arty_a7"):
     return hwnn.build(network, board, out=tmp_path / 'my "build" $x [y] {z', arch="memory")
 
 
-@pytest.mark.parametrize(("board", "device"), [("arty_a7", "35"), ("arty_a7_100", "100")])
-def test_the_script_runs_from_anywhere(tmp_path, vivado, board, device):
+@pytest.mark.parametrize(
+    ("board", "part"), [("arty_a7", "xc7a35ticsg324-1L"), ("arty_a7_100", "xc7a100tcsg324-1")]
+)
+def test_the_script_runs_from_anywhere(tmp_path, vivado, board, part):
     build = arty_build(tmp_path, board)
     subprocess.run(["vivado", "-source", build.folder / "hwnn_top.tcl"], cwd=vivado, check=True)
     sources = ["hwnn_core.v", "hwnn_top.v", "hwnn_top.xdc", *build.report["init_files"]]
     assert build.report["init_files"]
     assert set((vivado / "calls.txt").read_text().splitlines()) == {
-        f"part xc7a{device}ticsg324-1L",
+        f"part {part}",
         *(f"read {name}" for name in sources),
         *(f"pin {pin} LVCMOS33" for pin in ("E3", "A9", "D10")),
         "clock clk100_0__io 10.0",

@@ -38,7 +38,8 @@ proc get_ports {name} {
 proc set_property {name value target} {dict set ::pins $target $name $value}
 proc create_clock {args} {note "clock [lindex $args end] [option -period $args]"}
 proc synth_design {args} {
-    foreach {_ name} [regexp -all -inline {\$readmemh\("([^"]+)"} [contents hwnn_core.v]] {
+    set core [contents [lsearch -inline $::added *hwnn_core.v]]
+    foreach {_ name} [regexp -all -inline {\$readmemh\("([^"]+)"} $core] {
         if {$name ni $::added || ![file exists $name]} {error "ERROR: no init file $name"}
     }
     foreach port [top_ports] {

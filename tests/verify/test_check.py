@@ -61,7 +61,9 @@ def test_all_simulators_play_the_same_cycles(copy):
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "verilator"])
-@pytest.mark.parametrize(("arch", "name"), [("logic", "rams_0.hex"), ("memory", "lane0.hex")])
+@pytest.mark.parametrize(
+    ("arch", "name"), [("logic", "hwnn_core_rams4_0.hex"), ("memory", "hwnn_core_lane0.hex")]
+)
 def test_a_changed_word_or_a_lost_file_fails(copy, simulator, arch, name):
     build = copy(arch)
     path = build.folder / name
@@ -82,11 +84,11 @@ def test_a_changed_word_or_a_lost_file_fails(copy, simulator, arch, name):
 
 def test_a_change_that_no_vector_shows_still_fails_but_a_comment_does_not(copy):
     build = copy("memory")
-    path = build.folder / "lane0.hex"
+    path = build.folder / "hwnn_core_lane0.hex"
     path.write_text("// mine\n" + path.read_text().upper())
     assert build.verify(simulator="icarus", rows=8).entries
     edit(path, r"^0(0+)$", r"1\1")  # the tag of an empty slot
-    with pytest.raises(CheckFailed, match=r"changed since the build: lane0.hex. None of"):
+    with pytest.raises(CheckFailed, match=r"changed since the build: hwnn_core_lane0.hex. None of"):
         build.verify(simulator="icarus", rows=8)
 
 
@@ -96,18 +98,14 @@ def test_a_change_that_no_vector_shows_still_fails_but_a_comment_does_not(copy):
         (r"assign m_axis_tlast = .*", "assign m_axis_tlast = 1'bx;", "m_axis_tlast has an unknown"),
         (r"assign m_axis_tlast = .*", "assign m_axis_tlast = 0;", "m_axis_tlast is 0"),
         (r"\.sample__valid\(.*\)", ".sample__valid(1'b0)", "Time-out.*waiting for row 0"),
-        (
-            r"\.sample__payload__malformed\(.*\)",
-            ".sample__payload__malformed(1'b0)",
-            "malformed flag",
-        ),
+        (r"(m_axis_tuser = .*), \w+\[0\]", r"\1, 1'b0", "malformed flag"),
         (r"\.answer__ready\(.*\)", ".answer__ready(1'b1)", "back-pressure"),
         (r"^    \.rst\(rst\)", ".rst(1'b0)", "resets"),
         (r"endmodule", "endmodul", "cannot compile"),
     ],
 )
 def test_a_broken_core_fails(copy, pattern, replacement, message):
-    build = copy("logic")
+    build = copy("memory")
     edit(build.folder / "hwnn_core.v", pattern, replacement)
     with pytest.raises(CheckFailed, match=message):
         build.verify(X, simulator="icarus")
@@ -152,7 +150,7 @@ def test_junit_records_a_pass_and_a_failure(copy, tmp_path):
     build, path = copy("logic"), tmp_path / "out" / "junit.xml"
     build.verify(simulator="icarus", rows=8, junit=path)
     assert ElementTree.parse(path).find("testsuite").get("failures") == "0"
-    (build.folder / "rams_0.hex").unlink()
+    (build.folder / "hwnn_core_rams4_0.hex").unlink()
     with pytest.raises(CheckFailed):
         build.verify(simulator="icarus", rows=8, junit=path)
-    assert "rams_0.hex" in ElementTree.parse(path).find(".//failure").get("message")
+    assert "hwnn_core_rams4_0.hex" in ElementTree.parse(path).find(".//failure").get("message")

@@ -1,7 +1,7 @@
 """What each part of the `mac` architecture costs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from hwnn.arithmetic import ceil_div
@@ -10,48 +10,25 @@ from hwnn.cores.mac.contents import Contents
 from hwnn.cores.mac.dot import Dot
 from hwnn.cores.mac.inputs import Input
 from hwnn.cores.mac.layer import table_words
-from hwnn.cores.mac.layout import Array, Deal, LayerLayout, Window
+from hwnn.cores.mac.layout import Array, Assignment, LayerLayout, Window
+from hwnn.cores.target import Target
+from hwnn.gateware.argmax import argmax_cost, argmax_cycles, compare_luts
+from hwnn.gateware.fitted import FITTED
+from hwnn.gateware.inferred_adders import adder_tree
+from hwnn.gateware.popcount import popcount_cost
 from hwnn.gateware.sums import shape_of
 from hwnn.netlist import cost
-from hwnn.netlist.adders import adder_tree
 from hwnn.netlist.cost import Cost
 from hwnn.network.layered.activations import Lookup
 from hwnn.network.layered.network import LayeredNetwork
+from hwnn.targets.family import Family
 from hwnn.targets.store import Store
-from hwnn.targets.target import Target
 
 
-@dataclass(frozen=True)
-class Arithmetic:
-    """How a family multiplies and adds, as Yosys maps it."""
-
-    dsp_bits: tuple[int, int]  # signed operands, the wider first
-    least_dsp_product: int  # bits; anything narrower becomes logic
-    shared_luts: bool  # an adder's LUTs can also choose its operand, and a DSP block adds
-    mux4: float  # LUTs for one bit of a four-way multiplexer
-
-
-WORDS_A_LUT6 = 12.5  # of one bit each, as measured in whole cores
-ARITHMETIC = {
-    "xc7": Arithmetic((25, 18), 9, True, 1),
-    "ice40": Arithmetic((16, 16), 11, False, 2),
-    "ecp5": Arithmetic((18, 18), 9, False, 2),
-    "gowin": Arithmetic((18, 18), 9, False, 2),
-}
-
-
-def dsp_blocks(dot: Dot, family: str) -> float:
+def dsp_blocks(dot: Dot, family: Family) -> float:
     """The blocks that one product takes; 0 where it is too small to be worth one."""
     wide, narrow = sorted((dot.x_bits + 1, dot.weight_bits), reverse=True)
-    kind = ARITHMETIC[family]
-    if narrow < 3 or wide + narrow - 1 < kind.least_dsp_product:
-        return 0
-    if family == "gowin":  # its multipliers take 9, 18 or 36 bits, and no operand below 4
-        blocks = 0.5 if wide <= 9 else 1 if wide <= 20 else 1.5 if wide <= 26 else 2
-        return 0 if narrow < 4 else 4 if narrow > 18 else blocks
-    pieces = zip((wide, narrow), kind.dsp_bits, strict=True)
-    a, b = (1 + max(0, ceil_div(bits - most, most - 1)) for bits, most in pieces)
-    return a * b
+    return family.arithmetic.dsp_blocks(wide, narrow)
 
 
 def _tree(terms: Sequence[tuple[int, int]]) -> Cost:
@@ -69,16 +46,18 @@ def _tree(terms: Sequence[tuple[int, int]]) -> Cost:
 
 
 @lru_cache(maxsize=1 << 14)
-def dot_cost(dot: Dot, family: str, constant: bool = False) -> tuple[Cost, Cost]:
+def dot_cost(dot: Dot, family: Family, constant: bool = False) -> tuple[Cost, Cost]:
     """For each lane, and for the inputs' delays, which lanes share."""
-    kind, luts, ffs, terms = ARITHMETIC[family], 0.0, 0.0, []
+    kind, luts, ffs, terms = family.arithmetic, 0.0, 0.0, []
     product = dot.x_bits + dot.weight_bits
     for chain in dot.dsp_chains:
         terms.append((0, (len(chain) << product) - 1))
         ffs += product * (dot.chain_cycles - len(chain) - 1 + 2 * (not kind.shared_luts))
     for digit in dot.digits:
         bits = digit.row_bits(dot.x_bits)
-        choosing = 0.4 if constant else 1 + (digit.code_bits > 2 and kind.mux4 > 1)
+        choosing = (
+            FITTED["constant row"] if constant else 1 + (digit.code_bits > 2 and kind.mux4 > 1)
+        )
         for chain in dot.lut_chains:
             adders = (len(chain) - 1) * (1 - constant / len(digit.values))
             # On its own, a row that is x or 0 is just a flip-flop's reset.
@@ -103,9 +82,11 @@ def _counter(period: int) -> Cost:
 
 
 class Prices:
+    """The estimated cost of each part of a `mac` core on one target."""
+
     def __init__(self, target: Target) -> None:
-        self.target, self.family = target, target.board.family
-        self.kind = ARITHMETIC[self.family]
+        self.target, self.family = target, target.family
+        self.kind = self.family.arithmetic
         self.store = lru_cache(maxsize=None)(self._choose_store)
         self._store_cost = lru_cache(maxsize=None)(self._price_store)
         self.contents = lru_cache(maxsize=None)(Contents)
@@ -116,10 +97,10 @@ class Prices:
         price = self.target.store_cost(store)
         if store.block or self.target.lut_size < 6 or store.depth <= 32:
             return price
-        return Cost(store.width * (store.depth - 8) / WORDS_A_LUT6, price.ff)
+        return Cost(store.width * (store.depth - 8) / FITTED["words a LUT6"], price.ff)
 
     def _choose_store(self, depth: int, width: int) -> Store:
-        """Block RAM gets the benefit of the doubt, since the MACs compete for LUTs."""
+        """Block RAM wins unless it takes a quarter more of the device: the MACs need the LUTs."""
         logic, block = (Store(depth, width, block) for block in (False, True))
         in_logic, in_block = (self.target.share(self._store_cost(it)) for it in (logic, block))
         return block if in_block < 1.25 * in_logic else logic
@@ -195,7 +176,7 @@ class Prices:
             if facts.metric == "l1":
                 lane = _tree([(0, (1 << bits) - 1)] * dot.inputs)
             elif facts.metric == "linf":
-                compare = cost.compare_luts(bits, self.target.lut_size)
+                compare = compare_luts(bits, self.target.lut_size)
                 lane = Cost(compare + bits, bits) * (dot.inputs - (array.chunks == 1))
             subtracting = bits / 2 if array.steps == 1 else bits
             lane, shared = lane + Cost(subtracting + bits + 1, 2 * bits + 1) * dot.inputs, Cost()
@@ -216,9 +197,9 @@ class Prices:
         moves = (len(window.moves[0]) - 1).bit_length() * (len(window.moves[0]) > 1)
         tree = adder_tree((taps,) * bits, size)
         used = float((window.taps.signs != 0).mean())
-        lane = Cost(1.1 * tree.luts, sum(tree.level_bits)) + self.pick(window.choices) * (
-            taps * bits
-        )
+        lane = Cost(FITTED["tap adders"] * tree.luts, sum(tree.level_bits)) + self.pick(
+            window.choices
+        ) * (taps * bits)
         return {
             "inputs": register + (self.words(window.stops, moves) if moves else Cost()),
             "sums": lane * (window.lanes * used),
@@ -247,7 +228,11 @@ class Prices:
         lane += Cost(width / 2 if front.beats == 1 else width, width)
         total += self.words(rows, front.lanes * layout.scale.word_bits)
         # With no bias or start to scale, only the multiplier's excess is left: few distinct bits.
-        varying = width if (facts.layer.bias - facts.start).any() else 0.7 * layout.scale.word_bits
+        varying = (
+            width
+            if (facts.layer.bias - facts.start).any()
+            else FITTED["scale offsets"] * layout.scale.word_bits
+        )
         offsets = self.words(front.beats, front.lanes * width, front.lanes * varying)
         return total + lane * front.lanes + offsets
 
@@ -276,24 +261,24 @@ class Prices:
         for column in words.T:
             leaves = {row.tobytes() for row in column.reshape(-1, leaf) if row.min() < row.max()}
             luts += self.target.family.table_luts(leaf * max(1, len(leaves)))
-        return Cost(1.15 * luts, words.shape[1])
+        return Cost(FITTED["activation table"] * luts, words.shape[1])
 
-    def head(self, network: LayeredNetwork, nodes: Deal) -> Cost:
+    def head(self, network: LayeredNetwork, nodes: Assignment) -> Cost:
         width, size = network.level_fields.width, self.target.lut_size
         collector = Cost(ff=nodes.lanes * nodes.beats * width) * (nodes.beats > 1)
         if network.head == "outputs":
             return collector + _counter(nodes.beats)
         classes = len(network.classes)
-        total = cost.argmax_cost(nodes.width, width, size)
+        total = argmax_cost(nodes.width, width, size)
         if nodes.round_beats > 1:
-            compare, index = cost.compare_luts(width, size), network.output_fields.width
+            compare, index = compare_luts(width, size), network.output_fields.width
             total += Cost(compare + index + width * (nodes.width > 1), width + index)
         total = total * nodes.blocks + _counter(nodes.round_beats) * 2
         if network.head == "argmax":
-            waiting = Cost(ff=nodes.lanes * width * cost.argmax_cycles(nodes.width))
+            waiting = Cost(ff=nodes.lanes * width * argmax_cycles(nodes.width))
             return total + (waiting + collector) * self.target.scores
         width = network.score_fields.width
-        total += cost.popcount_cost([nodes.blocks] * classes, size)
+        total += popcount_cost([nodes.blocks] * classes, size)
         total += (Cost(1, 1) * (nodes.blocks + width * (nodes.rounds > 1))) * classes
-        waiting = Cost(ff=classes * width * cost.argmax_cycles(classes) * self.target.scores)
-        return total + cost.argmax_cost(classes, width, size) + waiting
+        waiting = Cost(ff=classes * width * argmax_cycles(classes) * self.target.scores)
+        return total + argmax_cost(classes, width, size) + waiting

@@ -11,7 +11,7 @@ import numpy as np
 from amaranth import Cat, Const, Mux, Signal, Value
 
 from hwnn.cores.mac.beta import Reloading
-from hwnn.gateware.emit import FileMemory
+from hwnn.gateware.file_memory import FileMemory
 from hwnn.gateware.memories import constant_words
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
@@ -26,7 +26,7 @@ class Beat(NamedTuple):
 
     values: Sequence[Value]
     valid: Value
-    malformed: Value
+    flags: Value
 
 
 def pick_cycles(choices: int) -> int:
@@ -39,6 +39,8 @@ def split(word: Value, count: int) -> list[Value]:
 
 
 class Datapath(Pipeline):
+    """A pipeline with the counters, memories and multiplexers that layers are made of."""
+
     reloading: Reloading | None = None
 
     def __init__(self, pipe: Pipeline, lut_size: int, store: Callable[[int, int], Store]) -> None:
@@ -51,8 +53,8 @@ class Datapath(Pipeline):
 
     def after(self, beat: Beat, cycles: int, values: Sequence[Value], name: str) -> Beat:
         """`values`, which were made from `beat` in that many cycles."""
-        flags = self.delay(Cat(beat.valid, beat.malformed), cycles, f"{name}_flags")
-        return Beat(values, flags[0], flags[1])
+        flags = self.delay(Cat(beat.valid, beat.flags), cycles, f"{name}_flags")
+        return Beat(values, flags[0], flags[1:])
 
     def count(self, strobe: Value, period: int, name: str, step: int = 1) -> tuple[Value, Value]:
         """Earlier strobes modulo `period`, times `step`; and whether the next ends a period."""

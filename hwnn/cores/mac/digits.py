@@ -66,14 +66,3 @@ def spell(
         bits += [(codes >> bit & 1).astype(np.uint8) for bit in range(digit.code_bits)]
         excess += (values[codes] < 0) * ((1 << digit.row_bits(x_bits)) - 1 << digit.shift)
     return np.stack(bits, axis=-1), excess
-
-
-def signed_powers(value: int) -> list[tuple[int, int]]:
-    """The fewest (sign, shift) whose sign * 2**shift add up to the value, lowest first."""
-    powers, shift = [], 0
-    while value:
-        if value & 1:
-            powers.append((2 - (value & 3), shift))
-            value -= powers[-1][0]
-        value, shift = value >> 1, shift + 1
-    return powers

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
-from amaranth import Cat, Const, Value
+from amaranth import Cat, Const, Signal, Value
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.digits import Digit, spell
@@ -132,7 +132,9 @@ class DotInputs:
         products = [
             registered(
                 self.pipe,
-                Term(self._inputs[index] * fields[index].as_signed(), -reach, reach - 1),
+                Term(
+                    self._in_dsp(self._inputs[index] * fields[index].as_signed()), -reach, reach - 1
+                ),
                 f"{self.name}_product",
             )
             for index in chain
@@ -141,6 +143,12 @@ class DotInputs:
         for product in products[1:]:
             total = add(self.pipe, total, product, f"{self.name}_dsp")
         return total
+
+    def _in_dsp(self, product: Value) -> Value:
+        """Left alone, Vivado makes logic of a narrow product, and the plan's LUTs run out."""
+        wire = Signal(product.shape(), name=f"{self.name}_times", attrs={"use_dsp": "yes"})
+        self.pipe.m.d.comb += wire.eq(product)
+        return wire
 
     def _lut_chain(self, chain: range, digit: Digit, codes: list[Value]) -> Term:
         bits, total = digit.row_bits(self.dot.x_bits), None

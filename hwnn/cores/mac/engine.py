@@ -14,15 +14,17 @@ from hwnn.cores.mac.front import chunk_inputs, lane_bits, node_weights
 from hwnn.cores.mac.head import head, head_cycles
 from hwnn.cores.mac.inputs import Input, input_values
 from hwnn.cores.mac.layer import layer
-from hwnn.cores.mac.layout import PADDING, Array, Deal, LayerLayout
-from hwnn.gateware.plan import Engine, Plan, Timing
+from hwnn.cores.mac.layout import PADDING, Array, Assignment, LayerLayout
+from hwnn.gateware.plan import Engine, EnginePlan, Timing
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
 
 @dataclass(frozen=True, eq=False)
-class MacPlan(Plan):
+class MacPlan(EnginePlan):
+    """How each layer of a network is folded."""
+
     architecture = "mac"
 
     network: LayeredNetwork
@@ -34,7 +36,7 @@ class MacPlan(Plan):
     ram: Ram  # like `store`, for a reloadable β
 
     @property
-    def last_nodes(self) -> Deal:
+    def last_nodes(self) -> Assignment:
         front = self.layers[-1].front
         assert isinstance(front, Array)
         return front.nodes
@@ -55,7 +57,10 @@ class MacPlan(Plan):
         return MacEngine(self)
 
     def describe(self) -> dict[str, Any]:
-        return {"layers": [_describe(layout) for layout in self.layers]}
+        return {"layers": [layout.describe() for layout in self.layers]}
+
+    def stored(self) -> dict[str, Any]:
+        return {"layers": [layout.stored() for layout in self.layers]}
 
     def contents(self) -> Contents:
         """The last layer's weights, and the values that its sums start from."""
@@ -75,16 +80,9 @@ class MacPlan(Plan):
         )
 
 
-def _describe(layout: LayerLayout) -> dict[str, int]:
-    front = layout.front
-    shape = {"lanes": front.lanes, "steps": front.steps, "macs": 0, "dsp_macs": 0}
-    if isinstance(front, Array):
-        shape["macs"] = layout.lanes_built * front.dot.inputs
-        shape["dsp_macs"] = layout.lanes_built * front.dot.dsp_inputs
-    return shape
-
-
 class MacEngine(Engine):
+    """The input stage, the layers and the head, one after the other."""
+
     def __init__(self, plan: MacPlan) -> None:
         self._plan = plan
         super().__init__(plan.network)
@@ -98,7 +96,7 @@ class MacEngine(Engine):
         m.d.comb += [start.eq(sample.valid & ~busy), sample.ready.eq(path.advance & ~busy)]
 
         values = input_values(path, plan.inputs, self.feature_codes())
-        arrived = Beat([], start, sample.payload.malformed)
+        arrived = Beat([], start, sample.payload.flags)
         beat, order = path.after(arrived, plan.input_cycles, values, "input"), np.zeros(0, int)
         for number, layout in enumerate(plan.layers, 1):
             beat = layer(path, layout, beat, order, f"layer{number}")
@@ -111,7 +109,7 @@ class MacEngine(Engine):
         beat = head(path, plan.network, plan.last_nodes, beat)
         m.d.comb += [
             answer.valid.eq(beat.valid),
-            answer.payload.malformed.eq(beat.malformed),
+            answer.payload.flags.eq(beat.flags),
             answer.payload.outputs.eq(beat.values[0]),
             answer.payload.scores.eq(beat.values[1]),
         ]

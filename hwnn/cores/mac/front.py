@@ -8,12 +8,13 @@ from amaranth import Cat, Const, Mux, Signal, Value
 
 from hwnn.cores.mac.datapath import Beat, Datapath, pick_cycles, split
 from hwnn.cores.mac.dot import DotInputs
-from hwnn.cores.mac.layout import PADDING, Array, Deal, LayerLayout, Window
+from hwnn.cores.mac.layout import PADDING, Array, Assignment, LayerLayout, Window
 from hwnn.gateware.argmax import argmax
+from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.popcount import heap_sum
 from hwnn.gateware.sums import Term, add_all, resized
 from hwnn.gateware.trees import select
-from hwnn.netlist.adders import adder_tree, largest_sum
+from hwnn.netlist.adders import largest_sum
 from hwnn.network.layered.connections import Dense, Distance, Taps
 from hwnn.protocol.bits import to_bits
 
@@ -62,7 +63,7 @@ def chunk_inputs(array: Array, order: np.ndarray, inputs: int) -> np.ndarray:
     """The `reads` of `node_weights`. `order` names a streamed layer's inputs."""
     if array.streamed:
         return order.reshape(-1, array.chunks, array.blocks, array.dot.inputs)
-    dealt = Deal(inputs, array.dot.inputs).order()
+    dealt = Assignment(inputs, array.dot.inputs).order()
     dealt = np.pad(dealt, ((0, array.chunks - len(dealt)), (0, 0)), constant_values=PADDING)
     return dealt[None, :, None]
 

@@ -3,15 +3,14 @@
 from amaranth import Cat, Const, Mux, Signal, Value
 
 from hwnn.cores.mac.datapath import Beat, Datapath
-from hwnn.cores.mac.layout import Deal
-from hwnn.gateware.argmax import argmax
-from hwnn.gateware.popcount import popcount
+from hwnn.cores.mac.layout import Assignment
+from hwnn.gateware.argmax import argmax, argmax_cycles
+from hwnn.gateware.popcount import popcount, popcount_cycles
 from hwnn.gateware.sums import resized
-from hwnn.netlist.cost import argmax_cycles, popcount_cycles
 from hwnn.network.layered.network import LayeredNetwork
 
 
-def head_cycles(network: LayeredNetwork, nodes: Deal, lut_size: int) -> int:
+def head_cycles(network: LayeredNetwork, nodes: Assignment, lut_size: int) -> int:
     cycles = int(nodes.round_beats > 1)
     if network.head != "outputs":
         cycles += argmax_cycles(nodes.width)
@@ -21,7 +20,7 @@ def head_cycles(network: LayeredNetwork, nodes: Deal, lut_size: int) -> int:
     return cycles
 
 
-def head(path: Datapath, network: LayeredNetwork, nodes: Deal, beat: Beat) -> Beat:
+def head(path: Datapath, network: LayeredNetwork, nodes: Assignment, beat: Beat) -> Beat:
     """A beat of two values: the outputs and the scores."""
     width = network.level_fields.width
     levels = [path.wire(resized(value, width).as_signed(), "level") for value in beat.values]
@@ -31,7 +30,7 @@ def head(path: Datapath, network: LayeredNetwork, nodes: Deal, beat: Beat) -> Be
         return beat._replace(values=[Cat(beat.values[: nodes.items]), Const(0, 1)])
     if network.head == "vote":
         beat = _votes(path, network, nodes, _winners(path, nodes, beat, "voter"))
-        nodes = Deal(len(network.classes), len(network.classes))
+        nodes = Assignment(len(network.classes), len(network.classes))
     winner = _winners(path, nodes, beat, "argmax")
     waiting = [path.delay(value, argmax_cycles(nodes.width), "score") for value in beat.values]
     late = path.after(beat, argmax_cycles(nodes.width), waiting, "scores")
@@ -39,7 +38,7 @@ def head(path: Datapath, network: LayeredNetwork, nodes: Deal, beat: Beat) -> Be
     return winner._replace(values=[winner.values[0], Cat(scores)])
 
 
-def _winners(path: Datapath, nodes: Deal, beat: Beat, name: str) -> Beat:
+def _winners(path: Datapath, nodes: Assignment, beat: Beat, name: str) -> Beat:
     """The argmax of each block of lanes over a round. A spare lane repeats a node, so it loses."""
     starts = range(0, nodes.lanes, nodes.width)
     winners = [
@@ -61,7 +60,7 @@ def _winners(path: Datapath, nodes: Deal, beat: Beat, name: str) -> Beat:
     return path.after(beat._replace(valid=beat.valid & last), 1, positions, f"{name}_round")
 
 
-def _votes(path: Datapath, network: LayeredNetwork, nodes: Deal, choices: Beat) -> Beat:
+def _votes(path: Datapath, network: LayeredNetwork, nodes: Assignment, choices: Beat) -> Beat:
     cycles, width = popcount_cycles([nodes.blocks], path.lut_size), network.score_fields.width
     counts: list[Value] = []
     for index in range(len(network.classes)):

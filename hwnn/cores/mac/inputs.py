@@ -6,7 +6,7 @@ from functools import cached_property
 
 from amaranth import Const, Mux, Value
 
-from hwnn.cores.mac.digits import signed_powers
+from hwnn.arithmetic import signed_powers
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.sums import Term, add_all, clipped, resized, shape_of, tree_cycles
 from hwnn.network.layered.input_stage import NUMERIC

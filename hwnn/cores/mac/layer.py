@@ -31,11 +31,11 @@ def layer(path: Datapath, layout: LayerLayout, beat: Beat, order: np.ndarray, na
     if path.reloading and isinstance(beta := layout.facts.layer.connections, Beta):
         values = path.reloading.shifted(path, values, beta)
     levels = [value.shift_right(int(layout.facts.layer.shift)) for value in values]
-    malformed = path.when(beat.valid, f"{name}_flag").register(beat.malformed, f"{name}_flag")
+    flags = path.when(beat.valid, f"{name}_flag").register(beat.flags, f"{name}_flag")
     return Beat(
         _activate(path, layout, levels, f"{name}_activation"),
         path.delay(done, layout.activation_cycles, f"{name}_valid"),
-        path.delay(malformed, layout.depth - 1, f"{name}_malformed"),
+        path.delay(flags, layout.depth - 1, f"{name}_carried"),
     )
 
 

@@ -5,16 +5,17 @@ finishes a beat of nodes after each pass over them. The last layer instead takes
 hidden nodes as it comes and adds it into all its nodes, so the hidden layer is never stored.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.datapath import pick_cycles
 from hwnn.cores.mac.dot import Dot
+from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.sums import tree_cycles
-from hwnn.netlist.adders import adder_tree
 from hwnn.network.layered.activations import Lookup
 from hwnn.network.layered.connections import Dense, Distance, Taps
 from hwnn.network.layered.network import Layer
@@ -24,8 +25,8 @@ DISTANCE_CYCLES = 2  # the difference, then its size
 
 
 @dataclass(frozen=True)
-class Deal:
-    """Items dealt to lanes, beat by beat. They come in equal groups that never share a lane and
+class Assignment:
+    """Which item each lane has in each beat. They come in equal groups that never share a lane and
     a beat: the groups go either `side_by_side`, or in turn."""
 
     items: int
@@ -66,7 +67,7 @@ class Deal:
 class Array:
     """Lanes that each reduce `dot.inputs` inputs a cycle, by stored weights or centres."""
 
-    nodes: Deal
+    nodes: Assignment
     dot: Dot  # for distances other than l2, only its count of inputs matters
     chunks: int  # the cycles that one node takes
     streamed: bool = False  # the chunks are beats of the layer before
@@ -108,7 +109,7 @@ class Window:
     """Fixed taps on a moving input register. `copies` of the kernels do that many steps at once."""
 
     taps: Taps
-    kernels: Deal
+    kernels: Assignment
     copies: int = 1
     chunks = ring = 1
 
@@ -239,6 +240,8 @@ class LayerFacts:
 
 @dataclass(frozen=True, eq=False)
 class LayerLayout:
+    """One layer's folding, and the cycles that its parts take."""
+
     facts: LayerFacts
     front: Array | Window
     scale: Dot | None  # the per-node multiplier
@@ -293,3 +296,23 @@ class LayerLayout:
         """The depth of the memory of the values that sums start from."""
         periodic = isinstance(self.front, Window) and self.facts.same_at_every_step
         return self.front.choices if periodic else self.front.beats
+
+    def describe(self) -> dict[str, int]:
+        front = self.front
+        shape = {"lanes": front.lanes, "steps": front.steps, "macs": 0, "dsp_macs": 0}
+        if isinstance(front, Array):
+            shape["macs"] = self.lanes_built * front.dot.inputs
+            shape["dsp_macs"] = self.lanes_built * front.dot.dsp_inputs
+        return shape
+
+    def stored(self) -> dict[str, Any]:
+        front = self.front
+        if isinstance(front, Window):
+            kept = {"kernels": asdict(front.kernels), "copies": front.copies}
+        else:
+            kept = asdict(front)
+        dots = {
+            "scale": self.scale and asdict(self.scale),
+            "slope": self.slope and asdict(self.slope),
+        }
+        return {"front": kept, **dots, "block_table": self.block_table}

@@ -1,19 +1,20 @@
 """Plan and price a reloadable β, and put another in its place."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from hwnn.cores.mac.beta import PART_BITS, SHIFT_BITS, Beta
 from hwnn.cores.mac.engine import MacPlan
 from hwnn.cores.mac.layout import Array, LayerLayout
+from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.gateware.word_port import word_port_cost
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
 from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.network import LayeredNetwork, signed_bits
-from hwnn.targets.target import Target
 
 
 def widened(built: LayeredNetwork, network: LayeredNetwork) -> LayeredNetwork:
@@ -47,6 +48,26 @@ def widened(built: LayeredNetwork, network: LayeredNetwork) -> LayeredNetwork:
     )
     last = replace(last, connections=beta, shift=0 if regression else last.shift)
     return replace(network, layers=(*network.layers[:-1], last))
+
+
+def with_room(network: LayeredNetwork, learning: bool) -> LayeredNetwork:
+    if learning:
+        raise InputError("Only a WiSARD learns on the chip. Use --reloadable, and load each new β.")
+    return widened(network, network)
+
+
+def fixed_parts(plan: MacPlan, network: LayeredNetwork) -> dict[str, Any]:
+    last = network.layers[-1]
+    return {
+        "head": network.head,
+        "number of layers": len(network.layers),
+        "number of hidden nodes": int(last.connections.inputs),
+        "number of outputs": last.nodes,
+        "input scaling": network.input_stage,
+        "hidden layers": network.layers[:-1],
+        "output groups": int(getattr(last.connections, "groups", 1)),
+        "output scaling": (last.multiplier, int(last.shift) * (network.head != "outputs")),
+    }
 
 
 def _width(values: np.ndarray) -> int:

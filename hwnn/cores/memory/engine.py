@@ -4,7 +4,7 @@ A round takes one step a clock, each reading one table in every lane. Rounds fol
 the pipeline without waiting, the threshold one higher each time; the one that decides flushes it.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,14 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from hwnn.cores.memory.lane import Lane, look_up, parities
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.learning import Lesson, write_back, write_delay
-from hwnn.gateware.argmax import Winner, argmax
+from hwnn.gateware.argmax import Winner, argmax, argmax_cycles
 from hwnn.gateware.bleaching import is_decided
 from hwnn.gateware.encoder import input_bits
 from hwnn.gateware.memories import Reading, read
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.gateware.plan import Engine, Plan, Timing
+from hwnn.gateware.plan import Engine, EnginePlan, Timing
 from hwnn.gateware.popcount import popcount
 from hwnn.gateware.trees import select
-from hwnn.netlist.cost import argmax_cycles
 from hwnn.protocol.bits import to_bits
 from hwnn.protocol.words import Contents
 
@@ -29,7 +28,9 @@ THRESHOLD = "threshold"  # its region in a reloadable core
 
 
 @dataclass(frozen=True, eq=False)
-class MemoryPlan(Plan):
+class MemoryPlan(EnginePlan):
+    """A layout, and the words of each of its lanes."""
+
     architecture = "memory"
 
     layout: MemoryLayout
@@ -51,6 +52,11 @@ class MemoryPlan(Plan):
             "counter_bits": self.layout.counter_bits,
         }
 
+    def stored(self) -> dict[str, Any]:
+        lanes = [asdict(lane.shape) | {"hashes": lane.hashes_as_text()} for lane in self.lanes]
+        layout = self.layout
+        return {"steps": layout.steps, "largest_count": layout.largest_count, "lanes": lanes}
+
     def contents(self) -> Contents:
         layout, contents = self.layout, dict[str, np.ndarray]()
         if not layout.reloadable:
@@ -67,6 +73,8 @@ class MemoryPlan(Plan):
 
 
 class MemoryEngine(Engine):
+    """Holds one sample's input bits, and steps through the tables with them."""
+
     def __init__(self, plan: MemoryPlan) -> None:
         super().__init__(plan.layout.network)
         self._plan, self._layout, self._lanes = plan, plan.layout, plan.lanes
@@ -85,7 +93,7 @@ class MemoryEngine(Engine):
         free, running = ~busy if dynamic else ~busy | wraps, busy
         holder = Pipeline(m, pipe.wire(self.sample.ready & self.sample.valid, "taking"))
         bits = input_bits(holder, network, self.feature_codes(), layout.lut_size)
-        malformed = holder.register(self.sample.payload.malformed, "malformed")
+        flags = holder.register(self.sample.payload.flags, "flags")
         lesson, staying = None, ~done
         if self.words and layout.learning:
             answered = done if dynamic else wraps
@@ -120,10 +128,10 @@ class MemoryEngine(Engine):
         payload = self.answer.payload
         m.d.comb += [
             Cat(payload.outputs, payload.scores).eq(answer),
-            payload.malformed.eq(
-                malformed
+            payload.flags.eq(
+                flags
                 if dynamic
-                else pipe.delay(malformed, layout.timing.latency - layout.round_cycles, "flag")
+                else pipe.delay(flags, layout.timing.latency - layout.round_cycles, "flag")
             ),
             self.answer.valid.eq(valid),
         ]
@@ -136,7 +144,7 @@ class MemoryEngine(Engine):
         layout, words, counting = self._layout, self.words, Signal(name="counting")
         assert words is not None
         known = words.label < len(layout.network.classes)
-        labelled = words.learn & known & ~self.sample.payload.malformed
+        labelled = words.learn & known & ~self.sample.payload.flags[0]
         finished = pipe.delay(counting & wraps, layout.settling_cycles, "counted")
         pipe.update(words.counting, Mux(holder.advance, labelled, words.counting & ~finished))
         pipe.update(counting, Mux(counting, ~wraps, answered & words.counting))

@@ -23,6 +23,8 @@ from hwnn.targets.store import Store
 
 @dataclass(frozen=True)
 class LaneShape:
+    """Which tables a lane holds, and the sizes of its memories."""
+
     tables: tuple[int, ...]  # by step
     words: Store
     displacements: Store | None  # None when the key is the address
@@ -32,14 +34,22 @@ class LaneShape:
 
 @dataclass(frozen=True, eq=False)
 class Lane:
+    """A lane with its contents and its hash."""
+
     shape: LaneShape
     words: np.ndarray  # bits [depth, width]: the counters, then the tag
     displacements: np.ndarray | None = None  # bits [buckets, slot bits]
-    mix: np.ndarray | None = (
-        None  # [key bits, key bits]: output i is the XOR of the bits row i marks
-    )
+    mix: np.ndarray | None = None  # [key bits, key bits]: row i marks what output i XORs
     salt: np.ndarray | None = None  # bits [1, home bits]
     salting: np.ndarray | None = None  # [home bits, tag bits], marked like the mix
+
+    def hashes_as_text(self) -> dict[str, list[str]]:
+        matrices = {"mix": self.mix, "salting": self.salting}
+        return {
+            name: ["".join(map(str, row)) for row in matrix.tolist()]
+            for name, matrix in matrices.items()
+            if matrix is not None
+        }
 
 
 def parities(matrix: np.ndarray, bits: Value) -> Value:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from hwnn.cores.memory.lane import LaneShape
 from hwnn.cores.memory.learning import write_delay
+from hwnn.gateware.argmax import argmax_cycles
 from hwnn.gateware.plan import Timing
-from hwnn.netlist.cost import argmax_cycles, popcount_cycles
+from hwnn.gateware.popcount import popcount_cycles
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.ram.tables import BloomTables
 

@@ -1,4 +1,4 @@
-"""Find a lane's perfect hash. gateware/lane.py describes the scheme."""
+"""Find a lane's perfect hash. lane.py describes the scheme."""
 
 from dataclasses import replace
 
@@ -43,6 +43,7 @@ def refilled_lane(built: Lane, keys: np.ndarray, values: np.ndarray) -> Lane | N
     mixed = _times(built.mix, keys)
     homes, changes = mixed[:, :home_bits].copy(), _times(built.salting, mixed[:, home_bits:])
     salts = random.choice(1 << home_bits, min(1 << home_bits, ATTEMPTS), replace=False)
+    salts = np.append(salts, 0)  # which the built model is known to suit
     for salt in to_bits(salts[:, None], home_bits):
         mixed[:, :home_bits] = homes ^ (changes & salt)
         if lane := _placed(built.shape, mixed, values, random):

@@ -1,26 +1,38 @@
 """Plan and price the `memory` architecture."""
 
-import heapq
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
-from hwnn.cores.candidate import Candidate
-from hwnn.cores.logic.planning import encoder_cost
+from hwnn.cores.architecture import Architecture, Candidate, Reloading
+from hwnn.cores.memory.dealing import HEADROOMS, contents_of, deal
 from hwnn.cores.memory.lane import LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.perfect_hash import HIGHEST_LOAD, bucket_bits
-from hwnn.cores.memory.words import address_bits, filled, stored
+from hwnn.cores.memory.stored import recovered, restore
+from hwnn.cores.memory.words import (
+    address_bits,
+    filled,
+    fixed_parts,
+    refilled,
+    whole_tables,
+    with_room,
+)
+from hwnn.cores.target import COMFORTABLE_SHARE, Target
+from hwnn.gateware.argmax import argmax_cost, argmax_cycles, compare_luts
+from hwnn.gateware.encoder import encoder_cost
+from hwnn.gateware.fitted import FITTED
+from hwnn.gateware.pipeline import handshake_cost
+from hwnn.gateware.popcount import popcount_cost
 from hwnn.gateware.word_port import word_port_cost
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
 from hwnn.network.ram.network import UNUSED, RamNetwork
-from hwnn.network.ram.tables import BloomTables, SparseTables
+from hwnn.protocol.beats import Interface
 from hwnn.protocol.bits import to_bits
 from hwnn.targets.store import Store
-from hwnn.targets.target import COMFORTABLE_SHARE, Target
 
 ADVICE = (
     "Train with a smaller tuple_size, bits_per_feature or counter_bits, with mapping=shared, "
@@ -29,29 +41,24 @@ ADVICE = (
 BLOOM_ADVICE = "Train with a smaller memory_bits, filter_size or counter_bits"
 LONGEST_DIRECT_KEY = 24
 MOST_STEPS = 256  # a wider multiplexer would not meet the clock
-HEADROOMS = (2, 1.5, 1.2)  # of reloadable sparse tables: the most that leaves the device
-ROOMY_SHARE = 0.9  # this empty
+ROOMY_SHARE = 0.9  # reloadable sparse tables get the most headroom that keeps a design within this
 LEAST_ROOM = 64  # entries of a reloadable lane
 
 
-def candidates(network: RamNetwork, target: Target) -> Iterator[Candidate]:
+def candidates(
+    network: RamNetwork, target: Target, interface: Interface | None = None
+) -> Iterator[Candidate]:
     """From a lane for each table to a lane for each class."""
-    entries, largest_count = [], 1
-    for table in range(len(network.mapping)):
-        counts = stored(network, table, target.learning)[1]
-        entries.append(len(counts))
-        largest_count = max(largest_count, int(counts.max(initial=0)))
-    if target.learning or (target.reloadable and network.bleaching.dynamic):
-        largest_count = (1 << network.counter_bits) - 1
-    growing = target.reloadable and isinstance(network.tables, SparseTables)
-    bloom = isinstance(network.tables, BloomTables)
+    entries, largest_count = contents_of(network, target)
+    growing = target.reloadable and not network.tables.fixed_size
+    advice = BLOOM_ADVICE if network.tables.storage == "bloom" else ADVICE
     tables, encoder = int(network.rams_per_class.max()), encoder_cost(network, target.lut_size)
     for headroom in HEADROOMS if growing else (1,):
-        options, room = [], [int(headroom * count) for count in entries]
+        options = []
         for steps in sorted({ceil_div(tables, lanes) for lanes in _lane_counts(tables)}):
             if steps <= MOST_STEPS:
-                layout = _layout(network, target, steps, room, largest_count)
-                stages, advice = _stages(layout, target, encoder), BLOOM_ADVICE if bloom else ADVICE
+                layout = _layout(network, target, steps, entries, headroom, largest_count)
+                stages = _stages(layout, target, encoder)
                 options += [
                     Candidate("memory", layout.timing, stages, partial(filled, layout), advice)
                 ]
@@ -80,45 +87,33 @@ def _lane_counts(tables: int) -> set[int]:
 
 
 def _layout(
-    network: RamNetwork, target: Target, steps: int, entries: list[int], largest_count: int
+    network: RamNetwork,
+    target: Target,
+    steps: int,
+    entries: list[int],
+    headroom: float,
+    largest_count: int,
 ) -> MemoryLayout:
-    groups: dict[int, list[int]] = {}
-    for table in range(len(entries)):
-        groups.setdefault(0 if network.owners is None else network.owners[table], []).append(table)
     columns = len(network.classes) if network.owners is None else 1
     key_bits = network.tuple_size + (steps - 1).bit_length()
     value_bits = columns * largest_count.bit_length()
-    # These keep a word for every address, whatever the words hold today.
-    whole = isinstance(network.tables, BloomTables) or (
-        target.reloadable and not isinstance(network.tables, SparseTables)
-    )
+    whole = whole_tables(network, target.reloadable)
 
     def shape(tables: tuple[int, ...]) -> LaneShape:
         if whole:
             words = _store(target, len(tables) << address_bits(network), value_bits)
             return LaneShape(tables, words, None, short=len(tables) < steps)
-        count = max(sum(entries[table] for table in tables), LEAST_ROOM * target.reloadable)
+        room = sum(int(headroom * entries[table]) for table in tables)
+        count = max(room, LEAST_ROOM * target.reloadable)
         return _lane_shape(target, tables, count, steps << network.tuple_size, key_bits, value_bits)
 
-    dealt = [tables for group in groups.values() for tables in _balance(group, entries, steps)]
+    dealt = deal(network, entries, headroom, steps)
     lanes, features = tuple(map(shape, dealt)), (target.reloadable, target.learning)
     return MemoryLayout(network, target.lut_size, steps, lanes, largest_count, *features)
 
 
 def _store(target: Target, depth: int, width: int) -> Store:
     return target.ram(depth, width) if target.reloadable else target.store(depth, width)
-
-
-def _balance(tables: list[int], entries: list[int], steps: int) -> list[tuple[int, ...]]:
-    """Deal the tables, largest first, each to the emptiest lane that has a step left."""
-    lanes: list[list[int]] = [[] for _ in range(ceil_div(len(tables), steps))]
-    open_lanes = [(0, 0, lane) for lane in range(len(lanes))]
-    for table in sorted(tables, key=lambda table: -entries[table]):
-        load, count, lane = heapq.heappop(open_lanes)
-        lanes[lane].append(table)
-        if count + 1 < steps:
-            heapq.heappush(open_lanes, (load + entries[table], count + 1, lane))
-    return [tuple(sorted(lane)) for lane in lanes]
 
 
 def _lane_shape(
@@ -153,7 +148,7 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     mixing, tag_bits = home_bits + lane.displacements.address_bits, key_bits - home_bits
     mix = sum(cost.gate_luts(1 + (key_bits - row) // 2, size) for row in range(mixing))
     hashing = Cost(
-        mix + lane.words.address_bits + 1 + 0.75 * tag_bits,
+        mix + lane.words.address_bits + 1 + FITTED["tag match"] * tag_bits,
         key_bits + tag_bits + 1,
     )
     if target.reloadable:
@@ -176,20 +171,20 @@ def _stages(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Co
     for lane, (_, hashing) in zip(layout.lanes, lanes, strict=True):
         selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.tuple_size
         addresses += (selecting + hashing) * float(filled_shares[list(lane.tables)].mean())
-    vote = Cost(cost.compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
+    vote = Cost(compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
     vote += Cost(1, 1) * (layout.turns > 1)
-    score_stages = target.scores * (cost.argmax_cycles(classes) + dynamic)
+    score_stages = target.scores * (argmax_cycles(classes) + dynamic)
     sequencer = Cost(8 + layout.counter_bits * dynamic + (layout.steps - 1).bit_length(), 12)
     stages = {
         "encoder": encoder,
         "addresses": addresses,
         "tables": cost.total(lane[0] for lane in lanes),
         "votes": vote * sum(layout.lanes_per_class),
-        "popcounts": cost.popcount_cost(layout.lanes_per_class, size)
+        "popcounts": popcount_cost(layout.lanes_per_class, size)
         + Cost(layout.round_cycles > 1, 1) * (classes * width),
-        "argmax": cost.argmax_cost(classes, width, size, ties=dynamic)
+        "argmax": argmax_cost(classes, width, size, ties=dynamic)
         + Cost(ff=classes * width * score_stages),
-        "handshake": cost.handshake_cost(layout.timing.latency - layout.round_cycles) + sequencer,
+        "handshake": handshake_cost(layout.timing.latency - layout.round_cycles) + sequencer,
     }
     if layout.reloadable:
         stores = [store for lane in layout.lanes for store in (lane.words, lane.displacements)]
@@ -203,7 +198,9 @@ def _stages(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Co
 
 def _selecting_luts(tables: int, lut_size: int) -> float:
     """One address bit. Past one LUT, Yosys packs a multiplexer of LUT6s less tightly."""
-    return cost.mux_luts(tables, lut_size) * (1.4 if lut_size == 6 and tables > 4 else 1)
+    return cost.mux_luts(tables, lut_size) * (
+        FITTED["wide multiplexer"] if lut_size == 6 and tables > 4 else 1
+    )
 
 
 def _bloom_hash_cost(layout: MemoryLayout) -> Cost:
@@ -223,3 +220,12 @@ def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
     choosing = 2 * place + word * (2 + (size < 6 and classes > 1))
     waiting = (layout.turns + 1) * (word * (classes > 1) + place + width) + place + width
     return Cost(counting + choosing + 10, waiting)
+
+
+ARCHITECTURE = Architecture(
+    takes=lambda network, target: isinstance(network, RamNetwork),
+    candidates=candidates,
+    default=default,
+    restore=restore,
+    reloading=Reloading(with_room, fixed_parts, refilled, recovered),
+)

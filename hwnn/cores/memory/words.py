@@ -1,6 +1,7 @@
 """Between a RAM network's counters and the words of the `memory` architecture."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,11 +9,14 @@ from hwnn.cores.memory.engine import THRESHOLD, MemoryPlan
 from hwnn.cores.memory.lane import Lane, LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.perfect_hash import HIGHEST_LOAD, hashed_lane, refilled_lane
-from hwnn.errors import DoesNotFit
+from hwnn.errors import DoesNotFit, InputError
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.ram.tables import BloomTables, counter_type
 from hwnn.protocol.bits import from_bits, to_bits
 from hwnn.protocol.words import Contents
+
+MOST_COUNTER_BITS = 16  # bleaching takes a round for each count that a counter could hold
+MOST_WORD_BITS = 8192
 
 
 def stored(network: RamNetwork, table: int, learning: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -38,11 +42,48 @@ def address_bits(network: RamNetwork) -> int:
     return network.tuple_size
 
 
+def whole_tables(network: RamNetwork, reloadable: bool) -> bool:
+    """Whether there is a word for every address, whatever the words hold today."""
+    return network.tables.storage == "bloom" or (reloadable and network.tables.fixed_size)
+
+
+def with_room(network: RamNetwork, learning: bool) -> RamNetwork:
+    if learning and network.tables.storage == "sparse":
+        raise InputError(
+            "Sparse tables cannot learn on the chip: they have no room for new addresses. "
+            "Train with table=bloom, or with table=dense and small tuples."
+        )
+    width = network.counter_bits if learning or network.bleaching.dynamic else 1
+    if width > MOST_COUNTER_BITS or width * network.tables.counters.shape[-1] > MOST_WORD_BITS:
+        raise InputError(
+            f"A reloadable core has counters of at most {MOST_COUNTER_BITS} bits, and words of at "
+            f"most {MOST_WORD_BITS:,}. Train with a smaller counter_bits."
+        )
+    return network
+
+
+def fixed_parts(plan: MemoryPlan, network: RamNetwork) -> dict[str, Any]:
+    rule, described = network.bleaching, network.describe()
+    return {
+        "table": described["storage"],
+        "tuple_size": network.tuple_size,
+        "number of encoded bits": described["encoded_bits"],
+        "filter_size": described.get("filter_size"),
+        "number of hashes": described.get("hashes"),
+        "bleaching": described["bleaching"],
+        "rule for ties": (int(rule.stop_score), bool(rule.empty_round_stands)),
+        "counter_bits": int(network.counter_bits) * plan.layout.holds_counts,
+        "thresholds": np.stack([network.bit_features, network.bit_values]),
+        "mapping": (network.mapping, network.owners),
+        "hashes": getattr(network.tables, "hashes", None),
+    }
+
+
 def filled(layout: MemoryLayout) -> MemoryPlan:
     return MemoryPlan(layout, tuple(_fill(layout, shape) for shape in layout.lanes))
 
 
-def refilled(plan: MemoryPlan, network: RamNetwork) -> MemoryPlan:
+def refilled(plan: MemoryPlan, built: RamNetwork, network: RamNetwork) -> MemoryPlan:
     """The same circuit with another network's counters."""
     layout = replace(plan.layout, network=network)
     return MemoryPlan(layout, tuple(_fill(layout, lane.shape, lane) for lane in plan.lanes))

@@ -6,30 +6,19 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from hwnn.gateware.core import core_members
 from hwnn.gateware.link.framing import Inbox, Outbox
 from hwnn.gateware.link.uart import UartReceiver, UartTransmitter
 from hwnn.gateware.link.words import Keeper
-from hwnn.gateware.pipeline import DEEPEST_SHIFT
 from hwnn.gateware.trees import select_byte
-from hwnn.gateware.word_port import word_ports
+from hwnn.netlist.shell import DEEPEST_SHIFT
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.frames import HEADER_BYTES, Identity, Kind, payload_sizes
 
 
 def core_ports(interface: Interface) -> dict[str, Any]:
     """The core's ports, as seen by whatever drives them."""
-    return {
-        "s_axis_tdata": Out(interface.bus_bits),
-        "s_axis_tvalid": Out(1),
-        "s_axis_tready": In(1),
-        "s_axis_tlast": Out(1),
-        "m_axis_tdata": In(interface.output_bits),
-        "m_axis_tvalid": In(1),
-        "m_axis_tready": Out(1),
-        "m_axis_tlast": In(1),
-        "m_axis_tuser": In(interface.user_bits),
-        **{name: member.flip() for name, member in word_ports(interface.words).items()},
-    }
+    return {name: member.flip() for name, member in core_members(interface).items()}
 
 
 class Link(wiring.Component):
@@ -75,7 +64,7 @@ class Link(wiring.Component):
         if words:
             keeper, start = Keeper(self, requests, outbox, kind, index), "start"
             identity = Cat(identity[:8], keeper.model_id, identity[8 + len(keeper.model_id) :])
-        answer = Cat(self.m_axis_tdata, self.m_axis_tuser)
+        answer = Cat(self.m_axis_tdata[: 8 * self.interface.answer_bytes], self.m_axis_tuser)
         with m.If(reply.valid & reply.ready):
             m.d.sync += index.eq(index + 1)
         m.d.comb += reply.payload.eq(requests.payload)

@@ -5,8 +5,9 @@ since numba tests each signed one for wrap-around.
 """
 
 import numpy as np
-from numba import njit
 from numpy import uint8, uint64
+
+from hwnn.kernels.jit import compiled
 
 BLOCK = 256  # rows transposed at a time
 PAD = 64  # keeps the transposed columns from sharing cache sets
@@ -21,7 +22,7 @@ def tap_addresses(codes: np.ndarray, taps: np.ndarray) -> np.ndarray:
     return addresses
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _gather_bits(
     codes: np.ndarray, taps: np.ndarray, columns: np.ndarray, byte: np.ndarray, out: np.ndarray
 ) -> None:
@@ -50,7 +51,7 @@ def _gather_bits(
                     address[row] |= uint64(byte[row]) << uint64(first)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def search(starts: np.ndarray, stored: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
     """Binary search, all rows in step, so that no load waits for the one before it."""
     for table in range(len(wanted)):
@@ -71,7 +72,7 @@ def search(starts: np.ndarray, stored: np.ndarray, wanted: np.ndarray, out: np.n
                 places[row] |= np.int64(found) - 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def hash_places(
     byte_hashes: np.ndarray, addresses: np.ndarray, first_table: int, size: int, out: np.ndarray
 ) -> None:
@@ -91,7 +92,7 @@ def count(places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarra
     (_count_each if places.ndim == 2 else _count_smallest)(places, columns, top, flat)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_each(places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarray) -> None:
     for table in range(len(places)):
         for row in range(uint64(len(columns))):
@@ -99,7 +100,7 @@ def _count_each(places: np.ndarray, columns: np.ndarray, top: int, counters: np.
             counters[place, column] += counters[place, column] < top
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_smallest(
     places: np.ndarray, columns: np.ndarray, top: int, counters: np.ndarray
 ) -> None:
@@ -114,7 +115,7 @@ def _count_smallest(
                 counters[place, column] = max(counters[place, column], raised)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def bleach(
     counters: np.ndarray,
     places: np.ndarray,

@@ -7,7 +7,8 @@ import numpy as np
 
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.cuts import find_cuts
-from hwnn.netlist import cost
+from hwnn.netlist.part_counts import input_bit_luts
+from hwnn.targets import with_lut_size
 
 MOST_THRESHOLDS = 96
 FEWEST_FOR_CUTS = 8  # with fewer thresholds each, features are too many for one to decide a class
@@ -30,7 +31,7 @@ def find_candidates(
     # Half the weight is even over rows and half over classes, so rare classes get thresholds.
     sizes = np.bincount(labels)
     weights = 1 / len(labels) + 1 / (sizes[labels] * np.count_nonzero(sizes))
-    found = []
+    found, fabric = [], with_lut_size(lut_size)[0].fabric
     for feature, column in enumerate(np.ascontiguousarray(codes.T)):
         width, mass = int(coder.widths[feature]), np.bincount(column, weights)
         seen = np.flatnonzero(mass)
@@ -38,7 +39,7 @@ def find_candidates(
             continue
         if feature in coder.categories:
             common = seen[np.argsort(-mass[seen], kind="stable")][:MOST_CATEGORIES]
-            luts = max(1, cost.gate_luts(width, lut_size))
+            luts = input_bit_luts(width, 0, True, fabric)
             found += [(feature, value, luts) for value in common[: 1 if len(seen) == 2 else None]]
         else:
             values = thresholds(seen, mass[seen], each)
@@ -48,7 +49,7 @@ def find_candidates(
                 gaps = zip(cuts.below.tolist(), cuts.above.tolist(), strict=True)
                 values = sorted({*values, *(roundest(low + 1, high) for low, high in gaps)})
             for value in values:
-                found.append((feature, value, cost.comparator_luts(width, value, lut_size)))
+                found.append((feature, value, input_bit_luts(width, int(value), False, fabric)))
     # If nothing varies, a free top bit stands in.
     return Candidates(*np.array(found or [(0, 1 << coder.widths[0] - 1, 0)], np.int64).T)
 

@@ -11,13 +11,12 @@ from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.models.base import NetworkClassifier
+from hwnn.models.kinds import DEFAULT_LUT_BUDGET
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budget
 from hwnn.network.ram.network import RamNetwork
 from hwnn.validation import is_integer
-
-DEFAULT_BUDGET = 1000
 
 
 class TunedWiSARDClassifier(NetworkClassifier):
@@ -119,7 +118,9 @@ class TunedWiSARDClassifier(NetworkClassifier):
     def _budget(self, classes: int) -> Budget:
         if self.rams_per_class is not None:
             return Budget(None, int(self.rams_per_class), classes, int(self.tuple_size))
-        return Budget(int(self.lut_budget or DEFAULT_BUDGET), None, classes, int(self.tuple_size))
+        return Budget(
+            int(self.lut_budget or DEFAULT_LUT_BUDGET), None, classes, int(self.tuple_size)
+        )
 
     def _check_parameters(self, features: int) -> None:
         self._check_one_width()

@@ -55,15 +55,14 @@ class Descent:
     def uses(self) -> np.ndarray:
         return np.bincount(self.mapping[self.mapping != UNUSED], minlength=len(self.luts))
 
-    def encoder(self) -> tuple[int, int]:
-        """The LUTs and the number of the input bits in use."""
-        used = self.luts[self.uses() > 0]
-        return int(used.sum()), len(used)
+    def encoder(self) -> int:
+        """The LUTs of the input bits in use."""
+        return int(self.luts[self.uses() > 0].sum())
 
     def run(self, sweeps: int, after_sweep: Callable[[], None]) -> None:
         """At first comparators may displace up to half the RAMs. The last sweep moves no input."""
-        most = self.budget.rams_beside(0, 0)
-        fewest = self.budget.rams_beside(int(self.rows.luts.min()), 1)
+        most = self.budget.rams_beside(0)
+        fewest = self.budget.rams_beside(int(self.rows.luts.min()))
         fewest = min(fewest, ceil_div(most, 2))
         batch = ceil_div(most, ROUNDS)
         for sweep in range(sweeps):
@@ -72,15 +71,15 @@ class Descent:
             for start in range(0, self.rams, batch):
                 rams = slice(start, min(self.rams, start + batch))
                 self._round(rams, self.rams, self.rams if settled else min(self.rams, fewest))
-            while not settled and self.rams < (room := self.budget.rams_beside(*self.encoder())):
+            while not settled and self.rams < (room := self.budget.rams_beside(self.encoder())):
                 # Few at a time to begin with: the classes of a wave all answer the same errors.
                 rams = slice(self.rams, min(room, self.rams + min(batch, 1 + self.rams // 4)))
                 self._round(rams, room, room if sweep else min(room, fewest))
-            while not self.budget.holds(self.rams, *self.encoder()):
-                self._drop_last()
+            while not self.budget.holds(self.rams, self.encoder()):
+                self.drop_last()
             after_sweep()
 
-    def _drop_last(self) -> None:
+    def drop_last(self) -> None:
         for inputs, table, score in zip(self.mapping, self.tables, self.scores, strict=True):
             add_votes(self.rows.by_bit, inputs[-1], table[-1], -1, score)
         self.mapping, self.tables = self.mapping[:, :-1], self.tables[:, :-1]
@@ -157,9 +156,8 @@ class Descent:
         return np.argsort(waits)[:, :BLOCKS].copy()
 
     def _share_out(self, reserved: int) -> np.ndarray:
-        """[classes, 2]: the LUTs and flip-flops that each may spend, in lots that buy any bit."""
+        """[classes, 1]: the LUTs that each may spend, in lots that buy any bit."""
         classes, lot = len(self.scores), max(1, int(self.rows.luts.max()))
-        luts, bits = np.subtract(self.budget.encoder_beside(reserved), self.encoder()).clip(0)
-        turn = self.random.permutation(classes)
-        shares = lot * ((luts // lot + turn) // classes) + luts % lot * (turn == classes - 1)
-        return np.stack([shares, (bits + turn) // classes], axis=1)
+        luts = max(0, self.budget.encoder_beside(reserved) - self.encoder())
+        turn = self.random.permutation(classes)[:, None]
+        return lot * ((luts // lot + turn) // classes) + luts % lot * (turn == classes - 1)

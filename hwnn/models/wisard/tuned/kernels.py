@@ -19,7 +19,7 @@ class BitPrices(NamedTuple):
 
     luts: np.ndarray  # [bits]
     uses: np.ndarray  # [bits]
-    spare: np.ndarray  # LUTs, flip-flops
+    spare: np.ndarray  # [1] LUTs
     price: float
 
 
@@ -119,7 +119,7 @@ def choose_input(
         amounts[index] = np.int16(np.rint(residuals[index] * float32(scale)))
     charges, refunds = np.full(len(bits), FORBIDDEN), np.zeros(len(inputs))
     for column, bit in enumerate(bits):
-        affordable = uses[bit] or (luts[bit] <= spare[0] and spare[1] > 0)
+        affordable = uses[bit] or luts[bit] <= spare[0]
         if affordable and (sight >= 1 or np.random.random() < sight):
             charges[column] = 0 if uses[bit] else scale * price * luts[bit]
     for place, bit in enumerate(inputs):
@@ -131,7 +131,6 @@ def choose_input(
     bit = bits[column]
     if not uses[bit]:
         spare[0] -= luts[bit]
-        spare[1] -= 1
     uses[bit] += 1
     uses[inputs[place]] -= inputs[place] >= 0
     inputs[place] = bit

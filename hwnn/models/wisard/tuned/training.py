@@ -63,7 +63,10 @@ def train(
 
     descent = Descent(rows, weights, budget, min(STYLES, key=trial) if folds else STYLES[0], seed)
     descent.run(sweeps, after_sweep)
-    return lower(coder, classes, candidates, descent)
+    # The parts' counts have guided training. The count of the whole has the last word.
+    while budget.spare(network := lower(coder, classes, candidates, descent)) < 0:
+        descent.drop_last()
+    return network
 
 
 def row_weights(labels: np.ndarray) -> np.ndarray:

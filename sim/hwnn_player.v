@@ -1,6 +1,7 @@
 // Holds the core for player.cpp. The inputs pass through registers, so that Verilator settles the
 // core's logic once a cycle, not three times, and the scores are read from inside.
-module player #(parameter BUS_BITS = 8, OUTPUT_BITS = 8, USER_BITS = 1, SCORE_BITS = 1, WORD_BITS = 1) (
+`timescale 1ns / 1ps
+module hwnn_player #(parameter BUS_BITS = 8, OUTPUT_BITS = 8, USER_BITS = 1, SCORE_BITS = 1, WORD_BITS = 1) (
     input clk, rst, s_axis_tvalid, s_axis_tlast, m_axis_tready,
     input [BUS_BITS-1:0] s_axis_tdata,
     output s_axis_tready, m_axis_tvalid, m_axis_tlast,
@@ -23,7 +24,7 @@ module player #(parameter BUS_BITS = 8, OUTPUT_BITS = 8, USER_BITS = 1, SCORE_BI
         data <= s_axis_tdata;
         {word_valid, read, address, user, wdata} <= {mem_valid, mem_read, mem_address, s_axis_tuser, mem_wdata};
     end
-    hwnn_core core(
+    `CORE core(
 `ifdef RELOADABLE
         .mem_valid(word_valid), .mem_ready(mem_ready), .mem_address(address), .mem_wdata(wdata),
 `endif
@@ -35,5 +36,9 @@ module player #(parameter BUS_BITS = 8, OUTPUT_BITS = 8, USER_BITS = 1, SCORE_BI
         .m_axis_tdata(m_axis_tdata), .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(ready),
         .m_axis_tlast(m_axis_tlast), .m_axis_tuser(m_axis_tuser)
     );
+`ifdef MAPPED
+    assign scores = 0;
+`else
     assign scores = core.scores;
+`endif
 endmodule

@@ -1,0 +1,61 @@
+"""What a core's folder gives the compiler."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from hwnn.cores.target import Target
+from hwnn.gateware.plan import Plan, Timing
+from hwnn.netlist.cost import Cost, total
+from hwnn.network.base import Network
+from hwnn.protocol.beats import Interface
+
+# Each is a folder here, whose `planning` module defines ARCHITECTURE. `logic` is planned last, as
+# the others' sizes tell it when to give up.
+NAMES = ("memory", "mac", "logic")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to build a network, priced before any slow step."""
+
+    architecture: str
+    timing: Timing
+    stages: dict[str, Cost]
+    plan: Callable[[], Plan]  # fills in the memories, which only the chosen candidate needs
+    advice: str  # the settings that would make it smaller
+    counted: bool = False  # the cost is a count of the whole core's cells, and no estimate
+
+    @property
+    def cost(self) -> Cost:
+        return total(self.stages.values())
+
+
+@dataclass(frozen=True)
+class Reloading:
+    """How a core holds other models than the one that it was built for."""
+
+    # The network to plan for, from the built one and whether it learns. It may refuse.
+    with_room: Callable[[Any, bool], Network]
+    # All that the circuit of a plan fixes of a network, by the name that a user knows it by.
+    fixed_parts: Callable[[Any, Any], dict[str, Any]]
+    # From a plan, its network and another, to the same circuit with the other's contents.
+    refilled: Callable[[Any, Any, Any], Plan]
+    # The plans that a report of format 1, which stored none, may have been written for.
+    recovered: Callable[[Any, Target, Any], Iterator[Plan]]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """One kind of core."""
+
+    takes: Callable[[Network, Target], bool]
+    candidates: Callable[[Any, Target, Interface], Iterable[Candidate]]
+    default: Callable[[list[Candidate], Target], Candidate]
+    restore: Callable[[Any, Target, Interface, dict[str, Any]], Plan]  # from `Plan.stored`
+    reloading: Reloading | None = None
+
+
+def architecture(name: str) -> Architecture:
+    return import_module(f"hwnn.cores.{name}.planning").ARCHITECTURE

@@ -1,0 +1,69 @@
+"""A `memory` plan from what a build folder keeps of it. No price plays a part."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hwnn.cores.memory.dealing import HEADROOMS, contents_of, deal
+from hwnn.cores.memory.engine import MemoryPlan
+from hwnn.cores.memory.lane import Lane, LaneShape
+from hwnn.cores.memory.layout import MemoryLayout
+from hwnn.cores.memory.words import filled, refilled, whole_tables
+from hwnn.cores.target import Target
+from hwnn.network.ram.network import RamNetwork
+from hwnn.protocol.beats import Interface
+from hwnn.targets.store import Store
+
+
+def restore(
+    network: RamNetwork, target: Target, interface: Interface, stored: dict[str, Any]
+) -> MemoryPlan:
+    shapes = tuple(
+        LaneShape(
+            tuple(lane["tables"]),
+            Store(**lane["words"]),
+            lane["displacements"] and Store(**lane["displacements"]),
+            lane["home_bits"],
+            lane["short"],
+        )
+        for lane in stored["lanes"]
+    )
+    layout = _layout(network, target, stored["steps"], shapes, stored["largest_count"])
+    if not target.reloadable:
+        return filled(layout)
+    # A running board has these hashes in its logic, so they are kept and not searched for again.
+    lanes = tuple(
+        Lane(shape, np.zeros(0), **{name: _matrix(rows) for name, rows in kept["hashes"].items()})
+        for shape, kept in zip(shapes, stored["lanes"], strict=True)
+    )
+    return refilled(MemoryPlan(layout, lanes), network, network)
+
+
+def _matrix(rows: list[str]) -> Any:
+    return np.array([list(map(int, row)) for row in rows], np.uint8)
+
+
+def recovered(network: RamNetwork, target: Target, report: Any) -> Iterator[MemoryPlan]:
+    """The regions of the word port give each memory's shape, and so each lane's."""
+    steps, regions = report["plan"]["steps"], report["interface"]["words"]["regions"]
+    stores = {name: target.ram(depth, width) for name, depth, width in regions}
+    entries, largest_count = contents_of(network, target)
+    value_bits = network.tables.counters.shape[-1] * largest_count.bit_length()
+    key_bits, whole = network.tuple_size + (steps - 1).bit_length(), whole_tables(network, True)
+    for headroom in (1,) if whole else HEADROOMS:
+        shapes = []
+        for number, tables in enumerate(deal(network, entries, headroom, steps)):
+            words, hashed = stores[f"lane{number}"], stores.get(f"lane{number}_hash")
+            home_bits = value_bits + key_bits - words.width if hashed else 0
+            shapes.append(
+                LaneShape(tables, words, hashed, home_bits, whole and len(tables) < steps)
+            )
+        yield filled(_layout(network, target, steps, tuple(shapes), largest_count))
+
+
+def _layout(
+    network: RamNetwork, target: Target, steps: int, shapes: tuple[LaneShape, ...], largest: int
+) -> MemoryLayout:
+    features = target.reloadable, target.learning
+    return MemoryLayout(network, target.lut_size, steps, shapes, largest, *features)

@@ -1,0 +1,70 @@
+"""The device that a design is planned for, and what is asked of the design."""
+
+from dataclasses import dataclass
+from math import inf
+
+from hwnn.boards import Board, load_board
+from hwnn.netlist.cost import Cost
+from hwnn.targets import families
+from hwnn.targets.family import Family
+from hwnn.targets.store import Store
+
+DEFAULT_BOARD = "arty_a7_100"  # plans and costs a core that has no board
+COMFORTABLE_SHARE = 0.7  # fuller devices route slowly and miss timing
+
+
+@dataclass(frozen=True)
+class Target:
+    """A device, and the user's wishes that bear on planning a core for it."""
+
+    board: Board
+    scores: bool = True  # whether the scores leave the core
+    beats: int = 1  # that a sample takes to arrive: no design gains by being faster
+    reloadable: bool = False
+    learning: bool = False
+    latency: int | None = None  # the most cycles
+    clock_mhz: float | None = None
+    lut_budget: float = inf  # a faster structure is not worth passing this
+    lut_ceiling: float = inf  # a design past this cannot be chosen, so need not be finished
+
+    @classmethod
+    def of(cls, board: Board | None, scores: bool = True) -> "Target":
+        return cls(board or load_board(DEFAULT_BOARD), scores)
+
+    @property
+    def family(self) -> Family:
+        return families()[self.board.family]
+
+    @property
+    def lut_size(self) -> int:
+        return self.family.fabric.lut_size
+
+    def lacks(self, cost: Cost) -> list[str]:
+        """The resources of which the board has too few."""
+        return [name for name, used in vars(cost).items() if used > self.board.capacity[name]]
+
+    def shares(self, cost: Cost) -> dict[str, float]:
+        """How much of each resource the cost takes once placed; 1 is all of it."""
+        capacity, placed = self.board.capacity, cost + Cost(cost.ff * self.family.luts_a_flip_flop)
+        return {name: used / max(capacity[name], 1e-9) for name, used in vars(placed).items()}
+
+    def share(self, cost: Cost) -> float:
+        return max(self.shares(cost).values())
+
+    def size(self, cost: Cost) -> tuple[bool, float]:
+        """Orders designs: those that fit first, then by all that they take of the device."""
+        return self.share(cost) > 1, sum(self.shares(cost).values())
+
+    def store_cost(self, store: Store) -> Cost:
+        return self.family.store_cost(store)
+
+    def ram(self, depth: int, width: int) -> Store:
+        """Like `store`, for a memory that is written too."""
+        small = "distributed" if self.family.lut_rams[0][1] else "registers"
+        options = [Store(depth, width, False, small), Store(depth, width, True, "block")]
+        return min(options, key=lambda store: self.share(self.store_cost(store)))
+
+    def store(self, depth: int, width: int) -> Store:
+        """Block RAM or LUTs, whichever takes less of the device."""
+        options = [Store(depth, width, block) for block in (False, True)]
+        return min(options, key=lambda store: self.share(self.store_cost(store)))

@@ -1,0 +1,1 @@
+"""A core behind the registers of a processor's bus."""

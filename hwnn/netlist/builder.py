@@ -1,0 +1,151 @@
+"""Make a netlist, folding constants and sharing equal tables on the way."""
+
+from collections.abc import Sequence
+from math import inf
+
+from hwnn.netlist.cells import Cell, Chain, Netlist, Register, Table
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.functions import Bit, Function, Operand, all_ones, combine
+
+Word = list[Bit]  # an unsigned number, lowest bit first
+
+MUX = 0b11001010  # of (if low, if high, select)
+XOR = 0b0110
+
+
+class TooLarge(Exception):
+    """The netlist has passed the builder's `most_luts`."""
+
+
+class Builder:
+    """Adds cells to a netlist, each charged to the current `part`.
+
+    Small gates are fine: `packing` later merges those that fit in one LUT.
+    """
+
+    def __init__(self, fabric: Fabric, most_luts: float = inf, first_net: Bit = 2) -> None:
+        self.fabric, self.netlist, self.part = fabric, Netlist(next_net=first_net), ""
+        self.room = most_luts
+        self._tables: dict[Function, Bit] = {}
+        self._functions: dict[Bit, tuple[Function, str]] = {}
+        self._arrivals: dict[Bit, float] = {}
+
+    def input(self, name: str, width: int) -> Word:
+        self.netlist.inputs[name] = self.netlist.new_nets(width)
+        return self.netlist.inputs[name]
+
+    def output(self, name: str, bits: Sequence[Bit]) -> None:
+        self.netlist.outputs[name] = [self.plain(bit) for bit in bits]
+
+    def arrival(self, bit: Bit) -> float:
+        """How long after the inputs a bit is ready, in nanoseconds."""
+        return self._arrivals.get(bit & ~1, 0)
+
+    def add(self, cell: Cell) -> None:
+        self.netlist.cells.append(cell)
+        if isinstance(cell, Register):
+            return
+        ready = max(map(self.arrival, cell.inputs), default=0) + self.fabric.delay(cell)
+        self._arrivals |= dict.fromkeys(cell.outputs, ready)
+        self.room -= self.fabric.luts(cell)
+        if self.room < 0:
+            raise TooLarge
+
+    def place(self, operand: Operand) -> Bit:
+        """The bit that carries a function."""
+        function = Function.of(operand)
+        if (bit := function.bit) is not None:
+            return bit
+        if len(function.inputs) > self.fabric.widest_table:
+            return self._split(function)
+        if function not in self._tables and function.inverted() in self._tables:
+            return self._tables[function.inverted()] ^ 1
+        return self._table(function, self.part)
+
+    def table(self, truth: int, operands: Sequence[Operand]) -> Bit:
+        return self.place(combine(truth, operands))
+
+    def plain(self, bit: Bit) -> Bit:
+        """The same value on a net of its own, for a reader that cannot invert."""
+        if bit < 2 or not bit & 1:
+            return bit
+        function, part = self._functions.get(bit ^ 1, (Function.of(bit ^ 1), self.part))
+        return self._table(function.inverted(), part)
+
+    def all_of(self, bits: Sequence[Bit]) -> Bit:
+        size, bits = self.fabric.lut_size, [bit for bit in dict.fromkeys(bits) if bit != 1]
+        # The first gate takes the odd bits, so that every other LUT is full.
+        take, start = (len(bits) - 2) % (size - 1) + 2, 0
+        while len(bits) - start > 1:
+            bits.append(self.table(1 << (1 << take) - 1, bits[start : start + take]))
+            take, start = size, start + take
+        return bits[-1] if bits else 1
+
+    def any_of(self, bits: Sequence[Bit]) -> Bit:
+        return self.all_of([bit ^ 1 for bit in bits]) ^ 1
+
+    def any_product(self, products: Sequence[Sequence[Bit]]) -> Bit:
+        """The OR of ANDs, with as many whole products in each LUT as it has inputs for."""
+        groups: list[list[Function]] = []
+        nets: set[Bit] = set()
+        for bits in products:
+            if len(bits) > self.fabric.lut_size:
+                bits = [self.all_of(bits)]
+            product = combine(1 << (1 << len(bits)) - 1, bits)
+            nets.update(product.inputs)
+            if not groups or max(len(nets), len(groups[-1]) + 1) > self.fabric.lut_size:
+                groups.append([])
+                nets = set(product.inputs)
+            groups[-1].append(product)
+        return self.any_of([self.table(all_ones(len(group)) - 1, group) for group in groups])
+
+    def mux(self, select: Bit, if_high: Sequence[Bit], if_low: Sequence[Bit]) -> Word:
+        pairs = zip(if_low, if_high, strict=True)
+        return [self.table(MUX, [low, high, select]) for low, high in pairs]
+
+    def chain(self, places: Sequence[tuple[Operand, Operand]], carry_in: Bit, width: int) -> Word:
+        """The low `width` bits of the sum. Only a dual-output fabric takes functions as addends:
+        two with one input fewer than a LUT between them, or one of that size and a bit."""
+        if self.fabric.dual_output:
+            addends = [(Function.of(a), self._second_addend(a, b)) for a, b in places]
+        else:  # the carry gets out through one more place
+            padded = [*places, (0, 0)][:width]
+            addends = [(self._wire(a), self._wire(b)) for a, b in padded]
+        outputs = self.netlist.new_nets(width)
+        self.add(Chain(tuple(addends[:width]), self.plain(carry_in), tuple(outputs), self.part))
+        return outputs
+
+    def register(self, bit: Bit, enable: Bit, reset: Bit = 0, output: Bit | None = None) -> Bit:
+        """Give `output`, from `netlist.new_nets`, for a register whose input depends on it."""
+        output = output or self.netlist.new_nets(1)[0]
+        self.add(Register(self.plain(bit), output, self.plain(enable), reset, self.part))
+        return output
+
+    def _wire(self, operand: Operand) -> Function:
+        return Function.of(self.plain(self.place(operand)))
+
+    def _second_addend(self, first: Operand, second: Operand) -> Function:
+        """On a LUT's last input it cannot be inverted, as the carry logic does not see that."""
+        inputs = {*Function.of(first).inputs, *Function.of(second).inputs}
+        return Function.of(second) if len(inputs) < self.fabric.lut_size else self._wire(second)
+
+    def _table(self, function: Function, part: str) -> Bit:
+        if function not in self._tables:
+            (net,) = self.netlist.new_nets(1)
+            self.add(Table(function.inputs, (function.truth,), (net,), part))
+            self._tables[function], self._functions[net] = net, (function, part)
+        return self._tables[function]
+
+    def _split(self, function: Function) -> Bit:
+        """Quarters of the table, and a four-way multiplexer of one LUT6 or of two LUT4s."""
+        *rest, low, high = function.inputs
+        if len(rest) < self.fabric.widest_table:
+            rest, size = [*rest, low], 2 << len(rest)
+            halves = divmod(function.truth, 1 << size)
+            if_high, if_low = (self.table(half, rest) for half in halves)
+            return self.mux(high, [if_high], [if_low])[0]
+        mask = all_ones(len(rest))
+        a, b, c, d = (self.table(function.truth >> (n << len(rest)) & mask, rest) for n in range(4))
+        # While `high` is set, the first LUT hands `low` on to the second.
+        first = self.table(MUX, [combine(MUX, [a, b, low]), low, high])
+        return self.table(MUX, [first, combine(MUX, [c, d, first]), high])
