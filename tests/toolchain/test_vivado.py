@@ -136,3 +136,9 @@ def test_the_parser_reads_older_reports_and_refuses_unconstrained_ones():
         parse_vivado(UTILIZATION, TIMING.format("NA", "NA"), 100)
     with pytest.raises(CheckFailed, match="gives no Slice LUTs"):
         parse_vivado("", TIMING.format("1.000", "1.000"), 100)
+
+
+def test_reports_from_windows_read_the_same():
+    reports = UTILIZATION, TIMING.format("2.000", "0.050")
+    windows = (report.replace("\n", "\r\n") for report in reports)
+    assert parse_vivado(*windows, 100) == parse_vivado(*reports, 100)
