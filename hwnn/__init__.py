@@ -29,6 +29,7 @@ _HOMES = {
     "EvolvedELMClassifier": "hwnn.models.elm.evolved.estimators",
     "EvolvedELMRegressor": "hwnn.models.elm.evolved.estimators",
     "OnlineELMClassifier": "hwnn.models.elm.online.classifier",
+    "ScanningWiSARDClassifier": "hwnn.models.wisard.scanning.classifier",
     "SphereELMClassifier": "hwnn.models.elm.sphere.classifier",
     "VotingELMClassifier": "hwnn.models.elm.voting",
     "WiSARDClassifier": "hwnn.models.wisard.classifier",

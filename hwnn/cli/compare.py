@@ -44,6 +44,8 @@ def compare(
     keep: study.Keep = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
+    window: shared.Window = None,
+    stride: shared.Stride = None,
     as_json: shared.Json = False,
 ) -> None:
     """Compare models on the same splits: score, time, size and circuit.
@@ -77,6 +79,8 @@ def compare(
         keep=keep,
         header=header,
         decimal=decimal,
+        window=window,
+        stride=stride,
     ).attrs["study"]
     study.print_study(result, folder, form, as_json)
     if failed := len(result["failures"]):

@@ -13,10 +13,11 @@ def encode(
     ignore: shared.Ignore = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
+    stride: shared.Stride = None,
 ) -> None:
     """Print rows as a core's input, one hex beat a line."""
     from hwnn.data import Options
 
     build = hwnn.Build(folder)
-    options = Options(label or (), ignore or (), header=header, decimal=decimal)
+    options = Options(label or (), ignore or (), header=header, decimal=decimal, stride=stride)
     print_lines(build.encode(rows_for_build(data, build, options).X))

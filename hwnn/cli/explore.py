@@ -63,6 +63,8 @@ def explore(
     keep: study.Keep = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
+    window: shared.Window = None,
+    stride: shared.Stride = None,
     as_json: shared.Json = False,
 ) -> None:
     """Search for the best trade-offs of accuracy, LUTs and latency.
@@ -103,6 +105,8 @@ def explore(
         keep=keep,
         header=header,
         decimal=decimal,
+        window=window,
+        stride=stride,
     ).attrs["study"]
     study.print_study(result, folder, form, as_json)
     notice(

@@ -25,6 +25,14 @@ Header = Annotated[
     bool | None,
     Option("--header/--no-header", help="Whether the first row is names; else it is detected."),
 ]
+Window = Annotated[
+    int | None,
+    Option("--window", metavar="STEPS", help="Cut a recording, one row a step, into windows."),
+]
+Stride = Annotated[
+    int | None,
+    Option("--stride", metavar="STEPS", help="From window to window; else --window, as trained."),
+]
 Decimal = Annotated[
     str | None, Option("--decimal", metavar="MARK", help="The decimal mark; else it is detected.")
 ]

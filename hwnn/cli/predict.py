@@ -25,13 +25,14 @@ def predict(
     ignore: shared.Ignore = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
+    stride: shared.Stride = None,
     as_json: shared.Json = False,
 ) -> None:
     """Print one answer a line, in the order of the file's rows."""
     from hwnn.data import Options
 
     stored = read_trained(model)
-    options = Options(label or (), ignore or (), header=header, decimal=decimal)
+    options = Options(label or (), ignore or (), header=header, decimal=decimal, stride=stride)
     table = rows_for(data, schema_of(stored), options)
     clipped = report_clipping(table, table.schema.coder)
     with compiling_announced():

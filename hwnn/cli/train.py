@@ -65,6 +65,8 @@ def train(
     ] = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
+    window: shared.Window = None,
+    stride: shared.Stride = None,
     as_json: shared.Json = False,
 ) -> None:
     """Train a model on a data file.
@@ -72,15 +74,16 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training
-    from hwnn.models.kinds import KINDS, estimator_path
+    from hwnn.models.kinds import KINDS, estimator_path, told_shape
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
-    options = Options(label or (), ignore or (), keep or (), header, decimal)
+    options = Options(label or (), ignore or (), keep or (), header, decimal, False, window, stride)
     if resume is not None:
-        if parameters or regression or keep:
+        if parameters or regression or keep or window:
             raise InputError(
-                "--resume takes no --set, --regression or --keep: the first training fixed those."
+                "--resume takes no --set, --regression, --keep or --window: the first training "
+                "fixed those."
             )
         model, kind, table = resumed(resume, kind, data, options)
     elif kind is None:
@@ -88,7 +91,7 @@ def train(
     else:
         estimator_path(kind, regression)  # a wrong kind is refused before a long read
         table = read_training(data, options, regression=regression)
-        model = make_estimator(kind, regression, seed, parameters)
+        model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
     notice(table.summary())
     # The schema says where the label and the ignored columns were, in terms that fit either file.
     options = replace(options, label=(), ignore=())

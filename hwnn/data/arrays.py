@@ -96,6 +96,7 @@ def read_idx(data: bytes, path: Path, training: bool) -> Sheet:
     images = _idx_array(data)
     if images.ndim < 2:
         raise InputError("It is an IDX file of labels. Give the images; the labels are found.")
+    images = images[..., None] if images.ndim == 3 else images  # or its rows would pass for steps
     name = re.sub(r"idx\d", "idx1", path.name.replace("images", "labels")).removesuffix(".gz")
     for beside in (path.with_name(name), path.with_name(name + ".gz")):
         if beside != path and beside.is_file():

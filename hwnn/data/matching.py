@@ -4,11 +4,12 @@ import os
 
 import numpy as np
 
-from hwnn.data import cells, labels, spellings, stray_label, suspects
+from hwnn.data import cells, labels, recording, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
 from hwnn.errors import InputError
+from hwnn.inputs.windows import same_shape
 
 
 def read_rows(
@@ -18,10 +19,18 @@ def read_rows(
     *,
     labelled: bool = False,
 ) -> Table:
-    """Every row of a file, in order. With `labelled`, those that have a label, and the labels."""
+    """Every row of a file, in order. With `labelled`, those that have a label, and the labels.
+
+    For a model that was trained on a recording, the file may be one too, and gives its windows.
+    """
     source, options = os.fspath(source), options or Options()
+    whole_rows, steps = schema, recording.step_schema(schema)
     with naming(source):
-        sheet = read_sheet(source, options, schema)
+        sheet = read_sheet(source, options, steps or schema)
+        if steps and not sheet.row_shape:
+            schema = steps
+        elif options.stride is not None:
+            raise InputError("--stride is for a recording, and a model trained with --window.")
         sheet.drop_trailing_blanks(least=schema.width)
         chosen = [sheet.find(column, "--label") for column in options.label]
         ignored = {sheet.find(column, "--ignore") for column in options.ignore}
@@ -48,14 +57,18 @@ def read_rows(
             "and a category is one of its own."
         )
     label = ", ".join(map(sheet.title, label_places)) or None
-    return Table(source, X, y, schema, label, missing, tuple(sheet.notes))
+    table = Table(source, X, y, schema, label, missing, tuple(sheet.notes))
+    if schema is whole_rows:
+        return table
+    broken = None if isinstance(rows, slice) else recording.interruptions(sheet, places, rows)
+    with naming(source):
+        return recording.cut(table, whole_rows, options.stride, broken)
 
 
 def _check_row_shape(sheet: Sheet, schema: Schema) -> None:
     """A window with its axes swapped has as many values, each in a wrong place."""
-    shapes = sheet.row_shape, tuple(schema.layout.get("row_shape", ()))
-    found, trained = ([size for size in shape if size > 1] for shape in shapes)
-    if all(shapes) and found != trained:
+    shapes = sheet.row_shape, schema.row_shape
+    if all(shapes) and not same_shape(*shapes):
         raise InputError(
             f"Its rows have the shape {shapes[0]}, but the model's had {shapes[1]}. "
             "Give the same steps and channels, in that order."

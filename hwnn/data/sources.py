@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hwnn.data import arrays, attributes, files, formats, matlab, published, series
+from hwnn.data import arrays, attributes, files, formats, matlab, published, recording, series
 from hwnn.data.delimited import read_delimited
 from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema
@@ -37,6 +37,7 @@ def read_sheet(source: str, options: Options, schema: Schema | None = None) -> S
     """`schema` is that of the model which the rows are for; there is none in training."""
     if options.decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be . or , and not {options.decimal!r}.")
+    recording.check_options(options)
     try:
         sheet = _read(source, options, schema)
     except (InputError, MemoryError):

@@ -17,6 +17,8 @@ class Options:
     header: bool | None = None
     decimal: str | None = None
     training: bool = False  # a trained model is to learn the rows: take an .npz's training pair
+    window: int | None = None  # the file is a recording, to cut into windows of so many steps
+    stride: int | None = None  # steps from one window to the next; else `window`, or as trained
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Schema:
     classes: tuple[str, ...]  # empty for regression
     # Where the training file had its columns, as plain values for the model file: `width`,
     # `features` and `labels` (positions), `label_names`, LIBSVM's `first_index`, `row_shape`,
-    # and `class_counts` and `ranges`, which `stray_label.py` makes.
+    # `class_counts` and `ranges`, which `stray_label.py` makes, and `recording.py`'s `recording`.
     layout: Mapping[str, Any] = field(default_factory=dict)
     coder: Any = field(default=None, compare=False, repr=False)  # a trained model's
 
@@ -39,6 +41,11 @@ class Schema:
         if not layout or len(layout["features"]) != width:  # refitted since on other data
             layout = {}
         return cls(width, coder.names, coder.categories, tuple(classes), layout, coder)
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        """The shape of the training rows, by their file or else by the model; () for a table."""
+        return tuple(self.layout.get("row_shape") or getattr(self.coder, "row_shape", ()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +60,7 @@ class Table:
     missing_cells: int
     notes: tuple[str, ...]  # all that was left out or assumed, a sentence each
     holds_test_rows: bool = False  # whether the source has test rows beside these
+    starts: np.ndarray | None = None  # for windows of a recording, each one's first step
 
     def __len__(self) -> int:
         return len(self.X)
@@ -61,9 +69,10 @@ class Table:
     def row_shape(self) -> tuple[int, ...] | None:
         """The shape of a training row before it was flattened, the last axis varying fastest.
 
-        For a .ts file or a 3-D array it is (steps, channels). A plain table has none.
+        For a .ts file, a 3-D array or a recording it is (steps, channels).
+        A plain table has none.
         """
-        return tuple(self.schema.layout.get("row_shape", ())) or None
+        return self.schema.row_shape or None
 
     def summary(self) -> str:
         classes, categorical = self.schema.classes, len(self.schema.categories)

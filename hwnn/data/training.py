@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from hwnn.data import cells, label_choice, labels, spellings, stray_label, suspects
+from hwnn.data import cells, label_choice, labels, recording, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted
@@ -17,8 +17,14 @@ def read_training(
 ) -> Table:
     """Labelled rows from a file, `sklearn:NAME` or `openml:NAME`."""
     source, options = os.fspath(source), options or Options()
+    if options.window is None and options.stride is not None:
+        raise InputError("--stride says how far apart windows are. Give --window too.")
+    if options.window is not None and regression:
+        raise InputError("--window cuts a recording by its classes. Leave out --regression.")
     with naming(source):
         sheet = read_sheet(source, options)
+        if options.window and sheet.row_shape:
+            raise InputError(f"Its rows are windows of {sheet.row_shape}. Leave out --window.")
         sheet.drop_trailing_blanks(least=1)
         chosen = [sheet.find(column, "--label") for column in options.label]
         places = chosen or sheet.labels or [sheet.width - 1]
@@ -33,7 +39,8 @@ def read_training(
         if unlabelled := int((~labelled).sum()):
             sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
 
-        if sheet.matrix is not None and places == sheet.labels and not options.ignore:
+        picking = options.ignore or options.window
+        if sheet.matrix is not None and places == sheet.labels and not picking:
             features = dict(enumerate(sheet.columns[: places[0]]))
             names, X = None, sheet.matrix[rows]
             missing = cells.count_missing(X)
@@ -60,7 +67,12 @@ def read_training(
     schema = Schema(len(features), names, categories, classes, layout)
     apart = places == sheet.labels and not sheet.names
     label = "the file's own" if apart else ", ".join(map(sheet.title, places))
-    return Table(source, X, y, schema, label, missing, tuple(sheet.notes), sheet.holds_test_rows)
+    table = Table(source, X, y, schema, label, missing, tuple(sheet.notes), sheet.holds_test_rows)
+    if options.window is None:
+        return table
+    with naming(source):
+        broken = recording.interruptions(sheet, list(features), labelled)
+        return recording.for_training(table, broken, options)
 
 
 def _labels(
@@ -95,13 +107,16 @@ def _features(
     # One of several declared labels is not to be learnt from the others.
     declared = set(sheet.labels or ()) if set(label_places) <= set(sheet.labels or ()) else set()
     no_inputs = (declared | sheet.unused) - set(label_places) - kept - ignored
-    features, ids, doubtful, empty = {}, [], [], []
+    features, ids, doubtful, empty, clocks = {}, [], [], [], []
     for place in sorted(set(range(sheet.width)) - ignored - no_inputs - set(label_places)):
         column = _typed(sheet, place, place in kept)
         name = sheet.name(place)
         if place not in kept:
             if cells.missing_rows(column).all():
                 empty.append(place)
+                continue
+            if options.window and recording.is_clock(column):
+                clocks.append(place)
                 continue
             if suspects.is_id(column, name, leading=place == 0):
                 ids.append(place)
@@ -118,6 +133,7 @@ def _features(
         (sorted(ignored), "Left out {}, as asked."),
         (sorted(no_inputs), "Left out {}: the file declares no input there (--keep uses it)."),
         (empty, "Left out {}: no values."),
+        (clocks, "Left out {}: it only rises, like a clock (--keep uses it)."),
         (ids, "Left out {}: an id (--keep uses it)."),
         (doubtful, "Kept {}, which may be an id (--ignore leaves it out)."),
     ):

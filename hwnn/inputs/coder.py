@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns, category_indices
+from hwnn.inputs.windows import flattened, same_shape
 from hwnn.kernels.chunks import row_chunks
 from hwnn.limits import MAX_CODE_BITS, MAX_FEATURES
 from hwnn.validation import LATER_FIELD, freeze_array, is_integer, is_texts, read_only, require
@@ -31,6 +33,8 @@ class Coder:
     # By feature, in place of its offset and scale: a reading's code counts those at or below it.
     edges: dict[int, np.ndarray] = field(default_factory=dict, metadata=LATER_FIELD)
     signed_features: tuple[int, ...] = field(default=(), metadata=LATER_FIELD)
+    # Of a window or an image. Rows may then come in this shape as well as flat.
+    row_shape: tuple[int, ...] = field(default=(), metadata=LATER_FIELD)
 
     def __post_init__(self) -> None:
         count = len(freeze_array(self, "widths", np.int64, (None,), 1, MAX_CODE_BITS))
@@ -75,6 +79,12 @@ class Coder:
                 for feature in self.signed_features
             ),
             "only a feature with a scale can be signed",
+        )
+        require(
+            isinstance(self.row_shape, tuple)
+            and all(is_integer(side, 1, count) for side in self.row_shape)
+            and prod(self.row_shape or (count,)) == count,
+            "its rows' shape must hold all its features",
         )
 
     @classmethod
@@ -129,6 +139,12 @@ class Coder:
 
     def select(self, X: Any, reader: str = "the model") -> Columns:
         """The model's columns of X: by name where both have names, or else by position."""
+        X, shape = flattened(X) if self.row_shape else (X, ())
+        if shape and not same_shape(shape, self.row_shape):
+            raise InputError(
+                f"The rows of X have the shape {shape}, but {reader} was trained on "
+                f"{self.row_shape}. Give as many steps and channels, in that order."
+            )
         table = Columns.of(X, self.names).by_name(self.names)
         if table.width != len(self.widths):
             raise InputError(

@@ -18,11 +18,15 @@ class Kind(NamedTuple):
 
     classifier: str
     regressor: str | None = None
+    scans: bool = False  # whether it suits only rows that are windows or images
 
 
 KINDS = {
     "wisard": Kind("hwnn.models.wisard.classifier.WiSARDClassifier"),
     "tuned-wisard": Kind("hwnn.models.wisard.tuned.classifier.TunedWiSARDClassifier"),
+    "scanning-wisard": Kind(
+        "hwnn.models.wisard.scanning.classifier.ScanningWiSARDClassifier", scans=True
+    ),
     "elm": Kind(
         "hwnn.models.elm.estimators.ELMClassifier", "hwnn.models.elm.estimators.ELMRegressor"
     ),
@@ -63,6 +67,13 @@ def configured(model: Any, kind: str, parameters: dict[str, Any], **defaults: An
                 + f"It has {', '.join(known)}."
             )
     return model.set_params(**{k: v for k, v in defaults.items() if k in known} | parameters)
+
+
+def told_shape(model: Any, row_shape: tuple[int, ...] | None) -> Any:
+    """Tell a model that scans what shape its flat rows have, unless its user did."""
+    if row_shape and getattr(model, "signal_shape", ()) is None and model.image_shape is None:
+        model.set_params(**{"signal_shape" if len(row_shape) == 2 else "image_shape": row_shape})
+    return model
 
 
 def stored_kind(estimator: Any) -> str | None:

@@ -39,6 +39,8 @@ RECORDS = {
     "lookup": "hwnn.network.layered.activations.Lookup",
     "taps": "hwnn.network.layered.connections.Taps",
     "ram_network": "hwnn.network.ram.network.RamNetwork",
+    "scan_grid": "hwnn.network.scan.grid.Grid",
+    "scan_network": "hwnn.network.scan.network.ScanNetwork",
     "sparse_tables": "hwnn.network.ram.tables.SparseTables",
 }
 

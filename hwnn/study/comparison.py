@@ -57,7 +57,8 @@ def compare(
     `data` is a file, a folder, (X, y), or a list or dict of those. `models` lists kinds, or maps
     names to kinds or estimators, and `settings` maps "MODEL.NAME" or "NAME" to values. With `out`,
     that folder keeps finished trials and gets the tables and the page. `reading` takes `label`,
-    `ignore`, `keep`, `header` and `decimal`. The rest are the options of `hwnn compare`.
+    `ignore`, `keep`, `header`, `decimal`, `window` and `stride`. The rest are the options of
+    `hwnn compare`.
     """
     check_choice("--protocol", protocol, None, "thesis")
     check_integer("--folds", folds, 2, MAX_TRIALS, None)
@@ -68,9 +69,9 @@ def compare(
         raise InputError(
             "--protocol thesis fixes the task and the splits. Only --folds goes with it."
         )
-    if models is None:
-        models = thesis.MODELS if protocol else all_kinds(regression)
-    specs = model_specs(models, settings, regression, baseline)
+    models = thesis.MODELS if protocol and models is None else models
+    named = all_kinds(regression) if models is None else models
+    specs = model_specs(named, settings, regression, baseline)
     hardware = Hardware(
         None if board is None else load_board(board), interval=interval, scores=scores
     )
@@ -80,9 +81,11 @@ def compare(
     sources = thesis.recognised(sources) if protocol else sources
     if len(sources) * len(specs) * runs * (folds or 1) > MAX_TRIALS:
         raise InputError(f"That is more than {MAX_TRIALS:,} trials. Lower --runs or --folds.")
+    sets = [read(source, reading_options(reading), regression) for source in sources]
+    if models is None:
+        specs = model_specs(all_kinds(regression, sets, settings), settings, regression, baseline)
     plans = []
-    for source in sources:
-        rows = read(source, reading_options(reading), regression)
+    for rows in sets:
         if protocol:
             rows = thesis.prepared(rows)
             drawn = thesis.training_rows(rows)

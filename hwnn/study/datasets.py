@@ -17,6 +17,7 @@ from hwnn.data import Options, read_rows, read_training
 from hwnn.data.overlap import copied_rows
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
+from hwnn.inputs.windows import flattened, same_shape
 
 PROSE = (".md", ".rst", ".names", ".html", ".pdf")  # lies beside data, and is none
 _PART = re.compile(r"(.+)[_-](train|test)", re.IGNORECASE)
@@ -34,6 +35,8 @@ class Dataset:
     files: Mapping[str, str] = field(default_factory=dict)  # each one's SHA-256
     layout: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    row_shape: tuple[int, ...] | None = None  # of a window or an image
+    starts: np.ndarray | None = None  # for windows of a recording, each one's first step
 
     def __len__(self) -> int:
         return len(self.y)
@@ -44,7 +47,9 @@ class Dataset:
     def divided(self, train: np.ndarray, test: np.ndarray) -> "Dataset":
         """These rows alone, with `test` as the given test set."""
         rows = np.concatenate([train, test])
-        return replace(self, X=self.features(rows), y=self.y[rows], training_rows=len(train))
+        starts = None if self.starts is None else self.starts[rows]
+        X, y = self.features(rows), self.y[rows]
+        return replace(self, X=X, y=y, training_rows=len(train), starts=starts)
 
     @cached_property
     def classes(self) -> pd.Index:
@@ -59,7 +64,8 @@ class Dataset:
     def digest(self) -> str:
         """Of all that a trial can see, whichever files it came from."""
         hashed = hashlib.sha256(repr((self.regression, self.training_rows)).encode())
-        for part in (self.X, self.y):
+        shaping = [np.array(part) for part in (self.row_shape, self.starts) if part is not None]
+        for part in (self.X, self.y, *shaping):
             if isinstance(part, np.ndarray) and part.dtype != object:
                 hashed.update(repr((part.dtype.str, part.shape)).encode())
                 hashed.update(np.ascontiguousarray(part).data)
@@ -172,15 +178,27 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
     if test is not None and _is_path(source.train) != _is_path(test):
         raise InputError("Give the data and the test rows both as files, or both as (X, y).")
     if not _is_path(source.train):
-        data = Dataset(source.name, *_arrays(source.train, regression), regression)
-        return data if test is None else _joined(data, *_arrays(test, regression))
+        if options.window is not None:
+            raise InputError("window cuts a recording in a file. Give arrays as their windows.")
+        X, y, shape = _arrays(source.train, regression)
+        data = Dataset(source.name, X, y, regression, row_shape=shape or None)
+        if test is None:
+            return data
+        X, y, test_shape = _arrays(test, regression)
+        if shape and test_shape and not same_shape(shape, test_shape):
+            raise InputError(f"The test rows have the shape {test_shape}, not {shape}.")
+        return _joined(data, X, y)
     table = read_training(source.train, options, regression=regression)
     assert table.y is not None
     data = Dataset(source.name, table.X, table.y, regression, None, {}, table.schema.layout)
-    data = replace(data, notes=table.notes)
+    data = replace(data, notes=table.notes, row_shape=table.row_shape, starts=table.starts)
     if test is not None or table.holds_test_rows:
         unlabelled = replace(options, label=(), ignore=())  # the schema knows where they were
         rows = read_rows(test or source.train, table.schema, unlabelled, labelled=True)
+        if table.starts is not None and table.row_shape:
+            window = table.row_shape[0]
+            own = np.arange(len(rows)) * window if rows.starts is None else rows.starts
+            data = replace(data, starts=np.append(table.starts, table.starts[-1] + window + own))
         data = _joined(replace(data, notes=data.notes + rows.notes), rows.X, np.asarray(rows.y))
     paths = [Path(path) for path in (source.train, test) if path and os.path.isfile(path)]
     return replace(data, files={path.name: _file_hash(path) for path in paths})
@@ -191,22 +209,22 @@ def _file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _arrays(pair: Any, regression: bool) -> tuple[Any, np.ndarray]:
+def _arrays(pair: Any, regression: bool) -> tuple[Any, np.ndarray, tuple[int, ...]]:
     from hwnn.models.labels import as_labels, as_targets, find_classes
 
     if not (isinstance(pair, tuple) and len(pair) == 2):
         raise InputError(f"Data must be a path or a tuple (X, y), not a {type(pair).__name__}.")
-    X, y = pair
+    (X, shape), y = flattened(pair[0]), pair[1]
     columns = Columns.of(X)
     if not isinstance(X, pd.DataFrame):
         X = columns.matrix
         if X is None:
             X = pd.DataFrame(dict(zip(columns.names or range(columns.width), columns.cells)))  # noqa: B905
     if regression:
-        return X, as_targets(y, len(columns))
+        return X, as_targets(y, len(columns)), shape
     labels = as_labels(y, len(columns))
     find_classes(labels)  # refuses what no classifier would take
-    return X, labels
+    return X, labels, shape
 
 
 def _joined(data: Dataset, X: Any, y: np.ndarray) -> Dataset:

@@ -86,15 +86,16 @@ def explore(
     most |= {"max_bram": max_bram, "max_dsp": max_dsp}
     limits = Limits(most, min_accuracy, regression)
     hardware = Hardware(None if board is None else load_board(board), scores=scores)
-    if models is None:
-        models = ["wisard"] if strategy == "thesis" else all_kinds(regression)
-    chosen = model_specs(models, settings, regression)
+    models = ["wisard"] if strategy == "thesis" and models is None else models
+    chosen = model_specs(all_kinds(regression) if models is None else models, settings, regression)
     if any(each.kind == LINEAR for each in chosen):
         raise InputError("linear has no circuit to explore. Leave it out of --models.")
     source, *others = find_sources(data, test)
     if others:
         raise InputError(f"explore takes one data set, not {len(others) + 1}. Name one file.")
     rows = read(source, reading_options(reading), regression)
+    if models is None:
+        chosen = model_specs(all_kinds(regression, [rows], settings), settings, regression)
     searched, tested, split = _divide(rows, test_share, validation_share, int(seed))
     announce(rows, split)
 

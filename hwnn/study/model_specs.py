@@ -1,12 +1,14 @@
 """The models of a study: a name, a kind and settings each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from hwnn.errors import InputError
+from hwnn.inputs.windows import SHAPES
 from hwnn.models import kinds
 from hwnn.models.parameters import check_integer
 from hwnn.study.baseline import LINEAR, Linear
+from hwnn.study.datasets import Dataset
 
 
 class ModelSpec(NamedTuple):
@@ -23,8 +25,17 @@ class ModelSpec(NamedTuple):
         return kinds.configured(model, self.kind, self.settings, random_state=seed)
 
 
-def all_kinds(regression: bool) -> list[str]:
-    return [name for name, kind in kinds.KINDS.items() if kind.regressor or not regression]
+def all_kinds(
+    regression: bool, sets: Iterable[Dataset] = (), settings: Mapping[str, Any] | None = None
+) -> list[str]:
+    """The kinds that suit these data sets. One that scans needs a shape, theirs or a setting's."""
+    told = any(name.endswith(tuple(SHAPES)) for name in settings or ())
+    shaped = told or all(data.row_shape for data in sets)
+    return [
+        name
+        for name, kind in kinds.KINDS.items()
+        if (kind.regressor or not regression) and (shaped or not kind.scans)
+    ]
 
 
 def model_specs(

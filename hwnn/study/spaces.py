@@ -44,6 +44,11 @@ def spaces(most_luts: int, lut_size: int, rows: int) -> dict[str, Space]:
             "lut_budget": Sizes(min(24, most_luts), most_luts),
             "tuple_size": [lut_size],
         },
+        "scanning-wisard": {
+            "lut_budget": Sizes(min(400, most_luts), most_luts),
+            "table_budget": Sizes(1 << 13, 1 << 20),
+            INTERVAL: Sizes(1, 1 << 20),
+        },
         "elm": {**additive, "n_hidden": Sizes(4, 512), "hidden": ["dense", "sparse"]},
         "online-elm": {
             **layered,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hwnn.data.recording import overlapping
 from hwnn.errors import InputError
 from hwnn.study.datasets import Dataset
 
@@ -32,6 +33,8 @@ class Split:
         if not (self.folds or self.training_rows):
             train, test = np.split(np.arange(len(data)), [data.training_rows or 0])
             return train, test
+        if data.starts is not None:
+            return self._stretches(data, data.starts)
         order = np.random.default_rng([self.run, self.seed]).permutation(len(data))
         labels = data.labels[order] if self.stratified else np.zeros(len(data), int)
         # scikit-learn's stratified splitters refuse a class with fewer rows than parts.
@@ -44,9 +47,25 @@ class Split:
             tested = np.argsort(np.argsort(depth, kind="stable")) >= (self.training_rows or 0)
         return order[~tested], order[tested]
 
+    def _stretches(self, data: Dataset, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Test on one stretch of each class's time, and train on no window that touches it."""
+        random, depth = np.random.default_rng([self.run, self.seed]), np.zeros(len(data))
+        for label in np.unique(data.labels):
+            rows = np.flatnonzero(data.labels == label)
+            in_time = np.roll(rows[starts[rows].argsort()], random.integers(len(rows)))
+            depth[in_time] = np.arange(len(rows)) / len(rows)
+        if self.folds:
+            tested = (depth * self.folds + 1e-9).astype(int) == self.fold
+        else:
+            tested = np.argsort(np.argsort(depth, kind="stable")) >= (self.training_rows or 0)
+        assert data.row_shape
+        touched = overlapping(starts, starts[tested], data.row_shape[0])
+        return np.flatnonzero(~touched), np.flatnonzero(tested)
+
     def describe(self, data: Dataset) -> str:
         train, test = map(len, self.rows(data))
         manner = "stratified" if self.stratified and not data.regression else "random"
+        manner = manner if data.starts is None else "stretch-wise"
         if self.folds:
             return f"{self.folds} {manner} folds of {len(data):,} rows"
         source = f"a {manner} hold-out" if self.training_rows else "the given split"

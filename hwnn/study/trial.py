@@ -24,7 +24,7 @@ import hwnn
 from hwnn.compiler.options import Options
 from hwnn.compiler.pictures import mental_pictures
 from hwnn.errors import CheckFailed, HwnnError
-from hwnn.models.kinds import to_stored
+from hwnn.models.kinds import to_stored, told_shape
 from hwnn.store import envelope
 from hwnn.study.costs import circuit
 from hwnn.study.datasets import Dataset
@@ -137,7 +137,7 @@ def _measure(data: Dataset, trial: Trial) -> Record:
     X_train, y_train, X_test = data.features(train), data.y[train], data.features(test)
 
     def fit_and_predict() -> tuple[Any, np.ndarray, Record]:
-        model = trial.spec.estimator(data.regression, trial.seed)
+        model = told_shape(trial.spec.estimator(data.regression, trial.seed), data.row_shape)
         start = time.thread_time()
         model.fit(X_train, y_train)
         fitted = time.thread_time()

@@ -1,0 +1,1 @@
+"""The scanning WiSARD, for signals and images."""

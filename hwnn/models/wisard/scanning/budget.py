@@ -1,0 +1,104 @@
+"""How large a scanning network may be, for its circuit to keep within a user's limits."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hwnn.arithmetic import ceil_div
+from hwnn.errors import InputError
+from hwnn.network.scan.grid import Grid
+from hwnn.network.scan.network import MAX_ENTRY_BITS
+
+BLOCK_BITS = 18 << 10  # of the smallest block RAM
+BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4))  # (words, bits)
+TABLE_BITS = 100 * BLOCK_BITS  # all of an Arty A7-35T's
+USUAL_LUTS = 800
+USUAL_RAMS = 6  # with no budget given, LUTs are spent on at least this many
+SHARED_BY = 3.5  # address bits for each comparator, where tests are shared
+CONTROL_LUTS, FOLDED_LUTS = 110, 220
+
+
+class Trained(NamedTuple):
+    """A trainer's result: a `ScanNetwork`'s fields, but for a real-valued and signed bias."""
+
+    grid: Grid
+    tests: np.ndarray
+    entries: np.ndarray
+    entry_bits: int
+    bias: np.ndarray
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The limits, and the price of a network by formula, which errs on the high side.
+
+    With a cycle for each test at each step, one comparator and one memory serve all RAMs. With
+    fewer, each RAM has its own adders and block RAMs, and the RAMs share comparators.
+    """
+
+    luts: int | None
+    table_bits: int
+    step_cycles: int
+    classes: int
+    code_bits: int
+
+    def _folds(self, rams: int, bits: int) -> bool:
+        return rams * bits <= self.step_cycles
+
+    def tests_for(self, ram: int, rams: int, bits: int) -> int:
+        """How many different tests there may be, once this RAM of `rams` is added."""
+        if self._folds(rams, bits):
+            return rams * bits
+        most = max(bits, int(rams * bits / SHARED_BY))
+        return min(most, bits + (most - bits) * 3 * (ram + 1) // (2 * rams))
+
+    def price(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> int:
+        """The LUTs of the whole core without scores."""
+        score_bits = (rams * grid.steps << entry_bits).bit_length()
+        common = CONTROL_LUTS + self.classes * score_bits * 4 // 3
+        if self._folds(rams, bits):
+            return common + FOLDED_LUTS + grid.channels * self.code_bits
+        tests = self.tests_for(rams, rams, bits)
+        lines = 2 * grid.channels * ceil_div(grid.width, 32) if grid.is_image else tests
+        delays = rams * bits * (ceil_div(grid.width, 32) if grid.is_image else 1)
+        adders = self.classes * (rams - 1) * (entry_bits + 0.8)
+        return int(common + lines * self.code_bits + tests * (self.code_bits + 2) + delays + adders)
+
+    def _holds_tables(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> bool:
+        words, width = grid.regions << bits, self.classes * entry_bits
+        copies = rams
+        if self._folds(rams, bits):
+            words, copies = words * rams, 1
+        blocks = min(ceil_div(words, deep) * ceil_div(width, wide) for deep, wide in BLOCK_SHAPES)
+        most = max(self.table_bits, TABLE_BITS) // BLOCK_BITS - 8 * self._folds(rams, bits)
+        return copies * words * width <= self.table_bits and copies * blocks <= most
+
+    def holds(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> bool:
+        least = self.price(grid, USUAL_RAMS, bits, entry_bits)
+        cheap = self.price(grid, rams, bits, entry_bits) <= (self.luts or max(USUAL_LUTS, least))
+        return cheap and self._holds_tables(grid, rams, bits, entry_bits)
+
+    def rams_held(self, grid: Grid, bits: int, entry_bits: int, most: int) -> int:
+        """The most RAMs, up to `most`, that keep within the limits; perhaps none."""
+        counts = range(most, 0, -1)
+        return next((rams for rams in counts if self.holds(grid, rams, bits, entry_bits)), 0)
+
+    def most_rams(self, grid: Grid, bits: int, entry_bits: int, most: int) -> int:
+        if rams := self.rams_held(grid, bits, entry_bits, most):
+            return rams
+        if not self._holds_tables(grid, 1, bits, entry_bits):
+            needed = (grid.regions << bits) * self.classes * entry_bits
+            raise InputError(
+                f"table_budget={self.table_bits} is too small: one RAM for {self.classes:,} "
+                f"classes takes {needed:,} bits."
+            )
+        raise InputError(
+            f"lut_budget={self.luts} is too small: one RAM for {self.classes:,} classes takes "
+            f"{self.price(grid, 1, bits, entry_bits):,} LUTs."
+        )
+
+    def widest_entries(self, grid: Grid, rams: int, bits: int, least: int) -> int:
+        wider = range(least + 1, MAX_ENTRY_BITS + 1)
+        return least + bisect_right(wider, False, key=lambda w: not self.holds(grid, rams, bits, w))

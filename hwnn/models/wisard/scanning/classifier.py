@@ -1,0 +1,201 @@
+"""The scanning WiSARD classifier."""
+
+from dataclasses import replace
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.inputs.columns import Columns
+from hwnn.inputs.ranges import extent
+from hwnn.inputs.sensor_words import WordType
+from hwnn.inputs.windows import channel_names, checked_shape, flattened
+from hwnn.kernels.chunks import sample_rows
+from hwnn.models.base import NetworkClassifier
+from hwnn.models.labels import label_texts
+from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.progress import progress_bar
+from hwnn.models.wisard.scanning.budget import TABLE_BITS, Budget
+from hwnn.network.scan.network import MAX_ENTRY_BITS, ScanNetwork
+
+SIGNAL_STEP_CYCLES = 1000
+MAX_STEPS = 1 << 16
+MAX_LUTS, MAX_TABLE_BITS, MAX_STEP_CYCLES, MAX_EPOCHS = 1 << 20, 1 << 28, 1 << 40, 1000
+
+
+class ScanningWiSARDClassifier(NetworkClassifier):
+    """A WiSARD whose RAMs slide over a signal or an image, a step or a pixel at a time.
+
+    X is [rows, steps, channels] for signals and [rows, height, width, channels] for images. Flat
+    rows are one channel's steps, unless `signal_shape` or `image_shape` says otherwise.
+
+    Parameters
+    ----------
+    lut_budget : int or None, default=None
+        The most LUTs that the whole core may take when built without scores, at `step_cycles`.
+        None is 800, or as many as six RAMs need if that is more.
+    table_budget : int, default=1843200
+        The most bits in all tables. The default is the block RAM of an Arty A7-35T.
+    step_cycles : int or "auto", default="auto"
+        The clock cycles that the core will have for each step or pixel. "auto" is 1,000 for a
+        signal and 1 for an image.
+    signal_shape : (steps, channels) or None, default=None
+        Says that each flat row is a window of a signal, step after step.
+    image_shape : (height, width), (height, width, channels) or None, default=None
+        Says that each row is an image.
+    entry_bits : int or "auto", default="auto"
+        Width of a class's weight in a table entry, 1 to 8.
+    epochs : int or "auto", default="auto"
+        For images, the passes over the training rows. "auto" is 30, or more for a small set.
+    augment : bool, default=True
+        For images, trains on slightly moved copies, and on mirrored ones where a mirror keeps
+        the classes.
+    input_bits : int or "auto", default="auto"
+        Width of each channel's code, 1 to 16. "auto" keeps whole numbers exact, and gives other
+        readings 8 bits or more.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
+    feature_ranges : (low, high), list of pairs, dict by channel or None, default=None
+        Fixes channels' ranges instead of taking them from the training rows.
+    random_state : int, RandomState or None, default=None
+        The same seed gives the same model, on any number of threads.
+    verbose : bool, default=False
+        Shows a progress bar, if stderr is a terminal.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of the scores.
+    network_ : ScanNetwork
+        The trained model; `network_.describe()` gives its shape.
+    """
+
+    network_: ScanNetwork
+    categorical_features = None
+
+    def __init__(
+        self,
+        lut_budget: int | None = None,
+        *,
+        table_budget: int = TABLE_BITS,
+        step_cycles: int | str = AUTO,
+        signal_shape: Any = None,
+        image_shape: Any = None,
+        entry_bits: int | str = AUTO,
+        epochs: int | str = AUTO,
+        augment: bool = True,
+        input_bits: int | str = AUTO,
+        input_type: str | None = None,
+        feature_ranges: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.lut_budget = lut_budget
+        self.table_budget = table_budget
+        self.step_cycles = step_cycles
+        self.signal_shape = signal_shape
+        self.image_shape = image_shape
+        self.entry_bits = entry_bits
+        self.epochs = epochs
+        self.augment = augment
+        self.input_bits = input_bits
+        self.input_type = input_type
+        self.feature_ranges = feature_ranges
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train from nothing."""
+        from hwnn.models.wisard.scanning.images import ImageTrainer
+        from hwnn.models.wisard.scanning.signals import SignalTrainer
+
+        self._check_parameters()
+        flat, row_shape = flattened(X)
+        table = Columns.of(flat)
+        classes, labels = self._label_rows(table, y)
+        shape = self._shape(row_shape, table.width)
+        coder = self._window_coder(table, shape)
+        usual_cycles = 1 if len(shape) == 3 else SIGNAL_STEP_CYCLES
+        budget = Budget(
+            self.lut_budget and int(self.lut_budget),
+            int(self.table_budget),
+            usual_cycles if is_auto(self.step_cycles) else int(self.step_cycles),
+            len(classes),
+            int(coder.widths.max()),
+        )
+        random = np.random.default_rng(draw_seed(self.random_state))
+        problem = shape, coder.encode(table), labels, budget, random
+        trainer: ImageTrainer | SignalTrainer
+        if len(shape) == 3:
+            trainer = ImageTrainer(*problem, _number(self.epochs), bool(self.augment))
+        else:
+            trainer = SignalTrainer(*problem)
+        with progress_bar(self.verbose) as progress:
+            grid, tests, entries, bits, bias = trainer.train(_number(self.entry_bits), progress)
+        # What all classes have in common changes no answer, and would only widen the scores.
+        entries = (entries - entries.min(axis=-1, keepdims=True)).astype(np.uint8)
+        entries = entries.reshape(len(tests), grid.regions, -1, len(classes))
+        hopeless = bias.max() - (len(tests) * grid.steps << bits)  # no entries make up for less
+        bias = np.maximum(bias, hopeless)
+        bias = np.rint(bias - bias.min()).astype(np.int64)
+        network = ScanNetwork(coder, label_texts(classes), grid, tests, entries, bits, bias)
+        self.classes_, self.network_ = classes, network
+        return self
+
+    def _check_parameters(self) -> None:
+        self._check_one_width()
+        check_integer("lut_budget", self.lut_budget, 1, MAX_LUTS, None)
+        check_integer("table_budget", self.table_budget, 1, MAX_TABLE_BITS)
+        check_integer("step_cycles", self.step_cycles, 1, MAX_STEP_CYCLES, AUTO)
+        check_integer("entry_bits", self.entry_bits, 1, MAX_ENTRY_BITS, AUTO)
+        check_integer("epochs", self.epochs, 1, MAX_EPOCHS, AUTO)
+        check_choice("augment", self.augment, True, False)
+        if self.signal_shape is not None and self.image_shape is not None:
+            raise InputError("signal_shape and image_shape each say what a row is. Give only one.")
+
+    def _shape(self, row_shape: tuple[int, ...], features: int) -> tuple[int, ...]:
+        """(steps, channels) or (height, width, channels)."""
+        if self.image_shape is not None:
+            shape = (*checked_shape("image_shape", self.image_shape, features, row_shape), 1)[:3]
+        elif self.signal_shape is not None:
+            shape = checked_shape("signal_shape", self.signal_shape, features, row_shape)
+        else:
+            shape = row_shape or (features, 1)
+        steps = prod(shape[:-1])
+        if len(shape) > 3 or not 2 <= steps <= MAX_STEPS:
+            raise InputError(
+                f"Each row of X has the shape {shape}, with {features:,} feature(s). A window "
+                f"needs 2 to {MAX_STEPS:,} steps: give [rows, steps, channels], with the channels "
+                "last, or [rows, height, width, channels]."
+            )
+        return shape
+
+    def _window_coder(self, table: Columns, shape: tuple[int, ...]) -> Coder:
+        """One code for each channel, the same at every step."""
+        channels = shape[-1]
+        if self.input_type is not None:
+            WordType.parse(self.input_type).check(table, ())
+        low, high, _ = extent(table, ())
+        some = table.rows(sample_rows(len(table), table.width, 1 << 18)).number_matrix(())
+        readings = np.vstack([some, low, high]).reshape(-1, channels)
+        coder = self._fit_coder(Columns(readings.T, channel_names(table.names, channels)), None)
+        parts = "widths", "offset", "scale", "fill"
+        count = table.width // channels
+        return replace(
+            coder,
+            names=table.names,
+            row_shape=shape,
+            signed_features=tuple(np.flatnonzero(np.tile(coder.signed, count)).tolist()),
+            **{name: np.tile(getattr(coder, name), count) for name in parts},
+        )
+
+
+def _number(setting: Any) -> int | None:
+    return None if is_auto(setting) else int(setting)

@@ -1,0 +1,142 @@
+"""Train on images: descend on the entries, replace the tests that matter least, then round."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from hwnn.arithmetic import ceil_div
+from hwnn.kernels.chunks import row_chunks
+from hwnn.models.wisard.scanning.budget import Budget, Trained
+from hwnn.models.wisard.scanning.descent import Descent
+from hwnn.models.wisard.scanning.kernels import moved_streams
+from hwnn.models.wisard.scanning.wiring import Mix, Wiring
+from hwnn.network.scan.grid import Grid
+from hwnn.network.scan.kernels import as_streams
+
+MIX = Mix(paired=0.95, across=0.3)
+MOST_RAMS = 256
+BANDS = 4  # of regions, down and across
+ADDRESS_BITS = range(5, 9)
+ENTRY_BITS = (2, 3)
+SPAN_SHARE = 0.2  # of an image's side, that a RAM covers
+BATCH, EPOCHS = 256, 30
+LEAST_STEPS, MOST_EPOCHS = 600, 100  # a small set gets more epochs, within these
+PACE = 0.35
+REWIRING, GENERATIONS = 0.5, 24  # tests change in this first share of the steps, so many times
+WEAK = 0.6  # of its RAM's median worth: an address bit below this is replaced
+TURNOVER = 0.03  # the share of tests that each generation replaces wherever they are used
+ROUNDING = 0.6  # entries are rounded from this share of the steps on
+SHIFT, WARP = 0.4, 0.06  # the most that a copy is moved, in pixels, and sheared or scaled
+MIRROR_ROWS, MIRROR_STEPS = 2000, 100
+
+
+class ImageTrainer:
+    """The steps of one fit."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        codes: np.ndarray,
+        labels: np.ndarray,
+        budget: Budget,
+        random: np.random.Generator,
+        epochs: int | None,
+        augment: bool,
+    ) -> None:
+        self.shape, self.codes, self.labels = shape, codes, labels
+        self.budget, self.random, self.augment = budget, random, augment
+        batches = ceil_div(len(codes), BATCH)
+        usual = max(EPOCHS, min(MOST_EPOCHS, LEAST_STEPS // batches))
+        self.steps = batches * (epochs or usual)
+        self.span = max(3, round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])))
+        first = min(self.span, shape[0]) - 1, min(self.span, shape[1]) - 1
+        self.grid = Grid.even(shape, (BANDS, BANDS), first)
+
+    def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
+        rams, bits, entry_bits = self._size(entry_bits)
+        wiring = Wiring(self.grid, self.codes, (self.span,) * 2, bits, MIX, self.random)
+        for ram in range(rams):
+            wiring.add(lambda _: 0, 1, self.budget.tests_for(ram, rams, bits))
+        mirror = self.augment and self._mirror_keeps_classes(wiring)
+        descent = Descent(self.grid, np.array(wiring.rams), self.budget.classes, self.random)
+        generation = max(10, int(REWIRING * self.steps / GENERATIONS))
+        rounding, young = int(ROUNDING * self.steps), np.zeros((rams, bits), bool)
+        batches = self._batches(np.arange(len(self.codes)), mirror)
+        for step, batch in enumerate(islice(batches, self.steps), 1):
+            left = 1 - (step - 1) / self.steps
+            descent.learn(*batch, PACE * min(1, step / 20, 1.3 * left))
+            if step % generation == 0 and step < REWIRING * self.steps:
+                young = self._rewire(wiring, descent, young)
+            if step == rounding + 1:
+                descent.choose_levels(entry_bits)
+            if step > rounding:
+                descent.round(0.9 * ((step - rounding) / (self.steps - rounding)) ** 2)
+            progress(1 - left)
+        entries, bias = descent.integers()
+        return Trained(self.grid, descent.tests, entries, entry_bits, bias)
+
+    def _size(self, entry_bits: int | None) -> tuple[int, int, int]:
+        """The RAMs, their address bits and their entries' bits. More RAMs are worth the most."""
+        budget, grid, fewest = self.budget, self.grid, ADDRESS_BITS[0]
+        narrowest = entry_bits or ENTRY_BITS[0]
+        most = budget.most_rams(grid, fewest, narrowest, MOST_RAMS)
+        sizes = [
+            (budget.rams_held(grid, bits, width, most), bits, width)
+            for bits in ADDRESS_BITS
+            for width in ([entry_bits] if entry_bits else ENTRY_BITS)
+        ]
+        return max(sizes, key=lambda size: size[0] * 1.25 ** size[1] * size[2] ** 0.5)
+
+    def _batches(self, rows: np.ndarray, mirror: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Streams and their labels, without end."""
+        images = self.codes.reshape(len(self.codes), *self.shape)
+        while True:
+            for some in np.array_split(self.random.permutation(rows), ceil_div(len(rows), BATCH)):
+                yield moved_streams(images, some, self._moves(len(some), mirror)), self.labels[some]
+
+    def _moves(self, count: int, mirror: bool) -> np.ndarray:
+        """Random affine maps [count, 2, 3], about the image's centre."""
+        size = self.augment * min(1, min(self.shape[:2]) / 24)
+        turns = np.eye(2) + self.random.uniform(-WARP, WARP, (count, 2, 2)) * size
+        if mirror:
+            turns[:, :, 1] *= self.random.choice([-1, 1], (count, 1))
+        centre = (np.array(self.shape[:2]) - 1) / 2
+        shifts = self.random.uniform(-SHIFT, SHIFT, (count, 2)) * size
+        return np.dstack([turns, centre + 0.5 - turns @ centre + shifts]).astype(np.float32)
+
+    def _mirror_keeps_classes(self, wiring: Wiring) -> bool:
+        """Whether a quick model knows unseen images as well in a mirror, in every class."""
+        rows = self.random.permutation(len(self.codes))
+        held, rest = np.split(rows, [min(MIRROR_ROWS, len(rows) // 4)])
+        if len(held) < 50 * self.budget.classes:
+            return False  # too few to tell
+        quick = Descent(self.grid, np.array(wiring.rams[:16]), self.budget.classes, self.random)
+        for step, batch in enumerate(islice(self._batches(rest, False), MIRROR_STEPS)):
+            quick.learn(*batch, PACE * (1 - step / MIRROR_STEPS))
+        lost = np.zeros(len(held))
+        for part in row_chunks(len(held), self.codes.shape[1]):
+            images = self.codes[held[part]].reshape(-1, *self.shape)
+            for sign, seen in (1, images), (-1, images[:, :, ::-1]):
+                logits = quick.logits(as_streams(seen.reshape(len(seen), -1), self.shape[2]))
+                lost[part] += sign * (logits.argmax(axis=1) == self.labels[held[part]])
+        by_class = np.bincount(self.labels[held], lost), np.bincount(self.labels[held])
+        return bool(lost.mean() < 0.04 and (by_class[0] <= 0.2 * by_class[1]).all())
+
+    def _rewire(self, wiring: Wiring, descent: Descent, young: np.ndarray) -> np.ndarray:
+        """Replace weak address bits, and the weakest test wherever it is. Returns where."""
+        rams, bits = young.shape
+        worth = np.array([descent.worth(ram) for ram in range(rams)]) * np.where(young, 2, 1)
+        weak = (worth == worth.min(axis=1, keepdims=True)) & (
+            worth < WEAK * np.median(worth, axis=1, keepdims=True)
+        )
+        _, tests = np.unique(wiring.test_fields().reshape(-1, 5), axis=0, return_inverse=True)
+        mean_worth = np.bincount(tests, worth.ravel()) / np.bincount(tests)
+        weakest = np.argsort(mean_worth, kind="stable")[: int(TURNOVER * len(mean_worth) + 0.7)]
+        weak |= np.isin(tests, weakest).reshape(rams, bits)
+        places = np.argwhere(weak).tolist()
+        for ram, bit in places:
+            descent.forget(ram, bit)
+        wiring.replace(places, self.budget.tests_for(rams, rams, bits))
+        descent.tests = np.array(wiring.rams)
+        return weak

@@ -1,0 +1,183 @@
+"""Train on signals: pick RAMs for what is still unexplained, and solve the entries by ridge."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from hwnn.arithmetic import ceil_div
+from hwnn.models.elm.quantiser import narrowest, round_with_feedback
+from hwnn.models.elm.ridge import Index, Problem, Solution, solve
+from hwnn.models.folds import stratified_folds
+from hwnn.models.parameters import AUTO
+from hwnn.models.wisard.scanning.budget import Budget, Trained
+from hwnn.models.wisard.scanning.kernels import count_visits
+from hwnn.models.wisard.scanning.wiring import Mix, Wiring
+from hwnn.network.scan.grid import Grid
+from hwnn.network.scan.kernels import addresses, as_streams
+from hwnn.network.scan.network import reach
+
+ADDRESS_BITS = 6
+MOST_TABLES = 96  # RAMs × regions
+TRIAL_TABLES, TRIAL_TRIES = 48, 8
+REGIONS = (1, 2, 4)
+CLEAR_GAIN = 0.85  # more regions must bring the error down to this share
+LONGEST_SPAN = 64  # in a long window, also an eighth of it
+MIX = Mix(paired=0.85, across=0.1, wide=0.15)
+ROUNDS = 4
+TRIES = 36
+SAMPLE_ROWS, SAMPLE_STEPS = 1024, 1 << 20  # the most that one round looks at
+SHRINK = 3  # of a candidate's own fit, which few rows would otherwise flatter
+LEAST_ENTRY_BITS = 3  # what the table budget must leave room for
+ROUNDING_LOSS = 0.03  # the share by which narrow entries may raise the held-out squared error
+
+
+class Histograms:
+    """How often some rows read each entry of a RAM. The scores are linear in these counts."""
+
+    def __init__(self, grid: Grid, codes: np.ndarray) -> None:
+        self.grid, self.streams = grid, as_streams(codes, grid.channels)
+
+    def of(self, tests: np.ndarray) -> np.ndarray:
+        visits = self.grid.visits(reach(tests))
+        return count_visits(addresses(self.streams, tests), visits, len(tests), self.grid.regions)
+
+    def of_all(self, rams: list[np.ndarray]) -> np.ndarray:
+        return np.hstack([self.of(tests) for tests in rams])
+
+
+class SignalTrainer:
+    """The steps of one fit."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        codes: np.ndarray,
+        labels: np.ndarray,
+        budget: Budget,
+        random: np.random.Generator,
+    ) -> None:
+        self.shape, self.codes, self.labels = shape, codes, labels
+        self.budget, self.random = budget, random
+        self.targets = np.eye(budget.classes, dtype=np.float32)
+        steps = shape[0]
+        self.spans = 2, max(2, min(steps // 2, max(LONGEST_SPAN, steps // 8)))
+
+    def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
+        least = entry_bits or LEAST_ENTRY_BITS
+        grid = self._choose_regions(least)
+        rams = self._most_rams(grid, least)
+        wiring = self._wiring(grid)
+        rows = self._sample()
+        for first in range(0, rams, ceil_div(rams, ROUNDS)):
+            misses = self._misses(grid, wiring.rams, rows)
+            seen = Histograms(grid, self.codes[rows])
+            for ram in range(first, min(rams, first + ceil_div(rams, ROUNDS))):
+                tests = self.budget.tests_for(ram, rams, ADDRESS_BITS)
+                self._add_ram(wiring, seen, misses, TRIES, tests)
+                progress(0.6 * (ram + 1) / rams)
+            rows = self._sample()
+        solution, scales = self._solve(grid, wiring.rams, rows, AUTO)
+        if len(rows) < len(self.codes):
+            everything = np.arange(len(self.codes))
+            solution, scales = self._solve(grid, wiring.rams, everything, solution.C, scales)
+        progress(0.85)
+        widest = entry_bits or self.budget.widest_entries(grid, rams, ADDRESS_BITS, least)
+        entries, bias, bits = _rounded(solution, scales, range(least, widest + 1))
+        return Trained(grid, np.array(wiring.rams), entries, bits, bias)
+
+    def _wiring(self, grid: Grid) -> Wiring:
+        return Wiring(grid, self.codes, self.spans, ADDRESS_BITS, MIX, self.random)
+
+    def _most_rams(self, grid: Grid, entry_bits: int) -> int:
+        return self.budget.most_rams(grid, ADDRESS_BITS, entry_bits, MOST_TABLES // grid.regions)
+
+    def _sample(self) -> np.ndarray:
+        most = max(64, min(SAMPLE_ROWS, SAMPLE_STEPS // self.shape[0]), 8 * self.budget.classes)
+        return stratified_folds(self.labels, ceil_div(len(self.labels), most), self.random)[0]
+
+    def _choose_regions(self, entry_bits: int) -> Grid:
+        """Try each number of regions with as many tables, of RAMs that were chosen in haste."""
+        grids = [Grid.even(self.shape, (1, count)) for count in REGIONS if count <= self.shape[0]]
+        wiring, rows = self._wiring(grids[0]), self._sample()
+        seen, misses = Histograms(grids[-1], self.codes[rows]), self._misses(grids[-1], [], rows)
+        for ram in range(min(TRIAL_TABLES, self._most_rams(grids[0], entry_bits))):
+            tries = TRIAL_TRIES if ram < TRIAL_TABLES // grids[-1].regions else 1
+            self._add_ram(wiring, seen, misses, tries, ADDRESS_BITS * TRIAL_TABLES)
+        best, lowest = grids[0], np.inf
+        for grid in grids:
+            rams = wiring.rams[: len(wiring.rams) // grid.regions]
+            if rams and self.budget.holds(grid, len(rams), ADDRESS_BITS, entry_bits):
+                error = float(np.square(self._misses(grid, rams, rows)).sum())
+                if error < CLEAR_GAIN * lowest:
+                    best, lowest = grid, error
+        return best
+
+    def _misses(self, grid: Grid, rams: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """What a model trained without each row would leave unexplained of it."""
+        targets = self.targets[self.labels[rows]]
+        if not rams:
+            return targets - targets.mean(axis=0)
+        return (targets - self._solve(grid, rams, rows, AUTO)[0].held_out).astype(np.float32)
+
+    def _add_ram(
+        self, wiring: Wiring, seen: Histograms, misses: np.ndarray, tries: int, tests: int
+    ) -> None:
+        """Add the best candidate, and take from `misses` some of what it explains."""
+
+        def fit(candidate: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            counts = seen.of(candidate)
+            counts -= counts.mean(axis=0)
+            square, cross = counts.T @ counts, counts.T @ misses
+            power = square.diagonal()
+            square.flat[:: len(square) + 1] += SHRINK * (power + 0.3 * power.mean()) + 1e-3
+            weights = linalg.lapack.sposv(square, cross)[1]
+            return float((weights * cross).sum()), counts, weights
+
+        _, counts, weights = fit(wiring.add(lambda candidate: fit(candidate)[0], tries, tests))
+        misses -= 0.5 * counts @ weights
+
+    def _solve(
+        self,
+        grid: Grid,
+        rams: list[np.ndarray],
+        rows: np.ndarray,
+        C: float | str | None,
+        scales: np.ndarray | None = None,
+    ) -> tuple[Solution, np.ndarray]:
+        """The ridge solution, and the `scales` by which it takes each count."""
+        if scales is None:
+            # Rare addresses may weigh more than common ones, but not without bound.
+            spread = Histograms(grid, self.codes[rows]).of_all(rams).std(axis=0, dtype=np.float64)
+            scales = (spread + (spread.mean() or 1)) ** -2.0
+            scales /= np.linalg.norm(scales * spread) or 1
+
+        def hidden(some: Index) -> np.ndarray:
+            return Histograms(grid, self.codes[rows[some]]).of_all(rams) * scales
+
+        def targets(some: Index) -> np.ndarray:
+            return self.targets[self.labels[rows[some]]].astype(np.float64)
+
+        return solve(Problem(len(rows), len(scales), hidden, targets), C, judged=True), scales
+
+
+def _rounded(
+    solution: Solution, scales: np.ndarray, widths: range
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The narrowest unsigned entries that hold up on rows left out, their bias, and their width."""
+    assert solution.sample is not None
+    weights, factor = solution.beta * scales[:, None], solution.factor
+    factor /= scales
+    centred = (solution.sample.hidden - solution.hidden_mean) / scales
+    misses = solution.sample.targets - solution.held_out
+
+    def passes(bits: int) -> bool:
+        integers, steps = round_with_feedback(weights, factor, bits, shared=True)
+        # Feedback hides errors from the training rows; new rows see them by 1 / slack.
+        moved = centred @ (integers * steps - weights) / solution.slack
+        return bool(np.square(moved).sum() <= ROUNDING_LOSS * np.square(misses).sum())
+
+    bits = narrowest(widths, passes)
+    integers, steps = round_with_feedback(weights, factor, bits, shared=True)
+    bias = solution.target_mean / steps - solution.hidden_mean / scales @ integers
+    return integers + (1 << bits - 1), bias, bits

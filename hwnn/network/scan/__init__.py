@@ -1,0 +1,1 @@
+"""The scanning network: RAMs that slide over a signal or an image."""

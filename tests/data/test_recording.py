@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+import hwnn
+from hwnn.cli import main
+from hwnn.data import Options, read_rows, read_training
+from hwnn.errors import InputError
+from hwnn.study.datasets import Dataset, Source, read
+from hwnn.study.splits import Split
+from tests.scan_networks import tones
+
+
+def recording(stretches=6, steps=100, seed=0):
+    X, y = tones(stretches, steps, channels=2, seed=seed)
+    frame = pd.DataFrame(X.reshape(-1, 2).round(3), columns=["hum", "shake"])
+    frame.insert(0, "time", np.arange(len(frame)) / 100)
+    return frame.assign(state=np.array(["calm", "worn", "loose"])[y].repeat(steps))
+
+
+def test_windows_keep_within_a_label_and_leave_out_the_clock(write):
+    frame = recording()
+    frame.loc[150, "state"] = ""
+    frame.loc[230:, "time"] += 60
+    table = read_training(write(frame.to_csv(index=False)), Options(window=40, stride=30))
+    assert table.starts[:7].tolist() == [0, 30, 60, 100, 150, 229, 259]  # of the labelled rows
+    assert table.y[:7].tolist() == ["calm"] * 3 + ["worn"] * 2 + ["loose"] * 2
+    assert table.row_shape == (40, 2) and table.schema.names[1:3] == ("shake[0]", "hum[1]")
+    assert np.array_equal(table.X.iloc[4], frame.iloc[151:191, 1:3].to_numpy().ravel())
+    assert "'time': it only rises" in table.summary()
+
+
+def test_another_recording_is_cut_as_trained_with_its_columns_in_any_order(write):
+    frame = recording()
+    schema = read_training(write(frame.to_csv(index=False)), Options(window=40)).schema
+    other = write(frame[["shake", "hum"]].to_csv(index=False), "other.csv")
+    windows = frame[["hum", "shake"]].to_numpy().reshape(15, 80)
+    assert np.array_equal(read_rows(other, schema).X, windows)
+    assert len(read_rows(other, schema, Options(stride=7))) == 81
+    assert len(read_rows(write(frame.to_csv(index=False)), schema, labelled=True)) == 12
+    with pytest.raises(InputError, match="It has 30 steps, fewer than a window of 40"):
+        read_rows(write(frame[:30].to_csv(index=False)), schema)
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "words"),
+    [
+        (recording(), Options(window=101), "longest stretch with one label has 100 steps"),
+        (recording(3)[:230], Options(window=40), "No stretch with the label 'loose'"),
+        (recording().assign(hum=["a", "b"] * 300), Options(window=9), "column 1 holds text"),
+        (recording(), Options(stride=5), "Give --window too"),
+        (recording(), Options(window=1), "--window must be 2 to"),
+    ],
+)
+def test_refusals(write, frame, options, words):
+    with pytest.raises(InputError, match=words):
+        read_training(write(frame.to_csv(index=False)), options)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(st.integers(1, 12), st.integers(0, 99), st.sampled_from([None, 2, 5]))
+def test_no_training_window_shares_a_step_with_a_held_out_one(stride, run, folds):
+    starts = np.arange(300) * stride
+    data = Dataset("d", starts[:, None], starts // 100 % 3, row_shape=(10, 1), starts=starts)
+    splits = [Split(0, run, None if folds else 200, folds, fold) for fold in range(folds or 1)]
+    for train, test in (split.rows(data) for split in splits):
+        assert np.abs(starts[train, None] - starts[test]).min() >= 10
+        assert len(train) >= 60 and set(data.y[test]) == set(data.y)
+    assert sum(len(split.rows(data)[1]) for split in splits) == (300 if folds else 100)
+
+
+def test_a_recording_goes_through_train_predict_and_a_study(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    recording(9, 200).to_csv("a.csv", index=False)
+    recording(seed=1).to_csv("b.csv", index=False)
+    train = "train scanning-wisard --data a.csv --test b.csv --window 40 --stride 20 -o m.pkl"
+    assert main([*train.split(), "--set", "table_budget=8000", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["rows"], result["test_rows"]) == (81, 24) and result["test_accuracy"] > 0.9
+    assert hwnn.load("m.pkl").network_.step_coder.names == ("hum", "shake")
+    assert main(["predict", "--model", "m.pkl", "--data", "b.csv", "--stride", "100"]) == 0
+    assert capsys.readouterr().out.split() == ["calm", "worn", "loose"] * 2
+    joined = read(Source("a", "a.csv", "b.csv"), Options(window=40, stride=20))
+    assert np.diff(joined.starts)[80] >= 40
+
+
+def test_a_study_takes_windows_as_they_are():
+    settings = {"table_budget": 8000}
+    results = hwnn.compare(tones(90), ["scanning-wisard"], settings=settings, runs=1, workers=1)
+    scores = dict(zip(results["model"], results["accuracy"], strict=True))
+    assert scores["scanning-wisard"] > 0.95 > scores["linear"]
