@@ -94,6 +94,17 @@ class Coder:
         zeros = np.zeros(count, np.int64)
         return cls(None, np.asarray(widths, np.int64), np.zeros(count), np.ones(count), zeros, {})
 
+    def of_features(
+        self, features: np.ndarray, names: tuple[str, ...] | None, row_shape: tuple[int, ...] = ()
+    ) -> "Coder":
+        """A coder of some of these scaled features, in any order and any number of times."""
+        assert not self.categories and not self.edges
+        widths, offset, scale, fill = (
+            part[features] for part in (self.widths, self.offset, self.scale, self.fill)
+        )
+        signed = tuple(np.flatnonzero(self.signed[features]).tolist())
+        return Coder(names, widths, offset, scale, fill, {}, {}, signed, row_shape)
+
     @cached_property
     def code_type(self) -> type:
         return np.uint8 if self.widths.max() <= 8 else np.uint16

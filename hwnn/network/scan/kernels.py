@@ -105,4 +105,4 @@ def add_entries(
     """Add to int32 `sums` [rows, lanes] all that each row reads in int16 [entries, lanes]."""
     for row in range(len(address)):
         for lane in range(0, table.shape[1], LANES):
-            _sum_row(table, lane, address[row], visits, bits, sums[row])
+            _sum_row(table, lane, address[row], visits, bits, sums[row])  # type: ignore[call-arg]

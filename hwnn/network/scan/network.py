@@ -116,13 +116,9 @@ class ScanNetwork(Network):
     @cached_property
     def step_coder(self) -> Coder:
         """The coder of one step, with a feature for each channel."""
-        coder, first = self.coder, slice(self.grid.channels)
-        return Coder(
-            channel_names(coder.names, self.grid.channels),
-            *(part[first] for part in (coder.widths, coder.offset, coder.scale, coder.fill)),
-            categories={},
-            signed_features=tuple(np.flatnonzero(coder.signed[first]).tolist()),
-        )
+        channels = self.grid.channels
+        names = channel_names(self.coder.names, channels)
+        return self.coder.of_features(np.arange(channels), names)
 
     @cached_property
     def top_score(self) -> int:
@@ -178,7 +174,7 @@ class ScanNetwork(Network):
             for table, tests, visited in zip(tables, self.tests, visits, strict=True):
                 add_entries(table, addresses(streams, tests), visited, len(tests), sums[rows])
 
-        on_all_cores(answer, row_chunks(*codes.shape, CHUNK_CODES))
+        on_all_cores(answer, row_chunks(len(codes), codes.shape[1], CHUNK_CODES))
         return sums[:, : len(self.classes)]
 
     def describe(self) -> dict[str, Any]:

@@ -44,7 +44,8 @@ def test_learns_pitches_at_any_phase_and_answers_as_the_oracle(model):
 def test_takes_regions_where_the_place_of_an_event_is_its_class():
     rng, labels = np.random.default_rng(0), np.arange(200) % 2
     rows = rng.normal(0, 0.1, (200, 400))
-    rows[np.arange(200)[:, None], rng.integers(90, 110, (200, 1)) + 200 * labels[:, None]] += 3
+    starts = rng.integers(70, 110, 200) + 200 * labels
+    rows[np.arange(200)[:, None], starts[:, None] + np.arange(12)] += 3
     fitted = scanning(table_budget=12000).fit(rows[:100], labels[:100])
     assert fitted.network_.grid.regions > 1 and fitted.score(rows[100:], labels[100:]) > 0.95
 

@@ -1,6 +1,5 @@
 """The scanning WiSARD classifier."""
 
-from dataclasses import replace
 from math import prod
 from typing import Any, Self
 
@@ -186,15 +185,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         some = table.rows(sample_rows(len(table), table.width, 1 << 18)).number_matrix(())
         readings = np.vstack([some, low, high]).reshape(-1, channels)
         coder = self._fit_coder(Columns(readings.T, channel_names(table.names, channels)), None)
-        parts = "widths", "offset", "scale", "fill"
-        count = table.width // channels
-        return replace(
-            coder,
-            names=table.names,
-            row_shape=shape,
-            signed_features=tuple(np.flatnonzero(np.tile(coder.signed, count)).tolist()),
-            **{name: np.tile(getattr(coder, name), count) for name in parts},
-        )
+        return coder.of_features(np.arange(table.width) % channels, table.names, shape)
 
 
 def _number(setting: Any) -> int | None:

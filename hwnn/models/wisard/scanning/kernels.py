@@ -42,7 +42,7 @@ def spread(
     """Add each row's float32 `pulls` [rows, lanes] to every entry that the row reads."""
     for row in range(len(address)):
         for lane in range(0, table.shape[1], LANES):
-            _spread_row(table, lane, address[row], visits, bits, pulls[row])
+            _spread_row(table, lane, address[row], visits, bits, pulls[row])  # type: ignore[call-arg]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
