@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from hwnn.compiler import report as reports
 from hwnn.compiler.board_files import board_files, part_files
@@ -14,14 +15,15 @@ from hwnn.compiler.page import PAGE, design_page
 from hwnn.compiler.report import Report
 from hwnn.gateware.bus.axi_lite import AxiLiteWrapper
 from hwnn.gateware.bus.wishbone import WishboneWrapper
-from hwnn.gateware.core import Core
-from hwnn.gateware.emit import start_verilog
+from hwnn.gateware.core import Core, MappedCore
+from hwnn.gateware.emit import start_verilog, start_verilog_apart
 from hwnn.gateware.file_memory import Memories
 from hwnn.protocol.names import Names
 from hwnn.protocol.registers import BUSES, RegisterMap
 from hwnn.store import envelope
 from hwnn.store.model_file import StoredModel, fingerprint
 
+CELLS_WORTH_A_PROCESS = 1000
 WRAPPERS = {"axi-lite": AxiLiteWrapper, "wishbone": WishboneWrapper}
 
 
@@ -70,10 +72,14 @@ def _start_modules(
 ) -> dict[str, Callable[[], str]]:
     plan, interface, options = circuit.plan, circuit.interface, circuit.options
     names = Names(options.name)
-    modules = {names.portable: start_verilog(Core(plan, interface, memories), names.core)}
-    if plan.netlist():
-        mapped = Core(plan, interface, memories, mapped=True)
-        modules[names.mapped] = start_verilog(mapped, names.core)
+    modules = {}
+    if netlist := plan.netlist():
+        mapped = partial(MappedCore, netlist, interface, memories.family.name)
+        if len(netlist.cells) > CELLS_WORTH_A_PROCESS:
+            modules[names.mapped] = start_verilog_apart(mapped, names.core)
+        else:
+            modules[names.mapped] = start_verilog(mapped(), names.core)
+    modules[names.portable] = start_verilog(Core(plan, interface, memories), names.core)
     if options.bus:
         outer, wrapper = f"{names.core}_{BUSES[options.bus]}", WRAPPERS[options.bus]
         modules[f"{outer}.v"] = start_verilog(wrapper(names.core, registers), outer, names.core)

@@ -1,7 +1,7 @@
 """The formulas against Yosys, where a change of form in the gateware would part them."""
 
 import pytest
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_wine
 
 import hwnn
 
@@ -13,20 +13,21 @@ def counts(model, board, folder, **options):
     return resources["estimate"], resources["synthesis"]
 
 
-def test_comparators_take_no_carry_chain_on_gowin(tmp_path):
-    model = hwnn.WiSARDClassifier(4, 4, bleaching=1, random_state=0).fit(
-        *load_wine(return_X_y=True)
-    )
+def test_yosys_keeps_a_mapped_core_as_it_was_counted(tmp_path):
+    model = hwnn.WiSARDClassifier(4, 4, bleaching=1, random_state=0)
+    model.fit(*load_wine(return_X_y=True))
     estimate, counted = counts(model, "tang_nano_9k", tmp_path, arch="logic")
-    assert counted["carry"] < estimate["stages"]["encoder"]["lut"]
-    assert estimate["lut"] == pytest.approx(counted["lut"], rel=0.25)
+    assert (estimate["lut"], estimate["ff"]) == pytest.approx(
+        (counted["lut"], counted["ff"]), rel=0.02
+    )
 
 
-def test_wide_tuples_in_logic(tmp_path):
-    X, y = load_digits(n_class=3, return_X_y=True)
-    model = hwnn.WiSARDClassifier(12, 1, bleaching=3, random_state=0).fit(X, y)
-    estimate, counted = counts(model, "arty_a7", tmp_path, arch="logic")
-    assert estimate["lut"] == pytest.approx(counted["lut"], rel=0.25)
+def test_a_mac_core_is_estimated_closely(tmp_path):
+    model = hwnn.ELMClassifier(24, "relu", random_state=0).fit(*load_wine(return_X_y=True))
+    estimate, counted = counts(model, "arty_a7", tmp_path, interval=80)
+    for figure in ("lut", "ff"):
+        assert estimate[figure] == pytest.approx(counted[figure], rel=0.2)
+    assert (estimate["bram"], estimate["dsp"]) == (counted["bram"], counted["dsp"])
 
 
 def test_constant_weights_take_no_block_ram(tmp_path):

@@ -4,19 +4,17 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
 import hwnn
 from hwnn import CheckFailed, InputError
 from hwnn.compiler.folder import altered_files, read_manifest, replace_files
-from tests.random_networks import random_ram_network
 
 
 def network(seed):
-    return random_ram_network(
-        np.random.default_rng(seed), classes=2, rams=12, tuple_size=4, bleaching=1
-    )
+    model = hwnn.WiSARDClassifier(4, 8, bleaching=1, random_state=seed)
+    return model.fit(*load_iris(return_X_y=True)).network_
 
 
 def test_verify_fails_on_a_damaged_top_or_lost_pins_but_not_on_line_ends(tmp_path):

@@ -63,6 +63,18 @@ def test_a_bitstream_meets_timing_and_is_reported(tmp_path, capsys):
     assert f"Fmax of {routed.fmax_mhz:g} MHz" in printed.out and "Reusing the cached" in printed.err
 
 
+def test_a_core_is_routed_alone_for_its_own_fmax(tmp_path):
+    model = hwnn.WiSARDClassifier(4, 4, bleaching=1, random_state=0).fit(
+        *load_iris(return_X_y=True)
+    )
+    build = hwnn.build(model, "icebreaker", out=tmp_path, arch="logic", latency=2)
+    routed, report = build.route_core(), hwnn.Build(tmp_path).report
+    assert routed.path is None and routed.lut >= report["resources"]["mapped"]["lut"] > 20
+    assert routed.fmax_mhz == pytest.approx(report["plan"]["estimated_fmax_mhz"], rel=0.4)
+    latency = report["harness"]["core_at_fmax"]["latency_ns"]
+    assert latency == pytest.approx(2000 / routed.fmax_mhz, abs=0.1)
+
+
 def test_missed_timing_removes_the_bitstream(tmp_path):
     build = tiny_build(tmp_path)
     path = build.bitstream().path

@@ -48,8 +48,12 @@ class LogicPlan(Plan):
     def _core(self) -> Netlist:
         return whole_core(self.logic, self.schedule, self.interface, self.fabric)
 
-    def netlist(self) -> Netlist:
+    @cached_property
+    def _built(self) -> Netlist:
         return self._core.swept(SCORES)
+
+    def netlist(self) -> Netlist:
+        return self._built
 
     def build(
         self, m: Module, ports: Mapping[str, Value], interface: Interface, fabric: Fabric
