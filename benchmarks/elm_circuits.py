@@ -7,6 +7,7 @@ Settings are the defaults but for those named here, and no test row chooses any 
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -63,7 +64,8 @@ def activations(data: Path, out: Path, sets: list[str] | None = None) -> None:
             intervals = []
             for matches in wanted:
                 chosen = options[np.flatnonzero(matches)[-1]]  # the one with the most DSP blocks
-                with patch.object(mac, "candidates", return_value=[chosen]):
+                only = replace(mac.ARCHITECTURE, candidates=lambda *_, one=chosen: [one])
+                with patch.object(mac, "ARCHITECTURE", only):
                     build = hwnn.build(model, out=out)
                 build.verify(rows, rows=40, simulator="icarus")
                 intervals.append(build.report["timing"]["interval_cycles"])

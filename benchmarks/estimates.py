@@ -1,11 +1,14 @@
 """How far the instant estimate is from Yosys's count, on randomly drawn designs.
 
     python benchmarks/estimates.py --data DIR
+    python benchmarks/estimates.py --data DIR --refit --seed 0
 
-Seeds below 400 are for fitting the formulas. Published errors come from seeds that were not used.
+The second prints new values for the fitted factors of the `memory` and `mac` cores. Seeds below 400
+are for that. Published errors come from seeds that were not used.
 """
 
 import argparse
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +18,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import least_squares
 
 import hwnn
 from hwnn.boards import load_board
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
+from hwnn.cores.mac.cost import dot_cost
+from hwnn.cores.mac.folding import Planner
+from hwnn.cores.memory.planning import stage_costs
+from hwnn.gateware.encoder import encoder_cost
+from hwnn.gateware.fitted import FITTED
+from hwnn.netlist.cost import total
+from hwnn.targets import families
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
 BOARDS = {"arty_a7": 44, "icebreaker": 11, "ulx3s_85f": 11, "tang_nano_9k": 11}  # designs on each
@@ -75,7 +86,7 @@ def choose(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -
     while True:
         name = random.choice(REGRESSION_SETS if kind == "regressor" else SETS)
         table = pd.read_csv(data / "tabular" / f"{name}.csv")
-        model, options = draw(kind, random, 6 if device.family == "xc7" else 4)
+        model, options = draw(kind, random, families()[device.family].fabric.lut_size)
         model.set_params(random_state=0).fit(table, table.pop(table.columns[-1]))
         try:
             design = Design.of(model.network_, Options(device, **options))
@@ -85,14 +96,64 @@ def choose(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -
             return name, model, device, options
 
 
-def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> dict[str, Any]:
+def measure(
+    data: Path, board: str, kind: str, seed: list[int], most_luts: int
+) -> tuple[dict[str, Any], Callable[[], float]]:
+    """A design's figures, and a function that estimates its LUTs again with other factors."""
     name, model, device, options = choose(data, board, kind, seed, most_luts)
     with TemporaryDirectory() as folder:
         build = hwnn.build(model, device, out=folder, **options)
         with suppress(hwnn.DoesNotFit):  # the count is in the report all the same
             build.synthesize()
-    print(board, kind, name, build.report["plan"], options, sep=" | ")
-    return build.report["resources"]
+    report = build.report
+    print(board, kind, name, report["plan"], options, sep=" | ")
+    asked = Options.from_dict(report["options"])
+    design = Design.of(model.network_, asked)
+    if design.candidate.counted:
+        return report["resources"], lambda: design.candidate.cost.lut
+    plan, target, shell = (
+        design.candidate.plan(),
+        asked.target,
+        design.candidate.stages.get("input"),
+    )
+
+    def estimate() -> float:
+        if report["architecture"] == "mac":
+            dot_cost.cache_clear()
+            stages = Planner(plan.network, target).candidate(plan.layers).stages
+        else:
+            encoder = encoder_cost(plan.layout.network, target.lut_size)
+            stages = stage_costs(plan.layout, target, encoder)
+        return total(stages.values()).lut + (shell.lut / target.family.lut_scale if shell else 0)
+
+    return report["resources"], estimate
+
+
+def refit(designs: list[tuple[str, Callable[[], float], int]]) -> None:
+    """Robust least squares on the logarithms, with a weak pull towards today's values.
+
+    Each design is its family, its estimate before the family's scale, and Yosys's count.
+    """
+    scales = {family: families()[family].lut_scale for family, _, _ in designs}
+    today = np.array([*FITTED.values(), *scales.values()])
+
+    def errors(changes: np.ndarray) -> list[float]:
+        values = iter(today * np.exp(changes))
+        for factors in (FITTED, scales):
+            factors.update(zip(list(factors), values, strict=False))
+        misses = [np.log(scales[family] * luts() / count) for family, luts, count in designs]
+        return [*misses, *0.05 * changes]
+
+    before = np.abs(errors(np.zeros(len(today)))[: len(designs)])
+    found = least_squares(
+        errors, np.zeros(len(today)), loss="soft_l1", f_scale=0.05, diff_step=1e-3
+    )
+    after = np.abs(errors(found.x)[: len(designs)])
+    print(
+        f"Median error on these designs: {median(before):.1%} today, {median(after):.1%} refitted"
+    )
+    for title, factors in (("FITTED", FITTED), ("lut_scale", scales)):
+        print(title, {name: round(float(value), 2) for name, value in factors.items()})
 
 
 def main() -> None:
@@ -103,18 +164,23 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", default=KINDS)
     parser.add_argument("--designs", type=int, help="on each board")
     parser.add_argument("--most-luts", type=int, default=2200)
+    parser.add_argument("--refit", action="store_true")
     arguments = parser.parse_args()
     lines = [
         "| Board | Designs | LUT, median | LUT, worst | FF, median | BRAM, worst | DSP, worst |",
         "|---" * 7 + "|",
     ]
+    estimated = []
     for board in arguments.boards:
         errors: dict[str, list[float]] = {"lut": [], "ff": [], "bram": [], "dsp": []}
         for number in range(arguments.designs or BOARDS[board]):
             kind = arguments.kinds[number % len(arguments.kinds)]
-            found = measure(
+            found, estimate_again = measure(
                 arguments.data, board, kind, [arguments.seed, number], arguments.most_luts
             )
+            if not found["mapped"]:
+                counted = found["synthesis"]["lut"]
+                estimated.append((load_board(board).family, estimate_again, counted))
             pairs = {name: (found["estimate"][name], found["synthesis"][name]) for name in errors}
             stages = {name: cost["lut"] for name, cost in found["estimate"]["stages"].items()}
             print("    estimate, Yosys:", pairs, stages, flush=True)
@@ -126,6 +192,8 @@ def main() -> None:
             f"| {max(errors['bram']):g} | {max(errors['dsp']):g} |"
         )
     print("\n".join(lines))
+    if arguments.refit:
+        refit(estimated)
 
 
 if __name__ == "__main__":

@@ -19,5 +19,5 @@ for budget in (300, 600, 1200):
 
 print(f"Test accuracy: {model.fit(X_train, y_train).score(X_test, y_test):.1%}")
 build = hwnn.build(model, "arty_a7", scores=False)
-print(f"{build.folder}: {build.report['resources']['estimate']['lut']} LUTs by formula")
+print(f"{build.folder}: {build.report['resources']['mapped']['lut']} LUTs")
 print(build.verify(X_test, rows=100).summary())

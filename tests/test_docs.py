@@ -106,4 +106,4 @@ def test_a_page_works(page, tmp_path, monkeypatch, capsys):
 def test_an_example_runs(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(example), run_name="__main__")
-    assert list(tmp_path.glob("rtl_out/*/hwnn_core.v"))
+    assert list(tmp_path.glob("rtl_out/*/report.json"))

@@ -41,6 +41,8 @@ CHANGES = (Kind.WRITE, Kind.LEARN)  # each names the board's model id, and then 
 
 
 class Frame(NamedTuple):
+    """A request or a reply, without its CRC and its escapes."""
+
     kind: int
     sequence: int
     payload: bytes = b""

@@ -15,6 +15,8 @@ Contents = Mapping[str, np.ndarray]  # bits [depth, width] by region, lowest bit
 
 
 class Region(NamedTuple):
+    """One memory on the word port."""
+
     name: str
     depth: int
     width: int

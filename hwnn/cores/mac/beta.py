@@ -23,6 +23,8 @@ Ram = Callable[[int, int], Store]  # where a written memory of this depth and wi
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Beta(Dense):
+    """Dense connections that are as wide as any β which the circuit may be given."""
+
     weight_bits: int
     sum_bits: int  # signed, with the bias
     bias: np.ndarray
@@ -49,7 +51,9 @@ def parts(name: str, bits: np.ndarray) -> dict[str, np.ndarray]:
     return {f"{name}_{part}": flat[:, start:][:, :PART_BITS] for part, start in enumerate(starts)}
 
 
-class Reloading(NamedTuple):
+class BetaPort(NamedTuple):
+    """Reads a last layer whose memories are on the word port."""
+
     port: WordPort
     ram: Ram
 

@@ -16,6 +16,8 @@ from hwnn.protocol.bits import to_bits
 
 
 class Contents:
+    """What varies in the words of one layer, worked out once for all its foldings."""
+
     def __init__(self, facts: LayerFacts) -> None:
         self.facts = facts
         self._weight_odds = cache(self._count_ones)

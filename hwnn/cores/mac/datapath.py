@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from hwnn.cores.mac.beta import Reloading
+from hwnn.cores.mac.beta import BetaPort
 from hwnn.gateware.file_memory import FileMemory
 from hwnn.gateware.memories import constant_words
 from hwnn.gateware.pipeline import Pipeline
@@ -41,7 +41,7 @@ def split(word: Value, count: int) -> list[Value]:
 class Datapath(Pipeline):
     """A pipeline with the counters, memories and multiplexers that layers are made of."""
 
-    reloading: Reloading | None = None
+    reloading: BetaPort | None = None
 
     def __init__(self, pipe: Pipeline, lut_size: int, store: Callable[[int, int], Store]) -> None:
         super().__init__(pipe.m, pipe.advance)

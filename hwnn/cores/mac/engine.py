@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from amaranth import Module, Signal
 
-from hwnn.cores.mac.beta import Beta, Ram, Reloading, parts
+from hwnn.cores.mac.beta import Beta, BetaPort, Ram, parts
 from hwnn.cores.mac.datapath import Beat, Datapath
 from hwnn.cores.mac.front import chunk_inputs, lane_bits, node_weights
 from hwnn.cores.mac.head import head, head_cycles
@@ -90,7 +90,7 @@ class MacEngine(Engine):
     def elaborate(self, platform: Any) -> Module:
         m, plan, sample, answer = Module(), self._plan, self.sample, self.answer
         path = Datapath(self.pipeline(m), plan.lut_size, plan.store)
-        path.reloading = Reloading(self.words, plan.ram) if self.words else None
+        path.reloading = BetaPort(self.words, plan.ram) if self.words else None
         start = Signal(name="start")
         busy = path.busy(start, plan.timing.interval, "busy")
         m.d.comb += [start.eq(sample.valid & ~busy), sample.ready.eq(path.advance & ~busy)]

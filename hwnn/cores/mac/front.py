@@ -20,6 +20,8 @@ from hwnn.protocol.bits import to_bits
 
 
 class Sums(NamedTuple):
+    """What the front of a layer gives its accumulators."""
+
     values: list[Value]  # by lane
     excess: np.ndarray  # [beats, lanes]: by how much all of a node's sums together are too large
 

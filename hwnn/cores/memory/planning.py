@@ -58,7 +58,7 @@ def candidates(
         for steps in sorted({ceil_div(tables, lanes) for lanes in _lane_counts(tables)}):
             if steps <= MOST_STEPS:
                 layout = _layout(network, target, steps, entries, headroom, largest_count)
-                stages = _stages(layout, target, encoder)
+                stages = stage_costs(layout, target, encoder)
                 options += [
                     Candidate("memory", layout.timing, stages, partial(filled, layout), advice)
                 ]
@@ -157,7 +157,7 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     return memories + target.store_cost(lane.displacements), hashing
 
 
-def _stages(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Cost]:
+def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Cost]:
     network, size = layout.network, target.lut_size
     classes, width, dynamic = (
         len(network.classes),

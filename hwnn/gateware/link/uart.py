@@ -42,6 +42,8 @@ class UartReceiver(wiring.Component):
 
 
 class UartTransmitter(wiring.Component):
+    """Sends a stream of bytes on the line `tx`."""
+
     def __init__(self, clocks_per_bit: int) -> None:
         self.clocks_per_bit = clocks_per_bit
         super().__init__({"bytes": In(stream.Signature(8)), "tx": Out(1, init=1)})
