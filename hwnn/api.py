@@ -57,6 +57,7 @@ def build(
     field_bits: int | None = None,
     packets: bool = False,
     bus: str | None = None,
+    hop: int | None = None,
 ) -> "Build":
     """Compile a fitted estimator, a model file or a network into a build folder.
 

@@ -9,7 +9,7 @@ import numpy as np
 from cocotb_tools.runner import get_runner
 
 from hwnn.compiler.report import core_files, interface_of
-from hwnn.errors import CheckFailed
+from hwnn.errors import CheckFailed, InputError
 from hwnn.host.device import pack_samples, unpack_replies
 from hwnn.network.base import Network
 from hwnn.protocol.frames import BITS_PER_BYTE, Kind, line_bytes, payload_sizes
@@ -44,14 +44,18 @@ def check_top_level(
     board, report = read_board(folder), json.loads(read_source(folder, "report.json"))
     kind = Kind.SCORE if report["interface"]["scores_on_port"] else Kind.PREDICT
     interface = interface_of(report)
+    if interface.hop:
+        raise InputError("This check sends whole samples. Build without --hop, or use `simulate`.")
     sizes = payload_sizes(interface)[kind]
     line = 2 * sum(map(line_bytes, sizes)) * BITS_PER_BYTE / board["baud"]
+    timing = report["timing"]
+    busy = timing["worst_latency_cycles"] + timing["interval_cycles"] * (interface.steps > 1)
     job = {
         "fingerprint": report["fingerprint"],
         "kind": kind,
         "sample_bytes": sizes.request,
         "reply_bytes": sizes.reply,
-        "round_trip": line + report["timing"]["worst_latency_cycles"] / board["clock_mhz"] / 1e6,
+        "round_trip": line + busy / board["clock_mhz"] / 1e6,
         "baud": board["baud"],
         "baud_error": baud_error,
         "fault_rate": fault_rate,

@@ -52,6 +52,7 @@ class SimulatedBoard:
         # The longest that the board can work without sending a byte: feeding, then computing.
         feeding = interface.beats * (interface.bus_bits // 2 + 4)
         silent = feeding + timing["worst_interval_cycles"] + timing["worst_latency_cycles"]
+        silent *= 2 + (interface.hop or 0) // interface.steps if interface.hop else 1
         self._patience = 2 + silent // (IDLE_BITS * CLOCKS_PER_BIT)
         self._stop = threading.Event()
         self._failure: Exception | None = None

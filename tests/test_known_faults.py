@@ -45,10 +45,7 @@ def test_with_two_classes_scores_and_prediction_agree(kind):
     assert predicted == (1 + model.scores(rows).argmax(axis=1)).tolist()
 
 
-each_built_kind = pytest.mark.parametrize("kind", [k for k in KINDS if not KINDS[k].scans])
-
-
-@each_built_kind
+@each_kind
 def test_one_class_and_a_refit_on_more(kind, tmp_path):
     model = make(kind).fit(X[:50], ["only"] * 50)
     assert model.predict(X).tolist() == ["only"] * 150
@@ -126,7 +123,7 @@ def test_labels_come_back_as_given(kind, labels, tmp_path):
     assert model.network_.decode(outputs).tolist() == list(map(str, wanted.tolist()))
 
 
-@each_built_kind
+@each_kind
 def test_an_awkward_output_path_and_ties_one_lsb_apart(kind, tmp_path):
     folder = tmp_path / "a b 'c' \"d\" $HOME [e]"
     hwnn.save(make(kind).fit(X, y), folder / "m $1.pkl")

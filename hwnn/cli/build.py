@@ -55,6 +55,10 @@ def build(
     bus: Annotated[
         str | None, Option("--bus", metavar="BUS", help="Add registers: axi-lite or wishbone.")
     ] = None,
+    hop: Annotated[
+        int | None,
+        Option(metavar="STEPS", min=1, help="Scan an endless stream, and answer this often."),
+    ] = None,
     no_scores: Annotated[bool, Option("--no-scores", help="Output the class alone.")] = False,
     reloadable: Annotated[
         bool, Option("--reloadable", help="Take new counters or a new β without a new bitstream.")
@@ -84,6 +88,7 @@ def build(
         field_bits=field_bits,
         packets=packets,
         bus=bus,
+        hop=hop,
         scores=not no_scores,
         reloadable=reloadable,
         learning=learning,
@@ -109,6 +114,7 @@ def print_report(report: Mapping[str, Any]) -> None:
             ("architecture", report["architecture"]),
             ("input", f"{interface['beats']:,} x {interface['bus_bits']:,} bits a sample"),
             ("interval", cycles(timing, "interval")),
+            *_stepping(interface, timing),
             ("latency", cycles(timing, "latency")),
         ]
     )
@@ -123,6 +129,13 @@ def print_report(report: Mapping[str, Any]) -> None:
     print_table([("core", *RESOURCES.values()), *rows])
     if report.get("speed"):
         print_speed(report)
+
+
+def _stepping(interface: Mapping[str, Any], timing: dict[str, int]) -> list[tuple[str, str]]:
+    if (steps := interface.get("steps", 1)) == 1:
+        return []
+    hop = f", and an answer every {interface['hop']:,}" if interface["hop"] else ""
+    return [("steps", f"{steps:,} of {timing['interval_cycles'] // steps:,} cycle(s){hop}")]
 
 
 def source_of(name: str, cost: dict[str, Any]) -> str:

@@ -41,6 +41,9 @@ def link_speed(timing: Mapping[str, int], interface: Interface, board: Board) ->
     request, reply = (byte * line_bytes(size) for size in payload_sizes(interface)[Kind.PREDICT])
     # The link takes three clocks to move a byte, and one more to hand over a beat.
     feeding = interface.beats * (3 * interface.bus_bits // 8 + 1)
+    if interface.steps > 1:  # a core that scans may be slower than that
+        feeding = max(feeding, timing["interval_cycles"])
+        feeding = feeding * (interface.hop or interface.steps) // interface.steps
     speed: dict[str, float] = {"baud": board.baud}
     for case in ("", "worst_"):
         computing = (feeding + timing[f"{case}latency_cycles"]) / board.clock_mhz / 1e6

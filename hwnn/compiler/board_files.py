@@ -39,7 +39,7 @@ def board_files(
 
 def make_link(interface: Interface, fingerprint: str, family: Family, clocks_per_bit: int) -> Link:
     told = model_id(fingerprint), buffer_bytes(interface, family), interface.scores_on_port
-    identity = Identity(*told, VERSION, circuit_of(interface), interface.field_bits)
+    identity = Identity(*told, VERSION, circuit_of(interface), interface.field_bits, interface.hop)
     return Link(interface, identity, clocks_per_bit)
 
 

@@ -22,6 +22,11 @@ UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP bl
 def choose(network: Network, options: Options, interface: Interface) -> Candidate:
     """With `max_luts`, the fastest design. With `interval`, the smallest that meets it."""
     target, interval = replace(options.target, beats=interface.beats), options.interval
+    if interval is not None and interval < interface.steps:
+        raise InputError(
+            f"An interval of {interval} cycles is too short: it counts a whole window, whose "
+            f"{interface.steps:,} steps take a cycle each at least. Raise --interval."
+        )
     if interval is not None and interval < interface.beats:
         raise InputError(
             f"An interval of {interval} cycles is too short: a sample takes {interface.beats} to "
@@ -96,7 +101,7 @@ def _priced(name: str, network: Network, target: Target, interface: Interface) -
     if all(option.counted for option in options):
         return options
     fabric, scale, shell = target.family.fabric, target.family.lut_scale, {}
-    if interface.beats > 1:
+    if interface.step.beats > 1:
         netlist = engine_shell(interface, network.lowest_read_bits(), fabric)
         shell["input"] = total(fabric.count(netlist).values())
 

@@ -31,10 +31,12 @@ class Design:
         if options.reloadable:
             planned = reloading_of(network, options.target).with_room(network, options.learning)
         layout = options.bus_width, options.scores, options.field_bits, options.packets
-        interface = Interface.of(planned, *layout)
-        if max(interface.sample_bits, interface.scores.bits) > MAX_SAMPLE_BITS:
+        if options.hop and len(network.coder.row_shape) != 2:
+            raise InputError("--hop is for a scanning-wisard that was trained on a signal.")
+        interface = Interface.of(planned, *layout, options.hop)
+        if max(interface.step.sample_bits, interface.scores.bits) > MAX_SAMPLE_BITS:
             raise InputError(
-                f"A sample takes {interface.sample_bits:,} bits and its scores "
+                f"A sample takes {interface.step.sample_bits:,} bits and its scores "
                 f"{interface.scores.bits:,}; a core takes at most {MAX_SAMPLE_BITS:,} of each. "
                 "Train with fewer features, input_bits or classes."
             )

@@ -11,6 +11,8 @@ from hwnn.errors import InputError
 from hwnn.protocol.names import DEFAULT_NAME, Names
 from hwnn.protocol.registers import BUSES
 
+MAX_HOP = 1 << 16
+
 
 class Budget(NamedTuple):
     """The LUTs that a model was trained for, and how many inputs each of those had."""
@@ -39,6 +41,7 @@ class Options:
     packets: bool = False
     bus: str | None = None
     budget: Budget | None = None
+    hop: int | None = None
 
     def __post_init__(self) -> None:
         def settle(name: str, value: object) -> None:
@@ -47,7 +50,7 @@ class Options:
         settle("reloadable", self.reloadable or self.learning)
         for name in ("scores", "reloadable", "learning", "inline", "packets"):
             settle(name, bool(getattr(self, name)))
-        for name in ("bus_width", "interval", "latency", "max_luts", "field_bits"):
+        for name in ("bus_width", "interval", "latency", "max_luts", "field_bits", "hop"):
             value = getattr(self, name)
             if value is not None and not (hasattr(value, "__index__") and value > 0):
                 raise InputError(f"{name} must be a whole number above 0, not {value!r}.")
@@ -58,6 +61,13 @@ class Options:
             settle("clock_mhz", float(clock))
         if self.bus not in (None, *BUSES):
             raise InputError(f"There is no bus {self.bus!r}. Use {' or '.join(BUSES)}.")
+        if self.hop and (self.packets or self.bus):
+            raise InputError(
+                "--hop reads an endless stream, which has no batches and waits for no processor. "
+                "Leave out --packets and --bus."
+            )
+        if self.hop and self.hop > MAX_HOP:
+            raise InputError(f"--hop must be at most {MAX_HOP:,} steps, not {self.hop:,}.")
         Names(self.name)
 
     def as_dict(self) -> dict[str, Any]:

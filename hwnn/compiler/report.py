@@ -80,6 +80,8 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
         "sample_bytes": interface.sample_bytes,
         "field_bits": interface.field_bits,
         "packets": interface.packets,
+        "steps": interface.steps,
+        "hop": interface.hop,
         "output_bits": interface.output_bits,
         "user_bits": interface.user_bits,
         "scores_on_port": interface.scores_on_port,
@@ -123,6 +125,8 @@ def interface_of(report: Report) -> Interface:
         section.get("field_bits"),
         section.get("packets", False),
         extends_sign=report.get("format") != 1,
+        steps=section.get("steps", 1),
+        hop=section.get("hop"),
     )
 
 

@@ -13,7 +13,7 @@ from hwnn.protocol.beats import Interface
 
 # Each is a folder here, whose `planning` module defines ARCHITECTURE. `logic` is planned last, as
 # the others' sizes tell it when to give up.
-NAMES = ("memory", "mac", "logic")
+NAMES = ("memory", "mac", "scan", "logic")
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,10 @@ class Target:
     def lut_size(self) -> int:
         return self.family.fabric.lut_size
 
+    @property
+    def small_ram_style(self) -> str:
+        return "distributed" if self.family.lut_rams[0][1] else "registers"
+
     def lacks(self, cost: Cost) -> list[str]:
         """The resources of which the board has too few."""
         return [name for name, used in vars(cost).items() if used > self.board.capacity[name]]
@@ -60,7 +64,7 @@ class Target:
 
     def ram(self, depth: int, width: int) -> Store:
         """Like `store`, for a memory that is written too."""
-        small = "distributed" if self.family.lut_rams[0][1] else "registers"
+        small = self.small_ram_style
         options = [Store(depth, width, False, small), Store(depth, width, True, "block")]
         return min(options, key=lambda store: self.share(self.store_cost(store)))
 

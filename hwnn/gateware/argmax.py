@@ -1,13 +1,14 @@
-"""The pipelined argmax tree: one level of matches a cycle, the lowest index winning ties."""
+"""Argmax, as a pipelined tree or a class a cycle. The lowest index wins a tie."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Mux, Signal, Value
 
 from hwnn.arithmetic import ceil_div
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.gateware.trees import select
+from hwnn.netlist.cost import Cost, gate_luts, mux_luts
 
 
 class Winner(NamedTuple):
@@ -58,6 +59,32 @@ def _greater(a: Value, b: Value, lut_size: int) -> Value:
     # Three LUTs and a carry chain. Left alone, Yosys spends twice that on these widths.
     low = a[:3] > b[:3]
     return (Cat(low, a[3:] > b[3:]) + Cat(low, a[3:] >= b[3:]))[2]
+
+
+def argmax_in_turn(
+    pipe: Pipeline, scores: Sequence[Value], start: Value, name: str, lut_size: int = 6
+) -> Value:
+    """The winner's position by one comparator, for scores that stand still from `start` on."""
+    if len(scores) < 2:
+        return Const(0, 1)
+    turn = Signal(range(len(scores)), name=f"{name}_turn")
+    pipe.update(turn, Mux(turn == len(scores) - 1, 0, turn + (start | turn.any())))
+    score = pipe.register(select(scores, turn), f"{name}_score")
+    index = pipe.register(turn, f"{name}_index")
+    best, winner = Signal.like(score), Signal.like(index)
+    with pipe.m.If(pipe.advance & ((index == 0) | _greater(score, best, lut_size))):
+        pipe.m.d.sync += [best.eq(score), winner.eq(index)]
+    return winner
+
+
+def argmax_in_turn_cycles(count: int) -> int:
+    return count + 1
+
+
+def argmax_in_turn_cost(count: int, width: int, lut_size: int) -> Cost:
+    index = (count - 1).bit_length()
+    luts = width * mux_luts(count, lut_size) + compare_luts(width, lut_size) + index + 3
+    return Cost(luts, 2 * width + 3 * index) * (count > 1)
 
 
 def argmax_cycles(count: int) -> int:

@@ -11,6 +11,7 @@ from amaranth.lib.wiring import Component, In, Out, Signature
 from hwnn.gateware.netlists import add_portable
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
+from hwnn.inputs.coder import Coder
 from hwnn.netlist.cells import Netlist
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.shell import engine_shell
@@ -73,13 +74,17 @@ def _stream(**widths: int) -> Signature:
 
 
 class Engine(Component):
-    """Whole samples in, answers out. A sample's `flags` go with it, and bit 0 means malformed."""
+    """Whole samples in, answers out. A sample's `flags` go with it, and bit 0 means malformed.
+
+    One that is given the `coder` of a step takes steps instead, flagged as `Interface.step`'s are.
+    """
 
     words: WordPort | None = None  # set for a reloadable core
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, coder: Coder | None = None) -> None:
         self.network = network
-        self._codes = {f"x{index}": int(width) for index, width in enumerate(network.coder.widths)}
+        widths = (coder or network.coder).widths
+        self._codes = {f"x{index}": int(width) for index, width in enumerate(widths)}
         sample = _stream(**self._codes, flags=2)
         answer = _stream(
             outputs=network.output_fields.bits, scores=network.score_fields.bits, flags=2

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
@@ -11,6 +11,7 @@ import numpy as np
 import serial
 
 from hwnn.errors import CheckFailed, InputError
+from hwnn.host.hops import HopSender
 from hwnn.host.session import FIRST_PROBE_SECONDS, Session
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface, unpack
@@ -78,12 +79,29 @@ class Device:
                 raise self._lost(error) from None
             raise
         self._id = self._session.identity.model_id
+        self._hops = HopSender(self._session, network) if self._session.identity.hop else None
 
     def predict(self, X: Any) -> np.ndarray:
         """What the model's own `predict` gives, computed on the board."""
         outputs, _ = self.evaluate(self._network.coder.encode(X))
         if self._target_shape is not None:
             return self._network.decode(outputs).reshape(len(outputs), *self._target_shape)
+        return self._labelled(outputs)
+
+    def follow(self, chunks: Iterable[Any]) -> Iterator[Any]:
+        """The answers of a board that was built with a hop, to a live stream of readings.
+
+        Each chunk is any number of steps, as [steps, channels]. The first answer is on the first
+        whole window, and another follows every hop.
+        """
+        if self._hops is None:
+            raise InputError("This board takes whole samples. Build it again with --hop.")
+        interface = Interface.of(self._network)
+        size = payload_sizes(interface)[Kind.PREDICT].reply
+        for replies in self._hops.follow(chunks, size, self._talking):
+            yield from self._labelled(unpack_replies(interface, Kind.PREDICT, replies)[0])
+
+    def _labelled(self, outputs: np.ndarray) -> np.ndarray:
         if self._labels is None:
             return self._network.decode(outputs)
         return self._labels[outputs[:, 0]]
@@ -106,8 +124,11 @@ class Device:
         self._session.expect(self._id)
         with self._talking():
             for start in range(0, len(codes), CHUNK_ROWS):
-                samples = self._packed(codes[start : start + CHUNK_ROWS])
-                replies += b"".join(self._session.exchange(kind, samples, size))
+                part = codes[start : start + CHUNK_ROWS]
+                if self._hops:
+                    replies += self._hops.windows(kind, part, size)
+                else:
+                    replies += b"".join(self._session.exchange(kind, self._packed(part), size))
         return unpack_replies(interface, kind, bytes(replies))
 
     def load(self, model: Any) -> Self:

@@ -1,7 +1,7 @@
 """The shell of every core: AXI4-Stream beats to whole samples, and answers to beats.
 
 Each bit of the bus has a shift register that moves only on the beats in which that bit is read. The
-last beat is not stored: it goes straight on.
+last beat is not stored: it goes straight on. A core that scans is offered each step as a sample.
 """
 
 from collections.abc import Sequence
@@ -37,11 +37,12 @@ class Shell:
             builder.input(name, 1)[0]
             for name in ("rst", "m_axis_tready", "s_axis_tvalid", "s_axis_tlast")
         )
+        self._last = 0 if interface.hop else self._last
         self._data = builder.input("s_axis_tdata", interface.bus_bits)
 
     def receive(self, read: Sequence[bool], room: Bit) -> Offer:
         """`read` marks the bits of the words that are used. With `room`, an offer is taken."""
-        builder, interface, places = self.builder, self.interface, self.interface.places
+        builder, interface, places = self.builder, self.interface.step, self.interface.step.places
         builder.part = HANDSHAKE
         at_last = builder.netlist.new_nets(1)[0] if interface.beats > 1 else 1
         ends = builder.any_of([self._last, at_last])
@@ -75,7 +76,7 @@ class Shell:
         builder.output(SCORES, scores or [0])
 
     def _count_beats(self, moving: Bit, ends: Bit, at_last: Bit) -> Word:
-        builder, beats = self.builder, self.interface.beats
+        builder, beats = self.builder, self.interface.step.beats
         beat = builder.netlist.new_nets((beats - 1).bit_length())
         for place, bit in enumerate(beat):
             counted = combine(XOR, [bit, builder.all_of(beat[:place])])
@@ -86,7 +87,8 @@ class Shell:
 
     def _store(self, wanted: set[int], beat: Word, moving: Bit) -> dict[int, Bit]:
         """The registers that hold the wanted places of a sample during its last beat."""
-        builder, bus_bits, last = self.builder, self.interface.bus_bits, self.interface.beats - 1
+        builder, bus_bits = self.builder, self.interface.bus_bits
+        last = self.interface.step.beats - 1
         groups: dict[tuple[int, ...], list[int]] = {}
         for column in range(bus_bits):
             beats = tuple(kept for kept in range(last) if kept * bus_bits + column in wanted)
@@ -121,10 +123,10 @@ def engine_shell(interface: Interface, lowest_read: Sequence[int], fabric: Fabri
     """
     builder = Builder(fabric)
     shell = Shell(builder, interface)
-    pairs = zip(interface.feature_bits, lowest_read, strict=True)
+    pairs = zip(interface.step.feature_bits, lowest_read, strict=False)
     read = [bit >= lowest for width, lowest in pairs for bit in range(width)]
     offer = shell.receive(read, builder.input("sample_ready", 1)[0])
-    for feature, code in enumerate(codes_of(offer.words, interface)):
+    for feature, code in enumerate(codes_of(offer.words, interface.step)):
         builder.output(f"sample_x{feature}", code)
     builder.output("sample_valid", [offer.valid])
     builder.output("sample_flags", offer.flags)

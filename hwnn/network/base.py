@@ -77,6 +77,11 @@ class Network(ABC):
     def output_fields(self) -> Fields:
         return self.readout.output_fields
 
+    @property
+    def steps(self) -> int:
+        """How many equal parts of a sample the circuit takes one after the other."""
+        return 1
+
     def lowest_read_bits(self) -> list[int]:
         """For each feature, the lowest bit of its code that can change an answer."""
         return [0] * len(self.coder.widths)

@@ -1,6 +1,6 @@
 """The layout of the core's two AXI4-Stream ports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -44,6 +44,8 @@ class Interface:
     field_bits: int | None = None  # that each feature takes on the bus; else just its own
     packets: bool = False  # tlast ends a batch of samples
     extends_sign: bool = True  # into the padding of signed outputs; report format 1 did not
+    steps: int = 1  # of a sample that is scanned; each starts on a new beat
+    hop: int | None = None  # the steps between answers to an endless stream, which has no tlast
 
     @classmethod
     def of(
@@ -53,8 +55,9 @@ class Interface:
         scores: bool = True,
         field_bits: int | None = None,
         packets: bool = False,
+        hop: int | None = None,
     ) -> "Interface":
-        """By default a sample is one beat."""
+        """By default a sample is one beat, or a beat a step."""
         widths, signed = (tuple(a.tolist()) for a in (network.coder.widths, network.coder.signed))
         if field_bits is not None and not max(widths) <= field_bits <= MAX_FIELD_BITS:
             raise InputError(
@@ -63,17 +66,31 @@ class Interface:
             )
         if bus_width is None:
             sample_bits = field_bits * len(widths) if field_bits else sum(widths)
-            bus_width = min(whole_bytes(sample_bits), MAX_BUS_BITS)
+            bus_width = min(whole_bytes(sample_bits // network.steps), MAX_BUS_BITS)
         if bus_width % 8 or not 8 <= bus_width <= MAX_BUS_BITS:
             raise InputError(
                 f"The bus width must be a multiple of 8 from 8 to {MAX_BUS_BITS}, not {bus_width}."
             )
         answers = network.output_fields, network.score_fields, scores
-        return cls(widths, signed, bus_width, *answers, None, field_bits, packets)
+        whole = cls(widths, signed, bus_width, *answers, None, field_bits, packets)
+        return replace(whole, steps=network.steps, hop=hop)
+
+    @cached_property
+    def step(self) -> "Interface":
+        """The same ports with each step as a sample, so that a window is a batch of them."""
+        if self.steps == 1:
+            return self
+        first = slice(len(self.feature_bits) // self.steps)
+        bits, signed = self.feature_bits[first], self.signed[first]
+        return replace(self, feature_bits=bits, signed=signed, steps=1, packets=True)
 
     @cached_property
     def lowest_places(self) -> list[int]:
         """Where each feature starts in a sample, and then where the sample ends."""
+        if self.steps > 1:
+            stride, within = self.step.beats * self.bus_bits, self.step.lowest_places[:-1]
+            starts = [step * stride + place for step in range(self.steps) for place in within]
+            return [*starts, self.steps * stride]
         return [0, *accumulate(self.field_bits or width for width in self.feature_bits)]
 
     @cached_property
@@ -133,6 +150,21 @@ class Interface:
             ports["mem_rdata"] = Port(False, words.word_bits)
             ports["s_axis_tuser"] = Port(True, 1 + words.label_bits)
         return ports
+
+    @property
+    def hops_a_window(self) -> int:
+        return ceil_div(self.steps, self.hop) if self.hop else 1
+
+    def in_whole_hops(self, codes: np.ndarray) -> np.ndarray:
+        """Codes [rows, steps, channels], filled up in front so that each row ends on an answer."""
+        filler = -self.steps % (self.hop or 1)
+        steps = codes.reshape(len(codes), self.steps, len(self.step.feature_bits))
+        return np.pad(steps, ((0, 0), (filler, 0), (0, 0)), "wrap")
+
+    def stream_windows(self, stream: np.ndarray) -> np.ndarray:
+        """A view [answers, features] of the answered windows in codes [steps, channels]."""
+        windows = np.lib.stride_tricks.sliding_window_view(stream.ravel(), len(self.feature_bits))
+        return windows[:: stream.shape[1] * (self.hop or self.steps)]
 
     def pack(self, codes: np.ndarray) -> np.ndarray:
         """Samples as little-endian bytes [rows, beats, bytes a beat]."""

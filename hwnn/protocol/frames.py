@@ -24,6 +24,7 @@ HEADER_BYTES = 1 + SEQUENCE_BYTES
 CRC_BYTES = 4
 MODEL_ID_BYTES = 8
 ADDRESS_BYTES = 4
+HOP_BYTES = 4
 
 
 class Kind(IntEnum):
@@ -82,6 +83,7 @@ class Identity:
     version: int = VERSION
     circuit: Circuit | None = None
     field_bits: int | None = None  # it shares a byte with `has_scores`
+    hop: int | None = None  # the steps in each request, of a board that follows a stream
 
     LAYOUT = struct.Struct(f"<B{MODEL_ID_BYTES}sBB")
 
@@ -89,6 +91,8 @@ class Identity:
         buffer_bits = self.buffer_bytes.bit_length() - 1
         layout = self.has_scores | (self.field_bits or 0) << 1
         fixed = self.LAYOUT.pack(self.version, self.model_id, buffer_bits, layout)
+        if self.hop:
+            return fixed + self.hop.to_bytes(HOP_BYTES, "little")
         return fixed + (_CIRCUIT.pack(*self.circuit) if self.circuit else b"")
 
     @classmethod
@@ -96,7 +100,9 @@ class Identity:
         version, model, buffer_bits, layout = cls.LAYOUT.unpack_from(payload)
         rest = payload[cls.LAYOUT.size :]
         circuit = Circuit(*_CIRCUIT.unpack(rest)) if len(rest) == _CIRCUIT.size else None
-        return cls(model, 1 << buffer_bits, bool(layout & 1), version, circuit, layout >> 1 or None)
+        hop = int.from_bytes(rest, "little") if len(rest) == HOP_BYTES else None
+        has_scores, field_bits = bool(layout & 1), layout >> 1 or None
+        return cls(model, 1 << buffer_bits, has_scores, version, circuit, field_bits, hop)
 
     @property
     def seed(self) -> int:
@@ -114,10 +120,11 @@ def model_id(fingerprint: str) -> bytes:
 
 
 def payload_sizes(interface: Interface) -> dict[Kind, Sizes]:
-    """A sample travels without the padding of its last beat, so the bus width plays no part."""
-    sample, outputs = whole_bytes(interface.sample_bits) // 8, interface.answer_bytes
+    """A sample, or a step, travels without its last beat's padding: the bus plays no part."""
+    step, outputs = whole_bytes(interface.step.sample_bits) // 8, interface.answer_bytes
+    sample = step * (interface.hop or interface.steps)
     sizes = {
-        Kind.IDENTIFY: Sizes(0, Identity.LAYOUT.size),
+        Kind.IDENTIFY: Sizes(0, Identity.LAYOUT.size + HOP_BYTES * bool(interface.hop)),
         Kind.PREDICT: Sizes(sample, outputs),
         Kind.SCORE: Sizes(sample, outputs + whole_bytes(interface.user_bits) // 8),
     }

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -14,12 +15,14 @@ from hwnn.compiler.circuit import built_circuit
 from hwnn.compiler.folder import altered_files
 from hwnn.compiler.report import Report, core_files, interface_of
 from hwnn.errors import CheckFailed, InputError
-from hwnn.network.base import Network
+from hwnn.kernels.chunks import row_chunks
+from hwnn.network.base import ANSWER_CELLS, Answers, Network
 from hwnn.network.ram.network import RamNetwork
-from hwnn.verify import simulate, vectors
+from hwnn.network.scan.network import ScanNetwork
+from hwnn.protocol.beats import Interface
+from hwnn.verify import ram_vectors, scan_vectors, simulate, vectors
 from hwnn.verify.judge import Judge
-from hwnn.verify.ram_vectors import entries_hit
-from hwnn.verify.script import stressed_count, write_script
+from hwnn.verify.script import Script, stressed_count, write_script, write_stream_script
 from hwnn.verify.simulate import Subject
 from hwnn.verify.word_port import Reloaded, check_reloading
 
@@ -29,6 +32,10 @@ LONG_SECONDS = 30
 # Generated vectors are thinned to about this much simulation, but never below FEWEST_GENERATED.
 GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
 FEWEST_GENERATED = 32
+COVERAGE: dict[type[Network], Callable[[Any, np.ndarray], tuple[int, int]]] = {
+    RamNetwork: ram_vectors.entries_hit,
+    ScanNetwork: scan_vectors.entries_hit,
+}
 
 
 @dataclass(frozen=True)
@@ -64,8 +71,8 @@ class Verification:
             lines.append("The mapped core gives the same answers, on Yosys's models of its cells.")
         if self.entries:
             lines.append(
-                f"They read {self.entries_hit} of {self.entries} table entries; "
-                f"{self.bleached} needed bleaching."
+                f"They read {self.entries_hit} of {self.entries} table entries"
+                + (f"; {self.bleached} needed bleaching." if self.bleached else ".")
             )
         if port := self.reloaded:
             learned = f" Taught {port.taught} rows, and read {port.read:,} words back."
@@ -112,18 +119,17 @@ def verify(
     user_rows = len(given[0]) if given else 0
     aims = [name for name, group in groups.items() for _ in group]
 
-    def name_of(vector: int) -> str:
-        index = vector - user_rows
-        return (
+    def name_of(answer: int) -> str:
+        vector, hops = divmod(answer, interface.hops_a_window)
+        index, later = vector - user_rows, f"the window {hops} hop(s) after " * bool(hops)
+        return later + (
             f"row {vector} (counted from 0)"
             if index < 0
             else f"generated row {index} ({aims[index]})"
         )
 
-    timing, golden = report["timing"], network.evaluate(codes)
-    script = write_script(
-        interface, codes, timing["latency_cycles"], timing["worst_latency_cycles"]
-    )
+    timing = report["timing"]
+    golden, script = _golden_and_script(network, interface, codes, timing)
     altered = ", ".join(name for name in altered_files(folder) if name not in simulated)
     circuit = cache(lambda: built_circuit(folder, network, report))
 
@@ -160,7 +166,7 @@ def verify(
     reloaded = None
     if interface.words:
         reloaded = check_reloading(circuit(), timing, codes, play)
-    coverage = entries_hit(network, codes) if isinstance(network, RamNetwork) else (None, None)
+    coverage = COVERAGE.get(type(network), lambda *_: (None, None))(network, codes)
     return Verification(
         simulator,
         user_rows,
@@ -175,6 +181,22 @@ def verify(
         reloaded,
         len(subjects) > 1,
     )
+
+
+def _golden_and_script(
+    network: Network, interface: Interface, codes: np.ndarray, timing: dict[str, int]
+) -> tuple[Answers, Script]:
+    """With a hop the vectors make one stream, and the windows between them are checked too."""
+    latencies = timing["latency_cycles"], timing["worst_latency_cycles"]
+    if not interface.hop:
+        return network.evaluate(codes), write_script(interface, codes, *latencies)
+    stream = interface.in_whole_hops(codes)
+    stream = stream.reshape(-1, stream.shape[2])[stream.shape[1] - interface.steps :]
+    windows = interface.stream_windows(stream)
+    chunks = row_chunks(len(windows), windows.shape[1], ANSWER_CELLS)
+    parts = zip(*(network.evaluate(windows[rows]) for rows in chunks), strict=True)
+    script = write_stream_script(interface, stream, latencies[0])
+    return Answers(*map(np.concatenate, parts)), script
 
 
 def _choose(
@@ -192,6 +214,8 @@ def _choose(
     def seconds(simulator: str, parts: list[np.ndarray]) -> float:
         count = sum(map(len, parts))
         cycles = (count + 3 * stressed_count(count)) * timing["interval_cycles"]
+        if interface.hop:
+            cycles = cycles * interface.hops_a_window * interface.hop // interface.steps
         if timing["cycles_per_raise"]:
             raises = sum(int(network.evaluate(part).raises.sum()) for part in parts if len(part))
             cycles += raises * timing["cycles_per_raise"]

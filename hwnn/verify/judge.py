@@ -93,6 +93,8 @@ class Judge:
         latencies, intervals = np.subtract(run.answered_at, run.sent_at), np.diff(run.sent_at)
         busy = np.minimum(timing["busy_cycles"] + bleaching, timing["worst_interval_cycles"])
         planned_intervals = np.maximum(timing["interval_cycles"], busy + learning)
+        if hop := self.interface.hop:
+            planned_intervals = planned_intervals // self.interface.steps * hop
         planned = np.minimum(timing["latency_cycles"] + bleaching, timing["worst_latency_cycles"])
         checks = (
             ("latency", latencies, planned[: len(latencies)]),

@@ -1,6 +1,7 @@
 """Turn vectors into a script of beats: once at full speed, then in part under stress."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,19 +46,7 @@ def write_script(
     random = np.random.default_rng(0)
     samples, beats = interface.pack(codes), interface.beats
 
-    def rows(data: np.ndarray, flags: int, end_flags: int) -> np.ndarray:
-        """Script rows for samples [count, beats, bytes]."""
-        controls = np.zeros((*data.shape[:2], 2), np.uint8)
-        controls[:, :, 1] = flags
-        controls[:, -1, 1] |= end_flags
-        if flags & STALL:
-            gaps = random.integers(1, 4, data.shape[:2])
-            gaps[:, 0] = np.where(
-                random.random(len(data)) < 0.3, min(latency + 2, LONGEST_IDLE), gaps[:, 0]
-            )
-            controls[:, :, 0] = gaps * (random.random(data.shape[:2]) < 0.3)
-        return np.concatenate([controls, data], axis=2).reshape(-1, 2 + data.shape[2])
-
+    rows = partial(_rows, latency=latency, random=random)
     nothing = np.zeros_like(samples[:1, :1])
     parts = [
         rows(nothing, RESET, 0),
@@ -66,15 +55,9 @@ def write_script(
     ]
     runs: list[list[Sent]] = [[Sent(vector) for vector in range(len(codes))], []]
 
-    # Bits that belong to no feature carry noise, which the core must ignore.
-    spare = np.ones((1, 8 * interface.sample_bytes), np.uint8)
-    spare[0, interface.places] = 0
-    unused, count = to_bytes(spare).reshape(samples[:1].shape), stressed_count(len(codes))
+    count = stressed_count(len(codes))
     for number, vector in enumerate(random.integers(len(codes), size=count).tolist()):
-        sample = (
-            samples[vector : vector + 1]
-            | random.integers(256, size=unused.shape, dtype=np.uint8) & unused
-        )
+        sample = _with_noise(samples[vector : vector + 1], interface, random)
         if number % 8 == 3 or (interface.packets and number % 4 < 1):
             parts.append(rows(sample, STALL, ENDS))
             runs[-1].append(Sent.without_tlast(vector, interface))
@@ -93,6 +76,58 @@ def write_script(
 
     beats_only = np.pad(np.vstack(parts), ((0, 0), (0, 4 * bool(interface.words))))
     return Script(script_bytes(interface, beats_only, latency, worst_latency, None, random), runs)
+
+
+def write_stream_script(interface: Interface, stream: np.ndarray, latency: int) -> Script:
+    """For a core with a hop, and codes [steps, channels]. Its vectors are the stream's windows."""
+    random, hop = np.random.default_rng(0), interface.hop or 1
+    steps, windows = interface.step.pack(stream), len(interface.stream_windows(stream))
+    rows = partial(_rows, latency=latency, random=random)
+    nothing = np.zeros_like(steps[:1, :1])
+
+    def stretch(first: int, answers: int, flags: int) -> np.ndarray:
+        data = steps[first * hop :][: interface.steps + (answers - 1) * hop]
+        data = _with_noise(data, interface.step, random) if flags else data
+        beats = rows(data, flags, 0).reshape(len(data), interface.step.beats, -1)
+        beats[interface.steps - 1 :: hop, -1, 1] |= ENDS
+        if flags:  # tlast means nothing here
+            beats[:, :, 1] |= random.integers(2, size=beats.shape[:2], dtype=np.uint8) * LAST
+        runs.append([Sent(first + answer) for answer in range(answers)])
+        return beats.reshape(-1, beats.shape[2])
+
+    runs: list[list[Sent]] = []
+    parts = [rows(nothing, RESET, 0), stretch(0, windows, 0), rows(nothing, RESET | DRAIN, 0)]
+    answers = min(windows, stressed_count(windows) // 2 + 2 * interface.steps // hop)
+    for first in random.integers(windows - answers + 1, size=2).tolist():
+        parts += [stretch(first, answers, STALL), rows(nothing, RESET, 0)]
+    content = script_bytes(interface, np.vstack(parts[:-1]), latency, latency, None, random)
+    return Script(content, runs)
+
+
+def _rows(
+    data: np.ndarray, flags: int, end_flags: int, latency: int, random: np.random.Generator
+) -> np.ndarray:
+    """Script rows for samples [count, beats, bytes]."""
+    controls = np.zeros((*data.shape[:2], 2), np.uint8)
+    controls[:, :, 1] = flags
+    controls[:, -1, 1] |= end_flags
+    if flags & STALL:
+        gaps = random.integers(1, 4, data.shape[:2])
+        gaps[:, 0] = np.where(
+            random.random(len(data)) < 0.3, min(latency + 2, LONGEST_IDLE), gaps[:, 0]
+        )
+        controls[:, :, 0] = gaps * (random.random(data.shape[:2]) < 0.3)
+    return np.concatenate([controls, data], axis=2).reshape(-1, 2 + data.shape[2])
+
+
+def _with_noise(
+    samples: np.ndarray, interface: Interface, random: np.random.Generator
+) -> np.ndarray:
+    """Bits that belong to no feature carry noise, which the core must ignore."""
+    spare = np.ones((1, 8 * interface.sample_bytes), np.uint8)
+    spare[0, interface.places] = 0
+    unused = to_bytes(spare).reshape(samples[:1].shape)
+    return samples | random.integers(256, size=samples.shape, dtype=np.uint8) & unused
 
 
 def script_bytes(

@@ -8,9 +8,11 @@ import numpy as np
 from hwnn.network.base import Network
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
+from hwnn.network.scan.network import ScanNetwork
 from hwnn.verify.bred_vectors import bleached_entries, close_calls
 from hwnn.verify.layered_vectors import layered_vectors
 from hwnn.verify.ram_vectors import ram_vectors
+from hwnn.verify.scan_vectors import scan_vectors
 
 MOST_VECTORS = 20_000
 MOST_CODES = 1 << 24  # in all generated vectors together
@@ -19,6 +21,7 @@ MOST_CODES = 1 << 24  # in all generated vectors together
 AIMED: dict[type[Network], Callable[[Any, np.random.Generator, int], dict[str, np.ndarray]]] = {
     RamNetwork: ram_vectors,
     LayeredNetwork: layered_vectors,
+    ScanNetwork: scan_vectors,
 }
 
 

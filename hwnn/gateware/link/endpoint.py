@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,7 +12,7 @@ from hwnn.gateware.link.uart import UartReceiver, UartTransmitter
 from hwnn.gateware.link.words import Keeper
 from hwnn.gateware.trees import select_byte
 from hwnn.netlist.shell import DEEPEST_SHIFT
-from hwnn.protocol.beats import Interface
+from hwnn.protocol.beats import Interface, whole_bytes
 from hwnn.protocol.frames import HEADER_BYTES, Identity, Kind, payload_sizes
 
 
@@ -38,7 +38,7 @@ class Link(wiring.Component):
         lengths = {int(kind): size.request for kind, size in self.sizes.items()}
         m.submodules.receiver = receiver = UartReceiver(self.clocks_per_bit)
         m.submodules.inbox = inbox = Inbox(lengths, self.identity.buffer_bytes)
-        m.submodules.feeder = feeder = Feeder(self.interface, self.sizes[Kind.PREDICT].request)
+        m.submodules.feeder = feeder = Feeder(self.interface)
         words = self.interface.words
         seed = self.identity.circuit_seed if words else self.identity.seed
         m.submodules.outbox = outbox = Outbox(seed, silent_bytes=bool(words))
@@ -73,6 +73,8 @@ class Link(wiring.Component):
         with m.FSM():
             if keeper:
                 keeper.first_states(m)
+            if self.interface.hop:
+                self._fill_window(m, start)
             with m.State("header"):
                 m.d.comb += [reply.valid.eq(requests.valid), requests.ready.eq(reply.ready)]
                 with m.If(index == 0):
@@ -121,15 +123,29 @@ class Link(wiring.Component):
                 keeper.states(m)
         return m
 
+    def _fill_window(self, m: Module, then: str) -> None:
+        """Give the core a first window of zeros, so that from then on each hop has an answer."""
+        left = Signal(range(self.interface.beats), init=self.interface.beats - 1)
+        with m.State("fill"):
+            m.d.comb += self.s_axis_tvalid.eq(1)
+            with m.If(self.s_axis_tready):
+                m.d.sync += left.eq(left - 1)
+                with m.If(left == 0):
+                    m.next = "filled"
+        with m.State("filled"):
+            with m.If(self.m_axis_tvalid):
+                m.d.sync += self.m_axis_tready.eq(1)
+                m.next = then
+
 
 class Feeder(wiring.Component):
-    """Turns one sample's bytes into beats, and fills the last beat up with zeros.
+    """Turns one sample's bytes into beats, and fills each step's last beat up with zeros.
 
     It takes no byte while `done`, which lasts for the one clock after a sample's last beat.
     """
 
-    def __init__(self, interface: Interface, sample_bytes: int) -> None:
-        self.interface, self.sample_bytes = interface, sample_bytes
+    def __init__(self, interface: Interface) -> None:
+        self.interface = interface
         super().__init__(
             {
                 "bytes": In(stream.Signature(8)),
@@ -141,7 +157,15 @@ class Feeder(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        lanes, beats = self.interface.bus_bits // 8, self.interface.beats
+        step, lanes = self.interface.step, self.interface.bus_bits // 8
+        beats = step.beats * (self.interface.hop or self.interface.steps)
+        used = whole_bytes(step.sample_bits) // 8 % lanes  # of a step's last beat, unless all
+        ends_step: Value = self.last if beats == step.beats else Const(1, 1)
+        if used and 1 < step.beats < beats:
+            within = Signal(range(step.beats))
+            ends_step = within == step.beats - 1
+            with m.If(self.beats.valid & self.beats.ready):
+                m.d.sync += within.eq(Mux(ends_step, 0, within + 1))
         lane, beat = Signal(range(max(2, lanes))), Signal(range(max(2, beats)))
         word = Signal(self.interface.bus_bits, reset_less=True)
         shift = Signal()  # registered, because it enables every flip-flop of a wide word
@@ -167,8 +191,8 @@ class Feeder(wiring.Component):
             if lanes > 1:
                 with m.Else():
                     m.d.sync += lane.eq(lane + 1)
-                    if used := self.sample_bytes % lanes:
-                        with m.If(self.last & (lane == used - 1)):
+                    if used:
+                        with m.If(ends_step & (lane == used - 1)):
                             m.d.sync += padding.eq(1)
         with m.If(self.beats.valid & self.beats.ready):
             m.d.sync += [self.beats.valid.eq(0), self.done.eq(self.last)]

@@ -64,6 +64,7 @@ class ScanNetwork(Network):
         super().__post_init__()
         require(self.classes, "it has no classes")
         require(isinstance(self.grid, Grid), "it has no grid")
+        require(self.steps > 1, "a sample needs two steps or more")
         self._check_coder()
         self._check_tests()
         require(is_integer(self.entry_bits, 1, MAX_ENTRY_BITS), "its entries are too wide")
@@ -95,6 +96,10 @@ class ScanNetwork(Network):
             (tests[..., THRESHOLD] < self.coder.top_codes[tests[..., 0]]).all(),
             "a threshold is past its channel's codes",
         )
+
+    @property
+    def steps(self) -> int:
+        return self.grid.steps
 
     @property
     def rams(self) -> int:

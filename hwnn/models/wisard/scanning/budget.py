@@ -16,8 +16,8 @@ BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4))  # (words, bits)
 TABLE_BITS = 100 * BLOCK_BITS  # all of an Arty A7-35T's
 USUAL_LUTS = 800
 USUAL_RAMS = 6  # with no budget given, LUTs are spent on at least this many
-SHARED_BY = 3.5  # address bits for each comparator, where tests are shared
-CONTROL_LUTS, FOLDED_LUTS = 110, 220
+SHARED_BY = 4  # address bits for each comparator, where tests are shared
+WIRED_LUTS, FOLDED_LUTS = 70, 420  # for control; when folded, also the small memories
 
 
 class Trained(NamedTuple):
@@ -28,6 +28,16 @@ class Trained(NamedTuple):
     entries: np.ndarray
     entry_bits: int
     bias: np.ndarray
+
+
+def _blocks(words: int, width: int) -> int:
+    return min(ceil_div(words, deep) * ceil_div(width, wide) for deep, wide in BLOCK_SHAPES)
+
+
+def _rom_luts(words: int, width: int) -> int:
+    """A small table is built of LUTs, and a deep one needs some to choose among its blocks."""
+    small = width * ceil_div(words, 64)
+    return small if small <= 48 * _blocks(words, width) else width * ((words - 1) // 4096)
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,10 @@ class Budget:
     step_cycles: int
     classes: int
     code_bits: int
+    channels: int
 
     def _folds(self, rams: int, bits: int) -> bool:
-        return rams * bits <= self.step_cycles
+        return rams * bits + self.channels + self.classes + 2 <= self.step_cycles
 
     def tests_for(self, ram: int, rams: int, bits: int) -> int:
         """How many different tests there may be, once this RAM of `rams` is added."""
@@ -56,24 +67,31 @@ class Budget:
 
     def price(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> int:
         """The LUTs of the whole core without scores."""
-        score_bits = (rams * grid.steps << entry_bits).bit_length()
-        common = CONTROL_LUTS + self.classes * score_bits * 4 // 3
-        if self._folds(rams, bits):
-            return common + FOLDED_LUTS + grid.channels * self.code_bits
-        tests = self.tests_for(rams, rams, bits)
-        lines = 2 * grid.channels * ceil_div(grid.width, 32) if grid.is_image else tests
-        delays = rams * bits * (ceil_div(grid.width, 32) if grid.is_image else 1)
-        adders = self.classes * (rams - 1) * (entry_bits + 0.8)
-        return int(common + lines * self.code_bits + tests * (self.code_bits + 2) + delays + adders)
+        classes, code_bits, folds = self.classes, self.code_bits, self._folds(rams, bits)
+        words, width = grid.regions << bits, classes * entry_bits
+        score_bits = (rams * grid.steps << entry_bits + 1).bit_length()
+        choosing = score_bits * (classes + 2) / 3
+        if not folds and grid.visits(0)[0, 0] < classes + 2:  # no time to compare them in turn
+            choosing = classes * (2 * score_bits + 2)
+        if folds:
+            ring = code_bits * self.channels / 3
+            return int(FOLDED_LUTS + ring + choosing + width + _rom_luts(rams * words, width))
+        tests, line = self.tests_for(rams, rams, bits), ceil_div(grid.width, 32)
+        if grid.is_image:
+            delays = line * (2 * self.channels * code_bits + rams * bits * 0.9)
+        else:
+            delays = tests * code_bits / 2 + rams * (bits + 4) + 2 * line
+        adding = classes * (rams * (entry_bits + 1) + 1)
+        tables = rams * _rom_luts(words, width)
+        return int(WIRED_LUTS + delays + tests * (code_bits + 2) + tables + adding + choosing)
 
     def _holds_tables(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> bool:
         words, width = grid.regions << bits, self.classes * entry_bits
         copies = rams
         if self._folds(rams, bits):
             words, copies = words * rams, 1
-        blocks = min(ceil_div(words, deep) * ceil_div(width, wide) for deep, wide in BLOCK_SHAPES)
         most = max(self.table_bits, TABLE_BITS) // BLOCK_BITS - 8 * self._folds(rams, bits)
-        return copies * words * width <= self.table_bits and copies * blocks <= most
+        return copies * words * width <= self.table_bits and copies * _blocks(words, width) <= most
 
     def holds(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> bool:
         least = self.price(grid, USUAL_RAMS, bits, entry_bits)

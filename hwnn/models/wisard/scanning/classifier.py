@@ -128,6 +128,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
             usual_cycles if is_auto(self.step_cycles) else int(self.step_cycles),
             len(classes),
             int(coder.widths.max()),
+            shape[-1],
         )
         random = np.random.default_rng(draw_seed(self.random_state))
         problem = shape, coder.encode(table), labels, budget, random

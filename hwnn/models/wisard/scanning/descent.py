@@ -83,8 +83,8 @@ class Descent:
             for ram in rams:
                 read = addresses(hard, self.tests[ram])
                 spread(self.pulls[ram], read, self.thinned[picks[ram]], self.bits, pulls)
-                own = [each[ram].ravel() for each in state]
-                adam_step(*[*own, rate / UNIT, self.limit, self.steps])
+                own = tuple(each[ram].ravel() for each in state)
+                adam_step(own, rate / UNIT, self.limit, self.steps)
 
         self._in_groups(part, streams)
 

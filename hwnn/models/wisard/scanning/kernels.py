@@ -46,18 +46,9 @@ def spread(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def adam_step(
-    pulls: np.ndarray,
-    speed: np.ndarray,
-    power: np.ndarray,
-    weights: np.ndarray,
-    free: np.ndarray,
-    table: np.ndarray,
-    rate: float,
-    limit: float,
-    steps: int,
-) -> None:
+def adam_step(state: tuple[np.ndarray, ...], rate: float, limit: float, steps: int) -> None:
     """Move one RAM's `free` weights along the `pulls`, which are cleared, and refresh its table."""
+    pulls, speed, power, weights, free, table = state
     step, top, fresh = float32(rate), float32(limit), float32(max(0.01, 1 / steps))
     for k in range(uint64(len(weights))):
         pull = pulls[k]

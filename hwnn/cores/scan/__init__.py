@@ -1,0 +1,1 @@
+"""The `scan` architecture: a scanning network, a step at a time."""

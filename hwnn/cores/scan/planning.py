@@ -1,0 +1,92 @@
+"""Plan and price the `scan` architecture."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import isfinite
+from typing import Any
+
+from hwnn.arithmetic import ceil_div
+from hwnn.cores.architecture import Architecture, Candidate
+from hwnn.cores.scan.folded import FoldedPlan
+from hwnn.cores.scan.plan import ScanPlan
+from hwnn.cores.scan.wired import LONGEST_LINE, WiredPlan
+from hwnn.cores.target import Target
+from hwnn.netlist.cost import total
+from hwnn.network.scan.network import ScanNetwork
+from hwnn.protocol.beats import Interface
+from hwnn.targets.store import Store
+
+ADVICE = "Train with a smaller table_budget or lut_budget, or build with a longer --interval"
+LUTS_A_BLOCK = 48  # a memory goes into block RAM where each block saves this many LUTs
+
+
+def candidates(network: ScanNetwork, target: Target, interface: Interface) -> Iterator[Candidate]:
+    """A step a clock, and each number of lanes that is faster than one fewer."""
+    wired = WiredPlan(network, interface, target.lut_size)
+    tables = len(wired.tables)
+    counts = sorted({ceil_div(tables, ceil_div(tables, most)) for most in range(1, tables + 1)})
+    plans: list[ScanPlan] = [
+        FoldedPlan(network, interface, target.lut_size, lanes=lanes) for lanes in counts
+    ]
+    if max(lookup.reach(network) for lookup in wired.lookups) <= LONGEST_LINE:
+        plans.append(wired)
+    for plan in plans:
+        yield _candidate(_placed(plan, target), target)
+
+
+def _candidate(plan: ScanPlan, target: Target) -> Candidate:
+    return Candidate("scan", plan.timing, plan.costs(target), lambda: plan, ADVICE)
+
+
+def _placed(plan: ScanPlan, target: Target) -> ScanPlan:
+    """Spend block RAM to save LUTs. Where blocks run out, the narrowest memories give theirs up."""
+    blocks = {name: replace(store, block=True) for name, store in plan.memories().items()}
+    small = {name: _in_luts(store, target) for name, store in blocks.items()}
+
+    def saving(name: str) -> float:
+        in_blocks, in_luts = target.store_cost(blocks[name]), target.store_cost(small[name])
+        return (in_luts.lut - in_blocks.lut) * target.family.block_size / in_blocks.bram
+
+    worthy = sorted((name for name in blocks if saving(name) > LUTS_A_BLOCK), key=saving)
+    options = [
+        replace(plan, stores=small | {name: blocks[name] for name in worthy[first:]})
+        for first in range(len(worthy) + 1)
+    ]
+    fitting = (each for each in options if not target.lacks(total(each.costs(target).values())))
+    return next(fitting, options[0])
+
+
+def _in_luts(store: Store, target: Target) -> Store:
+    return replace(store, block=False, ram_style=store.ram_style and target.small_ram_style)
+
+
+def default(options: list[Candidate], target: Target) -> Candidate:
+    """An image gets the fastest core that fits. A signal gets it only within its LUT budget."""
+    plan = options[0].plan()
+    assert isinstance(plan, ScanPlan)
+    most = target.lut_budget if isfinite(target.lut_budget) else 0
+    allowed = [
+        option
+        for option in options
+        if not target.lacks(option.cost) and (plan.network.grid.is_image or option.cost.lut <= most)
+    ]
+    if allowed:
+        return min(allowed, key=lambda option: option.timing.interval)
+    return min(options, key=lambda option: target.size(option.cost))
+
+
+def restore(
+    network: ScanNetwork, target: Target, interface: Interface, stored: dict[str, Any]
+) -> ScanPlan:
+    stores = {name: Store(**store) for name, store in stored["stores"].items()}
+    if stored["lanes"] is None:
+        return WiredPlan(network, interface, target.lut_size, stores)
+    return FoldedPlan(network, interface, target.lut_size, stores, stored["lanes"])
+
+
+ARCHITECTURE = Architecture(
+    takes=lambda network, target: isinstance(network, ScanNetwork),
+    candidates=candidates,
+    default=default,
+    restore=restore,
+)

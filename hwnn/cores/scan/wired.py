@@ -1,0 +1,221 @@
+"""A step a clock: delay lines, a comparator for each test, and a table for each lookup."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from hwnn.arithmetic import ceil_div
+from hwnn.cores.scan.lookups import Lookup
+from hwnn.cores.scan.plan import ScanPlan, comparator_luts, exceeds
+from hwnn.cores.scan.position import Position, position_cost
+from hwnn.cores.scan.tally import Marks, quiet_cycles, tally, tally_costs, tally_cycles
+from hwnn.cores.target import Target
+from hwnn.gateware.memories import read
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.gateware.plan import Engine, Timing
+from hwnn.gateware.sums import Term, add_all, tree_cycles
+from hwnn.netlist.cost import Cost, total
+from hwnn.network.scan.network import NO_CHANNEL, undelayed
+from hwnn.targets.store import Store
+
+Test = tuple[int, ...]
+LONGEST_LINE = 3000  # Yosys's stack overflows on a chain of 4,000 registers
+FRONT_CYCLES = 4  # the readings, the tests, the addresses and the entries each have a register
+SHIFT_LUT_STEPS = 3, 32  # the fewest and the most that AMD's tools put in one LUT
+
+
+@dataclass(frozen=True)
+class WiredPlan(ScanPlan):
+    """The plan of a scan core in which nothing is used twice in a step."""
+
+    @cached_property
+    def lookups(self) -> list[Lookup]:
+        return [lookup for table in self.tables for lookup in table]
+
+    @cached_property
+    def bits(self) -> list[list[tuple[Test, int]]]:
+        """For each lookup, each address bit's test of the newest step, and its delay."""
+        moved = (undelayed(lookup.tests(self.network)) for lookup in self.lookups)
+        return [list(zip(map(tuple, a.tolist()), b.tolist(), strict=True)) for a, b in moved]
+
+    @cached_property
+    def test_delays(self) -> dict[Test, set[int]]:
+        return _grouped(bit for bits in self.bits for bit in bits)
+
+    @cached_property
+    def channel_lags(self) -> dict[int, set[int]]:
+        taps = (tap for test in self.test_delays for tap in (test[:2], test[2:4]))
+        return _grouped(tap for tap in taps if tap[0] != NO_CHANNEL)
+
+    @cached_property
+    def first_step(self) -> int:
+        """The first of a window that adds to the scores."""
+        if self.sliding:
+            return 0
+        return int(self.network.grid.visits(int(self.network.reaches.min()))[0, 0])
+
+    @cached_property
+    def late_starts(self) -> set[int]:
+        """The steps from which a lookup counts, where the others have started before it."""
+        starts = {lookup.reach(self.network) for lookup in self.lookups}
+        return {step for step in starts if step > self.first_step}
+
+    @property
+    def in_turn(self) -> bool:
+        return self.first_step >= quiet_cycles(len(self.network.classes))
+
+    @property
+    def sum_cycles(self) -> int:
+        return tree_cycles(len(self.tables)) + self.sliding
+
+    @property
+    def timing(self) -> Timing:
+        ending = tally_cycles(len(self.network.classes), self.in_turn)
+        return Timing(FRONT_CYCLES + self.sum_cycles + ending, self.interface.beats)
+
+    @cached_property
+    def bias(self) -> list[int]:
+        """Until it starts, a lookup reads address 0. That costs no logic, and is undone here."""
+        network, bias = self.network, np.array(self.network.bias)
+        counted = network.grid.visits(self.first_step)
+        for lookup in self.lookups:
+            start, idle = lookup.reach(network), network.entries[lookup.ram, :, 0].astype(np.int64)
+            if lookup.region is None:
+                bias -= idle[counted[counted[:, 0] < start, 1]].sum(axis=0)
+            else:
+                bias -= (-start if lookup.leaves else start) * idle[lookup.region]
+        return bias.tolist()
+
+    def engine(self) -> Engine:
+        return WiredEngine(self)
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"lanes": None, "comparators": len(self.test_delays)}
+
+    def costs(self, target: Target) -> dict[str, Cost]:
+        network, size, terms = self.network, target.lut_size, len(self.tables)
+        code_bits, classes = self.code_bits, len(network.classes)
+        in_luts = target.board.family == "xc7"
+        lines = total(_line_cost(lags, in_luts) for lags in self.channel_lags.values()) * code_bits
+        lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
+        pairings = (test[2] != NO_CHANNEL for test in self.test_delays)
+        comparing = sum(comparator_luts(code_bits, paired, size) for paired in pairings)
+        gain_bits = network.entry_bits + tree_cycles(terms)
+        adders = _tree_cost(terms, network.entry_bits) * (1 + self.sliding)
+        adders += Cost(1, 1) * (gain_bits + 1) * self.sliding
+        gain_bits += self.sliding * network.score_fields.width
+        marks = len(self.late_starts) + 1
+        return {
+            "delay lines": lines,
+            "comparators": Cost(comparing, len(self.lookups) * network.address_bits),
+            "tables": target.store_cost(self.stores["table"]) * len(self.lookups),
+            "sums": adders * classes,
+            **tally_costs(network.score_fields, gain_bits, self.in_turn, target.scores, size),
+            "handshake": position_cost(network.grid, self.interface.hop, marks, size)
+            + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
+        }
+
+    def memories(self) -> dict[str, Store]:
+        return {"table": Store(self.table_words, self.word_bits, False)}
+
+
+def _grouped(pairs: Iterable[Any]) -> dict[Any, set[int]]:
+    groups: dict[Any, set[int]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, set()).add(value)
+    return groups
+
+
+def _line_cost(taps: set[int], in_luts: bool) -> Cost:
+    """Of one bit."""
+    fewest, most = SHIFT_LUT_STEPS
+    runs = np.diff([-1, *sorted(taps)]).tolist()
+    return total(
+        Cost(ceil_div(run, most)) if in_luts and run >= fewest else Cost(ff=run) for run in runs
+    )
+
+
+def _tree_cost(terms: int, width: int) -> Cost:
+    cost = Cost()
+    while terms > 1:
+        cost += Cost(terms // 2 * width, ceil_div(terms, 2) * (width + 1))
+        terms, width = ceil_div(terms, 2), width + 1
+    return cost
+
+
+def _delay_line(m: Module, value: Value, taps: set[int], moves: Value, name: str) -> list[Value]:
+    """The values of the last moves, the newest first."""
+    width, length = len(value), max(taps) + 1
+    line = Signal(width * length, name=name, reset_less=True)
+    with m.If(moves):
+        m.d.sync += line.eq(Cat(value, line))
+    return [line[lag * width : (lag + 1) * width] for lag in range(length)]
+
+
+class WiredEngine(Engine):
+    """The circuit of a `WiredPlan`."""
+
+    def __init__(self, plan: WiredPlan) -> None:
+        self.plan = plan
+        super().__init__(plan.network, plan.network.step_coder)
+
+    def elaborate(self, platform: Any) -> Module:
+        m, plan, network = Module(), self.plan, self.plan.network
+        pipe = self.pipeline(m)
+        m.d.comb += self.sample.ready.eq(pipe.advance)
+        taken = pipe.wire(self.sample.valid & pipe.advance, "taken")
+        position = Position(m, network.grid, plan.interface, taken, self.sample.payload.flags)
+        counts = self.sample.valid & position.inside & position.reached(plan.first_step)
+        marks = Marks(counts, self.sample.valid & position.answers, position.flags)
+
+        region = pipe.delay(position.region, FRONT_CYCLES - 1, "region")
+        addresses = self._addresses(pipe, taken, position)
+        words: dict[bool, list[Value]] = {False: [], True: []}
+        for number, (lookup, address) in enumerate(zip(plan.lookups, addresses, strict=True)):
+            bits, store = lookup.table(network), plan.stores["table"]
+            reading = read(pipe, f"table{number}", bits, store, Cat(address, region), None)
+            words[lookup.leaves].append(reading.word)
+
+        def summed(words: list[Value], index: int) -> Value:
+            terms = [Term.of(word.word_select(index, int(network.entry_bits))) for word in words]
+            return add_all(pipe, terms, f"class{index}")
+
+        gains = [summed(words[False], index) for index in range(len(network.classes))]
+        if plan.sliding:
+            gains = [
+                pipe.register(gain - summed(words[True], index), f"gain{index}")
+                for index, gain in enumerate(gains)
+            ]
+        marks = marks.later(pipe, FRONT_CYCLES + plan.sum_cycles, "marks")
+        manner = {"in_turn": plan.in_turn, "sliding": plan.sliding}
+        tally(self, pipe, gains, marks, plan.bias, lut_size=plan.lut_size, negated=None, **manner)
+        return m
+
+    def _addresses(self, pipe: Pipeline, taken: Value, position: Position) -> list[Value]:
+        m, plan, codes = pipe.m, self.plan, self.feature_codes()
+        readings = {
+            channel: _delay_line(m, codes[channel], lags, taken, f"channel{channel}")
+            for channel, lags in plan.channel_lags.items()
+        }
+        readings[NO_CHANNEL] = [Const(0, 1)]
+        arrived = pipe.wire(pipe.delay(self.sample.valid, 1, "arrived") & pipe.advance, "tested")
+        results = {}
+        for number, (test, delays) in enumerate(plan.test_delays.items()):
+            channel, lag, other, other_lag, threshold = test
+            passed = exceeds(readings[channel][lag], readings[other][other_lag], threshold)
+            results[test] = _delay_line(m, passed, delays, arrived, f"test{number}")
+        started = {
+            step: pipe.delay(position.reached(step), 2, f"started_{step}")
+            for step in sorted(plan.late_starts)
+        }
+        addresses: list[Value] = []
+        for number, (lookup, bits) in enumerate(zip(plan.lookups, plan.bits, strict=True)):
+            address: Value = Cat(results[test][delay] for test, delay in bits)
+            if (step := lookup.reach(plan.network)) in started:
+                address = Mux(started[step], address, 0)
+            addresses.append(pipe.register(address, f"address{number}"))
+        return addresses
