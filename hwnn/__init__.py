@@ -24,6 +24,8 @@ _HOMES = {
     "HwnnError": "hwnn.errors",
     "InputError": "hwnn.errors",
     "TunedWiSARDClassifier": "hwnn.models.wisard.tuned.classifier",
+    "TunedWiSARDRegressor": "hwnn.models.wisard.tuned.regressor",
+    "WiSARDDetector": "hwnn.models.wisard.detector.estimator",
     "ELMClassifier": "hwnn.models.elm.estimators",
     "ELMRegressor": "hwnn.models.elm.estimators",
     "EvolvedELMClassifier": "hwnn.models.elm.evolved.estimators",

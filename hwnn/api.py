@@ -124,9 +124,9 @@ def connect(
 
         made = build if isinstance(build, Build) else Build(build)
         return ReloadableDevice(os.fspath(port), made, model, **options)
-    fitted = kinds.with_network(model).fitted
-    network = fitted["network_"]
-    options |= {"labels": fitted.get("classes_"), "target_shape": fitted.get("target_shape_")}
+    stored = kinds.with_network(model)
+    network, shape = stored.fitted["network_"], stored.fitted.get("target_shape_")
+    options |= {"labels": kinds.answer_labels(stored), "target_shape": shape}
     return Device(os.fspath(port), network, fingerprint(network), **options)
 
 

@@ -54,11 +54,16 @@ class ReloadableDevice(Device):
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Count these rows on the chip, as the model's own `partial_fit` would."""
         from hwnn.models.labels import as_labels, class_indices
+        from hwnn.models.wisard.clusters import best_clusters
 
         network = self._learner()
         codes = network.coder.encode(X)
-        classes = np.array(network.classes, object) if self._labels is None else self._labels
-        return self.learn(codes, class_indices(as_labels(y, len(codes)), classes))
+        fitted = self._stored.fitted
+        classes = fitted.get("classes_", np.array(network.classes, object))
+        labels = class_indices(as_labels(y, len(codes)), classes)
+        if "cluster_classes_" in fitted:
+            labels = best_clusters(network, fitted["cluster_classes_"], codes, labels)
+        return self.learn(codes, labels)
 
     def learn(self, codes: np.ndarray, labels: np.ndarray) -> Self:
         """`partial_fit` for input codes and class indices."""
@@ -107,7 +112,7 @@ class ReloadableDevice(Device):
 
     def _hold(self, stored: StoredModel) -> None:
         self._stored, self._network = stored, _network(stored)
-        self._labels, self._id = stored.fitted.get("classes_"), _id(self._network)
+        self._labels, self._id = kinds.answer_labels(stored), _id(self._network)
         self._target_shape = stored.fitted.get("target_shape_")
 
     def _with(self, network: Network) -> StoredModel:

@@ -6,11 +6,13 @@ import numpy as np
 def ram_addresses(network, codes_row):
     """The address that one row reads in each table."""
     bits = []
-    for feature, value in zip(
-        network.bit_features.tolist(), network.bit_values.tolist(), strict=True
-    ):
+    tests = zip(network.bit_features.tolist(), network.bit_values.tolist(), strict=True)
+    for bit, (feature, value) in enumerate(tests):
         code = int(codes_row[feature])
-        bits.append(code == value if feature in network.coder.categories else code >= value)
+        if members := network.bit_sets.get(bit):
+            bits.append(members.cells // 2 ** (code // 2**members.shift % 64) % 2)
+        else:
+            bits.append(code == value if feature in network.coder.categories else code >= value)
     return [
         sum(2**place for place, bit in enumerate(inputs) if bit >= 0 and bits[bit])
         for inputs in network.mapping.tolist()
@@ -54,15 +56,19 @@ def _read(tables, table, address):
 
 
 def ram_answer(network, codes_row):
-    """(class index, final scores, raises), raising the threshold one step at a time."""
-    counters = [[] for _ in network.classes]
+    """(class index, final scores, raises), raising the threshold one step at a time.
+
+    With no classes, the scores are the outputs.
+    """
+    counters = [[] for _ in network.classes or network.output_scale]
     for table, address in enumerate(ram_addresses(network, codes_row)):
         for column, count in enumerate(_read(network.tables, table, address)):
             owner = column if network.owners is None else int(network.owners[table])
-            counters[owner].append(count)
+            counters[owner].append((count, network.worths[table] if network.worths else 1))
 
     def scores_at(threshold):
-        return [sum(count >= threshold for count in own) for own in counters]
+        sums = [sum(worth for count, worth in own if count >= threshold) for own in counters]
+        return [sum(both) for both in zip(sums, network.biases or [0] * len(sums), strict=True)]
 
     rule = network.bleaching
     scores, raises = scores_at(rule.threshold), 0

@@ -1,5 +1,7 @@
 """Small random networks, rich in the cases that break circuits."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hwnn.inputs.coder import Coder
@@ -7,6 +9,7 @@ from hwnn.network.layered.activations import Clip, Lookup
 from hwnn.network.layered.connections import Dense, Distance, Taps
 from hwnn.network.layered.input_stage import NUMERIC, InputStage
 from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.network.ram.code_sets import CodeSet
 from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
 from hwnn.network.ram.tables import BloomTables, DenseTables, SparseTables, counter_type
 from tests.oracle import ram_addresses
@@ -107,6 +110,30 @@ def random_ram_network(
     counters = rng.choice(levels, (len(addresses), columns))
     counters[~counters.any(axis=1), rng.integers(columns)] = 1
     return network(SparseTables(np.cumsum([0, *map(len, stored)]), addresses, counters))
+
+
+def with_code_sets(rng, network):
+    """About half the input bits become sets of codes, at any shift."""
+    widths = network.coder.widths[network.bit_features]
+    sets = {
+        bit: CodeSet.of(int(rng.integers(width)), rng.random(64) < 0.5)
+        for bit, width in enumerate(widths)
+        if not bit or rng.random() < 0.5
+    }
+    return replace(network, bit_sets=sets)
+
+
+def random_summing_network(rng, regression):
+    """Votes of unequal worth on top of biases, for classes or as outputs."""
+    network = random_ram_network(rng, bleaching=1, tuple_size=int(rng.choice([2, 4, 6])))
+    sums = len(network.classes)
+    units = {"output_scale": (0.5,) * sums, "output_offset": (-3.0,) * sums, "classes": ()}
+    return replace(
+        with_code_sets(rng, network),
+        worths=tuple(rng.choice([1, 1, 2, 3, 7, 64], len(network.mapping)).tolist()),
+        biases=tuple(rng.choice([0, 1, 5, 40], sums).tolist()),
+        **units if regression else {},
+    )
 
 
 def random_input_stage(rng, coder):

@@ -9,9 +9,19 @@ from hwnn.cli.rows import report_clipping
 if TYPE_CHECKING:
     from hwnn.data import Table
 
+FIGURES = {
+    "accuracy": "accuracy: {:.2%}",
+    "rmse": "RMSE: {:.6g}",
+    "auc": "AUC: {:.3f}",
+    "false_alarm_rate": "false alarms: {:.2%}",
+    "detection_rate": "anomalies flagged: {:.2%}",
+}
+
 
 def scores_on(test: "Table", model: Any, training: "Table") -> dict[str, Any]:
     """The keys of the result. Copies of training rows never count towards a test score."""
+    from sklearn.base import is_outlier_detector
+
     from hwnn.data import score
     from hwnn.data.overlap import copied_rows
 
@@ -29,15 +39,32 @@ def scores_on(test: "Table", model: Any, training: "Table") -> dict[str, Any]:
         test = replace(test, X=test.X[~copied], y=test.y[~copied])
     coder = network.coder if (network := getattr(model, "network_", None)) else model.coder_
     result["test_clipped"] = report_clipping(test, coder)
-    scores = {"rows": len(test), **score(test, model.predict(test.X))}
+    answers = model.predict(test.X)
+    scores = {"rows": len(test)} | (
+        _detection_scores(test.y == 1, answers == -1, model.score_samples(test.X))
+        if is_outlier_detector(model)
+        else score(test, answers)
+    )
     return result | {f"{part}_{name}": value for name, value in scores.items()}
+
+
+def _detection_scores(normal: Any, flagged: Any, scores: Any) -> dict[str, float | None]:
+    """None where the rows lack the normal ones, or the anomalies, that a figure needs."""
+    from sklearn.metrics import roc_auc_score
+
+    return {
+        "auc": float(roc_auc_score(normal, scores)) if 0 < normal.sum() < len(normal) else None,
+        "false_alarm_rate": float(flagged[normal].mean()) if normal.any() else None,
+        "detection_rate": None if normal.all() else float(flagged[~normal].mean()),
+    }
 
 
 def print_score(result: dict[str, Any]) -> None:
     for part in ("training", "test"):
         if rows := result.get(f"{part}_rows"):
-            if f"{part}_rmse" in result:
-                figure = f"RMSE: {result[f'{part}_rmse']:.6g}"
-            else:
-                figure = f"accuracy: {result[f'{part}_accuracy']:.2%}"
-            print(f"{part.capitalize()} {figure} on {rows:,} rows")
+            figures = [
+                wording.format(value)
+                for name, wording in FIGURES.items()
+                if (value := result.get(f"{part}_{name}")) is not None
+            ]
+            print(f"{part.capitalize()} {', '.join(figures)} on {rows:,} rows")

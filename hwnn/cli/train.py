@@ -30,12 +30,12 @@ class TrainCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        from hwnn.models.kinds import KINDS, estimator_class
+        from hwnn.models.kinds import ALL_KINDS, estimator_class
 
         words = ctx.meta.get("words", [])
-        kind = next((word for word in words if word in KINDS), None)
+        kind = next((word for word in words if word in ALL_KINDS), None)
         if kind is None:
-            formatter.write(f"\nKinds: {', '.join(KINDS)}\n")
+            formatter.write(f"\nKinds: {', '.join(ALL_KINDS)}\n")
             return
         text = inspect.getdoc(estimator_class(kind, "--regression" in words)) or ""
         section = re.search(r"(?ms)^Parameters\n-+\n(.*?)(?=^\w[\w ]*\n-+$|\Z)", text)
@@ -53,6 +53,9 @@ def train(
     test: Annotated[str | None, Option(metavar="FILE", help="Labelled rows to score.")] = None,
     label: shared.Label = None,
     regression: Annotated[bool, Option("--regression", help="Predict a number.")] = False,
+    normal: Annotated[
+        str | None, Option(metavar="LABEL", help="For a detector: the label of normal rows.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Set a parameter of the model. Repeatable."),
@@ -74,11 +77,14 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training
-    from hwnn.models.kinds import KINDS, estimator_path, told_shape
+    from hwnn.models.kinds import ALL_KINDS, DETECTORS, estimator_path, told_shape
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
     options = Options(label or (), ignore or (), keep or (), header, decimal, False, window, stride)
+    options, detection = replace(options, normal=normal), kind in DETECTORS
+    if normal is not None and not detection:
+        raise InputError(f"--normal is for {' or '.join(DETECTORS)}. Leave it out.")
     if resume is not None:
         if parameters or regression or keep or window:
             raise InputError(
@@ -87,10 +93,10 @@ def train(
             )
         model, kind, table = resumed(resume, kind, data, options)
     elif kind is None:
-        raise InputError(f"Name a kind of model ({', '.join(KINDS)}), or --resume a saved one.")
+        raise InputError(f"Name a kind of model ({', '.join(ALL_KINDS)}), or --resume a saved one.")
     else:
         estimator_path(kind, regression)  # a wrong kind is refused before a long read
-        table = read_training(data, options, regression=regression)
+        table = read_training(data, options, regression=regression, detection=detection)
         model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
     notice(table.summary())
     # The schema says where the label and the ignored columns were, in terms that fit either file.

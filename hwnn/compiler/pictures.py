@@ -25,6 +25,8 @@ def mental_pictures(network: Network) -> dict[str, Any] | None:
     """
     if not isinstance(network, RamNetwork) or isinstance(network.tables, BloomTables):
         return None  # a Bloom filter keeps no addresses to trace back
+    if not network.classes:
+        return None
     coder, features = network.coder, network.bit_features
     sizes = np.array([len(coder.categories.get(j, " ")) for j in range(len(coder.widths))])
     categorical = np.isin(features, list(coder.categories))

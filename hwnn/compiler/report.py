@@ -103,7 +103,7 @@ def _units_section(network: Network) -> dict[str, Any]:
     """A regression output is worth output * output_scale + output_offset."""
     names = ("output_scale", "output_offset")
     units = {} if network.classes else {name: getattr(network, name, None) for name in names}
-    return {name: values.tolist() for name, values in units.items() if values is not None}
+    return {name: list(map(float, values)) for name, values in units.items() if values is not None}
 
 
 def _words_section(words: WordMap) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from hwnn.data import cells, labels, recording, spellings, stray_label, suspects
+from hwnn.data import cells, labels, normality, recording, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
@@ -101,6 +101,9 @@ def _by_name(
         named = [places_named(name, sheet.names) for name in schema.layout.get("label_names", ())]
         if named and all(named):
             label = [hits[0] for hits in named]
+        elif normality.NORMAL in schema.layout:  # the spare columns may be those of training
+            wider = sheet.width - len(ignored) > schema.layout["width"] - len(named)
+            label = normality.named_label(sheet, set(places) | ignored) or spare[-1:] * wider
         else:
             label = [j for j in spare if _holds_classes(sheet, schema, j)][-1:] or spare[-1:]
     return places, label
@@ -172,6 +175,8 @@ def _holds_classes(sheet: Sheet, schema: Schema, place: int) -> bool:
 
 
 def _labels(sheet: Sheet, schema: Schema, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    if normality.NORMAL in schema.layout:
+        return normality.flags(sheet, places, schema.layout[normality.NORMAL])
     if not places:
         raise InputError("It has no label column to score against. Add one.")
     text, given = (

@@ -69,8 +69,8 @@ def for_training(steps: Table, broken: np.ndarray, options: Options) -> Table:
     names = schema.names and window_names(schema.names, window)
     whole = Schema(window * schema.width, names, {}, schema.classes, layout)
     table = cut(steps, whole, options.stride, broken)
-    assert table.y is not None
-    if absent := sorted(set(schema.classes) - set(map(str, table.y.tolist()))):
+    assert table.y is not None and steps.y is not None
+    if absent := sorted(set(map(str, steps.y.tolist())) - set(map(str, table.y.tolist()))):
         raise InputError(
             f"No stretch with the label {some(absent)} is as long as a window of {window:,} "
             "steps. Lower --window, or leave out those rows."

@@ -19,6 +19,7 @@ class Options:
     training: bool = False  # a trained model is to learn the rows: take an .npz's training pair
     window: int | None = None  # the file is a recording, to cut into windows of so many steps
     stride: int | None = None  # steps from one window to the next; else `window`, or as trained
+    normal: str | None = None  # for a detector, the label of normal rows
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Schema:
         width = len(coder.widths)
         if not layout or len(layout["features"]) != width:  # refitted since on other data
             layout = {}
-        return cls(width, coder.names, coder.categories, tuple(classes), layout, coder)
+        distinct = tuple(dict.fromkeys(classes))  # a ClusWiSARD repeats its labels
+        return cls(width, coder.names, coder.categories, distinct, layout, coder)
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -81,7 +83,7 @@ class Table:
             f"Read {self.source}: {counted(len(self), 'row')}, "
             f"{self.schema.width - categorical:,} numeric and {categorical:,} categorical "
             f"features, {counted(self.missing_cells, 'missing cell')}.",
-            f"Label: {self.label}, {target if classes else 'for regression'}.",
+            f"Label: {self.label}, {target if classes else 'for regression'}." * bool(self.label),
             " ".join(self.notes),
         ]
         return "\n".join(filter(None, lines))

@@ -5,7 +5,16 @@ from collections import Counter
 
 import numpy as np
 
-from hwnn.data import cells, label_choice, labels, recording, spellings, stray_label, suspects
+from hwnn.data import (
+    cells,
+    label_choice,
+    labels,
+    normality,
+    recording,
+    spellings,
+    stray_label,
+    suspects,
+)
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import naming, read_sheet
 from hwnn.data.table import Options, Schema, Table, counted
@@ -13,9 +22,13 @@ from hwnn.errors import InputError
 
 
 def read_training(
-    source: str | os.PathLike[str], options: Options | None = None, *, regression: bool = False
+    source: str | os.PathLike[str],
+    options: Options | None = None,
+    *,
+    regression: bool = False,
+    detection: bool = False,
 ) -> Table:
-    """Labelled rows from a file, `sklearn:NAME` or `openml:NAME`."""
+    """Labelled rows (for `detection`, normal ones) of a file, `sklearn:NAME` or `openml:NAME`."""
     source, options = os.fspath(source), options or Options()
     if options.window is None and options.stride is not None:
         raise InputError("--stride says how far apart windows are. Give --window too.")
@@ -27,17 +40,24 @@ def read_training(
             raise InputError(f"Its rows are windows of {sheet.row_shape}. Leave out --window.")
         sheet.drop_trailing_blanks(least=1)
         chosen = [sheet.find(column, "--label") for column in options.label]
+        ignored = {sheet.find(column, "--ignore") for column in options.ignore}
         places = chosen or sheet.labels or [sheet.width - 1]
+        if detection and not (chosen or sheet.labels):
+            kept = {sheet.find(column, "--keep") for column in options.keep}
+            places = normality.named_label(sheet, ignored | kept)
         if sheet.width <= len(places):
             raise InputError(
                 "It has no column beside the label. Separate the columns with commas, "
                 "semicolons, tabs or spaces."
             )
-        ignored = {sheet.find(column, "--ignore") for column in options.ignore}
-        y, labelled = _labels(sheet, places, regression, bool(chosen), ignored)
+        if detection:
+            labelled, normal = normality.normal_rows(sheet, places, options.normal)
+            y = np.ones(labelled.sum(), int)
+        else:
+            y, labelled = _labels(sheet, places, regression, bool(chosen), ignored)
+            if unlabelled := int((~labelled).sum()):
+                sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
         rows = slice(None) if labelled.all() else labelled
-        if unlabelled := int((~labelled).sum()):
-            sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
 
         picking = options.ignore or options.window
         if sheet.matrix is not None and places == sheet.labels and not picking:
@@ -55,7 +75,9 @@ def read_training(
         if isinstance(column, Text)
     }
     classes = () if regression else tuple(map(str, sorted(set(y.tolist()))))
+    classes = normality.CLASSES if detection else classes
     layout = {
+        **({normality.NORMAL: normal} if detection else {}),
         "width": sheet.width,
         "features": list(features),
         "labels": places,
@@ -67,6 +89,7 @@ def read_training(
     schema = Schema(len(features), names, categories, classes, layout)
     apart = places == sheet.labels and not sheet.names
     label = "the file's own" if apart else ", ".join(map(sheet.title, places))
+    label = "" if detection else label  # a note says which rows were taken
     table = Table(source, X, y, schema, label, missing, tuple(sheet.notes), sheet.holds_test_rows)
     if options.window is None:
         return table

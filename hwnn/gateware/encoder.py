@@ -2,12 +2,16 @@
 
 from amaranth import Cat, Const, Value
 
+from hwnn.arithmetic import ceil_div
 from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.netlist.comparators import comparator_spans
 from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.netlist.part_counts import input_bit_halves
 from hwnn.netlist.ram_lowering import bit_tests
+from hwnn.network.ram.code_sets import CELL_BITS, CELLS, CodeSet
 from hwnn.network.ram.network import UNUSED, RamNetwork
+from hwnn.targets import with_lut_size
 
 
 def input_bits(
@@ -15,13 +19,17 @@ def input_bits(
 ) -> dict[int, Value]:
     """Each bit that a tuple reads, registered. Equal bits share a register; others get none."""
     tests = bit_tests(network)
-    distinct = sorted(set(tests.values()))
-    compared = [
-        codes[feature] == value
-        if feature in network.coder.categories
-        else at_least(codes[feature], value, lut_size)
-        for feature, value in distinct
-    ]
+    distinct = list(dict.fromkeys(tests.values()))
+
+    def passed(feature: int, test: int | CodeSet) -> Value:
+        if isinstance(test, CodeSet):
+            cell = codes[feature][test.shift :][:CELL_BITS]
+            return Const(test.cells, CELLS).bit_select(cell, 1)
+        if feature in network.coder.categories:
+            return codes[feature] == test
+        return at_least(codes[feature], test, lut_size)
+
+    compared = [passed(*test) for test in distinct]
     registered = dict(zip(distinct, pipe.register_bits(compared, "encoded"), strict=True))
     return {bit: registered[test] for bit, test in tests.items()} | {UNUSED: Const(0, 1)}
 
@@ -40,10 +48,13 @@ def at_least(code: Value, threshold: int, lut_size: int) -> Value:
 
 def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
     """Yosys departs from the gateware's own mapping to LUT6s. The factors are fitted to it."""
-    tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
+    every, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
+    tests = {(feature, test) for feature, test in every if not isinstance(test, CodeSet)}
+    luts, links, fabric = 0.0, set(), with_lut_size(lut_size)[0].fabric
+    for feature, test in every - tests:
+        luts += ceil_div(input_bit_halves(widths[feature], test, False, fabric), 2)
     if lut_size < 6:
-        return Cost(_structural_luts(network, lut_size), len(tests))
-    luts, links = 0.0, set()
+        return Cost(luts + _structural_luts(network, tests, lut_size), len(every))
     for feature, value in tests:
         spans = comparator_spans(widths[feature], value, lut_size)
         if feature in network.coder.categories:
@@ -57,11 +68,11 @@ def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
                 widths[feature] - spans[0][0] > 10
             )
             links.add((feature, value % (1 << spans[-1][0])))
-    return Cost(luts + len(links), len(tests))
+    return Cost(luts + len(links), len(every))
 
 
-def _structural_luts(network: RamNetwork, lut_size: int) -> int:
-    tests, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
+def _structural_luts(network: RamNetwork, tests: set[tuple[int, int]], lut_size: int) -> int:
+    widths = network.coder.widths.tolist()
     # Thresholds of one feature share the LUTs that compare equal low bits.
     links, shortcuts = set(), 0
     for feature, value in tests:

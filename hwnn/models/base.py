@@ -14,8 +14,9 @@ from hwnn.inputs.coder_fit import SCALED_BITS, fit_coder
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.inputs.sensor_words import WordType
+from hwnn.limits import MAX_CLASSES, check_limit
 from hwnn.models.kinds import stored_kind, to_stored
-from hwnn.models.labels import as_labels, class_indices, find_classes
+from hwnn.models.labels import as_labels, as_targets, class_indices, find_classes
 from hwnn.models.parameters import is_auto
 from hwnn.network.base import Answers, Network
 
@@ -129,6 +130,19 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
     """An estimator whose network answers with integers that stand for the targets."""
 
     target_shape_: tuple[int, ...]  # of one row's target, as `fit` got it
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    @staticmethod
+    def _target_rows(table: Columns, y: Any) -> tuple[np.ndarray, tuple[int, ...]]:
+        """The targets [rows, outputs], and the shape that one row's had in `y`."""
+        targets = as_targets(y, len(table.require_cells()))
+        values = targets.reshape(len(table), -1)
+        check_limit("outputs", values.shape[1], MAX_CLASSES, "Predict fewer.")
+        return values, targets.shape[1:]
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's outputs in the target's units, exactly as the circuit answers."""

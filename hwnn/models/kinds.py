@@ -23,7 +23,10 @@ class Kind(NamedTuple):
 
 KINDS = {
     "wisard": Kind("hwnn.models.wisard.classifier.WiSARDClassifier"),
-    "tuned-wisard": Kind("hwnn.models.wisard.tuned.classifier.TunedWiSARDClassifier"),
+    "tuned-wisard": Kind(
+        "hwnn.models.wisard.tuned.classifier.TunedWiSARDClassifier",
+        "hwnn.models.wisard.tuned.regressor.TunedWiSARDRegressor",
+    ),
     "scanning-wisard": Kind(
         "hwnn.models.wisard.scanning.classifier.ScanningWiSARDClassifier", scans=True
     ),
@@ -38,12 +41,15 @@ KINDS = {
     "voting-elm": Kind("hwnn.models.elm.voting.VotingELMClassifier"),
     "sphere-elm": Kind("hwnn.models.elm.sphere.classifier.SphereELMClassifier"),
 }
+# These learn from normal rows alone, so they cannot stand beside the others in a study.
+DETECTORS = {"wisard-detector": Kind("hwnn.models.wisard.detector.estimator.WiSARDDetector")}
+ALL_KINDS = KINDS | DETECTORS
 
 
 def estimator_path(kind: str, regression: bool = False) -> str:
-    if kind not in KINDS:
-        raise InputError(f"There is no model kind {kind!r}. This hwnn has {', '.join(KINDS)}.")
-    path = KINDS[kind].regressor if regression else KINDS[kind].classifier
+    if kind not in ALL_KINDS:
+        raise InputError(f"There is no model kind {kind!r}. This hwnn has {', '.join(ALL_KINDS)}.")
+    path = ALL_KINDS[kind].regressor if regression else ALL_KINDS[kind].classifier
     if path is None:
         able = ", ".join(name for name, other in KINDS.items() if other.regressor)
         raise InputError(f"{kind} only classifies." + (f" For regression use {able}." * bool(able)))
@@ -79,7 +85,7 @@ def told_shape(model: Any, row_shape: tuple[int, ...] | None) -> Any:
 def stored_kind(estimator: Any) -> str | None:
     """The name that files keep for this estimator's class; None for any class but hwnn's own."""
     path = f"{type(estimator).__module__}.{type(estimator).__qualname__}"
-    for name, kind in KINDS.items():
+    for name, kind in ALL_KINDS.items():
         if path in kind:
             return name if path == kind.classifier else name + REGRESSOR
     return None
@@ -125,6 +131,15 @@ def lut_budget(stored: StoredModel) -> tuple[int, int] | None:
     return luts and (int(luts), int(params.get("lut_size", params.get("tuple_size", 6))))
 
 
+def answer_labels(stored: StoredModel) -> Any:
+    """The label of each index that the circuit answers, in the user's type; None if unknown."""
+    labels, owners = stored.fitted.get("classes_"), stored.fitted.get("cluster_classes_")
+    try:
+        return labels if labels is None or owners is None else labels[owners]
+    except (IndexError, TypeError):
+        raise InputError("The model's clusters do not match its labels. Train it again.") from None
+
+
 def from_stored(stored: StoredModel) -> Any:
     regression = stored.kind.endswith(REGRESSOR)
     estimator = estimator_class(stored.kind.removesuffix(REGRESSOR), regression)()
@@ -132,10 +147,9 @@ def from_stored(stored: StoredModel) -> Any:
     if unknown:
         raise InputError(f"The model has parameters that this hwnn lacks: {unknown}. Upgrade hwnn.")
     vars(estimator).update(stored.params | stored.fitted)
-    if stored.network is not None:
-        labels = stored.fitted.get("classes_", ())
-        if getattr(labels, "shape", (0,)) != (len(stored.network.classes),):
-            raise InputError("The model's labels do not match its network. Train it again.")
+    shape = getattr(answer_labels(stored), "shape", (0,))
+    if stored.network is not None and shape != (len(stored.network.classes),):
+        raise InputError("The model's labels do not match its network. Train it again.")
     return estimator
 
 

@@ -11,31 +11,31 @@ from hwnn.netlist.ram_lowering import input_bit
 from hwnn.netlist.shell import SCORES
 from hwnn.netlist.sums import count
 from hwnn.network.heads import Fields
+from hwnn.network.ram.code_sets import CodeSet
 from hwnn.protocol.beats import Interface, whole_bytes
 
 
-def _luts(builder: Builder) -> int:
-    return sum(map(builder.fabric.luts, packed(builder.netlist, builder.fabric).cells))
-
-
 @lru_cache(1 << 16)
-def input_bit_luts(width: int, value: int, categorical: bool, fabric: Fabric) -> int:
-    """One threshold or category. An inverted bit is free, as its reader is a table."""
+def input_bit_halves(width: int, test: int | CodeSet, categorical: bool, fabric: Fabric) -> int:
+    """In halves of a LUT, since two small tables can share one. An inverted bit is free."""
     builder = Builder(fabric)
-    input_bit(builder, builder.input("code", width), value, categorical)
-    return sum(map(fabric.luts, builder.netlist.cells))
+    input_bit(builder, builder.input("code", width), test, categorical)
+    return sum(
+        1 if fabric.dual_output and len(cell.inputs) < fabric.lut_size else 2 * fabric.luts(cell)
+        for cell in builder.netlist.cells
+    )
 
 
 @lru_cache(1 << 14)
 def popcount_luts(votes: int, fabric: Fabric) -> int:
     builder = Builder(fabric)
     builder.output("count", count(builder, builder.input("votes", votes), votes.bit_length()))
-    return _luts(builder)
+    return sum(map(fabric.luts, packed(builder.netlist, fabric).cells))
 
 
 @lru_cache(1 << 10)
-def argmax_luts(classes: int, width: int, fabric: Fabric) -> int:
-    """With the shell of a core that has no scores on its port."""
+def head_luts(classes: int, width: int, fabric: Fabric) -> int:
+    """The argmax, with the shell of a core that has no scores on its port."""
     builder = Builder(fabric)
     bits = builder.input("words", classes * width)
     scores = [bits[start : start + width] for start in range(0, len(bits), width)]

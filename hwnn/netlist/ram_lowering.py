@@ -11,9 +11,10 @@ import numpy as np
 from hwnn.netlist.argmax import argmax
 from hwnn.netlist.builder import Builder, Word
 from hwnn.netlist.comparators import at_least, equal_to
-from hwnn.netlist.functions import Bit
+from hwnn.netlist.functions import Bit, all_ones
 from hwnn.netlist.lookups import one_of
-from hwnn.netlist.sums import count
+from hwnn.netlist.sums import total
+from hwnn.network.ram.code_sets import CELL_BITS, CodeSet
 from hwnn.network.ram.network import UNUSED, RamNetwork
 
 TABLES = "tables"  # the part whose truth tables a portable core keeps in init files
@@ -26,15 +27,18 @@ class Round(NamedTuple):
     ends: Bit
 
 
-def bit_tests(network: RamNetwork) -> dict[int, tuple[int, int]]:
-    """The feature and the value that each bit tests, for the bits that some tuple reads."""
+def bit_tests(network: RamNetwork) -> dict[int, tuple[int, int | CodeSet]]:
+    """The feature and the value or set that each bit tests, for the bits that some tuple reads."""
     features, values = network.bit_features.tolist(), network.bit_values.tolist()
     used = sorted(set(network.mapping.ravel().tolist()) - {UNUSED})
-    return {bit: (features[bit], values[bit]) for bit in used}
+    return {bit: (features[bit], network.bit_sets.get(bit, values[bit])) for bit in used}
 
 
-def input_bit(builder: Builder, code: Sequence[Bit], value: int, categorical: bool) -> Bit:
-    return (equal_to if categorical else at_least)(builder, code, value)
+def input_bit(builder: Builder, code: Sequence[Bit], test: int | CodeSet, categorical: bool) -> Bit:
+    if isinstance(test, CodeSet):
+        cell = code[test.shift :][:CELL_BITS]
+        return builder.table(test.cells & all_ones(len(cell)), cell)
+    return (equal_to if categorical else at_least)(builder, code, test)
 
 
 def round_thresholds(network: RamNetwork) -> tuple[int, ...]:
@@ -59,15 +63,19 @@ def lower_ram(
     addresses = [[bits[bit] for bit in positions] for positions in network.mapping.tolist()]
     entries = [network.tables.entries(table) for table in range(len(addresses))]
     rule, thresholds, rounds = network.bleaching, round_thresholds(network), list[Round]()
+    worths, biases = network.vote_worths.tolist(), network.biases or (0,) * network.sums
     for threshold in thresholds:
         builder.part = TABLES
-        votes: list[Word] = [[] for _ in network.classes]
+        votes: list[list[tuple[Bit, int]]] = [[] for _ in range(network.sums)]
         for table, (address, (stored, counters)) in enumerate(zip(addresses, entries, strict=True)):
             first = 0 if network.owners is None else int(network.owners[table])
             for column, voting in _voting(stored, counters, threshold):
-                votes[first + column].append(one_of(builder, address, voting))
+                votes[first + column].append((one_of(builder, address, voting), worths[table]))
         builder.part = "popcounts"
-        scores = [count(builder, each, network.score_fields.width) for each in votes]
+        width = network.readout.levels.width
+        scores = [total(builder, *each, width) for each in zip(votes, biases, strict=True)]
+        if not network.classes:
+            return [bit for score in scores for bit in score], []
         builder.part = "argmax"
         winner = argmax(builder, scores, ways, ties=len(thresholds) > 1)
         if rounds and not rule.empty_round_stands:

@@ -28,6 +28,7 @@ _PLAIN_KINDS = "biufSUMm"
 RECORDS = {
     "bleaching": "hwnn.network.ram.network.Bleaching",
     "bloom_tables": "hwnn.network.ram.tables.BloomTables",
+    "code_set": "hwnn.network.ram.code_sets.CodeSet",
     "coder": "hwnn.inputs.coder.Coder",
     "dense_tables": "hwnn.network.ram.tables.DenseTables",
     "clip": "hwnn.network.layered.activations.Clip",

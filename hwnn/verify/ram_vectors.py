@@ -4,14 +4,18 @@ Random inputs miss nearly every entry of a large-tuple RAM, so each vector is bu
 it narrows every feature's range until no further table has an unvisited entry that still fits.
 """
 
+from collections import defaultdict
+
 import numba
 import numpy as np
 
+from hwnn.network.ram.code_sets import CELLS
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.ram.tables import BloomTables
 
 SMALL_TUPLE = 8  # up to here the empty entries are visited too
 ENTRIES_TRIED = 512  # for each table and vector
+CODES_TRIED = 64  # for each feature and entry
 
 
 def ram_vectors(
@@ -20,6 +24,7 @@ def ram_vectors(
     top = network.coder.top_codes.astype(np.int64)
     return {
         "thresholds": _on_thresholds(network, top, random),
+        **({"code sets": _on_cells(network, top, random)} if network.bit_sets else {}),
         "table entries": _on_entries(network, top, random, most),
     }
 
@@ -55,6 +60,20 @@ def _on_thresholds(network: RamNetwork, top: np.ndarray, random: np.random.Gener
     return np.clip(codes, 0, top)
 
 
+def _on_cells(network: RamNetwork, top: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Each set of codes sees every one of its cells, twice."""
+    shifts: dict[int, set[int]] = defaultdict(set)
+    for bit, members in network.bit_sets.items():
+        shifts[int(network.bit_features[bit])].add(members.shift)
+    rows = 2 * CELLS * max(map(len, shifts.values()))
+    codes = random.integers(0, top + 1, (rows, len(top)))
+    for feature, own in shifts.items():
+        shift, cell = np.resize(np.repeat(sorted(own), CELLS), rows), np.arange(rows) % CELLS
+        column = codes[:, feature] & ~(CELLS - 1 << shift) | cell << shift
+        codes[:, feature] = random.permutation(column & top[feature])
+    return codes
+
+
 def _on_entries(
     network: RamNetwork, top: np.ndarray, random: np.random.Generator, most: int
 ) -> np.ndarray:
@@ -64,12 +83,16 @@ def _on_entries(
         wanted = [_voting(network, table, random, most) for table in range(len(network.mapping))]
     else:
         wanted = [network.tables.entries(table)[0] for table in range(len(network.mapping))]
-    categorical = network.coder.categorical.copy()
+    # For each input bit: its feature, its value, and any set's shift and cells.
+    tests = np.full((len(network.bit_features), 4), -1)
+    tests[:, 0], tests[:, 1] = network.bit_features, network.bit_values
+    for bit, members in network.bit_sets.items():
+        tests[bit, 2:] = members.shift, np.uint64(members.cells).view(np.int64)
     codes = np.empty((most, len(top)), np.uint16)
     count = _cover(
         network.mapping.astype(np.int64),
-        np.column_stack([network.bit_features, network.bit_values]).astype(np.int64),
-        categorical,
+        tests,
+        network.coder.categorical.copy(),
         top,
         np.concatenate([addresses[random.permutation(len(addresses))] for addresses in wanted]),
         np.cumsum([0, *map(len, wanted)]),
@@ -90,6 +113,39 @@ def _voting(network: RamNetwork, table: int, random: np.random.Generator, most: 
 
 
 @numba.njit(cache=True)
+def _passes(test: np.ndarray, categorical: bool, code: int) -> bool:
+    _, value, shift, cells = test
+    if shift >= 0:
+        return cells >> (code >> shift) % CELLS & 1 == 1
+    return code == value if categorical else code >= value
+
+
+@numba.njit(cache=True)
+def _fitting_code(
+    tests: np.ndarray, categorical: bool, low: int, high: int, demands: np.ndarray, last: int
+) -> int:
+    """A code from `low` to `high` that meets a feature's list of demands, or -1 if none is found.
+
+    The ends come first, as they lie on thresholds, where a wrong comparator shows.
+    """
+    size, first = high + 1 - low, np.random.randint(2)
+    for attempt in range(min(size, CODES_TRIED)):
+        if attempt < 2:
+            code = high if attempt == first else low
+        else:
+            code = low + attempt - 1 if size <= CODES_TRIED else np.random.randint(low, high)
+        demand = last
+        while demand >= 0:
+            bit, wanted, earlier = demands[demand]
+            if _passes(tests[bit], categorical, code) != (wanted == 1):
+                break
+            demand = earlier
+        if demand < 0:
+            return code
+    return -1
+
+
+@numba.njit(cache=True)
 def _cover(
     mapping: np.ndarray,
     tests: np.ndarray,
@@ -103,14 +159,14 @@ def _cover(
     np.random.seed(0)
     tables, size = mapping.shape
     ends = starts[1:].copy()
-    low, high = np.zeros_like(top), top.copy()
-    # For a category: the values ruled out, hashed into 64 flags.
-    banned = np.zeros_like(top)
-    saved = np.empty((size, 4), np.int64)
+    # For each feature: its range, a code that fits, and the last of a linked list of the demands
+    # that no range can express. A demand is an input bit, its wanted value and the demand before.
+    state = np.empty((len(top), 4), np.int64)
+    demands, saved = np.empty((mapping.size, 3), np.int64), np.empty((size, 5), np.int64)
     for row in range(len(codes)):
         for feature in range(len(top)):
-            low[feature], high[feature], banned[feature] = 0, top[feature], 0
-        placed, first = 0, np.random.randint(tables)
+            state[feature] = 0, top[feature], top[feature] * np.random.randint(2), -1
+        placed, listed, first = 0, 0, np.random.randint(tables)
         for turn in range(tables):
             table = (first + turn) % tables
             left = ends[table] - starts[table]
@@ -120,29 +176,31 @@ def _cover(
                     break
                 # With nothing placed yet, an entry that does not fit never will, and leaves too.
                 entry = starts[table] + (offset + attempt) % left if placed else ends[table] - 1
-                fits, changed = True, 0
+                fits, changed, was_listed = True, 0, listed
                 for position in range(size):
-                    wanted = addresses[entry] >> np.uint64(position) & np.uint64(1)
-                    if mapping[table, position] < 0:
+                    wanted = np.int64(addresses[entry] >> np.uint64(position) & np.uint64(1))
+                    bit = mapping[table, position]
+                    if bit < 0:
                         fits = not wanted
                     else:
-                        feature, value = (
-                            tests[mapping[table, position], 0],
-                            tests[mapping[table, position], 1],
-                        )
-                        saved[changed, 0], saved[changed, 1] = feature, low[feature]
-                        saved[changed, 2], saved[changed, 3] = high[feature], banned[feature]
+                        feature, value, shift = tests[bit, 0], tests[bit, 1], tests[bit, 2]
+                        low, high, code, last = state[feature]
+                        saved[changed] = low, high, code, last, feature
                         changed += 1
-                        if wanted:
-                            low[feature] = max(low[feature], value)
-                        if categorical[feature] and not wanted:
-                            banned[feature] |= 1 << value % 64
-                        elif categorical[feature] or not wanted:
-                            high[feature] = min(high[feature], value if wanted else value - 1)
-                        fixed = low[feature] == high[feature]
-                        fits = low[feature] <= high[feature] and not (
-                            fixed and banned[feature] >> low[feature] % 64 & 1
-                        )
+                        if shift >= 0 or (categorical[feature] and not wanted):
+                            demands[listed] = bit, wanted, last
+                            last, listed = listed, listed + 1
+                        elif wanted:
+                            low = max(low, value)
+                            high = min(high, value) if categorical[feature] else high
+                        else:
+                            high = min(high, value - 1)
+                        if _passes(tests[bit], categorical[feature], code) != (wanted == 1):
+                            code = _fitting_code(
+                                tests, categorical[feature], low, high, demands, last
+                            )
+                        state[feature] = low, high, code, last
+                        fits = code >= 0
                     if not fits:
                         break
                 if fits or not placed:
@@ -152,16 +210,13 @@ def _cover(
                     placed += 1
                     break
                 for undone in range(changed - 1, -1, -1):
-                    feature = saved[undone, 0]
-                    low[feature], high[feature] = saved[undone, 1], saved[undone, 2]
-                    banned[feature] = saved[undone, 3]
+                    low, high, code, last, feature = saved[undone]
+                    state[feature] = low, high, code, last
+                listed = was_listed
         if not placed:
             return row
-        # The ends of each range lie on thresholds, where a wrong comparator shows.
         for feature in range(len(top)):
-            code = high[feature] if np.random.randint(2) else low[feature]
-            while banned[feature] >> code % 64 & 1 and low[feature] < high[feature]:
-                code = high[feature]
-                high[feature] -= 1
-            codes[row, feature] = code
+            low, high, code, last = state[feature]
+            fresh = _fitting_code(tests, categorical[feature], low, high, demands, last)
+            codes[row, feature] = code if fresh < 0 else fresh
     return len(codes)

@@ -223,7 +223,7 @@ def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
 
 
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: isinstance(network, RamNetwork),
+    takes=lambda network, target: isinstance(network, RamNetwork) and network.counts_votes,
     candidates=candidates,
     default=default,
     restore=restore,

@@ -74,6 +74,7 @@ def fixed_parts(plan: MemoryPlan, network: RamNetwork) -> dict[str, Any]:
         "rule for ties": (int(rule.stop_score), bool(rule.empty_round_stands)),
         "counter_bits": int(network.counter_bits) * plan.layout.holds_counts,
         "thresholds": np.stack([network.bit_features, network.bit_values]),
+        **({"sets of codes": repr(network.bit_sets)} if network.bit_sets else {}),
         "mapping": (network.mapping, network.owners),
         "hashes": getattr(network.tables, "hashes", None),
     }

@@ -1,10 +1,13 @@
 """The WiSARD classifier."""
 
+from collections.abc import Callable
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from hwnn import limits
+from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
@@ -13,6 +16,7 @@ from hwnn.models.base import NetworkClassifier
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
+from hwnn.models.wisard.clusters import MAX_CLUSTERS, best_clusters, find_clusters
 from hwnn.models.wisard.exact_search import choose_settings
 from hwnn.models.wisard.search import SearchRows, needs_search
 from hwnn.models.wisard.thresholds import SPACINGS, Thermometers
@@ -57,6 +61,13 @@ class WiSARDClassifier(NetworkClassifier):
         Counters in each Bloom filter, a power of two. "auto" is what `memory_bits` allows.
     hashes : int, default=2
         Counters that an address reads in a Bloom filter, 1 to 8.
+    clusters : int, default=1
+        The most discriminators for a class, 1 to 64. More than one makes it a ClusWiSARD.
+    cluster_score : float, default=0.1
+        The share of its RAMs that must know a row for a new discriminator to learn it, 0 to 1.
+    cluster_growth : int or "auto", default="auto"
+        That bar rises by 1 / cluster_growth with each row learnt. "auto" is twice the class's rows
+        over `clusters`.
     memory_bits : int or None, default=1_200_000
         The block RAM that a search may spend. The default suits an Arty A7-35T; None lifts the
         limit, for software alone.
@@ -76,6 +87,8 @@ class WiSARDClassifier(NetworkClassifier):
     ----------
     classes_ : ndarray
         The labels, in the order of the scores.
+    cluster_classes_ : ndarray
+        Only with `clusters`: for each index that the circuit can answer, its place in `classes_`.
     network_ : RamNetwork
         The trained model; `network_.describe()` gives the settings chosen.
     """
@@ -94,6 +107,9 @@ class WiSARDClassifier(NetworkClassifier):
         table: str = AUTO,
         filter_size: int | str = AUTO,
         hashes: int = 2,
+        clusters: int = 1,
+        cluster_score: float = 0.1,
+        cluster_growth: int | str = AUTO,
         memory_bits: int | None = 1_200_000,
         input_bits: int | str = AUTO,
         input_type: str | None = None,
@@ -110,6 +126,9 @@ class WiSARDClassifier(NetworkClassifier):
         self.table = table
         self.filter_size = filter_size
         self.hashes = hashes
+        self.clusters = clusters
+        self.cluster_score = cluster_score
+        self.cluster_growth = cluster_growth
         self.memory_bits = memory_bits
         self.input_bits = input_bits
         self.input_type = input_type
@@ -131,11 +150,26 @@ class WiSARDClassifier(NetworkClassifier):
                 "A balanced wisardpkg model holds scaled counters, so it cannot count more rows. "
                 "Train it in wisardpkg and import it again."
             )
-        network = trained(self.network_, *self._more_rows(X, y, classes))
+        table, labels = self._more_rows(X, y, classes)
+        if (owners := getattr(self, "cluster_classes_", None)) is not None:
+            labels = best_clusters(self.network_, owners, self._coder.encode(table), labels)
+        network = trained(self.network_, table, labels)
         if imported.get("ignoreZero"):
             network = network.with_counters(_without_address_zero(network))
         self.network_ = network
         return self
+
+    def _answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
+        """A class with several discriminators has the score of its best."""
+        if (owners := getattr(self, "cluster_classes_", None)) is None:
+            return super()._answer(X, pick)
+        starts = np.unique(owners, return_index=True)[1]
+
+        def by_class(answers: Answers) -> np.ndarray:
+            scores = np.maximum.reduceat(answers.scores, starts, axis=1)
+            return pick(Answers(owners[answers.outputs], scores, answers.raises))
+
+        return super()._answer(X, by_class)
 
     def confidence(self, X: Any) -> np.ndarray:
         """(top score - runner-up) / top score for each row; 0 where no RAM answers."""
@@ -147,7 +181,7 @@ class WiSARDClassifier(NetworkClassifier):
         return self._answer(X, lead)
 
     def mental_images(self) -> np.ndarray:
-        """[classes, input bits]: the sum of the counters of the addresses in which a bit is 1.
+        """[discriminators, input bits]: the summed counters of the addresses in which a bit is 1.
 
         Bit i tests feature `network_.bit_features[i]` against `network_.bit_values[i]`.
         """
@@ -168,17 +202,28 @@ class WiSARDClassifier(NetworkClassifier):
         codes = coder.encode(table.rows(rows))
         thermometers = Thermometers(coder, codes, self.feature_ranges, labels[rows])
         sample = SearchRows(thermometers, codes, labels[rows], label_texts(classes), len(table))
+        parameters = self.get_params()
+        parameters["memory_bits"] = self.memory_bits and ceil_div(self.memory_bits, self.clusters)
         if self.table == "bloom":
             rows = bloom_rows(len(table), table.width)
             codes = coder.encode(table.rows(rows))
             sample = sample._replace(codes=codes, labels=labels[rows])
-            settings = choose_bloom_settings(self.get_params(), sample, seed)
+            settings = choose_bloom_settings(parameters, sample, seed)
         else:
-            settings = choose_settings(self.get_params(), sample, seed)
+            settings = choose_settings(parameters, sample, seed)
         network = empty_network(thermometers, sample.classes, settings, seed)
+        fitted = {"classes_": classes}
+        if self.clusters > 1:
+            codes = codes if len(codes) == len(table) else coder.encode(table)
+            growth = None if is_auto(self.cluster_growth) else int(self.cluster_growth)
+            rule = int(self.clusters), float(self.cluster_score), growth
+            labels, owners = find_clusters(network, codes, labels, *rule, seed)
+            network = empty_network(thermometers, sample.classes, settings, seed, owners)
+            fitted["cluster_classes_"] = owners
         network = trained(network, codes if len(codes) == len(table) else table, labels)
-        self.__dict__.pop("wisardpkg_", None)
-        self.classes_, self.network_ = classes, network
+        for name in ("wisardpkg_", "cluster_classes_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(fitted, network_=network)
         return self
 
     def _check_parameters(self, features: int) -> None:
@@ -189,6 +234,10 @@ class WiSARDClassifier(NetworkClassifier):
         check_integer("counter_bits", self.counter_bits, 1, limits.MAX_COUNTER_BITS, AUTO)
         check_choice("table", self.table, AUTO, "dense", "sparse", "bloom")
         check_integer("hashes", self.hashes, 1, limits.MAX_HASHES)
+        check_integer("clusters", self.clusters, 1, MAX_CLUSTERS)
+        check_integer("cluster_growth", self.cluster_growth, 1, 1 << 31, AUTO)
+        if not (isinstance(self.cluster_score, Real) and 0 <= float(self.cluster_score) <= 1):
+            raise InputError(f"cluster_score must be from 0 to 1, got {self.cluster_score!r}.")
         check_integer("filter_size", self.filter_size, 2, limits.MAX_FILTER_SIZE, AUTO)
         if not is_auto(self.filter_size):
             if int(self.filter_size).bit_count() != 1:

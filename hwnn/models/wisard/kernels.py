@@ -30,3 +30,36 @@ def merge(
             end += 1
         sizes[table] = end - first
     return end
+
+
+@njit(cache=True, nogil=True)
+def assign_clusters(
+    entries: np.ndarray, count: int, most: int, bar: float, growth: float
+) -> np.ndarray:
+    """The discriminator that learns each row, given the `entries` [rows, RAMs] that rows read.
+
+    It is the best match among those whose score reaches their bar, or else a new one while there
+    are fewer than `most`, or else the best match of all.
+    """
+    seen, sizes = np.zeros((count, most), np.uint8), np.zeros(most, np.int64)
+    chosen, scores, started = np.empty(len(entries), np.int64), np.empty(most, np.int64), 0
+    rams = entries.shape[1]
+    for row in range(len(entries)):
+        scores[:] = 0
+        for entry in entries[row]:
+            for cluster in range(started):
+                scores[cluster] += seen[entry, cluster]
+        best = -1
+        for cluster in range(started):
+            reached = scores[cluster] >= rams * min(1.0, bar + sizes[cluster] / growth)
+            if reached and (best < 0 or scores[cluster] > scores[best]):
+                best = cluster
+        if best < 0 and started < most:
+            best, started = started, started + 1
+        elif best < 0:
+            best = int(scores.argmax())
+        for entry in entries[row]:
+            seen[entry, best] = 1
+        chosen[row] = best
+        sizes[best] += 1
+    return chosen

@@ -39,8 +39,13 @@ class Settings(NamedTuple):
 
 
 def empty_network(
-    thermometers: Thermometers, classes: tuple[str, ...], settings: Settings, seed: int
+    thermometers: Thermometers,
+    classes: tuple[str, ...],
+    settings: Settings,
+    seed: int,
+    clusters: np.ndarray | None = None,
 ) -> RamNetwork:
+    """`clusters` gives the class of each discriminator. Those of one class get the same tuples."""
     size, shared = settings.tuple_size, settings.mapping == "shared"
     bits = int(settings.bit_counts @ thermometers.coder.groups)
     rams = ceil_div(bits, size)
@@ -53,8 +58,12 @@ def empty_network(
     mapping = np.full((mappings, size * rams), UNUSED)
     for order in mapping:
         order[:bits] = generator.permutation(bits)
+    if clusters is not None:
+        classes = tuple(classes[owner] for owner in clusters)
+        mapping, columns = (mapping, len(classes)) if shared else (mapping[clusters], 1)
+        check_limit("tuple inputs", mapping.size, MAX_TUPLE_INPUTS, "Lower clusters.")
     # Giving the bits to the tuples in turn leaves no tuple more than one short.
-    mapping = mapping.reshape(mappings, size, rams).transpose(0, 2, 1).reshape(-1, size)
+    mapping = mapping.reshape(-1, size, rams).transpose(0, 2, 1).reshape(-1, size)
 
     dtype = counter_type(settings.counter_bits)
     tables: Tables

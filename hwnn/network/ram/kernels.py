@@ -120,6 +120,7 @@ def bleach(
     counters: np.ndarray,
     places: np.ndarray,
     first_classes: np.ndarray,
+    worths: np.ndarray,
     threshold: int,
     dynamic: bool,
     stop_score: int,
@@ -128,18 +129,17 @@ def bleach(
     scores: np.ndarray,
     raises: np.ndarray,
 ) -> None:
-    """Apply the bleaching rule to each row. `scores` and `raises` arrive zeroed."""
+    """Apply the bleaching rule to each row. `scores` arrive at their biases, `raises` at 0."""
     tables, rows = places.shape
     columns = counters.shape[1]
-    if len(counters) == 0:
-        return
-    for table in range(tables):
-        first = uint64(first_classes[table])
+    for table in range(tables if len(counters) else 0):
+        first, worth = uint64(first_classes[table]), worths[table]
         for row in range(uint64(rows)):
             stored = places[table, row] >= 0
             place = uint64(max(places[table, row], 0))
             for column in range(uint64(columns)):
-                scores[row, first + column] += stored & (counters[place, column] >= threshold)
+                votes = stored & (counters[place, column] >= threshold)
+                scores[row, first + column] += worth if votes else 0
 
     counts = np.empty(tables * columns, np.int64)
     voters = np.empty(tables * columns, np.int64)

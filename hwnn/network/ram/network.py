@@ -1,7 +1,8 @@
 """The RAM network: thresholds, tuples of the resulting bits, tables of counters, bleaching."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from hwnn.kernels.chunks import on_all_cores, row_chunks
 from hwnn.limits import MAX_CODE_BITS, MAX_COUNTER_BITS, MAX_TUPLE_INPUTS, MAX_TUPLE_SIZE
 from hwnn.network.base import Answers, Network
-from hwnn.network.heads import Argmax, Fields, Head
+from hwnn.network.heads import Argmax, Fields, Head, Outputs
+from hwnn.network.ram.code_sets import CodeSet
 from hwnn.network.ram.tables import Tables, counter_type
-from hwnn.validation import freeze_array, is_integer, read_only, require
+from hwnn.validation import LATER_FIELD, freeze_array, is_integer, read_only, require
 
 UNUSED = -1  # a tuple position that always reads 0
+MAX_WORTH = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ class RamNetwork(Network):
 
     Input bit i is code >= bit_values[i], or code == bit_values[i] on a categorical feature. The
     mapping gathers these bits into tuples, each tuple addresses one table of counters, and the
-    bleaching rule turns the counters that were read into scores.
+    bleaching rule turns the counters that were read into scores. With no classes the sums of the
+    votes are the outputs, each worth sum * output_scale + output_offset.
     """
 
     bit_features: np.ndarray  # [bits]
@@ -53,12 +57,29 @@ class RamNetwork(Network):
     tables: Tables
     counter_bits: int
     bleaching: Bleaching
+    # By input bit: the codes at which it is 1, in place of its value.
+    bit_sets: dict[int, CodeSet] = field(default_factory=dict, metadata=LATER_FIELD)
+    worths: tuple[int, ...] = field(default=(), metadata=LATER_FIELD)  # of each table's vote, or 1
+    biases: tuple[int, ...] = field(default=(), metadata=LATER_FIELD)  # where each sum starts, or 0
+    output_scale: tuple[float, ...] = field(default=(), metadata=LATER_FIELD)
+    output_offset: tuple[float, ...] = field(default=(), metadata=LATER_FIELD)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.classes, "it has no classes")
+        self._check_units()
         self._check_wiring()
         self._check_tables()
+        self._check_votes()
+
+    def _check_units(self) -> None:
+        units = self.output_scale, self.output_offset
+        require(
+            all(isinstance(part, tuple) and len(part) == len(units[0]) for part in units)
+            and all(isinstance(unit, float) and isfinite(unit) for part in units for unit in part),
+            "each output needs a finite scale and offset",
+        )
+        require(self.classes or self.output_scale, "it has no classes")
+        require(not (self.classes and self.output_scale), "it has both classes and outputs")
 
     def _check_wiring(self) -> None:
         last_feature = len(self.coder.widths) - 1
@@ -75,7 +96,17 @@ class RamNetwork(Network):
             f"tuples must have 1 to {MAX_TUPLE_SIZE} inputs, {MAX_TUPLE_INPUTS:,} at most in all",
         )
         if self.owners is not None:
-            freeze_array(self, "owners", np.int64, (len(self.mapping),), 0, len(self.classes) - 1)
+            freeze_array(self, "owners", np.int64, (len(self.mapping),), 0, self.sums - 1)
+        require(
+            isinstance(self.bit_sets, dict)
+            and all(
+                is_integer(bit, 0, bits - 1)
+                and isinstance(codes, CodeSet)
+                and codes.shift < self.coder.widths[self.bit_features[bit]]
+                for bit, codes in self.bit_sets.items()
+            ),
+            "a set of codes does not fit its input bit",
+        )
 
     def _check_tables(self) -> None:
         require(isinstance(self.bleaching, Bleaching), "it has no bleaching rule")
@@ -89,12 +120,36 @@ class RamNetwork(Network):
             "it needs one table for each tuple",
         )
         require(tables.holds_tuples_of(self.tuple_size), "the tables do not match the tuple size")
-        columns = len(self.classes) if self.owners is None else 1
+        columns = self.sums if self.owners is None else 1
         require(tables.counters.shape[-1] == columns, f"the tables must have {columns} columns")
         require(
             int(tables.counters.max(initial=0)) < 1 << int(self.counter_bits),
             f"a counter is wider than {self.counter_bits} bits",
         )
+
+    def _check_votes(self) -> None:
+        for name, count, low, high in (
+            ("worths", len(self.mapping), 1, MAX_WORTH),
+            ("biases", self.sums, 0, MAX_WORTH * MAX_TUPLE_INPUTS),
+        ):
+            values = getattr(self, name)
+            require(
+                isinstance(values, tuple)
+                and len(values) in (0, count)
+                and all(is_integer(value, low, high) for value in values),
+                f"{name} must be empty, or {count} integers from {low} to {high:,}",
+            )
+        require(self.counts_votes or not self.bleaching.dynamic, "only plain votes can be bleached")
+
+    @property
+    def sums(self) -> int:
+        """How many sums the tables vote into: one for each class, or for each output."""
+        return len(self.classes or self.output_scale)
+
+    @property
+    def counts_votes(self) -> bool:
+        """Whether the answer is simply the class with the most votes."""
+        return not (self.worths or self.biases or self.output_scale)
 
     @property
     def tuple_size(self) -> int:
@@ -103,19 +158,31 @@ class RamNetwork(Network):
     @property
     def rams_per_class(self) -> np.ndarray:
         if self.owners is None:
-            return np.full(len(self.classes), len(self.mapping))
-        return np.bincount(self.owners, minlength=len(self.classes))
+            return np.full(self.sums, len(self.mapping))
+        return np.bincount(self.owners, minlength=self.sums)
 
-    @property
+    @cached_property
+    def vote_worths(self) -> np.ndarray:
+        """[tables]: what each table adds to a sum when it votes."""
+        return read_only(np.array(self.worths or [1] * len(self.mapping)), np.int64)
+
+    @cached_property
     def readout(self) -> Head:
-        width = max(1, int(self.rams_per_class.max()).bit_length())
-        return Argmax(Fields(len(self.classes), width), len(self.classes))
+        tops = np.array(self.biases or [0]) + (
+            self.vote_worths.sum()
+            if self.owners is None
+            else np.bincount(self.owners, self.vote_worths, self.sums)
+        )
+        levels = Fields(self.sums, max(1, int(tops.max()).bit_length()))
+        return (Argmax if self.classes else Outputs)(levels, len(self.classes))
 
     def lowest_read_bits(self) -> list[int]:
         lowest = self.coder.widths.tolist()
         for bit in set(self.mapping.ravel().tolist()) - {UNUSED}:
             feature, value = int(self.bit_features[bit]), int(self.bit_values[bit])
-            if feature in self.coder.categories:
+            if bit in self.bit_sets:
+                lowest[feature] = min(lowest[feature], self.bit_sets[bit].shift)
+            elif feature in self.coder.categories:
                 lowest[feature] = 0
             elif value:
                 lowest[feature] = min(lowest[feature], (value & -value).bit_length() - 1)
@@ -123,10 +190,15 @@ class RamNetwork(Network):
 
     @cached_property
     def taps(self) -> np.ndarray:
-        """[tables, tuple size, 3]: each address bit is 1 where low <= codes[feature] <= high."""
+        """[tables, tuple size, 3]: each address bit is 1 where low <= codes[feature] <= high.
+
+        Each of `bit_sets` reads a column of its own, which follows the features.
+        """
         categorical = self.coder.categorical[self.bit_features]
         high = np.where(categorical, self.bit_values, self.coder.top_codes[self.bit_features])
         bits = np.stack([self.bit_features, self.bit_values, high], axis=1)
+        for column, bit in enumerate(self.bit_sets, len(self.coder.widths)):
+            bits[bit] = column, 1, 1
         never = [[0, 1, 0]]  # last, which is where UNUSED points
         return read_only(np.concatenate([bits, never], dtype=np.int32)[self.mapping])
 
@@ -140,7 +212,12 @@ class RamNetwork(Network):
         """The address [tables, rows] that each row reads in each table."""
         from hwnn.network.ram.kernels import tap_addresses
 
-        return tap_addresses(self.coder.checked(codes), self.taps)
+        return tap_addresses(self._tapped(self.coder.checked(codes)), self.taps)
+
+    def _tapped(self, codes: np.ndarray) -> np.ndarray:
+        """The columns that `taps` read."""
+        members = [s.holds(codes[:, self.bit_features[bit]]) for bit, s in self.bit_sets.items()]
+        return read_only(np.column_stack([codes, *members])) if members else codes
 
     def evaluate(self, codes: np.ndarray) -> Answers:
         from hwnn.network.ram.kernels import tap_addresses
@@ -149,11 +226,19 @@ class RamNetwork(Network):
         answers = self.blank_answers(len(codes))
 
         def answer(rows: slice) -> None:
-            counters, places = self.tables.read(tap_addresses(codes[rows], self.taps))
+            counters, places = self.tables.read(tap_addresses(self._tapped(codes[rows]), self.taps))
             self.score(counters, places, self.bleaching, Answers(*(part[rows] for part in answers)))
 
         on_all_cores(answer, row_chunks(len(codes), self.tables.read_cells))
-        return answers
+        if self.classes:
+            return answers
+        return answers._replace(outputs=answers.scores, scores=answers.scores[:, :0])
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """Label texts [rows], or values [rows, outputs] in the targets' units."""
+        if self.classes:
+            return super().decode(outputs)
+        return outputs * np.array(self.output_scale) + self.output_offset
 
     def with_counters(self, counters: np.ndarray) -> "RamNetwork":
         return replace(self, tables=replace(self.tables, counters=counters))
@@ -177,7 +262,7 @@ class RamNetwork(Network):
         return self.with_counters(counters)
 
     def blank_answers(self, rows: int) -> Answers:
-        scores = np.zeros((rows, len(self.classes)), np.int64)
+        scores = np.full((rows, self.sums), self.biases or 0, np.int64)
         return Answers(np.zeros((rows, 1), np.int64), scores, np.zeros(rows, np.int64))
 
     def score(
@@ -190,6 +275,7 @@ class RamNetwork(Network):
             read_only(counters.reshape(-1, counters.shape[-1])),
             places,
             self._first_classes,
+            self.vote_worths,
             int(rule.threshold),
             bool(rule.dynamic),
             int(rule.stop_score),

@@ -19,6 +19,8 @@ from hwnn.compiler.options import Options
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.models.wisard.tuned import training
+from hwnn.models.wisard.tuned.losses import CrossEntropy
+from hwnn.models.wisard.tuned.teacher import Teacher
 from hwnn.store.model_file import fingerprint
 
 DIGITS = load_digits(return_X_y=True)
@@ -49,10 +51,10 @@ def test_scikit_learn_checks(estimator, check, no_trials):
 @pytest.mark.parametrize("tuple_size", [6, 4])
 def test_learns_digits_and_spends_its_budget(tuple_size):
     X, y = DIGITS
-    model = tuned(700, tuple_size=tuple_size).fit(X[::2], y[::2])
+    model = tuned(700, tuple_size=tuple_size, augment=False).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) > 0.92
     assert model.network_.tuple_size == tuple_size
-    assert 560 < counted_luts(model.network_) <= 700
+    assert 680 < counted_luts(model.network_) <= 700
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
@@ -92,7 +94,7 @@ def test_the_seed_alone_decides_the_model(monkeypatch, no_trials):
     assert prints[0] == prints[1] != prints[2]
 
 
-def test_shifted_copies_teach_shifted_images(no_trials):
+def test_warped_copies_teach_shifted_images(no_trials):
     X, y = DIGITS
     moved = np.pad(X.reshape(-1, 8, 8), ((0, 0), (0, 0), (1, 0)))[:, :, :8].reshape(-1, 64)
     shifted, unshifted, plain = (
@@ -112,6 +114,29 @@ def test_learns_categories_beside_numbers():
     assert tuned(60).fit(X[:400], y[:400]).score(X[400:], y[400:]) == 1
 
 
+def test_a_teacher_helps_with_a_slanted_border_and_leaves_no_rows_behind():
+    X = np.random.default_rng(0).normal(size=(2150, 8))
+    y = X.sum(axis=1) > 0
+    taught, alone = (tuned(150, augment=flag).fit(X[:150], y[:150]) for flag in (True, False))
+    assert taught.score(X[150:], y[150:]) > alone.score(X[150:], y[150:]) + 0.04
+    assert {name for name in vars(taught) if name.endswith("_")} == {"classes_", "network_"}
+
+
+def test_a_teacher_that_loses_on_held_out_rows_is_not_heard(monkeypatch):
+    monkeypatch.setattr(Teacher, "choose", lambda *_: np.inf)
+    offered, alone = (tuned(60, augment=flag).fit(*IRIS).network_ for flag in (True, False))
+    assert fingerprint(offered) == fingerprint(alone)
+
+
+def test_particular_values_are_learnt_by_sets_of_codes_on_both_cores(tmp_path):
+    X = np.random.default_rng(0).integers(64, size=(3000, 3))
+    y = np.isin(X[:, 0], np.random.default_rng(1).choice(64, 30)) & (X[:, 1] >= 16)
+    model = tuned(16).fit(X[:2000], y[:2000])
+    assert model.score(X[2000:], y[2000:]) == 1
+    for arch in ("logic", "memory"):
+        assert hwnn.build(model, out=tmp_path / arch, arch=arch).verify(X, rows=30).rows == 30
+
+
 def test_finds_a_rare_class():
     random = np.random.default_rng(0)
     y = (np.arange(4000) < 12).astype(int)
@@ -123,9 +148,9 @@ def test_finds_a_rare_class():
 
 def test_trials_choose_a_loose_fit_for_noisy_labels(monkeypatch):
     X, y = make_classification(1300, 6, flip_y=0.4, n_clusters_per_class=1, random_state=0)
-    chosen = tuned(400).fit(X[:300], y[:300])
-    monkeypatch.setattr(training, "STYLES", training.STYLES[-1:])
-    close = tuned(400).fit(X[:300], y[:300])
+    chosen = tuned(400, augment=False).fit(X[:300], y[:300])
+    monkeypatch.setitem(training.STYLES, CrossEntropy, training.STYLES[CrossEntropy][-1:])
+    close = tuned(400, augment=False).fit(X[:300], y[:300])
     assert chosen.score(X[300:], y[300:]) > close.score(X[300:], y[300:])
 
 

@@ -6,11 +6,15 @@ from hypothesis import strategies as st
 
 from hwnn.inputs.coder import Coder
 from hwnn.models.wisard.tuned.budget import Budget
-from hwnn.models.wisard.tuned.candidates import Candidates, find_candidates, roundest
+from hwnn.models.wisard.tuned.candidates import find_tests, priced, roundest
+from hwnn.models.wisard.tuned.classifier import row_weights
 from hwnn.models.wisard.tuned.descent import Descent, Style
 from hwnn.models.wisard.tuned.kernels import best_swap
-from hwnn.models.wisard.tuned.rows import pack_rows, pixel_sources
-from hwnn.models.wisard.tuned.training import held_out_folds, lower, row_weights
+from hwnn.models.wisard.tuned.losses import CrossEntropy
+from hwnn.models.wisard.tuned.rows import joined, pack_rows, whole_blocks
+from hwnn.models.wisard.tuned.sets import telling_shifts
+from hwnn.models.wisard.tuned.training import held_out_folds
+from hwnn.models.wisard.tuned.warps import warped
 
 seeded = settings(max_examples=10, deadline=None, derandomize=True)
 
@@ -31,19 +35,33 @@ def test_both_packings_hold_the_tests(count, bits):
     random = np.random.default_rng(count)
     codes = random.integers(256, size=(count, 6), dtype=np.uint8)
     features, values = random.integers(6, size=bits), random.integers(1, 256, bits)
-    candidates = Candidates(features, values, np.ones(bits, int))
-    sources = pixel_sources(6, (2, 3))
-    rows = pack_rows(Coder.identity([8] * 6), candidates, codes, np.zeros(count), sources)
+    tests = list(zip(features.tolist(), values.tolist(), strict=True))
+    batches = codes, codes[::-1]
+    candidates = priced(Coder.identity([8] * 6), tests, 6)
+    rows = pack_rows(candidates, [batch.T for batch in batches], 2 * whole_blocks(count))
     by_bit = unpacked(rows.by_bit)
-    for copy, source in zip(np.split(by_bit, 9, axis=1), sources, strict=True):
-        assert ((codes[:, source][:, features] >= values) == copy[:bits, :count].T).all()
+    assert (joined(batch[:, features] >= values for batch in batches) == by_bit[:bits].T).all()
     assert not by_bit[-1].any()
     assert (np.hstack(list(unpacked(rows.by_row))) == by_bit.T).all()
 
 
-def test_shifts_repeat_the_edge_and_keep_channels_apart():
-    assert pixel_sources(6, (2, 3))[1].tolist() == [0, 0, 1, 3, 3, 4]
-    assert pixel_sources(8, (2, 2, 2))[3].tolist() == [0, 1, 2, 3, 0, 1, 2, 3]
+def test_warps_move_a_spot_a_little_and_keep_channels_apart():
+    image = np.zeros((15, 19, 2), np.uint8)
+    image[6:9, 4:7, 0], image[:, :, 1] = 200, 77
+    columns = np.tile(image.reshape(-1, 1), 1024)
+    copies = warped(columns, image.shape, np.random.default_rng(0)).reshape(*image.shape, -1)
+    assert (copies[:, :, 1] == 77).all()
+    spot = copies[:, :, 0] / copies[:, :, 0].sum(axis=(0, 1))
+    centres = np.einsum("dhw,hwn->dn", np.indices((15, 19)), spot)
+    assert np.allclose(centres.mean(axis=1), [7, 5], atol=0.4)
+    assert ((centres.std(axis=1) > 0.5) & (centres.std(axis=1) < 1.5)).all()
+
+
+def test_only_particular_values_call_for_sets():
+    random = np.random.default_rng(0)
+    column, noise = random.integers(256, size=3000), random.normal(size=3000)
+    assert not list(telling_shifts(column, (column / 100 + noise)[:, None], []))
+    assert 0 in telling_shifts(column, (noise + (column % 16 == 5))[:, None], [])
 
 
 @seeded
@@ -72,11 +90,12 @@ def test_the_trainers_scores_are_the_networks(seed, size):
     random = np.random.default_rng(seed)
     codes, labels = random.integers(256, size=(300, 5), dtype=np.uint8), np.arange(300) % 3
     coder = Coder.identity([8] * 5)
-    candidates = find_candidates(coder, codes, labels, 200, size)
-    rows = pack_rows(coder, candidates, codes, labels, pixel_sources(5, None))
-    descent = Descent(rows, np.ones(300), Budget(200, None, 3, size), Style(2, 1, 1), seed)
-    descent.run(5, lambda: None)
-    scores = lower(coder, ("a", "b", "c"), candidates, descent).evaluate(codes).scores
+    loss = CrossEntropy(joined([labels.astype(np.int16)]), joined([np.ones(300)]))
+    tests = find_tests(coder, codes, labels, loss.as_matrix(labels, 3), 200)
+    rows = pack_rows(priced(coder, tests, size), [codes.T], 512)
+    descent = Descent(rows, loss, Budget(200, None, 3, size), Style(2, 1, 1), seed)
+    descent.run(5, lambda: None, exact=True)
+    scores = descent.network().evaluate(codes).scores
     assert scores.any()
     assert (scores == descent.scores[:, :300].T).all()
 

@@ -3,9 +3,10 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 
+from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.netlist.one_clock import core_luts
-from hwnn.netlist.part_counts import argmax_luts, popcount_luts
+from hwnn.netlist.part_counts import head_luts, popcount_luts
 from hwnn.network.ram.network import RamNetwork
 from hwnn.targets import with_lut_size
 
@@ -14,59 +15,66 @@ MAX_BUDGET = 1_000_000
 UNLIMITED = 1 << 30
 
 
+def exact_luts(network: RamNetwork) -> int:
+    """The whole core's LUTs, on the dearest family whose LUTs are as wide as the tuples."""
+    return max(core_luts(network, family.fabric) for family in with_lut_size(network.tuple_size))
+
+
 @dataclass(frozen=True)
 class Budget:
-    """Either `luts` for the whole core, or `rams` for each class and comparators unlimited.
+    """Either `luts` for the whole core, or `rams` for each sum and comparators unlimited.
 
-    It must hold on every family whose LUTs have `lut_size` inputs.
+    There is a sum of votes for each class or output. RAMs are counted over all the sums, which
+    take them in turn. Comparators are counted in halves of a LUT.
     """
 
     luts: int | None
     rams: int | None
-    classes: int
+    sums: int
     lut_size: int
+    argmax: bool = True
+    correction: int = 0  # what the exact count of a whole core adds to the counts of its parts
 
-    def core_luts(self, encoder_luts: int, rams: int) -> int:
-        """From the counts of the parts, before any two of them share a LUT."""
+    def core_luts(self, encoder_halves: int, rams: int) -> int:
+        """From the counts of the parts."""
+        each, more = divmod(rams, self.sums)
+        compared, width = self.sums if self.argmax else 1, (each + (more > 0)).bit_length()
         shared = max(
-            self.classes * popcount_luts(rams, family.fabric)
-            + argmax_luts(self.classes, rams.bit_length(), family.fabric)
+            (self.sums - more) * popcount_luts(each, family.fabric)
+            + more * popcount_luts(each + 1, family.fabric)
+            + head_luts(compared, width, family.fabric)
             for family in with_lut_size(self.lut_size)
         )
-        return encoder_luts + self.classes * rams + shared
+        return ceil_div(encoder_halves, 2) + rams + shared + self.correction
 
-    def spare(self, network: RamNetwork) -> int:
-        """The LUTs that a network's whole core leaves over, by its exact count."""
-        if self.luts is None:
-            return UNLIMITED
-        return self.luts - max(core_luts(network, f.fabric) for f in with_lut_size(self.lut_size))
-
-    def require(self, encoder_luts: int) -> None:
-        """Refuse a budget without room for one RAM a class and `encoder_luts`."""
-        least = self.core_luts(encoder_luts, 1)
+    def require(self, encoder_halves: int) -> None:
+        """Refuse a budget without room for one RAM a sum and this encoder."""
+        least = self.core_luts(encoder_halves, self.sums)
         if self.luts is not None and self.luts < least:
+            what = f"{self.sums} {'classes' if self.argmax else 'output(s)'}"
             raise InputError(
-                f"lut_budget={self.luts} is too small for {self.classes} classes. "
+                f"lut_budget={self.luts} is too small for {what}. "
                 f"The least that works is lut_budget={least}."
             )
 
-    def holds(self, rams: int, encoder_luts: int) -> bool:
-        """Whether `rams` for each class fit beside an encoder."""
+    def holds(self, rams: int, encoder_halves: int) -> bool:
         if self.luts is None:
             return rams <= self.most_rams
-        return self.core_luts(encoder_luts, rams) <= self.luts
+        return self.core_luts(encoder_halves, rams) <= self.luts
 
     @property
     def most_rams(self) -> int:
-        if self.classes == 1:
+        if self.argmax and self.sums == 1:
             return 1
-        return self.rams or min(MAX_RAMS_PER_CLASS, (self.luts or 0) // self.classes)
+        return min(self.sums * (self.rams or MAX_RAMS_PER_CLASS), self.luts or UNLIMITED)
 
-    def rams_beside(self, encoder_luts: int) -> int:
-        """Adders do not always grow with their inputs, so more may fit; but this many do."""
-        counts = range(1, self.most_rams + 1)
-        return bisect_right(counts, False, key=lambda rams: not self.holds(rams, encoder_luts))
+    def rams_beside(self, encoder_halves: int) -> int:
+        """Adders do not always grow with their inputs, so more may fit. Never under one a sum."""
+        counts = range(self.sums + 1, self.most_rams + 1)
+        return self.sums + bisect_right(
+            counts, False, key=lambda rams: not self.holds(rams, encoder_halves)
+        )
 
     def encoder_beside(self, rams: int) -> int:
-        """The LUTs that are left for input bits."""
-        return UNLIMITED if self.luts is None else self.luts - self.core_luts(0, rams)
+        """The halves of a LUT that are left for input bits."""
+        return UNLIMITED if self.luts is None else 2 * (self.luts - self.core_luts(0, rams))

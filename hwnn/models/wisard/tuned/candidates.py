@@ -1,57 +1,106 @@
 """The input bits that RAMs may choose from, and what each costs."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.cuts import find_cuts
-from hwnn.netlist.part_counts import input_bit_luts
+from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
+from hwnn.netlist.part_counts import input_bit_halves
+from hwnn.network.ram.code_sets import CELL_BITS, CodeSet
 from hwnn.targets import with_lut_size
 
 MOST_THRESHOLDS = 96
 FEWEST_FOR_CUTS = 8  # with fewer thresholds each, features are too many for one to decide a class
 MOST_CATEGORIES = 1024
+NUMBER_SETS = 8  # for each place in a number's code that tells
+CODE_BITS = (2, 3)  # the top bits that RAMs may read as they are: of very many features, and of few
+
+Test = int | CodeSet  # a number is a threshold, or on a categorical feature the one category
 
 
 class Candidates(NamedTuple):
-    """The tests that may become input bits, and the LUTs that each one's comparator takes."""
+    """The tests that may become input bits, and the halves of a LUT that each takes."""
 
+    coder: Coder
     features: np.ndarray
-    values: np.ndarray
-    luts: np.ndarray
+    tests: list[Test]
+    halves: np.ndarray
+
+    def passes(self, bit: int, columns: np.ndarray) -> np.ndarray:
+        """Whether each row of codes [features, rows] passes one test."""
+        feature, test = int(self.features[bit]), self.tests[bit]
+        if isinstance(test, CodeSet):
+            return test.holds(columns[feature])
+        compare = np.equal if feature in self.coder.categories else np.greater_equal
+        return compare(columns[feature], test)
+
+    def input_bits(self, bits: np.ndarray) -> dict[str, Any]:
+        """The fields of a RamNetwork whose input bits are these candidates."""
+        tests = [self.tests[bit] for bit in bits]
+        return {
+            "bit_features": self.features[bits],
+            "bit_values": np.array([0 if isinstance(test, CodeSet) else test for test in tests]),
+            "bit_sets": {bit: test for bit, test in enumerate(tests) if isinstance(test, CodeSet)},
+        }
 
 
-def find_candidates(
-    coder: Coder, codes: np.ndarray, labels: np.ndarray, wanted: int, lut_size: int
-) -> Candidates:
-    """About `wanted` tests in all, from a sample of training codes; never none."""
-    each = int(np.clip(wanted // codes.shape[1], 1, MOST_THRESHOLDS))
+def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candidates:
+    """From features and their tests. If there are none, a free top bit stands in."""
+    if not found:
+        found = [(0, code_bit(int(coder.widths[0]) - 1))]
+    fabric = with_lut_size(lut_size)[0].fabric
+    halves = [
+        input_bit_halves(int(coder.widths[feature]), test, feature in coder.categories, fabric)
+        for feature, test in found
+    ]
+    features, tests = zip(*found, strict=True)
+    return Candidates(coder, np.array(features), list(tests), np.array(halves))
+
+
+def find_tests(
+    coder: Coder, codes: np.ndarray, groups: np.ndarray, wanted: np.ndarray, count: int
+) -> list[tuple[int, Test]]:
+    """About `count` thresholds in all, and some sets, from a sample of training codes.
+
+    `groups` are the rows' classes or groups of targets, and `wanted` [rows, sums] their answers.
+    """
+    each = int(np.clip(count // codes.shape[1], 1, MOST_THRESHOLDS))
+    few_features = each >= FEWEST_FOR_CUTS
     # Half the weight is even over rows and half over classes, so rare classes get thresholds.
-    sizes = np.bincount(labels)
-    weights = 1 / len(labels) + 1 / (sizes[labels] * np.count_nonzero(sizes))
-    found, fabric = [], with_lut_size(lut_size)[0].fabric
+    sizes = np.bincount(groups)
+    weights = 1 / len(groups) + 1 / (sizes[groups] * np.count_nonzero(sizes))
+    found: list[tuple[int, Test]] = []
     for feature, column in enumerate(np.ascontiguousarray(codes.T)):
-        width, mass = int(coder.widths[feature]), np.bincount(column, weights)
+        mass = np.bincount(column, weights)
         seen = np.flatnonzero(mass)
         if len(seen) < 2:
             continue
+        tests: list[Test] = []
         if feature in coder.categories:
             common = seen[np.argsort(-mass[seen], kind="stable")][:MOST_CATEGORIES]
-            luts = input_bit_luts(width, 0, True, fabric)
-            found += [(feature, value, luts) for value in common[: 1 if len(seen) == 2 else None]]
+            tests += common[: 1 if len(seen) == 2 else None].tolist()
+            if len(seen) > 3 and coder.widths[feature] <= CELL_BITS:
+                tests += ranked_sets(column, 0, wanted, each)
         else:
-            values = thresholds(seen, mass[seen], each)
-            if each >= FEWEST_FOR_CUTS and len(seen) > each + 1:
+            values, steps = thresholds(seen, mass[seen], each), []
+            if few_features:
                 # Thresholds by quantile could pass a place where the class changes outright.
-                cuts = find_cuts(column, labels).sharp()
+                cuts = find_cuts(column, groups).sharp()
                 gaps = zip(cuts.below.tolist(), cuts.above.tolist(), strict=True)
-                values = sorted({*values, *(roundest(low + 1, high) for low, high in gaps)})
-            for value in values:
-                found.append((feature, value, input_bit_luts(width, int(value), False, fabric)))
-    # If nothing varies, a free top bit stands in.
-    return Candidates(*np.array(found or [(0, 1 << coder.widths[0] - 1, 0)], np.int64).T)
+                steps = [roundest(low + 1, high) for low, high in gaps]
+                values = sorted({*values, *steps})
+            top = int(seen[-1]).bit_length()
+            tests += [
+                *values,
+                *map(code_bit, range(max(0, top - CODE_BITS[few_features]), top - 1)),
+            ]
+            for shift in telling_shifts(column, wanted, steps) if few_features else ():
+                tests += ranked_sets(column, shift, wanted, NUMBER_SETS)
+        found += [(feature, test) for test in tests]
+    return found
 
 
 def thresholds(seen: np.ndarray, mass: np.ndarray, count: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Compiled loops that refit one class's RAMs while the other classes stand still."""
+"""Compiled loops that refit one sum's RAMs while the other sums stand still."""
 
 from typing import NamedTuple
 
@@ -15,21 +15,22 @@ BLUR = 0.005  # enough to fill the entries that no row reads; more costs accurac
 
 
 class BitPrices(NamedTuple):
-    """A bit that no RAM uses is charged `price` for each of its LUTs, while `spare` lasts."""
+    """A bit that no RAM uses is charged `price` for each half LUT, while `spare` lasts."""
 
-    luts: np.ndarray  # [bits]
+    halves: np.ndarray  # [bits]
     uses: np.ndarray  # [bits]
-    spare: np.ndarray  # [1] LUTs
+    spare: np.ndarray  # [1] halves
     price: float
 
 
 class Step(NamedTuple):
     """How one round refits its RAMs."""
 
-    alpha: float  # a vote's worth in logits
+    alpha: float  # a vote's worth in logits, or in the target's standard deviations
     loyalty: float  # below 1, a RAM's old vote is not wholly taken out, so it changes more readily
     sight: float  # the share of the candidates that each choice sees
     rewire: bool
+    linear: bool  # whether a vote adds to a level, or multiplies it
 
 
 @compiled
@@ -113,24 +114,24 @@ def choose_input(
     lit: np.ndarray,
 ) -> int:
     """Put the best of `bits` at the best of `places` in `inputs`, and return that place or -1."""
-    luts, uses, spare, price = prices
+    halves, uses, spare, price = prices
     amounts = np.empty(len(residuals), np.int16)
     for index in range(len(residuals)):
         amounts[index] = np.int16(np.rint(residuals[index] * float32(scale)))
     charges, refunds = np.full(len(bits), FORBIDDEN), np.zeros(len(inputs))
     for column, bit in enumerate(bits):
-        affordable = uses[bit] or luts[bit] <= spare[0]
+        affordable = uses[bit] or halves[bit] <= spare[0]
         if affordable and (sight >= 1 or np.random.random() < sight):
-            charges[column] = 0 if uses[bit] else scale * price * luts[bit]
+            charges[column] = 0 if uses[bit] else scale * price * halves[bit]
     for place, bit in enumerate(inputs):
         if bit >= 0 and uses[bit] == 1:
-            refunds[place] = scale * price * luts[bit]
+            refunds[place] = scale * price * halves[bit]
     place, column = best_swap(blocks, addresses, amounts, places, refunds, charges, lit)
     if place < 0:
         return -1
     bit = bits[column]
     if not uses[bit]:
-        spare[0] -= luts[bit]
+        spare[0] -= halves[bit]
     uses[bit] += 1
     uses[inputs[place]] -= inputs[place] >= 0
     inputs[place] = bit
@@ -152,14 +153,17 @@ def fill_table(sums: np.ndarray, table: np.ndarray) -> None:
 
 
 @compiled
-def move_odds(odds: np.ndarray, addresses: np.ndarray, table: np.ndarray, logits: float) -> None:
-    """Add `logits` where the table votes, and take them off where it does not."""
-    up = float32(np.exp(logits))
-    down, word = float32(1) / up, uint64(0)
+def move_levels(
+    levels: np.ndarray, addresses: np.ndarray, table: np.ndarray, amount: float, linear: bool
+) -> None:
+    """Add `amount` where the table votes, and take it off where it does not."""
+    up = float32(amount if linear else np.exp(amount))
+    down, word = -up if linear else float32(1) / up, uint64(0)
     for address in range(len(table)):
         word |= uint64(table[address]) << uint64(address)
-    for index in range(len(odds)):
-        odds[index] *= up if word >> uint64(addresses[index]) & uint64(1) else down
+    for index in range(len(levels)):
+        change = up if word >> uint64(addresses[index]) & uint64(1) else down
+        levels[index] = levels[index] + change if linear else levels[index] * change
 
 
 @compiled
@@ -180,7 +184,7 @@ def refit(
     Input -1 reads the last bit, which is always 0.
     """
     np.random.seed(seed)  # numba keeps one generator for each thread
-    rows, odds, targets, stakes = sample
+    rows, levels, targets, stakes = sample
     count, size = len(rows), mapping.shape[1]
     blocks = np.empty((len(chosen_blocks), count, WORDS), uint64)
     bits = np.empty(len(chosen_blocks) * BLOCK_BITS, np.int64)
@@ -202,11 +206,12 @@ def refit(
             read_bit(by_bit[inputs[place]], rows, place, addresses)
         # The loss's slope with the vote half on is close to its change from off to on.
         half = 0.0 if fresh else step.alpha / 2
-        move_odds(odds, addresses, table, -half * step.loyalty)
+        move_levels(levels, addresses, table, -half * step.loyalty, step.linear)
         for index in range(count):
-            share = float32(1) - float32(1) / (float32(1) + odds[index])
-            residuals[index] = stakes[index] * (targets[index] - share)
-        move_odds(odds, addresses, table, half * (step.loyalty - 1))
+            level = levels[index]
+            answer = level if step.linear else float32(1) - float32(1) / (float32(1) + level)
+            residuals[index] = stakes[index] * (targets[index] - answer)
+        move_levels(levels, addresses, table, half * (step.loyalty - 1), step.linear)
         largest = address_sums(addresses, residuals, sums)
         for turn in range(size if fresh else int(step.rewire)):
             place = choose_input(
@@ -225,4 +230,4 @@ def refit(
                 read_bit(by_bit[inputs[place]], rows, place, addresses)
                 largest = address_sums(addresses, residuals, sums)
         fill_table(sums, table)
-        move_odds(odds, addresses, table, step.alpha / 2)
+        move_levels(levels, addresses, table, step.alpha / 2, step.linear)

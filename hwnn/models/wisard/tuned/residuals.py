@@ -9,9 +9,10 @@ from hwnn.models.wisard.tuned.bit_blocks import compiled
 
 
 class Softmax(NamedTuple):
-    """A row's term for a class is decay[top - score], times `handicap` for its true class."""
+    """A row's term for a class is favour * decay[top - score], times `handicap` if it is true."""
 
     decay: np.ndarray
+    favours: np.ndarray  # [classes] more for the first, which win the ties
     handicap: np.float32
     tops: np.ndarray  # [rows] the top score
     totals: np.ndarray  # [rows] the sum of the terms
@@ -19,11 +20,11 @@ class Softmax(NamedTuple):
 
 
 class DrawnRows(NamedTuple):
-    """The rows that one class is refitted on, drawn by how wrong it gets them."""
+    """The rows that one sum is refitted on."""
 
     rows: np.ndarray
-    odds: np.ndarray  # of being called this class
-    targets: np.ndarray  # 1 for this class's rows
+    levels: np.ndarray  # the odds of being called this class, or the output
+    targets: np.ndarray  # 1 for this class's rows, or the output wanted
     stakes: np.ndarray  # weights that undo the draw's bias
 
 
@@ -32,7 +33,7 @@ def add_terms(
     scores: np.ndarray, labels: np.ndarray, softmax: Softmax, start: int, stop: int
 ) -> None:
     """Bring rows `start` to `stop` of `softmax` up to date."""
-    decay, handicap, tops, totals, truths = softmax
+    decay, favours, handicap, tops, totals, truths = softmax
     top, total, truth = tops[start:stop], totals[start:stop], truths[start:stop]
     label = labels[start:stop]
     top[:], total[:] = 0, 0
@@ -43,7 +44,7 @@ def add_terms(
     for owner in range(len(scores)):
         score = scores[owner, start:stop]
         for row in range(len(top)):
-            term = decay[uint32(top[row] - score[row])]
+            term = decay[uint32(top[row] - score[row])] * favours[owner]
             own = label[row] == owner
             term *= handicap if own else float32(1)
             truth[row] = term if own else truth[row]
@@ -61,7 +62,8 @@ def draw_rows(
     seed: int,
 ) -> DrawnRows:
     """About `size` draws in proportion to the residual, no row twice."""
-    decay, handicap, tops, totals, _ = softmax
+    decay, favours, handicap, tops, totals, _ = softmax
+    decay = decay * favours[owner]
     pulls = np.empty(len(labels), float32)
     for row in range(len(labels)):
         share = decay[uint32(tops[row] - score[row])] / totals[row]

@@ -1,144 +1,155 @@
-"""From codes and labels to a network: try each style on held-out rows, then train in the best."""
+"""From codes and targets to RAMs: try each style on held-out rows, then train in the best."""
 
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from hwnn.arithmetic import ceil_div
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import sample_rows
 from hwnn.limits import check_limit
 from hwnn.models.folds import stratified_folds
+from hwnn.models.wisard.tuned import warps
 from hwnn.models.wisard.tuned.budget import Budget
-from hwnn.models.wisard.tuned.candidates import Candidates, find_candidates
+from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
 from hwnn.models.wisard.tuned.descent import Descent, Style
-from hwnn.models.wisard.tuned.rows import Rows, pack_rows, pixel_sources, whole_blocks
-from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
-from hwnn.network.ram.tables import DenseTables
+from hwnn.models.wisard.tuned.losses import CrossEntropy, Loss, SquaredError
+from hwnn.models.wisard.tuned.rows import Rows, joined, pack_rows, whole_blocks
+from hwnn.models.wisard.tuned.teacher import Teacher
 
 # From loose to close. The first also serves tables too small to hold rows out.
-STYLES = (Style(1.2, 0.05, 0.25), Style(2.5, 0.4, 0.12), Style(4.2, 1.0, 0.7))
+STYLES: dict[type[Loss], tuple[Style, ...]] = {
+    CrossEntropy: (Style(1.2, 0.05, 0.25), Style(2.5, 0.4, 0.12), Style(4.2, 1.0, 0.7)),
+    SquaredError: (Style(0.25, 0.1, 0.25), Style(0.45, 0.4, 0.12), Style(0.7, 1.0, 0.7)),
+}
+# A teacher's rows have no noise to guard against.
+TAUGHT = {CrossEntropy: Style(4.2, 1.0, 1), SquaredError: Style(0.5, 1.0, 1)}
+SWEEPS = (6, 24)
 TRIAL_SWEEPS = 4
 FOLDS = 5
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
 FEWEST_TRIAL_ROWS = 30
+ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
+MOST_TAUGHT_ROWS = 60_000
+MOST_TAUGHT_CELLS = 1 << 23  # rows x features or sums
 CANDIDATE_CELLS = 3_000_000_000  # rows x candidates that thresholds are thinned to: 750 MB
+RANKING_SUMS = 32  # the classes or outputs that sets of codes are sought for
 MAX_SCORE_CELLS = 1 << 31
-MAX_PACKED_CELLS = 1 << 36
+
+
+class Examples(NamedTuple):
+    """The training rows."""
+
+    coder: Coder
+    codes: np.ndarray  # [rows, features]
+    loss: Loss  # their targets and weights
+    groups: np.ndarray  # [rows] classes, or groups of like targets
 
 
 def train(
-    coder: Coder,
-    codes: np.ndarray,
-    labels: np.ndarray,
-    classes: tuple[str, ...],
+    examples: Examples,
     budget: Budget,
     image_shape: Sequence[int] | None,
+    augment: bool,
     seed: int,
     report: Callable[[float], None],
-) -> RamNetwork:
-    """`image_shape` adds shifted copies. `report` hears the share of the work that is done."""
-    random = np.random.default_rng(seed)
-    sources = pixel_sources(codes.shape[1], image_shape)
-    total = len(sources) * whole_blocks(len(codes))
-    check_limit("rows times classes", total * len(classes), MAX_SCORE_CELLS, "Use fewer rows.")
-    candidates = _candidates(coder, codes, labels, budget, total, random)
-    budget.require(int(candidates.luts.min()))
-    cells = total * len(candidates.luts)
-    check_limit("rows times input bits", cells, MAX_PACKED_CELLS, "Use fewer rows or features.")
-    rows, weights = pack_rows(coder, candidates, codes, labels, sources), row_weights(labels)
+) -> Descent:
+    """`augment` adds warped images, or a teacher's rows. `report` hears the share that is done."""
+    random, (_, codes, loss, groups) = np.random.default_rng(seed), examples
+    kind, columns = type(loss), np.ascontiguousarray(codes.T)
+    copies = warps.COPIES if augment and image_shape is not None else 0
+    total = (1 + copies) * whole_blocks(len(codes))
+    check_limit("rows times classes", total * budget.sums, MAX_SCORE_CELLS, "Use fewer rows.")
+    candidates = _candidates(examples, budget, total, random)
+    budget.require(int(candidates.halves.min()))
+    warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
+    rows = pack_rows(candidates, chain([columns], warped), total)
+    targets, folds = joined([loss.targets] * (1 + copies)), held_out_folds(groups, random)
+    done, trial_steps = count(1), len(folds) * len(STYLES[kind]) * TRIAL_SWEEPS
 
-    folds = held_out_folds(labels, random)
+    def prepared(weights: np.ndarray, style: Style) -> Descent:
+        spread = joined([weights, *[weights * style.warped_share] * copies])
+        return Descent(rows, kind(targets, spread), budget, style, seed)
+
+    def held_out_levels(style: Style, fold: np.ndarray) -> np.ndarray:
+        kept = loss.weights.copy()
+        kept[fold] = 0
+        trial = prepared(kept, style)
+        trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
+        return trial.loss.levels(trial.scores[:, fold], trial.alpha)
+
+    descent = prepared(loss.weights, STYLES[kind][0])
+    if folds:
+        held = np.concatenate(folds)
+        judge = kind(loss.targets[held], loss.weights[held]).judge
+        own, style = min(
+            (judge(np.concatenate([held_out_levels(style, fold) for fold in folds])), style)
+            for style in STYLES[kind]
+        )
+        lessons = _lesson_count(codes, budget) if augment and not copies else 0
+        taught = lessons and _taught(examples, candidates, budget, lessons, folds, judge, own, seed)
+        descent = (
+            Descent(*taught, budget, TAUGHT[kind], seed)
+            if taught
+            else prepared(loss.weights, style)
+        )
     # Few rows are fitted in few sweeps, and more would only learn their noise.
-    sweeps = int(np.clip(total**0.5 / 8, 6, 16))
-    done, steps = count(1), sweeps + len(folds) * len(STYLES) * TRIAL_SWEEPS
-
-    def after_sweep() -> None:
-        report(next(done) / steps)
-
-    def trial(style: Style) -> float:
-        return _trial_loss(rows, weights, folds, budget, style, seed, after_sweep)
-
-    descent = Descent(rows, weights, budget, min(STYLES, key=trial) if folds else STYLES[0], seed)
-    descent.run(sweeps, after_sweep)
-    # The parts' counts have guided training. The count of the whole has the last word.
-    while budget.spare(network := lower(coder, classes, candidates, descent)) < 0:
-        descent.drop_last()
-    return network
+    sweeps, swept = int(np.clip(len(descent.loss.weights) ** 0.5 / 8, *SWEEPS)), count(1)
+    descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
+    return descent
 
 
-def row_weights(labels: np.ndarray) -> np.ndarray:
-    """1, but more for a class under half the mean size, by the root of how far under it is."""
-    sizes = np.bincount(labels)
-    return np.sqrt(np.maximum(1, sizes.mean() / 2 / sizes[labels]))
+def _taught(
+    examples: Examples,
+    candidates: Candidates,
+    budget: Budget,
+    lessons: int,
+    folds: list[np.ndarray],
+    judge: Callable[[np.ndarray], float],
+    to_beat: float,
+    seed: int,
+) -> tuple[Rows, Loss] | None:
+    """The rows with so many `lessons` added, if a teacher does better on the held-out ones."""
+    coder, codes, loss, _ = examples
+    with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
+        teacher = Teacher(coder, codes, loss.as_matrix(loss.targets, budget.sums), seed)
+        if teacher.choose(folds, judge) >= to_beat:
+            return None
+        invented, answers = teacher.lessons(lessons)
+    weights = joined([loss.weights, np.ones(lessons)])
+    rows = pack_rows(candidates, [codes.T, invented.T], len(weights))
+    return rows, type(loss)(joined([loss.targets, loss.as_targets(answers)]), weights)
 
 
-def held_out_folds(labels: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+def held_out_folds(groups: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
     """The rows that each trial leaves out: none, if they are too few to judge by."""
-    if len(labels) < FEWEST_TRIAL_ROWS or not labels.any():
+    if len(groups) < FEWEST_TRIAL_ROWS or not groups.any():
         return []
-    needed = min(FOLDS, ceil_div(HELD_OUT_ROWS * FOLDS, len(labels)))
-    return stratified_folds(labels, FOLDS, random)[:needed]
+    needed = min(FOLDS, ceil_div(HELD_OUT_ROWS * FOLDS, len(groups)))
+    return stratified_folds(groups, FOLDS, random)[:needed]
+
+
+def _lesson_count(codes: np.ndarray, budget: Budget) -> int:
+    """None where the real rows are already many for so few RAMs."""
+    room = MOST_TAUGHT_CELLS // max(codes.shape[1], budget.sums)
+    lessons = min(ROWS_PER_LUT * budget.most_rams, MOST_TAUGHT_ROWS, room) - len(codes)
+    return lessons if lessons >= len(codes) else 0
 
 
 def _candidates(
-    coder: Coder,
-    codes: np.ndarray,
-    labels: np.ndarray,
-    budget: Budget,
-    total_rows: int,
-    random: np.random.Generator,
+    examples: Examples, budget: Budget, total_rows: int, random: np.random.Generator
 ) -> Candidates:
     """Shuffled, so that any block is a fair draw, but with the free ones together."""
-    features = codes.shape[1]
-    wanted = max(1500, 3 * features, budget.most_rams * budget.classes * 9 // 8)
-    wanted = min(wanted, CANDIDATE_CELLS // total_rows)
-    some = sample_rows(len(codes), features // 4 + 1)
-    found = find_candidates(coder, codes[some], labels[some], wanted, budget.lut_size)
-    order = np.lexsort((random.random(len(found.luts)), found.luts > 0))
-    return Candidates(*(part[order] for part in found))
-
-
-def _trial_loss(
-    rows: Rows,
-    weights: np.ndarray,
-    folds: list[np.ndarray],
-    budget: Budget,
-    style: Style,
-    seed: int,
-    after_sweep: Callable[[], None],
-) -> float:
-    """The held-out rows' Brier score at its best temperature: steadier than their accuracy."""
-    parts = []
-    for fold in folds:
-        kept = weights.copy()
-        kept[fold] = 0
-        descent = Descent(rows, kept, budget, style, seed)
-        descent.run(TRIAL_SWEEPS, after_sweep)
-        parts.append(descent.scores[:, fold].T * np.float32(style.sharpness / descent.rams**0.5))
-    held, logits = np.concatenate(folds), np.concatenate(parts)
-    truth = rows.labels[held, None] == np.arange(budget.classes)
-    return min(
-        float((((softmax(logits * gain, axis=1) - truth) ** 2).sum(axis=1) * weights[held]).sum())
-        for gain in np.geomspace(1 / 8, 4, 16, dtype=np.float32)
-    )
-
-
-def lower(
-    coder: Coder, classes: tuple[str, ...], candidates: Candidates, descent: Descent
-) -> RamNetwork:
-    mapping = descent.mapping.reshape(-1, descent.budget.lut_size)
-    used = np.flatnonzero(descent.uses()) if (mapping != UNUSED).any() else np.arange(1)
-    return RamNetwork(
-        coder,
-        classes,
-        candidates.features[used],
-        candidates.values[used],
-        mapping=np.where(mapping == UNUSED, UNUSED, np.searchsorted(used, mapping)),
-        owners=np.repeat(np.arange(len(classes)), descent.rams),
-        tables=DenseTables(descent.tables.reshape(len(mapping), -1, 1)),
-        counter_bits=1,
-        bleaching=Bleaching(threshold=1, dynamic=False),
-    )
+    coder, codes, loss, groups = examples
+    count = max(1500, 3 * codes.shape[1], budget.most_rams * 9 // 8)
+    some = sample_rows(len(codes), codes.shape[1] // 4 + 1)
+    wanted = loss.as_matrix(loss.targets[some], min(budget.sums, RANKING_SUMS))
+    wanted = wanted[:, 1:] if budget.argmax and budget.sums == 2 else wanted
+    count = min(count, CANDIDATE_CELLS // total_rows)
+    found = find_tests(coder, codes[some], groups[some], wanted, count)
+    dear = priced(coder, found, budget.lut_size).halves[: len(found)] > 0
+    order = np.lexsort((random.random(len(found)), dear))
+    return priced(coder, [found[place] for place in order], budget.lut_size)

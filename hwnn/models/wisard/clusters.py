@@ -1,0 +1,58 @@
+"""ClusWiSARD (Cardoso et al.): a class has several discriminators, each for rows that are alike.
+
+To the network and its circuit every discriminator is a class, under the label of its own class.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hwnn.limits import MAX_CLASSES, check_limit
+from hwnn.network.ram.network import Bleaching, RamNetwork
+from hwnn.validation import read_only
+
+MAX_CLUSTERS = 64
+MAX_READS = 1 << 29  # of one class's rows, in all its RAMs
+
+
+def find_clusters(
+    network: RamNetwork,
+    codes: np.ndarray,
+    labels: np.ndarray,
+    most: int,
+    bar: float,
+    growth: int | None,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's discriminator, and each discriminator's class, which rises from 0.
+
+    `network` gives the tuples. With no `growth`, the bar reaches 1 at twice an even share of rows.
+    """
+    from hwnn.models.wisard.kernels import assign_clusters
+    from hwnn.network.ram.kernels import tap_addresses
+
+    clusters, owners = np.zeros(len(labels), np.uint16), list[int]()
+    random = np.random.RandomState(seed)  # a sorted file would fill each discriminator in turn
+    for label in range(len(network.classes)):
+        rows = random.permutation(np.flatnonzero(labels == label))
+        taps = network.taps if network.owners is None else network.taps[network.owners == label]
+        check_limit("reads by one class", len(rows) * len(taps), MAX_READS, "Set clusters=1.")
+        entries, start = np.empty((len(rows), len(taps)), np.int32), 0
+        for table, read in enumerate(
+            tap_addresses(read_only(codes[rows]), taps) if len(rows) else ()
+        ):
+            distinct, places = np.unique(read, return_inverse=True)
+            entries[:, table], start = start + places, start + len(distinct)
+        own = assign_clusters(entries, start, most, bar, growth or 2 * len(rows) / most)
+        clusters[rows] = len(owners) + own
+        owners += [label] * (int(own.max(initial=0)) + 1)
+        check_limit("discriminators", len(owners), MAX_CLASSES, "Lower clusters.")
+    return clusters, np.array(owners)
+
+
+def best_clusters(
+    network: RamNetwork, owners: np.ndarray, codes: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """For each later row, the discriminator of its class that matches it best."""
+    scores = replace(network, bleaching=Bleaching(dynamic=False)).evaluate(codes).scores
+    return np.where(owners == labels[:, None], scores, -1).argmax(axis=1).astype(np.uint16)

@@ -1,0 +1,1 @@
+"""A WiSARD that learns normal rows alone, and flags those unlike them."""

@@ -1,0 +1,117 @@
+"""What the tuned WiSARD's classifier and regressor share."""
+
+from typing import TYPE_CHECKING, Any
+
+from hwnn.errors import InputError
+from hwnn.inputs.columns import Columns
+from hwnn.inputs.edges import Guide
+from hwnn.inputs.windows import checked_shape
+from hwnn.models.base import NetworkEstimator
+from hwnn.models.kinds import DEFAULT_LUT_BUDGET
+from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed
+from hwnn.models.progress import progress_bar
+from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budget
+from hwnn.network.ram.network import RamNetwork
+
+if TYPE_CHECKING:
+    from hwnn.models.wisard.tuned.descent import Descent
+    from hwnn.models.wisard.tuned.losses import Loss
+
+PARAMETERS = """
+    Parameters
+    ----------
+    lut_budget : int or None, default=None
+        The most LUTs that the whole core may take when built without scores, comparators and
+        adders included. With neither this nor `rams_per_class`, it is 1,000.
+    rams_per_class : int or None, default=None
+        Sets the size by the RAMs of each class or output instead,
+        and leaves the comparators unlimited.
+    tuple_size : {6, 4}, default=6
+        Inputs of the FPGA's LUT: 6 for AMD, 4 for Lattice and Gowin.
+    image_shape : (height, width), (height, width, channels) or None, default=None
+        Says that each row is an image, so that training adds slightly warped copies.
+    augment : bool, default=True
+        False trains on the given rows alone, with no warped images and no rows from a teacher.
+    input_bits : int or "auto", default="auto"
+        Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
+        features exact, and at least 8 if any feature is scaled.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
+    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
+        Fixes features' ranges instead of taking them from the training rows.
+    categorical_features : list of column names or positions, or None, default=None
+        Columns whose numbers are categories. Columns of text always are.
+    random_state : int, RandomState or None, default=None
+        The same seed gives the same model, on any number of threads.
+    verbose : bool, default=False
+        Shows a progress bar, if stderr is a terminal.
+
+    Attributes
+    ----------
+    network_ : RamNetwork
+        The trained model; `network_.describe()` gives its shape.
+"""
+
+
+class TunedEstimator(NetworkEstimator):
+    """The parameters of a tuned WiSARD, and its training on any loss."""
+
+    network_: RamNetwork
+
+    def __init__(
+        self,
+        lut_budget: int | None = None,
+        *,
+        rams_per_class: int | None = None,
+        tuple_size: int = 6,
+        image_shape: Any = None,
+        augment: bool = True,
+        input_bits: int | str = AUTO,
+        input_type: str | None = None,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.lut_budget = lut_budget
+        self.rams_per_class = rams_per_class
+        self.tuple_size = tuple_size
+        self.image_shape = image_shape
+        self.augment = augment
+        self.input_bits = input_bits
+        self.input_type = input_type
+        self.feature_ranges = feature_ranges
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _descend(self, table: Columns, guide: Guide, loss: "Loss", sums: int) -> "Descent":
+        """Train RAMs that vote into so many sums."""
+        from hwnn.models.wisard.tuned.training import Examples, train
+
+        self._check_parameters(table.width)
+        seed = draw_seed(self.random_state)
+        coder = self._fit_coder(table, guide if self.image_shape is None else None)
+        if self.image_shape is not None and coder.categories:
+            column = table.title(min(coder.categories))
+            raise InputError(
+                f"With image_shape, pixels must be numbers, but {column} holds categories. "
+                "Leave out that column, or image_shape."
+            )
+        rams = self.rams_per_class and int(self.rams_per_class)
+        luts = None if rams else int(self.lut_budget or DEFAULT_LUT_BUDGET)
+        budget = Budget(luts, rams, sums, int(self.tuple_size), argmax=guide.targets is None)
+        examples = Examples(coder, coder.encode(table), loss, guide.groups)
+        with progress_bar(self.verbose) as report:
+            return train(examples, budget, self.image_shape, bool(self.augment), seed, report)
+
+    def _check_parameters(self, features: int) -> None:
+        self._check_one_width()
+        check_integer("lut_budget", self.lut_budget, 1, MAX_BUDGET, None)
+        check_integer("rams_per_class", self.rams_per_class, 1, MAX_RAMS_PER_CLASS, None)
+        if self.lut_budget is not None and self.rams_per_class is not None:
+            raise InputError("lut_budget and rams_per_class both set the size. Give only one.")
+        check_choice("tuple_size", self.tuple_size, 6, 4)
+        check_choice("augment", self.augment, True, False)
+        if self.image_shape is not None:
+            checked_shape("image_shape", self.image_shape, features)

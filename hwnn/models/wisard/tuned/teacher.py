@@ -1,0 +1,101 @@
+"""A stronger model than the circuit, which labels invented rows near the real ones."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neighbors import NearestNeighbors
+
+from hwnn.inputs.coder import Coder
+from hwnn.kernels.chunks import row_chunks, some_rows
+
+CENTRES = 800  # of the kernel
+GAMMAS = (0.1, 0.4, 1.6)  # over the number of features
+RIDGES = (0.003, 0.03, 0.3, 3.0)
+TREES = 60
+KERNEL_SHARES = (0.3, 0.7)  # never one model alone: the two go wrong on different unseen rows
+ONE_HOT = 16  # the commonest categories of a feature, which get a column each
+NEIGHBOURS = 16
+STRIDE = 0.7  # along the line between two neighbours, as a standard deviation
+NOISE = 0.15  # of a number's standard deviation
+SWAPPED = 0.3  # the share of categories that come from a neighbour
+
+# From points [rows, columns] to the answers [models, rows, sums] of one or more fitted models.
+Models = Callable[[np.ndarray], np.ndarray]
+
+
+class Teacher:
+    """A blend of kernel ridge and extra trees, whose settings `choose` finds on held-out rows."""
+
+    def __init__(self, coder: Coder, codes: np.ndarray, wanted: np.ndarray, seed: int) -> None:
+        self.coder, self.codes, self.wanted, self.seed = coder, codes, wanted, seed
+        self.numeric = ~coder.categorical
+        self.spread = codes[:, self.numeric].std(axis=0)
+        self.commonest = {
+            feature: np.argsort(-np.bincount(codes[:, feature]), kind="stable")[:ONE_HOT]
+            for feature in coder.categories
+        }
+        self.points = self._points(codes)
+
+    def choose(self, folds: list[np.ndarray], judge: Callable[[np.ndarray], float]) -> float:
+        """The best loss, by a `judge` of the answers to the folds' rows."""
+
+        def held_out(fit: Callable[[np.ndarray], Models]) -> np.ndarray:
+            rows = np.arange(len(self.points))
+            return np.hstack([fit(np.delete(rows, fold))(self.points[fold]) for fold in folds])
+
+        kernels = np.vstack([held_out(partial(self._kernel, gamma, RIDGES)) for gamma in GAMMAS])
+        best = int(np.argmin(list(map(judge, kernels))))
+        gamma, ridge = list(product(GAMMAS, RIDGES))[best]
+        self.kernel, (trees,) = partial(self._kernel, gamma, [ridge]), held_out(self._trees)
+        loss, self.share = min(
+            (judge(share * kernels[best] + (1 - share) * trees), share) for share in KERNEL_SHARES
+        )
+        return loss
+
+    def lessons(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The codes of invented rows, and the chosen blend's answers to them."""
+        codes, everything = self._invented(count), np.arange(len(self.points))
+        kernel, trees, answers = self.kernel(everything), self._trees(everything), []
+        for rows in row_chunks(count, max(CENTRES, self.points.shape[1]), 1 << 22):
+            points = self._points(codes[rows])
+            answers.append(self.share * kernel(points)[0] + (1 - self.share) * trees(points)[0])
+        return codes, np.concatenate(answers)
+
+    def _invented(self, count: int) -> np.ndarray:
+        random, codes, numeric = np.random.default_rng(self.seed), self.codes, self.numeric
+        search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(codes)), algorithm="brute")
+        near = search.fit(self.points).kneighbors(self.points, return_distance=False)
+        own = np.resize(random.permutation(len(codes)), count)
+        first, second = codes[near[own, random.integers(near.shape[1], size=(2, count))]]
+        rows = np.where(random.random(first.shape) < SWAPPED, first, codes[own])
+        line = first[:, numeric].astype(np.float32) - second[:, numeric]
+        moved = codes[own][:, numeric] + random.normal(0, STRIDE, (count, 1)) * line
+        moved += random.normal(0, NOISE, moved.shape) * self.spread
+        rows[:, numeric] = np.rint(moved).clip(0, self.coder.top_codes[numeric])
+        return rows
+
+    def _points(self, codes: np.ndarray) -> np.ndarray:
+        hot = [codes[:, [feature]] == values for feature, values in self.commonest.items()]
+        return np.hstack([codes[:, self.numeric] / np.where(self.spread, self.spread, 1), *hot])
+
+    def _kernel(self, gamma: float, ridges: Sequence[float], rows: np.ndarray) -> Models:
+        """Ridge regression on Gaussians round some of the rows (Nyström's method)."""
+        centres = self.points[rows[some_rows(len(rows), CENTRES)]]
+        likeness = partial(rbf_kernel, Y=centres, gamma=gamma / self.codes.shape[1])
+        basis, mean = likeness(self.points[rows]), self.wanted[rows].mean(axis=0)
+        gram, pull = basis.T @ basis, basis.T @ (self.wanted[rows] - mean)
+        # The diagonal keeps the system solvable when rows repeat.
+        penalty = likeness(centres) + 1e-4 * np.eye(len(centres))
+        betas = np.array([cho_solve(cho_factor(gram + ridge * penalty), pull) for ridge in ridges])
+        return lambda points: likeness(points) @ betas + mean
+
+    def _trees(self, rows: np.ndarray) -> Models:
+        share = 0.3 if self.points.shape[1] > 12 else 0.7
+        forest = ExtraTreesRegressor(TREES, max_features=share, random_state=self.seed)
+        forest.fit(self.points[rows], self.wanted[rows].squeeze())
+        return lambda points: forest.predict(points).reshape(1, len(points), -1)

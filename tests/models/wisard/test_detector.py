@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import hwnn
+from hwnn import InputError, WiSARDDetector
+from hwnn.models.wisard.tuned.budget import exact_luts
+
+MIXING = np.random.default_rng(0).normal(size=(2, 8))
+
+
+def healthy(rows, seed):
+    """Eight sensors that follow two causes."""
+    random = np.random.default_rng(seed)
+    return random.normal(size=(rows, 2)) @ MIXING + random.normal(0, 0.15, (rows, 8))
+
+
+def detector(*args, **parameters):
+    return WiSARDDetector(*args, **{"random_state": 0} | parameters)
+
+
+@parametrize_with_checks([WiSARDDetector()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_notices_sensors_that_are_each_in_range_but_disagree():
+    normal = healthy(500, 2)
+    rows = np.vstack([normal, np.random.default_rng(0).permuted(normal, axis=0)])
+    ours, forest = (
+        roc_auc_score(np.arange(1000) < 500, model.fit(healthy(2000, 1)).score_samples(rows))
+        for model in (detector(), IsolationForest(random_state=0))
+    )
+    assert ours > max(forest, 0.9)
+
+
+@pytest.mark.parametrize(("rows", "rate"), [(300, 0.1), (2000, 0.02), (20_000, 0.002)])
+def test_false_alarms_on_unseen_rows_are_about_what_was_asked(rows, rate):
+    model = detector(false_alarm_rate=rate).fit(healthy(rows, 1))
+    assert rate / 1.6 < (model.predict(healthy(30_000, 2)) == -1).mean() < rate * 1.6
+
+
+def test_one_far_reading_a_moved_constant_or_a_new_category_is_flagged():
+    X = pd.DataFrame(np.random.default_rng(0).random((2000, 20))).add_prefix("x")
+    X = X.assign(volts=5, mode=["idle", "run"] * 1000)
+    model = detector().fit(X)
+    rows = X[model.predict(X) == 1][:50]
+    for change in ({"x3": 2.0}, {"x19": -1.0}, {"volts": 4}, {"mode": "fault"}):
+        assert (model.predict(rows.assign(**change)) == -1).all(), change
+
+
+@settings(max_examples=30, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(
+    st.integers(1, 99), st.integers(1, 200), st.integers(0, 16), st.integers(30, 300),
+    st.sampled_from([4, 6]), st.sampled_from([None, "uint16"]),
+)  # fmt: skip
+def test_fits_any_budget(rows, features, bits, luts, size, words):
+    X = np.random.default_rng(luts).integers(1 << bits, size=(rows, features))
+    assert exact_luts(detector(luts, tuple_size=size, input_type=words).fit(X).network_) <= luts
+
+
+def test_the_saved_model_and_its_circuit_give_the_flag_and_the_score(tmp_path):
+    trained, rows = detector(150).fit(healthy(500, 1)), 2 * healthy(60, 2)
+    hwnn.save(trained, tmp_path / "m.pkl")
+    model = hwnn.load(tmp_path / "m.pkl")
+    assert set(model.predict(rows)) == {-1, 1}
+    assert np.array_equal(model.predict(rows) == 1, trained.decision_function(rows) >= 0)
+    answers = model.network_.evaluate(model.network_.coder.encode(rows))
+    assert np.array_equal(answers.scores[:, 1], trained.score_samples(rows))
+    assert hwnn.build(model, out=tmp_path / "core").verify(rows).rows == 60
+    small = hwnn.build(model, out=tmp_path / "small", scores=False)
+    assert 140 < small.report["resources"]["mapped"]["lut"] <= 150
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"lut_budget": 29}, "lut_budget must be an integer from 30"),
+        ({"false_alarm_rate": 5}, "false_alarm_rate must be above 0 and at most 0.5, got 5"),
+        ({"tuple_size": 5}, "tuple_size must be 6 or 4"),
+    ],
+)
+def test_refuses_bad_parameters(parameters, message):
+    with pytest.raises(InputError, match=message):
+        detector(**parameters).fit(healthy(9, 0))
