@@ -7,6 +7,7 @@ import numpy as np
 from hwnn.network.ram.code_sets import CELL_BITS, CELLS, CodeSet
 
 ROUGH_SIZES = 16  # stretches of a number's range, with equal shares of the rows
+FEW_STEPS = 4
 DOUBT = 10  # rows' worth of the overall mean in each cell's mean
 SURE = 3  # standard deviations past chance
 
@@ -20,8 +21,9 @@ def telling_shifts(column: np.ndarray, wanted: np.ndarray, steps: list[int]) -> 
     """Where a number's cells say clearly more about the targets than its rough size does.
 
     That is so when particular values matter, as with prices or packet lengths. `steps` are the
-    thresholds at which the class changes outright, which a comparator explains better.
+    thresholds at which the class changes outright, and comparators explain a few better.
     """
+    steps = steps if len(steps) <= FEW_STEPS else []
     edges = np.union1d(
         np.quantile(column, np.linspace(0, 1, ROUGH_SIZES + 1)), np.subtract(steps, 1)
     )

@@ -19,8 +19,8 @@ RIDGES = (0.003, 0.03, 0.3, 3.0)
 TREES = 60
 KERNEL_SHARES = (0.3, 0.7)  # never one model alone: the two go wrong on different unseen rows
 ONE_HOT = 16  # the commonest categories of a feature, which get a column each
-NEIGHBOURS = 16
-STRIDE = 0.7  # along the line between two neighbours, as a standard deviation
+NEIGHBOURS = 32
+STRIDE = 1.2  # along the line between two neighbours, as a standard deviation
 NOISE = 0.15  # of a number's standard deviation
 SWAPPED = 0.3  # the share of categories that come from a neighbour
 

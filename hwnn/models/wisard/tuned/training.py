@@ -26,13 +26,14 @@ STYLES: dict[type[Loss], tuple[Style, ...]] = {
     SquaredError: (Style(0.25, 0.1, 0.25), Style(0.45, 0.4, 0.12), Style(0.7, 1.0, 0.7)),
 }
 # A teacher's rows have no noise to guard against.
-TAUGHT = {CrossEntropy: Style(4.2, 1.0, 1), SquaredError: Style(0.5, 1.0, 1)}
-SWEEPS = (6, 24)
+TAUGHT = {CrossEntropy: Style(2.5, 1.0, 1), SquaredError: Style(0.5, 1.0, 1)}
+SWEEPS = (6, 36)
 TRIAL_SWEEPS = 4
 FOLDS = 5
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
 FEWEST_TRIAL_ROWS = 30
 ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
+LESSON_WEIGHT = 0.15  # of an invented row, beside a real one
 MOST_TAUGHT_ROWS = 60_000
 MOST_TAUGHT_CELLS = 1 << 23  # rows x features or sums
 CANDIDATE_CELLS = 3_000_000_000  # rows x candidates that thresholds are thinned to: 750 MB
@@ -119,7 +120,7 @@ def _taught(
         if teacher.choose(folds, judge) >= to_beat:
             return None
         invented, answers = teacher.lessons(lessons)
-    weights = joined([loss.weights, np.ones(lessons)])
+    weights = joined([loss.weights, np.full(lessons, LESSON_WEIGHT)])
     rows = pack_rows(candidates, [codes.T, invented.T], len(weights))
     return rows, type(loss)(joined([loss.targets, loss.as_targets(answers)]), weights)
 
