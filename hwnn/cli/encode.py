@@ -19,5 +19,7 @@ def encode(
     from hwnn.data import Options
 
     build = hwnn.Build(folder)
+    if build.interface.hop and "recording" in (build.report.get("file_layout") or {}):  # type: ignore[operator]
+        stride = stride or build.interface.steps  # a stream has each step once
     options = Options(label or (), ignore or (), header=header, decimal=decimal, stride=stride)
     print_lines(build.encode(rows_for_build(data, build, options).X))

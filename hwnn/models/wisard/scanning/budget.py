@@ -36,8 +36,9 @@ def _blocks(words: int, width: int) -> int:
 
 def _rom_luts(words: int, width: int) -> int:
     """A small table is built of LUTs, and a deep one needs some to choose among its blocks."""
-    small = width * ceil_div(words, 64)
-    return small if small <= 48 * _blocks(words, width) else width * ((words - 1) // 4096)
+    leaves = ceil_div(words, 64)
+    small = width * (1 << (leaves - 1).bit_length() if leaves <= 4 else 3 * leaves // 2)
+    return small if small <= 50 * _blocks(words, width) else width * ((words - 1) // 4096)
 
 
 @dataclass(frozen=True)

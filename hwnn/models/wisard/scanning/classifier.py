@@ -47,7 +47,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
     entry_bits : int or "auto", default="auto"
         Width of a class's weight in a table entry, 1 to 8.
     epochs : int or "auto", default="auto"
-        For images, the passes over the training rows. "auto" is 30, or more for a small set.
+        For images, the passes over the training rows. "auto" is 50, or more for a small set.
     augment : bool, default=True
         For images, trains on slightly moved copies, and on mirrored ones where a mirror keeps
         the classes.

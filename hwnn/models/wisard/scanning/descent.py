@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import on_all_cores
 from hwnn.models.wisard.scanning.kernels import adam_step, spread
 from hwnn.network.scan.grid import Grid
@@ -30,7 +31,8 @@ class Descent:
     ) -> None:
         self.tests, self.bits, self.classes, self.random = tests, tests.shape[1], classes, random
         self.visits = grid.visits(0)
-        self.thinning = THINNING if len(self.visits) >= THINNED_VISITS * grid.regions else 1
+        most = min(THINNING, ceil_div(len(tests), 8))  # few RAMs have little to spare
+        self.thinning = most if len(self.visits) >= THINNED_VISITS * grid.regions else 1
         self.thinned = [self._thinned() for _ in range(THINNINGS)]
         blank = np.zeros((len(tests), grid.regions << self.bits, classes), np.uint8)
         self.weights, self.speed, self.power, self.pulls = (
@@ -65,8 +67,11 @@ class Descent:
         sums = np.sum(self._in_groups(part, streams), axis=0)[:, : self.classes]
         return sums * (UNIT if picks is None else UNIT * self.thinning) + self.bias
 
-    def learn(self, streams: np.ndarray, labels: np.ndarray, pace: float) -> None:
-        """One step. At a `pace` of 1, random moves of all entries would shift a logit by 1."""
+    def learn(self, streams: np.ndarray, labels: np.ndarray, pace: float) -> float:
+        """Take one step, and give the rows' mean miss before it.
+
+        At a `pace` of 1, random moves of all entries would shift a logit by 1.
+        """
         rate = pace / np.sqrt(len(self.tests) * len(self.visits))
         picks = self.random.integers(THINNINGS, size=len(self.tests))
         misses = -softmax(self.logits(streams, picks), axis=1)
@@ -87,6 +92,7 @@ class Descent:
                 adam_step(own, rate / UNIT, self.limit, self.steps)
 
         self._in_groups(part, streams)
+        return float(misses.max(axis=1).mean())
 
     def _halves(self, array: np.ndarray, bit: int) -> np.ndarray:
         """A view [2, ...] of a RAM's [entries, lanes]: where an address bit is 0, and where 1."""

@@ -20,14 +20,17 @@ BANDS = 4  # of regions, down and across
 ADDRESS_BITS = range(5, 9)
 ENTRY_BITS = (2, 3)
 SPAN_SHARE = 0.2  # of an image's side, that a RAM covers
-BATCH, EPOCHS = 256, 30
+LONGEST_REACH = 2800  # in pixels: a core that takes one a clock holds no more
+BATCH, EPOCHS = 256, 50
 LEAST_STEPS, MOST_EPOCHS = 600, 100  # a small set gets more epochs, within these
 PACE = 0.35
-REWIRING, GENERATIONS = 0.5, 24  # tests change in this first share of the steps, so many times
-WEAK = 0.6  # of its RAM's median worth: an address bit below this is replaced
+REWIRING, GENERATIONS = 0.5, 40  # tests change in this first share of the steps, so many times
+WEAK = 0.7  # of its RAM's median worth: an address bit below this is replaced
 TURNOVER = 0.03  # the share of tests that each generation replaces wherever they are used
 ROUNDING = 0.6  # entries are rounded from this share of the steps on
 SHIFT, WARP = 0.4, 0.06  # the most that a copy is moved, in pixels, and sheared or scaled
+EASY_MISS, BOLDEST = 0.03, 3  # while rows are missed by less, moves grow, to so many times those
+PLAIN_END = 0.1  # this last share of the steps sees the images unmoved
 MIRROR_ROWS, MIRROR_STEPS = 2000, 100
 
 
@@ -46,10 +49,12 @@ class ImageTrainer:
     ) -> None:
         self.shape, self.codes, self.labels = shape, codes, labels
         self.budget, self.random, self.augment = budget, random, augment
+        self.boldness = 1.0
         batches = ceil_div(len(codes), BATCH)
         usual = max(EPOCHS, min(MOST_EPOCHS, LEAST_STEPS // batches))
         self.steps = batches * (epochs or usual)
-        self.span = max(3, round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])))
+        span = min(round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])), LONGEST_REACH // shape[1])
+        self.span = max(3, span)
         first = min(self.span, shape[0]) - 1, min(self.span, shape[1]) - 1
         self.grid = Grid.even(shape, (BANDS, BANDS), first)
 
@@ -65,7 +70,11 @@ class ImageTrainer:
         batches = self._batches(np.arange(len(self.codes)), mirror)
         for step, batch in enumerate(islice(batches, self.steps), 1):
             left = 1 - (step - 1) / self.steps
-            descent.learn(*batch, PACE * min(1, step / 20, 1.3 * left))
+            miss = descent.learn(*batch, PACE * min(1, step / 20, 1.3 * left))
+            change = np.sign(EASY_MISS - miss) * 20 / self.steps
+            self.boldness = float(np.clip(self.boldness + change, 1, BOLDEST))
+            if left < PLAIN_END:
+                self.boldness = 0
             if step % generation == 0 and step < REWIRING * self.steps:
                 young = self._rewire(wiring, descent, young)
             if step == rounding + 1:
@@ -97,7 +106,7 @@ class ImageTrainer:
 
     def _moves(self, count: int, mirror: bool) -> np.ndarray:
         """Random affine maps [count, 2, 3], about the image's centre."""
-        size = self.augment * min(1, min(self.shape[:2]) / 24)
+        size = self.augment * self.boldness * min(1, min(self.shape[:2]) / 24)
         turns = np.eye(2) + self.random.uniform(-WARP, WARP, (count, 2, 2)) * size
         if mirror:
             turns[:, :, 1] *= self.random.choice([-1, 1], (count, 1))

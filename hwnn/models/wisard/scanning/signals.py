@@ -1,9 +1,11 @@
 """Train on signals: pick RAMs for what is still unexplained, and solve the entries by ridge."""
 
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 from scipy import linalg
+from threadpoolctl import ThreadpoolController
 
 from hwnn.arithmetic import ceil_div
 from hwnn.models.elm.quantiser import narrowest, round_with_feedback
@@ -23,13 +25,15 @@ TRIAL_TABLES, TRIAL_TRIES = 48, 8
 REGIONS = (1, 2, 4)
 CLEAR_GAIN = 0.85  # more regions must bring the error down to this share
 LONGEST_SPAN = 64  # in a long window, also an eighth of it
-MIX = Mix(paired=0.85, across=0.1, wide=0.15)
+MIX = Mix(paired=0.9, across=0.1, wide=0.05)
 ROUNDS = 4
 TRIES = 36
 SAMPLE_ROWS, SAMPLE_STEPS = 1024, 1 << 20  # the most that one round looks at
 SHRINK = 3  # of a candidate's own fit, which few rows would otherwise flatter
 LEAST_ENTRY_BITS = 3  # what the table budget must leave room for
 ROUNDING_LOSS = 0.03  # the share by which narrow entries may raise the held-out squared error
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Histograms:
@@ -60,7 +64,7 @@ class SignalTrainer:
         self.shape, self.codes, self.labels = shape, codes, labels
         self.budget, self.random = budget, random
         self.targets = np.eye(budget.classes, dtype=np.float32)
-        steps = shape[0]
+        self.thread_pools, steps = _thread_pools(), shape[0]
         self.spans = 2, max(2, min(steps // 2, max(LONGEST_SPAN, steps // 8)))
 
     def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
@@ -75,7 +79,7 @@ class SignalTrainer:
             for ram in range(first, min(rams, first + ceil_div(rams, ROUNDS))):
                 tests = self.budget.tests_for(ram, rams, ADDRESS_BITS)
                 self._add_ram(wiring, seen, misses, TRIES, tests)
-                progress(0.6 * (ram + 1) / rams)
+                progress(0.4 * (ram + 1) / rams)
             rows = self._sample()
         solution, scales = self._solve(grid, wiring.rams, rows, AUTO)
         if len(rows) < len(self.codes):
@@ -134,8 +138,10 @@ class SignalTrainer:
             weights = linalg.lapack.sposv(square, cross)[1]
             return float((weights * cross).sum()), counts, weights
 
-        _, counts, weights = fit(wiring.add(lambda candidate: fit(candidate)[0], tries, tests))
-        misses -= 0.5 * counts @ weights
+        # These products are too small for threads, which might also round them another way.
+        with self.thread_pools.limit(limits=1):
+            _, counts, weights = fit(wiring.add(lambda each: fit(each)[0], tries, tests))
+            misses -= 0.5 * counts @ weights
 
     def _solve(
         self,
@@ -145,20 +151,22 @@ class SignalTrainer:
         C: float | str | None,
         scales: np.ndarray | None = None,
     ) -> tuple[Solution, np.ndarray]:
-        """The ridge solution, and the `scales` by which it takes each count."""
+        """The ridge solution, and the `scales` by which it takes each count, or 0 if not at all."""
         if scales is None:
             # Rare addresses may weigh more than common ones, but not without bound.
             spread = Histograms(grid, self.codes[rows]).of_all(rams).std(axis=0, dtype=np.float64)
             scales = (spread + (spread.mean() or 1)) ** -2.0
             scales /= np.linalg.norm(scales * spread) or 1
+            scales[1:] *= spread[1:] > 0
+        used = np.flatnonzero(scales)
 
         def hidden(some: Index) -> np.ndarray:
-            return Histograms(grid, self.codes[rows[some]]).of_all(rams) * scales
+            return Histograms(grid, self.codes[rows[some]]).of_all(rams)[:, used] * scales[used]
 
         def targets(some: Index) -> np.ndarray:
             return self.targets[self.labels[rows[some]]].astype(np.float64)
 
-        return solve(Problem(len(rows), len(scales), hidden, targets), C, judged=True), scales
+        return solve(Problem(len(rows), len(used), hidden, targets), C, judged=True), scales
 
 
 def _rounded(
@@ -166,18 +174,24 @@ def _rounded(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The narrowest unsigned entries that hold up on rows left out, their bias, and their width."""
     assert solution.sample is not None
+    used = scales > 0
+    scales = scales[used]
     weights, factor = solution.beta * scales[:, None], solution.factor
     factor /= scales
     centred = (solution.sample.hidden - solution.hidden_mean) / scales
     misses = solution.sample.targets - solution.held_out
 
+    rounded = cache(partial(round_with_feedback, weights, factor, shared=True))
+
     def passes(bits: int) -> bool:
-        integers, steps = round_with_feedback(weights, factor, bits, shared=True)
+        integers, steps = rounded(bits)
         # Feedback hides errors from the training rows; new rows see them by 1 / slack.
         moved = centred @ (integers * steps - weights) / solution.slack
         return bool(np.square(moved).sum() <= ROUNDING_LOSS * np.square(misses).sum())
 
     bits = narrowest(widths, passes)
-    integers, steps = round_with_feedback(weights, factor, bits, shared=True)
+    integers, steps = rounded(bits)
     bias = solution.target_mean / steps - solution.hidden_mean / scales @ integers
-    return integers + (1 << bits - 1), bias, bits
+    entries = np.full((len(used), len(bias)), 1 << bits - 1)
+    entries[used] += integers
+    return entries, bias, bits
