@@ -101,6 +101,7 @@ def voting(folder: Path) -> None:
     makers: dict[str, Maker] = {
         "one ELM of 64": partial(ELMClassifier, 64),
         "7 voters of 64": VotingELMClassifier,
+        "EN-ELM: 7 voters of 64, each the best of 10": partial(VotingELMClassifier, draws=10),
         "one ELM of 448": partial(ELMClassifier, 448),
     }
     table(load(folder, EVOLVED_SETS, 10), makers)

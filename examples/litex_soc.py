@@ -6,7 +6,7 @@ reaches the core with `iris_predict(IRIS_BASE, readings)`.
 
 from litex.build.generic_platform import Pins
 from litex.build.io import CRG
-from litex.build.sim import SimPlatform
+from litex.build.lattice import LatticeiCE40Platform
 from litex.soc.integration.builder import Builder
 from litex.soc.integration.soc import SoCRegion
 from litex.soc.integration.soc_core import SoCMini
@@ -36,9 +36,9 @@ def add_core(soc, build, origin):
 model = hwnn.TunedWiSARDClassifier(lut_budget=60, random_state=0).fit(*load_iris(return_X_y=True))
 build = hwnn.build(model, name="iris", bus="wishbone", inline=True)
 
-platform = SimPlatform("SIM", [("sys_clk", 0, Pins(1))])
-soc = SoCMini(platform, clk_freq=1e6)
-soc.crg = CRG(platform.request("sys_clk"))
+platform = LatticeiCE40Platform("ice40-up5k-sg48", [("clk12", 0, Pins("35"))], toolchain="icestorm")
+soc = SoCMini(platform, clk_freq=12e6)
+soc.crg = CRG(platform.request("clk12"))
 soc.bus.add_master("host", wishbone.Interface(data_width=32, addressing="word"))
 add_core(soc, build, origin=0x8000_0000)
 

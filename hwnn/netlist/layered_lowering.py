@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hwnn.arithmetic import ceil_div
 from hwnn.netlist.argmax import argmax
 from hwnn.netlist.builder import Builder, Word
-from hwnn.netlist.comparators import equal_to
+from hwnn.netlist.comparators import at_least, equal_to
 from hwnn.netlist.functions import Bit
 from hwnn.netlist.lookups import WIDEST_TRUTH_TABLE
 from hwnn.netlist.sums import count, total, weighted
@@ -42,7 +43,10 @@ def lower_layered(
     for feature, category, gain, offset, shift in zip(*(f.tolist() for f in fields), strict=True):
         code = codes[feature]
         code = code if category == NUMERIC else [equal_to(builder, code, category)]
-        values.append(node(builder, weighted(code, gain), offset, shift, Clip(stage.bits)))
+        if stage.bits == 1 and gain:  # a threshold
+            values.append([at_least(builder, code, ceil_div((1 << shift) - offset, gain))])
+        else:
+            values.append(node(builder, weighted(code, gain), offset, shift, Clip(stage.bits)))
     for number, layer in enumerate(network.layers, 1):
         builder.part = f"layer {number}"
         make = partial(node, activation=layer.activation) if layer.activation else level

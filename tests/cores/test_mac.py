@@ -62,19 +62,24 @@ def test_a_longer_interval_never_costs_more():
     assert sizes == sorted(sizes, reverse=True) and sizes[0][1] > 5 * sizes[-1][1]
 
 
-def test_the_default_is_the_fastest_within_seventy_percent_and_spills_from_dsp_to_luts():
+def test_the_default_is_the_knee_of_size_against_speed():
     network, target = dense(20, 200), Target(ARTY)
-    design = chosen(network)
-    assert 0.5 < target.share(design.cost) <= 0.7
-    assert 0 < design.cost.dsp < sum(macs(design))
-    for option in mac.candidates(network, target):
-        assert option.timing.interval >= design.timing.interval or target.share(option.cost) > 0.7
+    design, options = chosen(network), list(mac.candidates(network, target))
+    assert target.share(design.cost) < 0.2
+    assert design.timing.interval < max(option.timing.interval for option in options) / 3
+
+
+def test_a_lut_limit_gives_the_fastest_within_it_and_spills_from_dsp_to_luts():
+    designs = [chosen(dense(20, 200), max_luts=luts, arch="mac") for luts in (1500, 5000, 18000)]
+    intervals = [design.timing.interval for design in designs]
+    assert intervals[0] > intervals[1] > intervals[2] and designs[0].cost.lut < 1500
+    assert 0 < designs[2].cost.dsp < sum(macs(designs[2]))
 
 
 def test_the_default_does_not_outrun_a_narrow_bus():
     network = dense(40, 10)
-    narrow = chosen(network, bus_width=8)
-    assert chosen(network).timing.interval < 5 < 20 <= narrow.timing.interval <= 40
+    narrow = chosen(network, bus_width=8, max_luts=10**6, arch="mac")
+    assert 20 <= narrow.timing.interval <= 40
 
 
 def test_voters_pay_for_no_zeros():

@@ -18,6 +18,7 @@ ADVICE = (
     "Use another --arch, or train with a smaller lut_budget, tuple_size or bits_per_feature, or "
     "with a fixed bleaching threshold (bleaching=auto)"
 )
+CLOCK_SHARE = 0.8  # of a period that typical delays may take, since some routes are longer
 MOST_WAYS = 16  # the comparisons of a match grow with the square of this
 
 
@@ -30,17 +31,17 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
 def _chosen(network: Network, target: Target, interface: Interface) -> LogicPlan:
     """The smallest circuit, unless the latency calls for a faster argmax."""
     fabric, latency, clock = target.family.fabric, target.latency, target.clock_mhz
-    stage_ns = 1000 / clock - fabric.register_ns if clock else fabric.stage_ns
+    stage_ns = CLOCK_SHARE * 1000 / clock - fabric.register_ns if clock else fabric.stage_ns
 
     def planned(ways: int) -> LogicPlan:
         logic = lower(network, interface, fabric, ways, target.lut_ceiling)
         return LogicPlan(logic, ways, for_time(logic, fabric, stage_ns), interface, fabric)
 
     plans = [planned(2)]
-    if clock and plans[0].fmax_mhz < clock - 1e-6:
+    if clock and (fastest := CLOCK_SHARE * plans[0].fmax_mhz) < clock - 1e-6:
         raise InputError(
             f"No pipeline reaches {clock:g} MHz on {target.family.title}, by hwnn's typical "
-            f"delays. The most --clock-mhz for this model is {int(plans[0].fmax_mhz)}."
+            f"delays. The most --clock-mhz for this model is {int(fastest)}."
         )
     if latency is None or plans[0].timing.latency <= latency:
         return plans[0]

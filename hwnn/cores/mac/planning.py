@@ -8,6 +8,7 @@ from hwnn.cores.mac.layout import Array
 from hwnn.cores.mac.stored import recovered, restore
 from hwnn.cores.mac.words import fixed_parts, with_beta, with_room
 from hwnn.cores.target import COMFORTABLE_SHARE, Target
+from hwnn.netlist.cost import Cost
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.protocol.beats import Interface
 
@@ -27,14 +28,17 @@ def candidates(
 
 
 def default(options: list[Candidate], target: Target) -> Candidate:
-    """The fastest that fits comfortably, or else the fastest of the nearly smallest."""
-    shares = [target.share(option.cost) for option in options]
-    limit = max(COMFORTABLE_SHARE, min(shares), min(1.05 * min(shares), 1))
+    """The knee among those that fit comfortably: to be twice the size, be four times as fast."""
+    smallest = min(target.share(option.cost) for option in options)
+    limit = max(COMFORTABLE_SHARE, smallest, min(1.05 * smallest, 1))
+    # Every folding keeps the weights in much the same blocks, which would hide the rest.
+    common = Cost(bram=-min(option.cost.bram for option in options))
 
-    def merit(index: int) -> tuple[int, float]:
-        return max(options[index].timing.interval, target.beats), shares[index]
+    def merit(option: Candidate) -> float:
+        size = target.size(option.cost + common)[1]
+        return size**2 * max(option.timing.interval, target.beats)
 
-    return options[min((i for i, share in enumerate(shares) if share <= limit), key=merit)]
+    return min((option for option in options if target.share(option.cost) <= limit), key=merit)
 
 
 ARCHITECTURE = Architecture(

@@ -29,6 +29,7 @@ from hwnn.models.parameters import (
     draw_seed,
     is_auto,
 )
+from hwnn.network.layered.network import LayeredNetwork
 
 PARAMETERS = """
     Parameters
@@ -37,6 +38,11 @@ PARAMETERS = """
         Hidden neurons, 1 to 16,384. A sparse layer on images rounds down to whole kernels.
     activation : {"auto", "sigmoid", "tanh", "relu", "softplus", "sine", "sign"}, default="auto"
         "auto" is "sigmoid" for a dense layer and "relu" for a sparse one.
+    lut_budget : int or None, default=None
+        Trains an ELM that takes a sample a clock in at most this many LUTs, when built without
+        scores. The trainer then chooses the neurons, their widths, C and a sparse β.
+    lut_size : {6, 4}, default=6
+        Inputs of the LUTs that the budget counts: 6 for AMD, 4 for Lattice and Gowin.
     C : float, "auto" or None, default="auto"
         The inverse of the ridge penalty. "auto" takes the power of two with the least
         leave-one-out error, and None the pseudo-inverse.
@@ -79,6 +85,10 @@ PARAMETERS = """
     quantisation_ : dict
         After `from_weights`: what fixed point cost on the sample rows.
     """
+CHOSEN_BY_BUDGET = (
+    *("n_hidden", "activation", "C", "hidden", "least_spread", "precision"),
+    *("weight_bits", "hidden_bits", "beta_bits"),
+)
 CLASS_WEIGHT = """
     class_weight : "balanced", dict by label or None, default=None
         How much each class's rows count."""
@@ -92,6 +102,8 @@ class _ELM(LayeredEstimator):
         n_hidden: int = 256,
         activation: str = AUTO,
         *,
+        lut_budget: int | None = None,
+        lut_size: int = 6,
         C: float | str | None = AUTO,
         hidden: str = "dense",
         least_spread: float | str | None = AUTO,
@@ -108,6 +120,8 @@ class _ELM(LayeredEstimator):
     ) -> None:
         self.n_hidden = n_hidden
         self.activation = activation
+        self.lut_budget = lut_budget
+        self.lut_size = lut_size
         self.C = C
         self.hidden = hidden
         self.least_spread = least_spread
@@ -130,6 +144,8 @@ class _ELM(LayeredEstimator):
         check_positive("least_spread", self.least_spread, AUTO, None)
         check_choice("hidden", self.hidden, "dense", "sparse")
         task, fitted = self._task(table, y)
+        if self.lut_budget is not None:
+            return self._adopt(fitted | {"network_": self._within_budget(table, task)})
         hidden = self._hidden_layer(
             table, task, np.random.default_rng(draw_seed(self.random_state))
         )
@@ -141,6 +157,20 @@ class _ELM(LayeredEstimator):
                 name: bits for name, bits in self.image_widths.items() if is_auto(given[name])
             }
         return self._adopt(fitted | train_fixed(hidden, task, self.C, given))
+
+    def _within_budget(self, table: Columns, task: Task) -> LayeredNetwork:
+        from hwnn.models.elm.budgeted.training import MAX_BUDGET, train
+
+        check_integer("lut_budget", self.lut_budget, 1, MAX_BUDGET)
+        check_choice("lut_size", self.lut_size, 6, 4)
+        usual = _ELM().get_params()
+        if given := [name for name in CHOSEN_BY_BUDGET if getattr(self, name) != usual[name]]:
+            raise InputError(f"With lut_budget the trainer chooses {given[0]}. Give only one.")
+        normaliser = self._normaliser(table, task, self.image_shape)
+        image = None if self.image_shape is None else tuple(map(int, self.image_shape))
+        size = int(self.lut_budget or 0), int(self.lut_size)
+        codes, seed = normaliser.coder.encode(table), draw_seed(self.random_state)
+        return train(normaliser, codes, task, *size, image, seed)
 
     def _spread(self) -> float:
         """Nearly linear neurons fit curves only through large β that cancel, which costs bits.
@@ -188,6 +218,8 @@ class ELMClassifier(_ELM, LayeredClassifier):
         n_hidden: int = 256,
         activation: str = AUTO,
         *,
+        lut_budget: int | None = None,
+        lut_size: int = 6,
         C: float | str | None = AUTO,
         hidden: str = "dense",
         least_spread: float | str | None = AUTO,
@@ -206,6 +238,8 @@ class ELMClassifier(_ELM, LayeredClassifier):
         super().__init__(
             n_hidden,
             activation,
+            lut_budget=lut_budget,
+            lut_size=lut_size,
             C=C,
             hidden=hidden,
             least_spread=least_spread,

@@ -1,16 +1,18 @@
 """V-ELM: independent ELMs, and a majority vote among them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from hwnn.inputs.columns import Columns
-from hwnn.kernels.chunks import sample_rows
+from hwnn.kernels.chunks import sample_rows, some_rows
 from hwnn.limits import MAX_NODES, check_limit
 from hwnn.models.elm.base import MAX_HIDDEN, WIDTH_LIMITS, LayeredClassifier, check_size
+from hwnn.models.elm.curves import CURVES
 from hwnn.models.elm.random_nodes import Nodes, dense_nodes
-from hwnn.models.elm.ridge import Index, solve
+from hwnn.models.elm.ridge import JUDGED_ROWS, Index, solve
 from hwnn.models.elm.tasks import Task
 from hwnn.models.elm.training import HiddenLayer, activations, choose_widths
 from hwnn.models.parameters import AUTO, check_integer, draw_seed, is_auto
@@ -18,6 +20,7 @@ from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.network import Layer, LayeredNetwork
 
 MAX_VOTERS = 255
+MAX_DRAWS = 1000
 
 
 class VotingELMClassifier(LayeredClassifier):
@@ -30,6 +33,9 @@ class VotingELMClassifier(LayeredClassifier):
     n_hidden : int, default=64
         Hidden neurons of each, and at most 65,536 in all.
     activation : {"sigmoid", "tanh", "relu", "softplus", "sine", "sign"}, default="sigmoid"
+    draws : int, default=1
+        Each voter is the best of this many random draws, by leave-one-out error and then by the
+        smaller ‖β‖. More than one makes it EN-ELM.
     C : float, "auto" or None, default="auto"
         The inverse of the ridge penalty. With "auto" each voter takes the power of two with the
         least leave-one-out error. None is the pseudo-inverse.
@@ -60,6 +66,7 @@ class VotingELMClassifier(LayeredClassifier):
         n_hidden: int = 64,
         activation: str = "sigmoid",
         *,
+        draws: int = 1,
         C: float | str | None = AUTO,
         class_weight: Any = None,
         input_bits: int | str = AUTO,
@@ -74,6 +81,7 @@ class VotingELMClassifier(LayeredClassifier):
         self.n_voters = n_voters
         self.n_hidden = n_hidden
         self.activation = activation
+        self.draws = draws
         self.C = C
         self.class_weight = class_weight
         self.input_bits = input_bits
@@ -91,6 +99,7 @@ class VotingELMClassifier(LayeredClassifier):
         self._check_shared()
         check_integer("n_voters", self.n_voters, 1, MAX_VOTERS)
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
+        check_integer("draws", self.draws, 1, MAX_DRAWS)
         voters, each = int(self.n_voters), int(self.n_hidden)
         check_limit("neurons in all", voters * each, MAX_NODES, "Use fewer or smaller voters.")
         rng = np.random.default_rng(draw_seed(self.random_state))
@@ -101,14 +110,32 @@ class VotingELMClassifier(LayeredClassifier):
         check_limit("voters' scores", scores, MAX_NODES, "Use fewer voters.")
 
         codes = normaliser.coder.encode(table.rows(sample_rows(len(table), len(normaliser))))
-        nodes = dense_nodes(voters * each, normaliser.floats(codes, clip=True), rng)
+        sample = normaliser.floats(codes, clip=True)
         activation = "sigmoid" if is_auto(self.activation) else str(self.activation)
+        nodes = dense_nodes(voters * each, sample, rng)
+        if self.draws > 1:
+            rows = some_rows(len(table), JUDGED_ROWS)
+            inputs = normaliser.floats(normaliser.coder.encode(table.rows(rows)), clip=True)
+            for run in np.split(np.arange(voters * each), voters):
+                draws = (dense_nodes(each, sample, rng) for _ in range(self.draws))
+                best = min(draws, key=partial(self._merit, inputs, activation, task, rows))
+                nodes.weights[:, run], nodes.bias[run] = best.weights, best.bias
         hidden = HiddenLayer(table, normaliser, nodes, activation, codes)
         first = replace(hidden, nodes=Nodes(nodes.weights[:, :each], nodes.bias[:each]))
         given = {name: getattr(self, name) for name in WIDTH_LIMITS}
         widths = choose_widths(first, task, self.C, given)
         network, widths["beta_bits"] = self._network(hidden, task, widths)
         return self._adopt(fitted | {"network_": network, "widths_": widths})
+
+    def _merit(
+        self, inputs: np.ndarray, activation: str, task: Task, rows: np.ndarray, nodes: Nodes
+    ) -> tuple[float, float]:
+        """A draw's leave-one-out error, and the size of its β."""
+        hidden = CURVES[activation].function(inputs @ nodes.weights + nodes.bias)
+        problem = task.problem(len(nodes.bias), lambda i: hidden[np.searchsorted(rows, i)], 1, rows)
+        solution = solve(problem, self.C, judged=True)
+        error = task.losses(solution.held_out, rows, solution.held_out).mean()
+        return round(float(error), 4), float(np.linalg.norm(solution.beta))
 
     def _network(
         self, hidden: HiddenLayer, task: Task, widths: dict[str, int]

@@ -55,6 +55,11 @@ class InputStage:
     def _in_order(self) -> bool:
         return bool((self.features == np.arange(len(self))).all())
 
+    def some(self, inputs: np.ndarray) -> "InputStage":
+        parts = self.features, self.categories, self.gain, self.offset, self.shift
+        features, categories, gain, offset, shift = (part[inputs] for part in parts)
+        return InputStage(features, categories, gain, offset, shift, self.bits)
+
     def check(self, coder: Coder) -> None:
         require(self.features.max() < len(coder.widths), "an input reads no feature")
         require(

@@ -165,6 +165,10 @@ class LayeredNetwork(Network):
     def readout(self) -> Head:
         return HEADS[self.head](self.level_fields, len(self.classes))
 
+    def lowest_read_bits(self) -> list[int]:
+        read = np.isin(np.arange(len(self.coder.widths)), self.input_stage.features)
+        return np.where(read, 0, self.coder.widths).tolist()
+
     def layer_inputs(self, codes: np.ndarray, layer: int = -1) -> np.ndarray:
         """What a layer reads for a chunk of codes. By default the last layer's: an ELM's H."""
         values = self.input_stage.apply(codes)

@@ -7,9 +7,10 @@ from sklearn.datasets import load_digits, load_wine, make_friedman1
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+import hwnn
 from hwnn import ELMClassifier, ELMRegressor, EvolvedELMClassifier, EvolvedELMRegressor
-from hwnn.models.elm.evolved.fitness import RIDGE, SHARPNESS, Fitness
-from hwnn.models.elm.evolved.genome import LAYOUTS, Genome
+from hwnn.models.elm.evolved.fitness import SHARPNESS, Fitness
+from hwnn.models.elm.evolved.genome import LAYOUTS, RIDGE, Genome
 from hwnn.models.elm.evolved.methods import METHODS
 
 X, y = load_digits(return_X_y=True)
@@ -87,3 +88,23 @@ def test_evolving_beats_drawing_on_new_rows():
         for model in (ELMRegressor(12, random_state=0), EvolvedELMRegressor(12, random_state=0))
     )
     assert evolved < plain / 2
+
+
+@pytest.mark.parametrize("method", ["icga-pso", "cro-hs"])
+def test_a_feature_picker_drops_noise_and_its_core_leaves_it_unread(method, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(900, 13))
+    labels = (rows[:, 0] + rows[:, 1] > 0) + (rows[:, 2] > 0.5) * 2
+    model = EvolvedELMClassifier(5, method=method, evaluations=1500, random_state=0)
+    read = set(model.fit(rows[:600], labels[:600]).network_.input_stage.features.tolist())
+    assert {0, 1, 2} <= read and len(read) <= 5 and model.score(rows[600:], labels[600:]) > 0.85
+    build = hwnn.build(model, out=tmp_path, bus_width=8)
+    assert build.verify(rows, simulator="icarus", rows=8).rows == 8
+
+
+def test_chosen_voters_beat_drawn_ones():
+    drawn, chosen = (
+        hwnn.VotingELMClassifier(3, 6, draws=draws, random_state=0).fit(X[:600], y[:600])
+        for draws in (1, 20)
+    )
+    assert chosen.score(X[600:], y[600:]) > drawn.score(X[600:], y[600:]) + 0.03

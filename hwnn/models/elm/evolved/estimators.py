@@ -1,5 +1,6 @@
 """The evolved ELM estimators."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -22,6 +23,7 @@ from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.training import train_fixed
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.network.layered.connections import Dense
+from hwnn.network.layered.input_stage import InputStage
 
 MAX_NEURONS = 1024
 MAX_EVALUATIONS = 10**7
@@ -34,8 +36,10 @@ PARAMETERS = """
     n_hidden : int, default=16
         Hidden neurons, 1 to 1,024.
     activation : {"sigmoid", "tanh", "relu", "softplus", "sine", "sign"}, default="sigmoid"
-    method : {"neuronwise", "de", "sade", "pso", "harmony", "memetic", "random"}
-        The search, by default "neuronwise". "random" is the control.
+    method : str, default="neuronwise"
+        The search: "neuronwise", "de", "sade", "evo", "pso", "cpsos", "icga-pso", "gso", "harmony",
+        "sadhs", "cro-hs", "memetic", or the control, "random". "icga-pso" and "cro-hs" also pick
+        the features, and "sadhs" picks an "auto" C.
     evaluations : int, default=3000
         The budget: how many hidden layers are tried.
     population : int, default=24
@@ -142,29 +146,43 @@ class _EvolvedELM(LayeredEstimator):
         rows = rng.choice(len(table), min(len(table), self.search_rows), replace=False)
         codes = normaliser.coder.encode(table.rows(rows))
         activation = "sigmoid" if is_auto(self.activation) else str(self.activation)
-        fitness = self._search(stage.apply(codes), task.targets(rows), activation, rng)
+        fitness = self._search(stage, stage.apply(codes), task.targets(rows), activation, rng)
 
         genome = fitness.genome
         weights, bias = genome.decode(fitness.best)
         offset = bias - genome.step * (weights @ genome.centre)
+        if genome.features is not None:  # the circuit then reads no other feature
+            read = np.flatnonzero(weights.any(axis=0)) if weights.any() else np.arange(1)
+            stage, weights = stage.some(read), weights[:, read]
+        C = self.C
+        if genome.has_ridge and is_auto(C):
+            C = 1 / float(np.squeeze(genome.ridges(fitness.best))) / len(table)
         nodes, grid = Nodes(weights.T, bias), Dense(weights.T.astype(np.int32))
         hidden = EvolvedLayer(
             table, normaliser, nodes, activation, codes, stage, grid, genome.step, offset
         )
         given = {name: getattr(self, name) for name in WIDTH_LIMITS} | {"input_bits": bits}
-        fitted |= train_fixed(hidden, task, self.C, given)
+        fitted |= train_fixed(hidden, task, C, given)
         return self._adopt(fitted | {"history_": np.array(fitness.history)})
 
     def _search(
-        self, inputs: np.ndarray, targets: np.ndarray, activation: str, rng: np.random.Generator
+        self,
+        stage: InputStage,
+        inputs: np.ndarray,
+        targets: np.ndarray,
+        activation: str,
+        rng: np.random.Generator,
     ) -> Fitness:
         genome = Genome.over(inputs, int(self.n_hidden), int(self.weight_bits), self.layout)
+        method = METHODS[self.method]
+        features = stage.features if method.picks_features else None
+        genome = replace(genome, features=features, has_ridge=method.picks_ridge)
         loss = self.losses[0] if is_auto(self.loss) else self.loss
         held_out = min(len(inputs) - 1, int(np.ceil((self.validation_fraction or 0) * len(inputs))))
         budget = int(self.evaluations)
         fitness = Fitness(genome, inputs, targets, activation, loss, held_out, budget)
         with threadpool_limits(1):  # the products are too small to share out
-            METHODS[self.method](fitness, rng.uniform(-1, 1, (self.population, fitness.size)), rng)
+            method.search(fitness, rng.uniform(-1, 1, (self.population, fitness.size)), rng)
         return fitness
 
     def _check_parameters(self) -> None:

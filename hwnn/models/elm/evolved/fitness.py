@@ -10,7 +10,7 @@ from hwnn.models.elm.evolved.genome import Genome
 
 LOSSES = ("soft", "rate", "squared")
 SHARPNESS = 8.0  # of the soft loss, where a class's target is 1 and the others' 0
-RIDGE = 1e-5  # for each row; about what 8-bit activations add by their rounding
+FEATURE_PRICE = 0.02  # the share of the error that a feature must save, where they are picked
 TIE_BREAK = 1e-10  # so little of log ‖β‖ that it decides only between equal errors
 BATCH_CELLS = 1 << 18
 
@@ -33,7 +33,7 @@ class Fitness:
         budget: int,
     ) -> None:
         self.genome, self.activation, self.loss, self.budget = genome, activation, loss, budget
-        self.size, rows = genome.places.size, len(inputs)
+        self.size, rows = genome.size, len(inputs)
         scaled = (inputs - genome.centre) * genome.step
         self._inputs = np.vstack([scaled.T, np.ones(rows)]).astype(np.float32)
         self._targets = np.ascontiguousarray(targets.T, np.float32)
@@ -54,7 +54,8 @@ class Fitness:
         cells = self._inputs.shape[1] * max(len(self.genome.places), len(self._targets))
         for batch in row_chunks(len(counted), cells, BATCH_CELLS):
             errors, norms = self.measure(counted[batch])
-            values[batch] = errors + TIE_BREAK * np.log1p(norms)
+            kept = (counted[batch][:, self.genome.switches] > 0).sum(axis=1)
+            values[batch] = errors * (1 + FEATURE_PRICE) ** kept + TIE_BREAK * np.log1p(norms)
             for vector, value, error in zip(counted[batch], values[batch], errors, strict=True):
                 if value < self.lowest:
                     self.best, self.lowest = vector.copy(), value
@@ -69,7 +70,9 @@ class Fitness:
         rows, mean = known.shape[2], targets.mean(axis=1, keepdims=True)
         square = (known @ known.mT).astype(np.float64)
         diagonal = np.einsum("ijj->ij", square)
-        diagonal += RIDGE * np.maximum(diagonal.max(axis=1, keepdims=True), rows)
+        diagonal += self.genome.ridges(vectors) * np.maximum(
+            diagonal.max(axis=1, keepdims=True), rows
+        )
         inverse = np.linalg.inv(square)
         beta = inverse @ (known @ targets.T)
         outputs = beta.mT.astype(np.float32) @ hidden[..., self._judged]

@@ -12,6 +12,7 @@ from hwnn.network.layered.input_stage import InputStage
 LAYOUTS = ("by_neuron", "biases_last")
 REACH = 4.0  # the spread of a neuron's sum, were all its weights at their bounds
 BIAS_REACH = 4.0
+RIDGE = 1e-5  # for each row; about what 8-bit activations add by their rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Genome:
     top: int  # the largest integer weight
     centre: np.ndarray  # [inputs] taken off the integer inputs
     step: float  # what 1 in an integer sum adds to a neuron's input
+    features: np.ndarray | None = None  # [inputs] each one's feature, if a gene switches those
+    has_ridge: bool = False  # whether the last gene sets the ridge
 
     @classmethod
     def over(cls, inputs: np.ndarray, neurons: int, weight_bits: int, layout: str) -> "Genome":
@@ -34,9 +37,24 @@ class Genome:
         spread = float(np.sqrt(inputs.var(axis=0).sum())) or 1.0
         return cls(places, top, inputs.mean(axis=0), REACH / spread / top)
 
+    @property
+    def switches(self) -> np.ndarray:
+        """The genes that keep each feature while they are above 0."""
+        return self.places.size + np.arange(0 if self.features is None else self.features.max() + 1)
+
+    @property
+    def size(self) -> int:
+        return self.places.size + len(self.switches) + self.has_ridge
+
+    def ridges(self, vectors: np.ndarray) -> np.ndarray | float:
+        """For each row of the search."""
+        return RIDGE * 100.0 ** vectors[..., -1:].clip(-1, 1) if self.has_ridge else RIDGE
+
     def decode(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Integer weights [..., neurons, inputs], and biases [..., neurons] for centred inputs."""
         grid = np.rint(vectors.clip(-1, 1) * self.top)[..., self.places]
+        if self.features is not None:
+            grid[..., :-1] *= vectors[..., None, self.switches[self.features]] > 0
         return grid[..., :-1], grid[..., -1] * (BIAS_REACH / self.top)
 
 

@@ -1,15 +1,26 @@
 """The searches. Each spends a `Fitness`'s budget, and leaves its best vector there."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import differential_evolution
 
 from hwnn.models.elm.evolved.fitness import Fitness
-
-Search = Callable[[Fitness, np.ndarray, Generator], None]  # the array is the first population
-MUTANTS = 4  # that a local search tries at once
+from hwnn.models.elm.evolved.operators import (
+    MUTANTS,
+    crossed,
+    differential_trials,
+    improvised,
+    keep_best,
+    nudged,
+    others,
+    recalled,
+    select,
+    swarm_step,
+    switched,
+)
 
 
 def random_search(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
@@ -47,18 +58,8 @@ def self_adaptive(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
         strategies = rng.choice(4, count, p=odds / odds.sum())
         scale = rng.normal(0.5, 0.3, (count, 1))
         crossover = rng.normal(rates[strategies], 0.1).clip(0, 1)
-        a, b, c, d, e = members[_others(count, 5, rng)]
-        mutants = np.choose(
-            strategies[:, None],
-            [
-                a + scale * (b - c),
-                members + scale * (members[values.argmin()] - members + a - b + c - d),
-                a + scale * (b - c + d - e),
-                members + rng.random((count, 1)) * (a - members) + scale * (b - c),
-            ],
-        )
-        trials = _crossed(members, mutants, np.where(strategies == 3, 1, crossover), rng)
-        won = _select(fitness, members, values, trials)
+        trials = differential_trials(members, values, strategies, scale, crossover, rng)
+        won = select(fitness, members, values, trials)
         wins = 0.9 * wins + np.bincount(strategies[won], minlength=4)
         tries = 0.9 * tries + np.bincount(strategies, minlength=4) + 1e-9
         for strategy in np.unique(strategies[won]):
@@ -67,28 +68,19 @@ def self_adaptive(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
 
 
 def particle_swarm(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
-    """PSO-ELM, with Clerc's constriction and one best for the whole swarm."""
+    """PSO-ELM, with one best for the whole swarm."""
     places, bests, values = first, first.copy(), fitness(first)
     speeds = np.zeros_like(first)
     while fitness.left:
-        own, shared = rng.uniform(0, 2.05, (2, *first.shape))
-        speeds += own * (bests - places) + shared * (bests[values.argmin()] - places)
-        speeds = (0.7298 * speeds).clip(-0.5, 0.5)
-        places = (places + speeds).clip(-1, 1)
-        _select(fitness, bests, values, places)
+        places, speeds = swarm_step(places, speeds, bests, bests[values.argmin()], rng)
+        select(fitness, bests, values, places)
 
 
 def harmony(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
     """HS-ELM: each gene is recalled from a random member, now and then retuned or drawn anew."""
     members, values = first, fitness(first)
-    shape = MUTANTS, fitness.size
     while fitness.left:
-        trials = members[rng.integers(len(members), size=shape), np.arange(fitness.size)]
-        chance, noise = rng.random(shape), rng.uniform(-1, 1, shape)
-        trials = np.where(chance < 0.01, noise, trials + (chance > 0.9) * 0.3 * noise).clip(-1, 1)
-        members, values = np.vstack([members, trials]), np.append(values, fitness(trials))
-        kept = np.argsort(values, kind="stable")[: len(first)]
-        members, values = members[kept], values[kept]
+        members, values = keep_best(fitness, members, values, improvised(members, rng))
 
 
 def memetic(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
@@ -99,10 +91,10 @@ def memetic(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
         scale = np.abs(usual_scale + 0.1 * rng.standard_cauchy((count, 1))).clip(0.01, 1)
         crossover = rng.normal(usual_rate, 0.1, count).clip(0, 1)
         leaders = members[rng.choice(np.argsort(values)[: max(2, count // 10)], count)]
-        other = members[_others(count, 1, rng)[0]]
+        other = members[others(count, 1, rng)[0]]
         past = rng.choice(np.vstack([members, archive]), count)
         parents, mutants = members.copy(), members + scale * (leaders - members + other - past)
-        won = _select(fitness, members, values, _crossed(members, mutants, crossover, rng))
+        won = select(fitness, members, values, crossed(members, mutants, crossover, rng))
         if won.any():
             archive = rng.permutation(np.vstack([archive, parents[won]]))[:count]
             usual_scale += 0.1 * (np.square(scale[won]).sum() / scale[won].sum() - usual_scale)
@@ -118,19 +110,11 @@ def neuronwise(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
     while fitness.left:
         trials = np.tile(fitness.best, (MUTANTS, 1))
         genes = np.arange(MUTANTS)[:, None], places[rng.integers(len(places), size=MUTANTS)]
-        trials[genes] = _nudged(trials[genes], fitness.genome.top, rng)
+        trials[genes] = nudged(trials[genes], fitness.genome.top, rng)
         start, before = fitness.best, fitness.lowest
         won = fitness(trials) < before
         if won.sum() > 1:  # changes to different neurons often add up
             fitness((start + (trials[won] - start).sum(axis=0)).clip(-1, 1)[None])
-
-
-def _nudged(genes: np.ndarray, top: int, rng: Generator) -> np.ndarray:
-    """Each row moves by a small or a large step, in a few of its genes or in all."""
-    size = np.maximum(rng.choice([0.15, 0.3, 0.6], (len(genes), 1)), 0.7 / top)
-    return _crossed(
-        genes, genes + size * rng.standard_normal(genes.shape), rng.random(len(genes)), rng
-    )
 
 
 def _annealed(
@@ -143,7 +127,7 @@ def _annealed(
         trials = np.tile(here[0], (MUTANTS, 1))
         starts = rng.integers(fitness.size, size=(MUTANTS, 1))
         genes = np.arange(MUTANTS)[:, None], (starts + run) % fitness.size
-        trials[genes] = _nudged(trials[genes], fitness.genome.top, rng)
+        trials[genes] = nudged(trials[genes], fitness.genome.top, rng)
         values = fitness(trials)
         heat = 0.002 * value * fitness.left / fitness.budget
         if values.min() <= here[1] + heat * rng.exponential():
@@ -152,37 +136,126 @@ def _annealed(
     return best
 
 
-def _others(count: int, each: int, rng: Generator) -> np.ndarray:
-    """[each, count]: for every member, different others."""
-    offsets = 1 + rng.random((count - 1, count)).argsort(axis=0)[:each]
-    return (np.arange(count) + offsets) % count
+def group_search(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
+    """GSO-ELM: the producer scans, scroungers move towards it, and a fifth range at random.
+
+    A member that would cross a bound stops at it.
+    """
+    members, values = first.copy(), fitness(first)
+    while fitness.left:
+        producer = values.argmin()
+        trials = members + rng.random(members.shape) * (members[producer] - members)
+        rangers = rng.random(len(members)) < 0.2
+        trials[rangers] = (members + 0.3 * rng.standard_normal(members.shape))[rangers]
+        trials[producer] = members[producer]
+        moved = np.flatnonzero(np.arange(len(members)) != producer)
+        members[moved] = trials[moved].clip(-1, 1)
+        values[moved] = fitness(members[moved])
+        scans = np.tile(members[producer], (3, 1))  # ahead, to the left and to the right
+        scans = (scans + 0.15 * rng.random((3, 1)) * rng.standard_normal(scans.shape)).clip(-1, 1)
+        if (found := fitness(scans)).min() < values[producer]:
+            members[producer], values[producer] = scans[found.argmin()], found.min()
 
 
-def _crossed(
-    members: np.ndarray, mutants: np.ndarray, rates: np.ndarray, rng: Generator
-) -> np.ndarray:
-    """Binomial crossover, which always takes at least one gene."""
-    taken = rng.random(members.shape) < rates[:, None]
-    taken[np.arange(len(members)), rng.integers(members.shape[1], size=len(members))] = True
-    return np.where(taken, mutants.clip(-1, 1), members)
+def rewarded(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
+    """Evo-ELM: DE operators drawn by their recent gains. Each member keeps parameters that won."""
+    members, values, count = first.copy(), fitness(first), len(first)
+    rewards, settings = np.ones(4), np.full((2, count), 0.5)
+    while fitness.left:
+        strategies = rng.choice(4, count, p=0.05 + 0.8 * rewards / rewards.sum())
+        tried = np.where(
+            rng.random(settings.shape) < 0.1, rng.uniform(0.1, 1, settings.shape), settings
+        )
+        before = values.copy()
+        trials = differential_trials(members, values, strategies, tried[0][:, None], tried[1], rng)
+        won = select(fitness, members, values, trials)
+        settings[:, won] = tried[:, won]
+        gains = np.bincount(strategies[won], before[won] - values[won], 4)
+        gains = gains / np.bincount(strategies, minlength=4).clip(1)
+        rewards = 0.7 * rewards + 0.3 * gains / (gains.sum() or 1) + 1e-9
 
 
-def _select(
-    fitness: Fitness, members: np.ndarray, values: np.ndarray, trials: np.ndarray
-) -> np.ndarray:
-    """Replace, in place, each member that its trial beats."""
-    found = fitness(trials)
-    won = found < values
-    members[won], values[won] = trials[won], found[won]
-    return won
+def clustered_swarm(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
+    """CPSOS-ELM: particles follow their cluster's best, and the worst move to the best."""
+    places, bests, values = first.copy(), first.copy(), fitness(first)
+    speeds, sixth = np.zeros_like(first), len(first) // 6
+    while fitness.left:
+        ranked = np.argsort(values, kind="stable")
+        centres = bests[ranked[:3]]
+        nearest = np.square(places[:, None] - centres).sum(axis=2).argmin(axis=1)
+        places[ranked[-sixth:]], speeds[ranked[-sixth:]] = (
+            places[ranked[:sixth]],
+            speeds[ranked[:sixth]],
+        )
+        places, speeds = swarm_step(places, speeds, bests, centres[nearest], rng)
+        select(fitness, bests, values, places)
 
 
-METHODS: dict[str, Search] = {
-    "neuronwise": neuronwise,
-    "de": differential,
-    "sade": self_adaptive,
-    "pso": particle_swarm,
-    "harmony": harmony,
-    "memetic": memetic,
-    "random": random_search,
+def differential_harmony(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
+    """SADHS-OELM: harmony search that retunes a gene by DE's step towards the best."""
+    members, values = first, fitness(first)
+    while fitness.left:
+        trials, (a, b) = (
+            recalled(members, rng),
+            members[rng.integers(len(members), size=(2, MUTANTS))],
+        )
+        scale, chance = rng.uniform(0.3, 0.9, (MUTANTS, 1)), rng.random(trials.shape)
+        retuned = trials + scale * (members[values.argmin()] - trials + a - b)
+        trials = np.where(chance < 0.9 - 0.6 * fitness.left / fitness.budget, retuned, trials)
+        trials = np.where(chance > 0.99, rng.uniform(-1, 1, trials.shape), trials).clip(-1, 1)
+        members, values = keep_best(fitness, members, values, trials)
+
+
+def genetic_swarm(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
+    """ICGA-PSO-ELM: a swarm moves the weights, and a genetic algorithm breeds the features."""
+    places, bests, values = first, first.copy(), fitness(first)
+    speeds, switches = np.zeros_like(first), fitness.genome.switches
+    while fitness.left:
+        places, speeds = swarm_step(places, speeds, bests, bests[values.argmin()], rng)
+        rivals = rng.integers(len(first), size=(2, 2, len(first)))
+        mothers, fathers = bests[np.where(values[rivals[0]] < values[rivals[1]], *rivals)]
+        places[:, switches] = crossed(mothers, fathers, np.full(len(first), 0.5), rng)[:, switches]
+        select(fitness, bests, values, places)
+        best = values.argmin()
+        mutants = switched(np.tile(bests[best], (len(first) // 2, 1)), switches, rng)
+        if (found := fitness(mutants)).min() < values[best]:
+            bests[best], values[best] = mutants[found.argmin()], found.min()
+
+
+def coral_reef(fitness: Fitness, first: np.ndarray, rng: Generator) -> None:
+    """CRO-HS-ELM: larvae, spawned as harmonies or budded from the best, fight for reef places."""
+    reef, values = first.copy(), fitness(first)
+    while fitness.left:
+        buds = switched(np.tile(reef[values.argmin()], (2, 1)), fitness.genome.switches, rng)
+        larvae = np.vstack([improvised(reef, rng), buds])
+        for larva, value in zip(larvae, fitness(larvae), strict=True):
+            tries = rng.integers(len(reef), size=3)
+            if len(weaker := tries[values[tries] > value]):
+                reef[weaker[0]], values[weaker[0]] = larva, value
+        if rng.random() < 0.1:  # the weakest coral is preyed upon, which frees its place
+            values[values.argmax()] = np.inf
+
+
+class Method(NamedTuple):
+    """A search, from a fitness and a first population, and what it searches beside the weights."""
+
+    search: Callable[[Fitness, np.ndarray, Generator], None]
+    picks_features: bool = False
+    picks_ridge: bool = False
+
+
+METHODS = {
+    "neuronwise": Method(neuronwise),
+    "de": Method(differential),
+    "sade": Method(self_adaptive),
+    "evo": Method(rewarded),
+    "pso": Method(particle_swarm),
+    "cpsos": Method(clustered_swarm),
+    "icga-pso": Method(genetic_swarm, picks_features=True),
+    "gso": Method(group_search),
+    "harmony": Method(harmony),
+    "sadhs": Method(differential_harmony, picks_ridge=True),
+    "cro-hs": Method(coral_reef, picks_features=True),
+    "memetic": Method(memetic),
+    "random": Method(random_search),
 }

@@ -1,0 +1,1 @@
+"""An ELM that takes a sample a clock within a LUT budget."""

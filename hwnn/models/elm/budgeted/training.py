@@ -1,0 +1,174 @@
+"""From codes to a network within a budget: try shapes and ridges on held-out rows, then train."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy.special import softmax
+
+from hwnn.arithmetic import ceil_div
+from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.kernels.chunks import on_all_cores, row_chunks, sample_rows
+from hwnn.limits import MAX_NODES, check_limit
+from hwnn.models.elm.budgeted.neurons import Ramps, Shape, Votes
+from hwnn.models.elm.budgeted.selection import Rows, Selection
+from hwnn.models.elm.normaliser import Normaliser
+from hwnn.models.elm.quantiser import Rounded
+from hwnn.models.elm.tasks import Classes, Task
+from hwnn.models.folds import stratified_folds
+from hwnn.netlist.one_clock import core_luts
+from hwnn.netlist.part_counts import argmax_luts
+from hwnn.network.layered.activations import Clip
+from hwnn.network.layered.connections import Dense
+from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.targets import with_lut_size
+
+MAX_BUDGET = MAX_NODES
+MAX_INPUT_CELLS = 1 << 32
+RIDGES = (0.02, 0.3, 4.0, 40.0)
+IMAGE_RIDGE = 10.0
+ROUNDS, TRIAL_ROUNDS = 20, 8
+HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
+FOLDS = 5
+SCORE_BITS = 12  # what the argmax is expected to compare
+SHIFTS = ((0, 1), (0, -1), (1, 0), (-1, 0))
+SHIFTED_WEIGHT = 0.5
+
+
+def train(
+    normaliser: Normaliser,
+    codes: np.ndarray,
+    task: Task,
+    budget: int,
+    lut_size: int,
+    image: tuple[int, ...] | None,
+    seed: int,
+) -> LayeredNetwork:
+    """The budget holds on every family whose LUTs have `lut_size` inputs."""
+    coder, fabrics = normaliser.coder, [family.fabric for family in with_lut_size(lut_size)]
+    targets = np.ascontiguousarray(task.targets(slice(None)).T, np.float32)
+    classes = len(task.classes) if isinstance(task, Classes) else 0
+    head = max(argmax_luts(max(classes, 1), SCORE_BITS, fabric) for fabric in fabrics)
+    if budget < (least := head + 8 * len(targets)):
+        raise InputError(
+            f"lut_budget={budget} is too small for {len(targets)} outputs. "
+            f"The least that works is lut_budget={least}."
+        )
+    weights = np.ones(len(codes)) if task.weights is None else task.weights / task.weights.mean()
+    shapes: list[Shape] = [Votes(coder, codes[sample_rows(*codes.shape)], fabrics[0], image)]
+    shapes += [] if image else [Ramps(normaliser, fabrics[0])]
+    rows = {shape: _rows(shape, codes, targets, weights, bool(classes), image) for shape in shapes}
+    shape, ridge = shapes[0], IMAGE_RIDGE
+    if not image:
+        shape, ridge = _best_setting(rows, budget - head, seed)
+    selection = Selection(rows[shape], shape, ridge, np.random.default_rng(seed))
+    _grow(selection, budget - head, ROUNDS)
+
+    def counted() -> tuple[LayeredNetwork, int]:
+        network = _network(coder, task, selection)
+        return network, max(core_luts(network, fabric) for fabric in fabrics)
+
+    for share in (0.3, 0.6, 0.85, 1, 1):
+        selection.make_whole(share)
+        selection.round(budget - head, drawing=False)
+    # The prices have guided the choice. The count of the whole core has the last word.
+    for aim in (0.995, 0.99):
+        selection.round(selection.luts + aim * budget - counted()[1], drawing=False)
+    network, luts = counted()
+    while luts > budget:
+        selection.prune(selection.luts + budget - luts)
+        network, luts = counted()
+    return network
+
+
+def _rows(
+    shape: Shape,
+    codes: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    classes: bool,
+    image: Sequence[int] | None,
+) -> Rows:
+    """An image that has a class is followed by its copies shifted by a pixel, which keep that."""
+    shifts = [(0, 0), *SHIFTS * bool(image and classes)]
+    cells = len(shape.stage) * len(codes) * len(shifts)
+    check_limit("rows times inputs", cells, MAX_INPUT_CELLS, "Use fewer rows or features.")
+    inputs = np.empty((len(shape.stage), len(shifts), len(codes)), np.uint8)
+    for part in row_chunks(len(codes), len(shape.stage)):
+        inputs[:, 0, part] = shape.stage.apply(codes[part]).T
+    if image:
+        pixels = inputs.reshape(*image[:2], -1, *inputs.shape[1:])
+        for copy, moves in enumerate(shifts[1:], 1):
+            down, across = (
+                np.arange(-move, side - move).clip(0, side - 1)
+                for move, side in zip(moves, image, strict=False)
+            )
+            pixels[:, :, :, copy] = pixels[down[:, None], across, :, 0]
+    shares = [1] + [SHIFTED_WEIGHT] * (len(shifts) - 1)
+    weights = np.outer(shares, weights).astype(np.float32).ravel()
+    return Rows(inputs.reshape(len(inputs), -1), np.tile(targets, len(shifts)), weights, classes)
+
+
+def _grow(selection: Selection, luts: float, rounds: int) -> None:
+    """The first half of the rounds fill the budget, and the rest replace weak neurons."""
+    for done in range(rounds):
+        selection.round(luts * min(1, (2 * (done + 1) / rounds) ** 1.5))
+
+
+def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shape, float]:
+    any_rows = next(iter(rows.values()))
+    count, targets = len(any_rows.weights), any_rows.targets
+    groups = targets.argmax(axis=0) + targets[0] / 2 if any_rows.classes else targets[0]
+    folds = stratified_folds(groups, FOLDS, np.random.default_rng(seed))
+    folds = [fold for fold in folds if 0 < len(fold) < count][
+        : ceil_div(HELD_OUT_ROWS * FOLDS, count)
+    ]
+    settings = list(product(rows, RIDGES))
+
+    def loss(setting: tuple[Shape, float]) -> float:
+        scores = []
+        for fold in folds:
+            weights = any_rows.weights.copy()
+            weights[fold] = 0
+            fitted = replace(rows[setting[0]], weights=weights)
+            selection = Selection(fitted, *setting, np.random.default_rng(seed))
+            _grow(selection, luts, TRIAL_ROUNDS)
+            scores.append(selection.scores[:, fold])
+        held = np.concatenate(folds)
+        return _held_out_loss(
+            np.hstack(scores), targets[:, held], any_rows.weights[held], any_rows.classes
+        )
+
+    return settings[int(np.argmin(on_all_cores(loss, settings))) if folds else 0]
+
+
+def _held_out_loss(
+    scores: np.ndarray, targets: np.ndarray, weights: np.ndarray, classes: bool
+) -> float:
+    """The squared error: for classes, of their probabilities at the best temperature."""
+    answers = [scores]
+    if classes:
+        logits = scores if len(scores) > 1 else np.vstack([scores, 0 * scores])
+        answers = [
+            softmax(logits * gain, axis=0)[: len(scores)] for gain in np.geomspace(1 / 4, 4, 9)
+        ]
+    return min(float(np.square(answer - targets).sum(axis=0) @ weights) for answer in answers)
+
+
+def _network(coder: Coder, task: Task, selection: Selection) -> LayeredNetwork:
+    """With no neuron left, one that is always 0 stands in."""
+    neurons, used = selection.neurons, np.union1d(selection.used_inputs, [0]).astype(int)
+    count = max(1, len(neurons.bias))
+    matrix, bias = np.zeros((len(used), count), np.int32), np.zeros(count, np.int64)
+    rows = np.searchsorted(used, neurons.taps).clip(max=len(used) - 1)
+    np.add.at(matrix, (rows, np.arange(len(rows))[:, None]), neurons.weights)
+    integers = np.zeros((count, len(selection.bias)), np.int64)
+    bias[: len(rows)], integers[: len(rows)] = neurons.bias, selection.integers.T
+    stage = selection.shape.stage.some(used)
+    hidden = Layer(Dense(matrix), bias, activation=Clip(stage.bits))
+    beta = Rounded(integers, np.full(len(selection.bias), selection.unit))
+    # The task cuts the one column of two classes at a half, and a logit is cut at 0.
+    middle = 0.5 * (selection.rows.classes and len(selection.bias) == 1)
+    return task.network(coder, stage, [hidden], beta, selection.bias + middle)
