@@ -211,7 +211,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parts = [*USUAL_SIZES, "scaling"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+    tabular = [name for name, kind in KINDS.items() if not kind.scans]
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=tabular)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, help="else all, and two for cli")
     options = parser.parse_args()
     # Libraries read these as they load, so the work goes to a new process.

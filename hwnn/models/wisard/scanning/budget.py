@@ -91,7 +91,10 @@ class Budget:
         copies = rams
         if self._folds(rams, bits):
             words, copies = words * rams, 1
-        most = max(self.table_bits, TABLE_BITS) // BLOCK_BITS - 8 * self._folds(rams, bits)
+        # A board's serial link holds two samples, and a folded core its program and its rings.
+        sample_bytes = grid.steps * ceil_div(self.channels * self.code_bits, 8) + 4
+        others = min(16, max(1, 1 << sample_bytes.bit_length() >> 10)) + 8 * self._folds(rams, bits)
+        most = max(self.table_bits, TABLE_BITS) // BLOCK_BITS - others
         return copies * words * width <= self.table_bits and copies * _blocks(words, width) <= most
 
     def holds(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> bool:
