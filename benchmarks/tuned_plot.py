@@ -1,63 +1,85 @@
-"""Draw accuracy against LUTs beside published circuits, from benchmarks/tuned.py's headline.json.
+"""Draw accuracy against LUTs beside other circuits, from benchmarks/tuned.py's headline.json.
 
-python benchmarks/tuned_plot.py OUT/headline.json docs/tuned-wisard.svg
+python benchmarks/tuned_plot.py OUT/headline.json OUT/trees.json docs/tuned-wisard.svg
 """
 
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-# By title: hwnn's rows, then the peers as (name, LUTs, accuracy, tool). The docs give the sources.
-PANELS = {
-    "MNIST": (
-        ("mnist", "mnist_large"),
-        [
-            ("DWN", 2246, 97.7, "Vivado"),
-            ("NeuraLUT-Assemble", 5070, 97.9, "Vivado"),
-            ("ULEEN", 123_000, 98.46, "tool unknown"),
-        ],
-    ),
-    "Letter": (("letter",), [("BTHOWeN", 21_603, 90.0, "Vivado")]),
-    "Satimage": (
-        ("satimage",),
-        [("BTHOWeN", 3771, 88.0, "Vivado"), ("BTHOWeN", 6931, 88.0, "Yosys")],
-    ),
-    "Shuttle": (("shuttle",), [("BTHOWeN", 593, 99.9, "Vivado"), ("BTHOWeN", 943, 99.9, "Yosys")]),
+TITLES = {
+    "mnist": "MNIST",
+    "satimage": "Satimage",
+    "letter": "Letter",
+    "adult": "Adult",
+    "unsw": "UNSW-NB15",
+    "california": "California housing",
 }
+# Each is (set, name, LUTs, accuracy), with no encoder counted. The docs give the sources.
+PUBLISHED = [
+    ("mnist", "DWN sm", 692, 97.1),
+    ("mnist", "DWN md", 1413, 97.9),
+    ("mnist", "DWN lg", 4082, 98.3),
+    ("mnist", "NeuraLUT-Assemble", 5037, 98.6),
+    ("satimage", "BTHOWeN", 3771, 88.0),
+    ("letter", "BTHOWeN", 21_603, 90.0),
+]
+# The trees' longer search, in Yosys's LUTs before any are paired: (set, LUTs, score).
+SEARCHED_TREES = [
+    *(("satimage", 306, 86.55), ("satimage", 1254, 89.75)),
+    *(("letter", 355, 57.27), ("letter", 1435, 83.94)),
+    *(("adult", 217, 86.70), ("adult", 593, 86.76)),
+    *(("unsw", 262, 95.88), ("unsw", 1461, 97.52)),
+    *(("california", 348, 0.556), ("california", 1302, 0.502)),
+]
+STYLES: dict[str, dict[str, Any]] = {
+    "hwnn, LUT sites": {"marker": "o", "color": "tab:blue"},
+    "hwnn, augment=False": {"marker": "o", "color": "tab:blue", "mfc": "white", "ls": ""},
+    "Trees, LUT sites": {"marker": "s", "color": "tab:orange", "ls": ""},
+    "Trees, longer search, LUTs": {"marker": "s", "color": "tab:orange", "mfc": "white", "ls": ""},
+    "Published, no encoder": {"marker": "^", "color": "tab:gray", "ls": ""},
+}
+Rows = list[dict[str, Any]]
 
 
-def draw(results: dict[str, dict]) -> Figure:
-    figure = Figure((9, 5.5), layout="constrained")
-    for axes, (title, (names, peers)) in zip(
-        figure.subplots(2, 2).flat, PANELS.items(), strict=True
-    ):
-        synthesised = [results[name] for name in names if "lut" in results.get(name, ())]
-        ours = [("hwnn", row["lut"], row["accuracy"], "Yosys") for row in synthesised]
-        for name, luts, accuracy, tool in ours + peers:
-            axes.plot(luts, accuracy, "o", color="tab:blue" if name == "hwnn" else "tab:gray")
-            axes.annotate(
-                f"{name}\n{luts:,}\n{tool}",
-                (luts, accuracy),
-                xytext=(0, 6),
-                textcoords="offset points",
-                ha="center",
-                fontsize=7,
-            )
-        axes.set(title=title, xscale="log", xlabel="LUTs", ylabel="Test accuracy, %")
+def draw(ours: Rows, trees: Rows) -> Figure:
+    figure, lines = Figure((10, 6), layout="constrained"), {}
+    for axes, (name, title) in zip(figure.subplots(2, 3).flat, TITLES.items(), strict=True):
+        own = [row for row in ours if row["name"] == name]
+        published = [peer[1:] for peer in PUBLISHED if peer[0] == name]
+        series = [
+            [(row["lut"], row["score"]) for row in own if row["augment"]],
+            [(row["lut"], row["score"]) for row in own if not row["augment"]],
+            [(row["sites"], row["trees"]) for row in trees if row["name"] == name],
+            [peer[1:] for peer in SEARCHED_TREES if peer[0] == name],
+            [peer[1:] for peer in published],
+        ]
+        for (label, style), points in zip(STYLES.items(), series, strict=True):
+            if points:
+                (lines[label],) = axes.plot(*zip(*points, strict=True), **style)
+        for peer, *point in published:
+            offset = {"xytext": (0, -11), "textcoords": "offset points"}
+            axes.annotate(peer, point, ha="center", fontsize=7, **offset)
+        measure = "Test RMSE" if name == "california" else "Test accuracy, %"
+        axes.set(title=title, xscale="log", xlabel="LUTs", ylabel=measure)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.margins(0.15, 0.4)
+        axes.margins(0.2)
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=5, fontsize=8)
     return figure
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("results", type=Path)
-    parser.add_argument("picture", type=Path)
+    for argument in ("results", "trees", "picture"):
+        parser.add_argument(argument, type=Path)
     options = parser.parse_args()
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "hwnn"})
-    rows = json.loads(options.results.read_text())
-    draw({row["name"]: row for row in rows}).savefig(options.picture, metadata={"Date": None})
+    tables = (json.loads(path.read_text()) for path in (options.results, options.trees))
+    draw(*tables).savefig(options.picture, metadata={"Date": None})

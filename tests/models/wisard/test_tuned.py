@@ -20,6 +20,7 @@ from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.models.wisard.tuned import training
 from hwnn.models.wisard.tuned.losses import CrossEntropy
+from hwnn.models.wisard.tuned.sets import code_bit
 from hwnn.models.wisard.tuned.teacher import Teacher
 from hwnn.store.model_file import fingerprint
 
@@ -135,6 +136,19 @@ def test_particular_values_are_learnt_by_sets_of_codes_on_both_cores(tmp_path):
     assert model.score(X[2000:], y[2000:]) == 1
     for arch in ("logic", "memory"):
         assert hwnn.build(model, out=tmp_path / arch, arch=arch).verify(X, rows=30).rows == 30
+
+
+def test_a_clean_rule_of_thresholds_is_learnt_without_sets_of_numbers(monkeypatch):
+    X = np.random.default_rng(0).integers(1024, size=(6000, 1))
+    y = np.digitize(X[:, 0], np.arange(72, 1024, 168)) % 2
+
+    def has_sets():
+        sets = tuned(120, augment=False).fit(X, y).network_.bit_sets.values()
+        return any(members.cells != code_bit(0).cells for members in sets)
+
+    assert not has_sets()
+    monkeypatch.setattr(training, "CLEAN_LOSS", 0)
+    assert has_sets()
 
 
 def test_finds_a_rare_class():

@@ -13,6 +13,7 @@ from hwnn.targets import with_lut_size
 MAX_RAMS_PER_CLASS = 1 << 13
 MAX_BUDGET = 1_000_000
 UNLIMITED = 1 << 30
+OUT_OF_REACH = 2 * UNLIMITED  # the price of an input bit that no RAM may read
 
 
 def exact_luts(network: RamNetwork) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.cuts import find_cuts
+from hwnn.models.wisard.tuned.budget import OUT_OF_REACH
 from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
 from hwnn.netlist.part_counts import input_bit_halves
 from hwnn.network.ram.code_sets import CELL_BITS, CodeSet
@@ -36,6 +37,12 @@ class Candidates(NamedTuple):
             return test.holds(columns[feature])
         compare = np.equal if feature in self.coder.categories else np.greater_equal
         return compare(columns[feature], test)
+
+    def without_number_sets(self) -> "Candidates":
+        """The same list, with the sets of a number's codes priced out of reach."""
+        sets = np.array([isinstance(test, CodeSet) for test in self.tests]) & (self.halves > 0)
+        barred = sets & ~self.coder.categorical[self.features]
+        return self._replace(halves=np.where(barred, OUT_OF_REACH, self.halves))
 
     def input_bits(self, bits: np.ndarray) -> dict[str, Any]:
         """The fields of a RamNetwork whose input bits are these candidates."""

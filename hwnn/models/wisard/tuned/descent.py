@@ -9,7 +9,7 @@ import numpy as np
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import on_all_cores
 from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, add_votes
-from hwnn.models.wisard.tuned.budget import UNLIMITED, Budget, exact_luts
+from hwnn.models.wisard.tuned.budget import OUT_OF_REACH, UNLIMITED, Budget, exact_luts
 from hwnn.models.wisard.tuned.kernels import BitPrices, Step, refit
 from hwnn.models.wisard.tuned.losses import Loss
 from hwnn.models.wisard.tuned.rows import Rows
@@ -41,7 +41,7 @@ class Descent:
     def __init__(self, rows: Rows, loss: Loss, budget: Budget, style: Style, seed: int) -> None:
         self.rows, self.loss, self.budget, self.style = rows, loss, budget, style
         self.random = np.random.default_rng(seed)
-        self.halves = np.full(len(rows.by_bit), 2 * UNLIMITED)
+        self.halves = np.full(len(rows.by_bit), OUT_OF_REACH)
         self.halves[: len(rows.candidates.halves)] = rows.candidates.halves
         slots = budget.sums, ceil_div(budget.most_rams, budget.sums)
         self.mapping = np.full((*slots, budget.lut_size), UNUSED)
@@ -206,7 +206,7 @@ class Descent:
 
     def _share_out(self, reserved: int) -> np.ndarray:
         """[sums, 1]: the halves of a LUT that each may spend, in lots that buy any bit."""
-        sums, lot = self.budget.sums, max(1, int(self.rows.candidates.halves.max()))
+        sums, lot = self.budget.sums, int(self.halves[self.halves < OUT_OF_REACH].max(initial=1))
         halves = max(0, self.budget.encoder_beside(reserved) - self.encoder_halves())
         turn = self.random.permutation(sums)[:, None]
         return lot * ((halves // lot + turn) // sums) + halves % lot * (turn == sums - 1)

@@ -26,6 +26,9 @@ class Loss(ABC):
     def __init__(self, targets: np.ndarray, weights: np.ndarray) -> None:
         self.targets, self.weights = targets, weights.astype(np.float32)
 
+    def of_rows(self, rows: np.ndarray) -> "Loss":
+        return type(self)(self.targets[rows], self.weights[rows])
+
     @abstractmethod
     def look(self, scores: np.ndarray, alpha: float, top: int, each: Mapper) -> None:
         """A vote is worth `alpha`, and no score is above `top`."""
@@ -54,7 +57,10 @@ class Loss(ABC):
 
     @abstractmethod
     def judge(self, levels: np.ndarray) -> float:
-        """The loss that held-out rows compare models by."""
+        """The mean loss, by which held-out rows compare models."""
+
+    def _mean_square(self, errors: np.ndarray) -> float:
+        return float(np.average((errors**2).sum(axis=1), weights=self.weights))
 
 
 class CrossEntropy(Loss):
@@ -96,7 +102,7 @@ class CrossEntropy(Loss):
         """The Brier score at its best temperature, which is steadier than accuracy."""
         truth = self.as_matrix(self.targets, levels.shape[1])
         return min(
-            float((((softmax(levels * gain, axis=1) - truth) ** 2).sum(1) * self.weights).sum())
+            self._mean_square(softmax(levels * gain, axis=1) - truth)
             for gain in np.geomspace(1 / 8, 16, 22, dtype=np.float32)
         )
 
@@ -135,4 +141,4 @@ class SquaredError(Loss):
         return scores.T * np.float32(alpha) + self.offsets
 
     def judge(self, levels: np.ndarray) -> float:
-        return float((((levels - self.targets) ** 2).sum(axis=1) * self.weights).sum())
+        return self._mean_square(levels - self.targets)

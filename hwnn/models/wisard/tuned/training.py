@@ -1,6 +1,7 @@
 """From codes and targets to RAMs: try each style on held-out rows, then train in the best."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ TRIAL_SWEEPS = 4
 FOLDS = 5
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
 FEWEST_TRIAL_ROWS = 30
+CLEAN_LOSS = 0.01
 ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
 LESSON_WEIGHT = 0.15  # of an invented row, beside a real one
 MOST_TAUGHT_ROWS = 60_000
@@ -69,34 +71,35 @@ def train(
     warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
     rows = pack_rows(candidates, chain([columns], warped), total)
     targets, folds = joined([loss.targets] * (1 + copies)), held_out_folds(groups, random)
-    done, trial_steps = count(1), len(folds) * len(STYLES[kind]) * TRIAL_SWEEPS
+    done, trial_steps = count(1), (len(STYLES[kind]) + 1) * len(folds) * TRIAL_SWEEPS
 
-    def prepared(weights: np.ndarray, style: Style) -> Descent:
+    def prepared(rows: Rows, style: Style, weights: np.ndarray) -> Descent:
         spread = joined([weights, *[weights * style.warped_share] * copies])
         return Descent(rows, kind(targets, spread), budget, style, seed)
 
-    def held_out_levels(style: Style, fold: np.ndarray) -> np.ndarray:
-        kept = loss.weights.copy()
-        kept[fold] = 0
-        trial = prepared(kept, style)
-        trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
-        return trial.loss.levels(trial.scores[:, fold], trial.alpha)
+    def trial_loss(rows: Rows, style: Style) -> float:
+        levels = []
+        for fold in folds:
+            kept = loss.weights.copy()
+            kept[fold] = 0
+            trial = prepared(rows, style, kept)
+            trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
+            levels.append(trial.loss.levels(trial.scores[:, fold], trial.alpha))
+        return loss.of_rows(np.concatenate(folds)).judge(np.concatenate(levels))
 
-    descent = prepared(loss.weights, STYLES[kind][0])
+    style, taught = STYLES[kind][0], None
     if folds:
-        held = np.concatenate(folds)
-        judge = kind(loss.targets[held], loss.weights[held]).judge
-        own, style = min(
-            (judge(np.concatenate([held_out_levels(style, fold) for fold in folds])), style)
-            for style in STYLES[kind]
-        )
-        lessons = _lesson_count(codes, budget) if augment and not copies else 0
-        taught = lessons and _taught(examples, candidates, budget, lessons, folds, judge, own, seed)
-        descent = (
-            Descent(*taught, budget, TAUGHT[kind], seed)
-            if taught
-            else prepared(loss.weights, style)
-        )
+        own, style = min((trial_loss(rows, style), style) for style in STYLES[kind])
+        # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
+        plain = replace(rows, candidates=candidates.without_number_sets())
+        if own < CLEAN_LOSS and trial_loss(plain, style) < CLEAN_LOSS:
+            rows = plain
+        if augment and not copies:
+            taught = _taught(examples, rows.candidates, budget, folds, own, seed)
+    if taught:
+        descent = Descent(*taught, budget, TAUGHT[kind], seed)
+    else:
+        descent = prepared(rows, style, loss.weights)
     # Few rows are fitted in few sweeps, and more would only learn their noise.
     sweeps, swept = int(np.clip(len(descent.loss.weights) ** 0.5 / 8, *SWEEPS)), count(1)
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
@@ -107,17 +110,17 @@ def _taught(
     examples: Examples,
     candidates: Candidates,
     budget: Budget,
-    lessons: int,
     folds: list[np.ndarray],
-    judge: Callable[[np.ndarray], float],
     to_beat: float,
     seed: int,
 ) -> tuple[Rows, Loss] | None:
-    """The rows with so many `lessons` added, if a teacher does better on the held-out ones."""
+    """The rows with a teacher's added, if they are few and it does better on the held-out ones."""
     coder, codes, loss, _ = examples
+    if not (lessons := _lesson_count(codes, budget)):
+        return None
     with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
         teacher = Teacher(coder, codes, loss.as_matrix(loss.targets, budget.sums), seed)
-        if teacher.choose(folds, judge) >= to_beat:
+        if teacher.choose(folds, loss.of_rows(np.concatenate(folds)).judge) >= to_beat:
             return None
         invented, answers = teacher.lessons(lessons)
     weights = joined([loss.weights, np.full(lessons, LESSON_WEIGHT)])
