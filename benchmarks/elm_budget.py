@@ -100,8 +100,9 @@ def main() -> None:
             build.report["timing"]["latency_cycles"],
         )
         assert cost is not None
+        beside = "" if image else f"{peer(*data, regression):.2f}"
         print(
-            f"| {name} | {budget:,} | {mean:.2f} | {'' if image else f'{peer(*data, regression):.2f}'} "
+            f"| {name} | {budget:,} | {mean:.2f} | {beside} "
             f"| {cost['lut']:,} | {cost['ff']:,} | {latency} | {seconds:.0f} |",
             flush=True,
         )

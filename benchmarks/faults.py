@@ -34,7 +34,7 @@ DESIGNS = {
     "mac, spheres": (SphereELMClassifier(metric="l1"), {"interval": 16}),
 }
 COMPARISON = re.compile(r"^(  assign [^=]+= )([^?\n]+?) ([<>]=?) ([^;?\n]+);$", re.MULTILINE)
-TRUTH_TABLE = re.compile(r"(?m)^(  assign [^=]+= )\$signed\((\d+)'([dh])(\w+)\) >> ([^;?\n]+);$")
+TRUTH_TABLE = re.compile(r"(?m)^(  assign [^=]+= )(\d+)'([dh])(\w+) >> ([^;?\n]+);$")
 SWITCH = '  reg [15:0] fault [0:0];\n  initial $readmemh("fault.hex", fault, 0, 0);\n'
 OTHER = {">": ">=", ">=": ">", "<": "<=", "<=": "<"}
 
@@ -65,7 +65,7 @@ def wire_in_faults(core: Path, random: np.random.Generator) -> dict[str, list[in
         return f"{head}{width}'d{table} >> {address};"
 
     text = TRUTH_TABLE.sub(truth_table, COMPARISON.sub(comparison, core.read_text()))
-    core.write_text(re.sub(r"(?m)^module .*\n", lambda header: header[0] + SWITCH, text))
+    core.write_text(re.sub(r"(?m)^module [^;]*;\n", lambda header: header[0] + SWITCH, text))
     core.with_name("fault.hex").write_text("0\n")
     return numbers
 

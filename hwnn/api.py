@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hwnn.host.device import Device
     from hwnn.sim.board_server import SimulatedBoard
     from hwnn.verify.check import Verification
+    from hwnn.verify.proof.prove import Proof
 
 PathLike = str | os.PathLike[str]
 ROWS_A_CHUNK = 4096
@@ -178,6 +179,18 @@ class Build:
         contents = circuit.contents_for(kinds.with_network(model).fitted["network_"])
         pairs = zip(words.addresses().tolist(), words.pack(contents), strict=True)
         return [(address, int.from_bytes(word.tobytes(), "little")) for address, word in pairs]
+
+    def prove(self, *, junit: PathLike | None = None) -> "Proof":
+        """Prove that a `logic` core's files equal the model on every input, or raise."""
+        from hwnn.compiler.folder import tool_outputs
+        from hwnn.verify.junit import with_junit
+        from hwnn.verify.proof.prove import prove
+
+        def check() -> "Proof":
+            with tool_outputs(self._home):
+                return prove(self._home, self.network, self.report)
+
+        return with_junit(check, self._home.name, Path(junit)) if junit else check()
 
     def verify(
         self,

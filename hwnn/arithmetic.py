@@ -17,3 +17,9 @@ def signed_powers(value: int) -> list[tuple[int, int]]:
             value -= powers[-1][0]
         value, shift = value >> 1, shift + 1
     return powers
+
+
+def roundest(low: int, high: int) -> int:
+    """The number from `low` to `high` with most low zeros, whose comparator is the smallest."""
+    zeros = ((low - 1) ^ high).bit_length() - 1
+    return high >> zeros << zeros

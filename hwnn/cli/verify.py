@@ -44,6 +44,12 @@ def verify(
         str | None, Option(metavar="NAME", help="icarus, verilator or amaranth.")
     ] = None,
     rows: Annotated[int | None, Option(metavar="N", min=1, help="Check at most N rows.")] = None,
+    prove: Annotated[
+        bool,
+        Option(
+            "--prove", help="Prove a logic core right on every input, in place of a simulation."
+        ),
+    ] = False,
     waves: Annotated[bool, Option("--waves", help="Record a waveform.")] = False,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write a JUnit report.")] = None,
     label: shared.Label = None,
@@ -59,6 +65,10 @@ def verify(
         from hwnn.data import Options
 
         build = hwnn.Build(folder)
+        if prove:
+            if data or simulator or rows or waves:
+                raise InputError("--prove takes no --data, --simulator, --rows or --waves.")
+            return build.prove()
         options = Options(label or (), ignore or (), header=header, decimal=decimal)
         X = None if data is None else rows_for_build(data, build, options).X
         with compiling_announced():
@@ -68,9 +78,9 @@ def verify(
         result = with_junit(check, folder.absolute().name, junit) if junit else check()
     except CheckFailed as error:
         if as_json:
-            print_json({"passed": False, "error": str(error)})
+            print_json({"passed": False, "proved": [], "error": str(error)})
         raise
     if as_json:
-        print_json({"passed": True, **asdict(result)})
+        print_json({"passed": True, "proved": [], **asdict(result)})
     else:
         print(result.summary())

@@ -1,6 +1,6 @@
 """A netlist in an Amaranth module: as portable logic, or in a family's own cells."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -21,14 +21,13 @@ class Wires:
     def __init__(self, netlist: Netlist, ports: Mapping[str, Value]) -> None:
         self._places: dict[Bit, tuple[Value, int]] = {0: (Const(0, 1), 0), 1: (Const(1, 1), 0)}
         self._bits: dict[Bit, Value] = {}
-        self._numbers: Counter[str] = Counter()
         for name, nets in netlist.inputs.items():
             self._carry(ports[name], nets)
 
     def signal(self, nets: Sequence[Bit], name: str, *, reset_less: bool = False) -> Signal:
-        name = name.replace(" ", "_")
-        self._numbers[name] += 1
-        signal = Signal(len(nets), name=f"{name}_{self._numbers[name]}", reset_less=reset_less)
+        """The name ends in the number of the first net, by which a proof finds its way."""
+        name = f"{name.replace(' ', '_')}_{nets[0] >> 1}"
+        signal = Signal(len(nets), name=name, reset_less=reset_less)
         self._carry(signal, nets)
         return signal
 

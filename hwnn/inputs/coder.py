@@ -224,6 +224,16 @@ class Coder:
             counts += ((codes < lowest) | (codes > highest)).sum(axis=0)
         return np.where(self.categorical, 0, counts)
 
+    def readings(self, codes: np.ndarray) -> list[Any]:
+        """A row with these codes, where there is one."""
+        row: list[Any] = ((codes + self.lowest_words) / self.scale + self.offset).tolist()
+        for feature, edges in self.edges.items():
+            below = edges[0] - max(1, abs(edges[0]))
+            row[feature] = float([below, *edges][min(codes[feature], len(edges))])
+        for feature, texts in self.categories.items():
+            row[feature] = [*texts, "not " + max(texts, key=len)][min(codes[feature], len(texts))]
+        return row
+
     def describe_features(self) -> list[dict[str, Any]]:
         """For each feature, as plain values, all that turns a reading x into its word on the port.
 

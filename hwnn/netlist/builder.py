@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf
+from typing import NamedTuple
 
 from hwnn.netlist.cells import Cell, Chain, Netlist, Register, Table
 from hwnn.netlist.fabric import Fabric
@@ -11,6 +12,15 @@ Word = list[Bit]  # an unsigned number, lowest bit first
 
 MUX = 0b11001010  # of (if low, if high, select)
 XOR = 0b0110
+
+
+class Sum(NamedTuple):
+    """A weighted sum as it was built: the bits that each compressor took, and those it gave."""
+
+    terms: list[tuple[Bit, int]]
+    constant: int
+    steps: list[tuple[list[tuple[Bit, int]], list[tuple[Bit, int]]]]
+    word: Word
 
 
 class TooLarge(Exception):
@@ -26,6 +36,7 @@ class Builder:
     def __init__(self, fabric: Fabric, most_luts: float = inf, first_net: Bit = 2) -> None:
         self.fabric, self.netlist, self.part = fabric, Netlist(next_net=first_net), ""
         self.room = most_luts
+        self.sums: list[Sum] | None = None  # a proof asks for them by putting a list here
         self._tables: dict[Function, Bit] = {}
         self._functions: dict[Bit, tuple[Function, str]] = {}
         self._arrivals: dict[Bit, float] = {}

@@ -41,11 +41,15 @@ def lower(
     Raises TooLarge once it has made `most_luts` LUTs, counted before they are packed.
     """
     builder = Builder(fabric, most_luts)
+    lower_into(builder, network, interface, ways)
+    return packed(builder.netlist, fabric, *[SCORES] * (not interface.scores_on_port))
+
+
+def lower_into(builder: Builder, network: Network, interface: Interface, ways: int) -> None:
     codes = codes_of(builder.input("words", sum(interface.feature_bits)), interface)
     outputs, scores = LOWERINGS[type(network)][1](builder, network, codes, ways)
     builder.output("outputs", outputs)
     builder.output(SCORES, scores)
-    return packed(builder.netlist, fabric, *[SCORES] * (not interface.scores_on_port))
 
 
 def whole_core(logic: Netlist, schedule: Schedule, interface: Interface, fabric: Fabric) -> Netlist:

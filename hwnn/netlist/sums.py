@@ -6,7 +6,7 @@ from functools import cache
 
 from hwnn.arithmetic import signed_powers
 from hwnn.netlist.adders import Compressor, Heights, plan_tree
-from hwnn.netlist.builder import Builder, Word
+from hwnn.netlist.builder import Builder, Sum, Word
 from hwnn.netlist.compressors import CHOOSINESS, choices_on, counter_span
 from hwnn.netlist.functions import Bit, Operand, combine, truth_table
 
@@ -23,8 +23,9 @@ def count(builder: Builder, bits: Sequence[Bit], width: int) -> Word:
 
 def total(builder: Builder, terms: Terms, constant: int, width: int) -> Word:
     """The sum of the terms and the constant, modulo 2**width."""
+    record = Sum(list(terms), constant, [], [])
     weights: Counter[Bit] = Counter()
-    for bit, weight in terms:  # an inverted bit is 1 less its net
+    for bit, weight in record.terms:  # an inverted bit is 1 less its net
         constant += weight * (bit & 1)
         weights[bit & ~1] += -weight if bit & 1 else weight
     heap: list[Word] = [[] for _ in range(width)]
@@ -39,11 +40,24 @@ def total(builder: Builder, terms: Terms, constant: int, width: int) -> Word:
     for level in tree.levels:
         for bits in heap:  # the earliest are taken first, from the end
             bits.sort(key=lambda bit: -builder.arrival(bit))
-        sums = [(each.column, _compress(builder, heap, each)) for each in level]
+        sums = []
+        for each in level:
+            before = None if builder.sums is None else _weighed(heap)
+            sums.append((each.column, _compress(builder, heap, each)))
+            if before is not None:
+                taken = list((before - _weighed(heap)).elements())
+                record.steps.append((taken, weighted(sums[-1][1], 1 << each.column)))
         for column, word in sums:
             for bits, bit in zip(heap[column:], word, strict=False):
                 bits.append(bit)
-    return [bits[0] if bits else 0 for bits in heap]
+    word = [bits[0] if bits else 0 for bits in heap]
+    if builder.sums is not None:
+        builder.sums.append(record._replace(word=word))
+    return word
+
+
+def _weighed(heap: list[Word]) -> Counter[tuple[Bit, int]]:
+    return Counter((bit, 1 << column) for column, bits in enumerate(heap) for bit in bits)
 
 
 def _compress(builder: Builder, heap: list[Word], compressor: Compressor) -> Word:

@@ -4,17 +4,23 @@ import re
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol, TypeVar
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from hwnn import outputs
 from hwnn.errors import CheckFailed
 
-if TYPE_CHECKING:
-    from hwnn.verify.check import Verification
+
+class Outcome(Protocol):
+    """What a check that passed covered."""
+
+    def summary(self) -> str: ...
 
 
-def with_junit(check: "Callable[[], Verification]", name: str, path: Path) -> "Verification":
+Passed = TypeVar("Passed", bound=Outcome)
+
+
+def with_junit(check: Callable[[], Passed], name: str, path: Path) -> Passed:
     """Run `check` and write the file whatever happens, so that no earlier pass is left standing."""
     withdraw_report(path, name, "The check did not finish.")  # a killed process writes no more
     started = time.monotonic()

@@ -1,6 +1,7 @@
 from hwnn.gateware.link.endpoint import Link
 from hwnn.protocol import frames
 from hwnn.protocol.frames import Frame, Identity, Kind
+from hwnn.protocol.names import CoreFiles
 from hwnn.sim.board_models import CLOCKS_PER_BIT, verilog_model
 from tests.echo_core import EchoNetwork, write_echo_build
 
@@ -10,7 +11,9 @@ IDENTITY = Identity(b"model id", buffer_bytes=32, has_scores=True)
 def replies_to(folder, data, stall=0, sample_bytes=2):
     """All that a board says to `data`."""
     _, interface = write_echo_build(folder, EchoNetwork.of(sample_bytes), stall=stall)
-    with verilog_model(folder, Link(interface, IDENTITY, CLOCKS_PER_BIT), "icarus") as step:
+    with verilog_model(
+        folder, CoreFiles(), Link(interface, IDENTITY, CLOCKS_PER_BIT), "icarus"
+    ) as step:
         heard = b"".join(step(data[start : start + 100]) for start in range(0, len(data), 100))
         heard += b"".join(step(b"") for _ in range(10 + stall // 40))
     return [frames.decode(reply, IDENTITY.seed) for reply in heard.split(b"~")[:-1]]

@@ -17,7 +17,6 @@ from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.tasks import Classes, Task, Values
 from hwnn.models.elm.training import float_activations
-from hwnn.models.labels import as_targets
 from hwnn.models.parameters import AUTO, check_choice, check_integer, check_positive
 from hwnn.validation import is_integer
 
@@ -115,16 +114,9 @@ class LayeredRegressor(LayeredEstimator, NetworkRegressor):
 
     least_scaled_bits = 12
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
     def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
-        targets = as_targets(y, len(table.require_cells()))
-        values = targets.reshape(len(table), -1)
-        limits.check_limit("outputs", values.shape[1], limits.MAX_CLASSES, "Predict fewer.")
-        return Values(values), {"target_shape_": targets.shape[1:]}
+        values, shape = self._target_rows(table, y)
+        return Values(values), {"target_shape_": shape}
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's outputs in the target's units; in fixed point, as the circuit answers."""

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.netlist.fabric import Fabric
-from hwnn.netlist.part_counts import input_bit_luts, popcount_luts
+from hwnn.netlist.part_counts import input_bit_halves, popcount_luts
 from hwnn.network.layered.input_stage import NUMERIC, InputStage
 
 THRESHOLDS = 24  # on each number of a table, at most
@@ -76,8 +77,10 @@ class Votes(Shape):
         described = zip(
             coder.widths[features], np.where(numeric, cuts, categories), ~numeric, strict=True
         )
-        luts = [input_bit_luts(int(width), int(v), bool(c), fabric) for width, v, c in described]
-        self.input_luts = np.array(luts) / (1 + fabric.dual_output)
+        halves = [
+            input_bit_halves(int(width), int(v), bool(c), fabric) for width, v, c in described
+        ]
+        self.input_luts = np.array(halves) / 2
         self._starts = np.flatnonzero(np.diff(features, prepend=-1, append=-1))
 
     def draw(self, count: int, inputs: np.ndarray, rng: np.random.Generator) -> Neurons:
@@ -135,15 +138,10 @@ def _cuts(codes: np.ndarray) -> list[int]:
     """Quantiles, each moved to a round number nearby, whose comparator is small."""
     shares = np.linspace(0, 1, THRESHOLDS + 2)
     edges = np.unique(np.quantile(codes, shares, method="nearest")).tolist()
-    return [_roundest(low, high) for low, high in pairwise(edges)]
+    return [roundest(low + 1, high) for low, high in pairwise(edges)]
 
 
 def _pixel_cuts(codes: np.ndarray) -> list[int]:
     """The half and the quarters of the brightest pixel, each as the roundest number near it."""
     eighths = (np.array([[3, 5], [1, 3], [5, 7]]) * (int(codes.max()) + 1) // 8).tolist()
-    return list(dict.fromkeys(_roundest(low, max(high, low + 1)) for low, high in eighths))
-
-
-def _roundest(above: int, most: int) -> int:
-    zeros = (above ^ most).bit_length() - 1
-    return most >> zeros << zeros
+    return list(dict.fromkeys(roundest(low + 1, max(high, low + 1)) for low, high in eighths))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.cuts import find_cuts
 from hwnn.models.wisard.tuned.budget import OUT_OF_REACH
@@ -120,9 +121,3 @@ def thresholds(seen: np.ndarray, mass: np.ndarray, count: int) -> list[int]:
         shares = (shares - shares[0]) / (shares[-1] - shares[0])
         edges = seen[np.unique(np.searchsorted(shares, np.linspace(0, 1, count + 1)))]
     return [roundest(int(low) + 1, int(high)) for low, high in pairwise(edges)]
-
-
-def roundest(low: int, high: int) -> int:
-    """The number from `low` to `high` with most low zeros, whose comparator is the smallest."""
-    zeros = ((low - 1) ^ high).bit_length() - 1
-    return high >> zeros << zeros

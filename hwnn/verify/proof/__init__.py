@@ -1,0 +1,1 @@
+"""Prove that a core's files equal its network on every input."""

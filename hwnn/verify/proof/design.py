@@ -1,0 +1,147 @@
+"""A core as Yosys reads it from the files, run on symbols for some cycles."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from hwnn.errors import CheckFailed
+from hwnn.verify.proof.graph import Graph, Literal, Word
+
+Wire = int | str  # Yosys's number for a bit, or "0", "1", "x" or "z"
+
+# Yosys turns all other cells into gates of one bit.
+WORD_CELLS = ("$mux", "$shr", "$shiftx", "$dff", "$mem_v2")
+
+
+class Design:
+    """The cells of one flat module."""
+
+    def __init__(self, module: Mapping[str, Any], graph: Graph) -> None:
+        self.graph = graph
+        self.ports: dict[str, list[Wire]] = {n: p["bits"] for n, p in module["ports"].items()}
+        self.inputs = {
+            wire: (name, place)
+            for name, port in module["ports"].items()
+            if port["direction"] == "input"
+            for place, wire in enumerate(port["bits"])
+        }
+        self.drivers: dict[Wire, tuple[Mapping[str, Any], int]] = {}
+        for cell in module["cells"].values():
+            pins = cell["connections"]
+            if cell["type"] == "$dff" and (
+                pins["CLK"] != self.ports["clk"] or not _number(cell, "CLK_POLARITY")
+            ):
+                raise CheckFailed("Not proved: a register is not clocked by the rise of clk.")
+            for pin in (p for p, way in cell.get("port_directions", {}).items() if way != "input"):
+                for place, wire in enumerate(pins[pin]):
+                    if wire in self.drivers or wire in self.inputs or isinstance(wire, str):
+                        raise CheckFailed("Not proved: a wire has two drivers.")
+                    self.drivers[wire] = cell, place
+        self.registers = [w for w, (cell, _) in self.drivers.items() if cell["type"] == "$dff"]
+        self.start = {wire: graph.variable() for wire in self.registers}
+        # A wire's name ends in the number of its first net. That is a hint, and no more.
+        self.nets = {
+            wire: 2 * (int(found[1]) + place)
+            for name, named in module["netnames"].items()
+            if "held" not in name and (found := re.fullmatch(r"[a-z]\w*_(\d+)", name))
+            for place, wire in enumerate(named["bits"])
+        }
+
+
+class Run:
+    """The design's wires in each cycle, from any state at all. Only what is read is worked out.
+
+    `inputs` gives the ports of a cycle; those that it leaves out may be anything. `settle` may
+    swap the function of a net for an equal one.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        inputs: Callable[[int], Mapping[str, Sequence[Literal]]],
+        settle: Callable[[int, Literal], Literal] = lambda net, literal: literal,
+    ) -> None:
+        self.design, self.graph, self._inputs, self._settle = design, design.graph, inputs, settle
+        self._values: dict[tuple[Wire, int], Literal | None] = {}
+
+    def port(self, name: str, cycle: int) -> Word:
+        return [self.value(wire, cycle) for wire in self.design.ports[name]]
+
+    def bit(self, name: str, cycle: int) -> Literal:
+        return self.value(self.design.ports[name][0], cycle)
+
+    def state(self, cycle: int) -> Word:
+        return [self.value(wire, cycle) for wire in self.design.registers]
+
+    def value(self, wire: Wire, cycle: int) -> Literal:
+        if isinstance(wire, str):
+            return int(wire) if wire in "01" else self.graph.variable()
+        if (wire, cycle) not in self._values:
+            self._values[wire, cycle] = None
+            literal = self._driven(wire, cycle)
+            if wire in self.design.nets:
+                literal = self._settle(self.design.nets[wire], literal)
+            self._values[wire, cycle] = literal
+        if (known := self._values[wire, cycle]) is None:
+            raise CheckFailed("Not proved: the logic has a loop.")
+        return known
+
+    def _driven(self, wire: Wire, cycle: int) -> Literal:
+        graph = self.graph
+        if wire in self.design.inputs:
+            name, place = self.design.inputs[wire]
+            given = self._inputs(cycle).get(name)
+            return graph.variable() if given is None else given[place]
+        if wire not in self.design.drivers:
+            return graph.variable()
+        cell, place = self.design.drivers[wire]
+        pins = cell["connections"]
+
+        def pin(name: str, at: int = place) -> Literal:
+            return self.value(pins[name][at], cycle)
+
+        match cell["type"]:
+            case "$dff":
+                return self.value(pins["D"][place], cycle - 1) if cycle else self.design.start[wire]
+            case "$mux" | "$_MUX_":
+                if (select := pin("S", 0)) < 2:
+                    return pin("B" if select else "A")
+                return graph.mux(select, pin("B"), pin("A"))
+            case "$_NOT_":
+                return pin("A") ^ 1
+            case "$_AND_":
+                return graph.mux(pin("A"), pin("B"), 0)
+            case "$_OR_":
+                return graph.mux(pin("A"), 1, pin("B"))
+            case "$_XOR_" | "$_XNOR_":
+                return graph.xor(pin("A"), pin("B")) ^ (cell["type"] == "$_XNOR_")
+            case "$shr" | "$shiftx" if not (_number(cell, "A_SIGNED") or _number(cell, "B_SIGNED")):
+                beyond = "0" if cell["type"] == "$shr" else "x"
+                return self._selected(pins["A"][place:], pins["B"], beyond, cycle)
+            case "$mem_v2" if not any(
+                _number(cell, name) for name in ("WR_PORTS", "RD_CLK_ENABLE", "OFFSET")
+            ):
+                port, column = divmod(place, width := _number(cell, "WIDTH"))
+                address = pins["RD_ADDR"][port * _number(cell, "ABITS") :][: _number(cell, "ABITS")]
+                entries = cell["parameters"]["INIT"][-1 - column :: -width]
+                return self._selected(entries, address, "x", cycle)
+        raise CheckFailed(f"Not proved: the proof does not know this use of {cell['type']}.")
+
+    def _selected(
+        self, entries: Sequence[Wire], address: Sequence[Wire], beyond: Wire, cycle: int
+    ) -> Literal:
+        bits = [self.value(wire, cycle) for wire in address]
+
+        def among(first: int, size: int) -> Literal:
+            if first >= len(entries) or not size:
+                return self.value(entries[first] if first < len(entries) else beyond, cycle)
+            bit, half = bits[size - 1], 1 << size - 1
+            if bit < 2:
+                return among(first + bit * half, size - 1)
+            return self.graph.mux(bit, among(first + half, size - 1), among(first, size - 1))
+
+        return among(0, len(bits))
+
+
+def _number(cell: Mapping[str, Any], parameter: str) -> int:
+    return int(cell["parameters"][parameter] or "0", 2)

@@ -1,0 +1,174 @@
+"""Prove a build folder: each form of its core against the network, and its handshake."""
+
+import csv
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hwnn.compiler.folder import altered_files
+from hwnn.compiler.report import Report, core_files, interface_of
+from hwnn.errors import CheckFailed, InputError
+from hwnn.netlist.builder import Builder
+from hwnn.netlist.one_clock import lower_into
+from hwnn.network.base import Network
+from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.ram.network import RamNetwork
+from hwnn.protocol.beats import Interface
+from hwnn.targets import families
+from hwnn.toolchain.yosys import flat_module
+from hwnn.verify.proof import handshake, specification
+from hwnn.verify.proof.design import WORD_CELLS, Design, Run
+from hwnn.verify.proof.graph import CASES, Graph, Literal, Word
+from hwnn.verify.proof.landmarks import Landmarks
+from hwnn.verify.proof.solver import CONFLICTS_A_CALL, Solver, Undecided
+
+MOST_SECONDS = 1800
+DEEPEST_CALLS = 200_000
+SPECIFICATIONS: dict[type[Network], Callable[..., tuple[Word, Word]]] = {
+    RamNetwork: specification.ram_answer,
+    LayeredNetwork: specification.layered_answer,
+}
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What was proved, one statement for each file and property."""
+
+    proved: list[str]
+    seconds: float
+
+    def summary(self) -> str:
+        return "\n".join(["Proved:", *(f"  {statement}" for statement in self.proved)])
+
+
+def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_SECONDS) -> Proof:
+    started, interface = time.monotonic(), interface_of(report)
+    if report["architecture"] != "logic":
+        raise InputError(
+            f"Not proved: only the logic core can be, and this one is {report['architecture']}. "
+            "Leave out --prove to simulate it, or build with --arch logic."
+        )
+    forms = {core_files(report, portable=True): None}
+    forms |= {core_files(report): report["family"]} if report["resources"]["mapped"] else {}
+    latency, proved = report["timing"]["latency_cycles"] - interface.beats + 1, []
+    with ThreadPoolExecutor(len(forms)) as pool, _deep_calls():
+        modules = [pool.submit(flat_module, folder, *form, WORD_CELLS) for form in forms.items()]
+        claim = _Equivalence(network, report, Solver(Graph(), seconds))
+        for core, module in zip(forms, modules, strict=True):
+            design = Design(module.result(), claim.graph)
+            widths = {"clk": 1, "rst": 1} | {n: port.bits for n, port in interface.ports.items()}
+            if {name: len(wires) for name, wires in design.ports.items()} != widths:
+                raise CheckFailed(f"The ports of {core.verilog} are not those of report.json.")
+            for statement, broken in (
+                handshake.violations(design, interface, latency) if interface.beats == 1 else ()
+            ):
+                if claim.solver.example(broken) is not None:
+                    raise CheckFailed(f"This does not hold of {core.verilog}: {statement}.")
+                proved.append(f"{core.verilog}: {statement}")
+            if (codes := claim.counterexample(design, latency)) is not None:
+                raise CheckFailed(f"{core.verilog} {_explained(folder, network, codes)}")
+            proved.append(
+                f"{core.verilog}: equals the model on every input"
+                + " that is sent after a reset, without a pause" * (interface.beats > 1)
+            )
+    read = {name for core in forms for name in core.all}
+    if altered := [name for name in altered_files(folder) if name not in read]:
+        raise CheckFailed(f"Missing or changed since the build: {', '.join(altered)}.")
+    return Proof(proved, round(time.monotonic() - started, 3))
+
+
+class _Equivalence:
+    """A symbolic sample, and what the ports must show for it."""
+
+    def __init__(self, network: Network, report: Report, solver: Solver) -> None:
+        self.solver, self.graph, self.interface = solver, solver.graph, interface_of(report)
+        self.codes = _symbolic_codes(self.graph, self.interface)
+        signs = zip(self.codes, self.interface.signed, strict=True)
+        self.words = [bit for (*low, top), signed in signs for bit in (*low, top ^ signed)]
+        builder = Builder(families()[report.get("family", "xc7")].fabric)
+        builder.sums, ways = [], report["plan"].get("argmax_ways", 2)
+        lower_into(builder, network, self.interface, ways)
+        self.landmarks = Landmarks(solver, builder, self.words, ways)
+        outputs, scores = SPECIFICATIONS[type(network)](self.landmarks, network, self.codes)
+        padding = (
+            outputs[-1] if self.interface.outputs.signed and self.interface.extends_sign else 0
+        )
+        self.answer = outputs + [padding] * (self.interface.output_bits - len(outputs))
+        self.answer += scores * self.interface.scores_on_port
+
+    def counterexample(self, design: Design, latency: int) -> np.ndarray | None:
+        """Codes for which the design's answer is wrong."""
+        graph, interface = self.graph, self.interface
+        placed = dict(zip(interface.places, self.words, strict=True))
+        bits = [placed.get(at) or graph.variable() for at in range(8 * interface.sample_bytes)]
+        # With one beat there is no count of beats to reset, so the proof starts from any state.
+        schedule: list[Any] = [{"rst": [1]}] * (interface.beats > 1)
+        for start in range(0, len(bits), interface.bus_bits):
+            beat = {"s_axis_tdata": bits[start : start + interface.bus_bits], "s_axis_tvalid": [1]}
+            if start + interface.bus_bits < len(bits):
+                beat["s_axis_tlast"] = [0]
+            schedule.append(handshake.FLOWING | beat)
+        schedule += [handshake.FLOWING] * latency
+        run, end = Run(design, schedule.__getitem__, self._settle), len(schedule) - 1
+        shown = run.port("m_axis_tdata", end) + run.port("m_axis_tuser", end)[1:]
+        wrong = graph.any([graph.differ(shown, self.answer), run.bit("m_axis_tvalid", end) ^ 1])
+        if not graph.cases(wrong):
+            if (example := self.solver.example(wrong, [*shown, *self.answer])) is None:
+                return None
+            graph.add_case(example)
+        case = graph.cases(wrong).bit_length() - 1
+        return np.array([_value_in(graph, code, case) for code in self.codes])
+
+    def _settle(self, net: int, literal: Literal) -> Literal:
+        """The netlist's function in place of the file's, once they are proved equal."""
+        twin = self.landmarks.nets.get(net, literal)
+        if self.graph.cases(twin) == self.graph.cases(literal):
+            with suppress(Undecided):
+                if (example := self.solver.difference([literal], [twin], CONFLICTS_A_CALL)) is None:
+                    return twin
+                self.graph.add_case(example)
+        return literal
+
+
+def _symbolic_codes(graph: Graph, interface: Interface) -> list[Word]:
+    """In its cases a code is often at an end of its range, so that few comparisons stay still."""
+    random, codes = np.random.default_rng(0), []
+    for width in interface.feature_bits:
+        values = np.clip(random.integers(-1 << width, 2 << width, CASES), 0, (1 << width) - 1)
+        values[::2] = random.integers(0, 1 << width, CASES // 2)
+        planes = (np.packbits(values >> place & 1).tobytes() for place in range(width))
+        codes.append([graph.variable(int.from_bytes(plane)) for plane in planes])
+    return codes
+
+
+def _value_in(graph: Graph, word: Sequence[Literal], case: int) -> int:
+    return sum((graph.cases(bit) >> case & 1) << place for place, bit in enumerate(word))
+
+
+def _explained(folder: Path, network: Network, codes: np.ndarray) -> str:
+    coder, path = network.coder, folder / "logs" / "counterexample.csv"
+    row = coder.readings(codes)
+    if not np.array_equal(coder.encode(np.array([row], object))[0], codes):
+        words = (codes + coder.lowest_words).tolist()
+        return f"differs from the model on words that no reading gives: {words}."
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([coder.names, row] if coder.names else [row])
+    return f"differs from the model on the row in {path}. `hwnn verify --data` replays it."
+
+
+@contextmanager
+def _deep_calls() -> Iterator[None]:
+    """A wire is worked out by a call for each gate behind it."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(DEEPEST_CALLS)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
