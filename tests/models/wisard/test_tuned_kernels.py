@@ -4,9 +4,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.models.wisard.tuned.budget import Budget
-from hwnn.models.wisard.tuned.candidates import find_tests, priced, roundest
+from hwnn.models.wisard.tuned.candidates import find_tests, priced
 from hwnn.models.wisard.tuned.classifier import row_weights
 from hwnn.models.wisard.tuned.descent import Descent, Style
 from hwnn.models.wisard.tuned.kernels import best_swap

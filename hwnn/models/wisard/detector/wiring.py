@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwnn.arithmetic import ceil_div
+from hwnn.arithmetic import ceil_div, roundest
 from hwnn.inputs.coder import Coder
-from hwnn.models.wisard.tuned.candidates import Candidates, Test, priced, roundest
+from hwnn.models.wisard.tuned.candidates import Candidates, Test, priced
 from hwnn.network.ram.network import UNUSED
 
 TAIL = 0.005  # the share of the rows at each end that do not stretch the thresholds' range
