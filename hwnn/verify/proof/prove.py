@@ -21,6 +21,7 @@ from hwnn.network.base import Network
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.names import CoreFiles
 from hwnn.targets import families
 from hwnn.toolchain.yosys import flat_module
 from hwnn.verify.proof import handshake, specification
@@ -55,7 +56,7 @@ def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_
             f"Not proved: only the logic core can be, and this one is {report['architecture']}. "
             "Leave out --prove to simulate it, or build with --arch logic."
         )
-    forms = {core_files(report, portable=True): None}
+    forms: dict[CoreFiles, str | None] = {core_files(report, portable=True): None}
     forms |= {core_files(report): report["family"]} if report["resources"]["mapped"] else {}
     latency, proved = report["timing"]["latency_cycles"] - interface.beats + 1, []
     with ThreadPoolExecutor(len(forms)) as pool, _deep_calls():

@@ -19,7 +19,7 @@ from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
 from hwnn.models.folds import stratified_folds
 from hwnn.netlist.one_clock import core_luts
-from hwnn.netlist.part_counts import argmax_luts
+from hwnn.netlist.part_counts import head_luts
 from hwnn.network.layered.activations import Clip
 from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.network import Layer, LayeredNetwork
@@ -50,7 +50,7 @@ def train(
     coder, fabrics = normaliser.coder, [family.fabric for family in with_lut_size(lut_size)]
     targets = np.ascontiguousarray(task.targets(slice(None)).T, np.float32)
     classes = len(task.classes) if isinstance(task, Classes) else 0
-    head = max(argmax_luts(max(classes, 1), SCORE_BITS, fabric) for fabric in fabrics)
+    head = max(head_luts(max(classes, 1), SCORE_BITS, fabric) for fabric in fabrics)
     if budget < (least := head + 8 * len(targets)):
         raise InputError(
             f"lut_budget={budget} is too small for {len(targets)} outputs. "
