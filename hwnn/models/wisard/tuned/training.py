@@ -29,6 +29,7 @@ STYLES: dict[type[Loss], tuple[Style, ...]] = {
 # A teacher's rows have no noise to guard against.
 TAUGHT = {CrossEntropy: Style(2.5, 1.0, 1), SquaredError: Style(0.5, 1.0, 1)}
 SWEEPS = (6, 36)
+TAUGHT_SWEEPS = 12
 TRIAL_SWEEPS = 4
 FOLDS = 5
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
@@ -36,6 +37,7 @@ FEWEST_TRIAL_ROWS = 30
 CLEAN_LOSS = 0.01
 ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
 LESSON_WEIGHT = 0.15  # of an invented row, beside a real one
+LESSONS_PER_ROW = 120
 MOST_TAUGHT_ROWS = 60_000
 MOST_TAUGHT_CELLS = 1 << 23  # rows x features or sums
 CANDIDATE_CELLS = 3_000_000_000  # rows x candidates that thresholds are thinned to: 750 MB
@@ -101,7 +103,8 @@ def train(
     else:
         descent = prepared(rows, style, loss.weights)
     # Few rows are fitted in few sweeps, and more would only learn their noise.
-    sweeps, swept = int(np.clip(len(descent.loss.weights) ** 0.5 / 8, *SWEEPS)), count(1)
+    sweeps, swept = int(np.clip(total**0.5 / 8, *SWEEPS)), count(1)
+    sweeps = max(sweeps, TAUGHT_SWEEPS) if taught else sweeps
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
     return descent
 
@@ -138,7 +141,7 @@ def held_out_folds(groups: np.ndarray, random: np.random.Generator) -> list[np.n
 
 def _lesson_count(codes: np.ndarray, budget: Budget) -> int:
     """None where the real rows are already many for so few RAMs."""
-    room = MOST_TAUGHT_CELLS // max(codes.shape[1], budget.sums)
+    room = min(MOST_TAUGHT_CELLS // max(codes.shape[1], budget.sums), LESSONS_PER_ROW * len(codes))
     lessons = min(ROWS_PER_LUT * budget.most_rams, MOST_TAUGHT_ROWS, room) - len(codes)
     return lessons if lessons >= len(codes) else 0
 
