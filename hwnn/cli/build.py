@@ -127,6 +127,9 @@ def print_report(report: Mapping[str, Any]) -> None:
         counts["capacity"] = report["capacity"]
     rows = [(title, *(cost[key] for key in RESOURCES)) for title, cost in counts.items()]
     print_table([("core", *RESOURCES.values()), *rows])
+    for other in report.get("other_choices", ()):
+        used = ", ".join(f"{other[key]:,g} {name}" for key, name in RESOURCES.items() if other[key])
+        print(f"With --interval {other['interval_cycles']}: about {used}")
     if report.get("speed"):
         print_speed(report)
 

@@ -15,12 +15,18 @@ from hwnn.protocol.beats import Interface
 
 MAX_COST = Cost(lut=1_000_000, ff=2_000_000, bram=4_000, dsp=20_000)  # beyond the largest FPGAs
 LOGIC_ALLOWANCE = 1.5  # it answers every clock, so it wins unless it is this much larger
+OTHER_PACES = (1 / 16, 1 / 4, 4)  # times the chosen interval
 PACKING = 2  # a netlist may shrink this much when it is packed
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
 
-def choose(network: Network, options: Options, interface: Interface) -> Candidate:
-    """With `max_luts`, the fastest design. With `interval`, the smallest that meets it."""
+def choose(
+    network: Network, options: Options, interface: Interface
+) -> tuple[Candidate, list[Candidate]]:
+    """With `max_luts`, the fastest design. With `interval`, the smallest that meets it.
+
+    Beside it come a few that trade size against speed.
+    """
     target, interval = replace(options.target, beats=interface.beats), options.interval
     if interval is not None and interval < interface.steps:
         raise InputError(
@@ -62,7 +68,20 @@ def choose(network: Network, options: Options, interface: Interface) -> Candidat
             finalists += [architecture(name).default(own, target)] if free else own
     if not finalists:
         raise _refusal(priced, options)
-    return min(finalists, key=speed) if options.max_luts else min(finalists, key=size)
+    chosen = min(finalists, key=speed) if options.max_luts else min(finalists, key=size)
+    return chosen, _other_choices(chosen, priced, target)
+
+
+def _other_choices(chosen: Candidate, priced: list[Candidate], target: Target) -> list[Candidate]:
+    """The smallest at other paces, where they fit and differ enough in size to matter."""
+    others = [chosen]
+    for factor in OTHER_PACES:
+        pace = max(target.beats, factor * chosen.timing.interval)
+        able = [one for one in priced if one.timing.interval <= pace and not target.lacks(one.cost)]
+        best = min(able, key=lambda one: target.size(one.cost), default=chosen)
+        if all(abs(best.cost.lut - one.cost.lut) > 0.1 * one.cost.lut for one in others):
+            others.append(best)
+    return others[1:]
 
 
 def _architectures(network: Network, options: Options, target: Target) -> list[str]:

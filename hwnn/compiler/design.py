@@ -24,6 +24,7 @@ class Design:
     options: Options
     interface: Interface
     candidate: Candidate
+    others: list[Candidate]  # what another --interval would give
 
     @classmethod
     def of(cls, network: Network, options: Options) -> "Design":
@@ -40,14 +41,14 @@ class Design:
                 f"{interface.scores.bits:,}; a core takes at most {MAX_SAMPLE_BITS:,} of each. "
                 "Train with fewer features, input_bits or classes."
             )
-        candidate = choose(planned, options, interface)
-        design = cls(network, options, interface, candidate)
+        candidate, others = choose(planned, options, interface)
+        design = cls(network, options, interface, candidate, others)
         if not options.reloadable:
             return design
         design.require_fit()
         plan = candidate.plan()  # the word port follows from the memories
         interface = replace(interface, words=word_map(network, plan, options.learning))
-        return cls(network, options, interface, replace(candidate, plan=lambda: plan))
+        return cls(network, options, interface, replace(candidate, plan=lambda: plan), others)
 
     @property
     def wrapper_cost(self) -> Cost:

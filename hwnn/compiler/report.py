@@ -51,6 +51,7 @@ class Report(TypedDict):
     timing: dict[str, int]
     resources: Resources
     wrapper: dict[str, Figures] | None  # the serial link
+    other_choices: NotRequired[list[Figures]]  # by formula
     to_make_smaller: str
     notes: list[str]
     model: dict[str, Any]
@@ -94,6 +95,11 @@ def interface_section(network: Network, interface: Interface) -> dict[str, Any]:
             for feature, lsb in zip(
                 network.coder.describe_features(), interface.lowest_places, strict=False
             )
+        ],
+        "unread_features": [
+            feature
+            for feature, lowest in enumerate(network.lowest_read_bits())
+            if lowest >= interface.feature_bits[feature]
         ],
         **_units_section(network),
     } | (_words_section(interface.words) if interface.words else {})

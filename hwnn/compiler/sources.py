@@ -114,6 +114,11 @@ def _report(
             "routed": None,
         },
         "wrapper": {"estimate": wrapper} if options.has_top else None,
+        "other_choices": [
+            {"interval_cycles": other.timing.interval, "latency_cycles": other.timing.latency}
+            | other.cost.as_dict()
+            for other in design.others
+        ],
         "to_make_smaller": candidate.advice,
         "notes": list(_notes(design, circuit, clock)),
         "model": design.network.describe(),

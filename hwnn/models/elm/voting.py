@@ -132,7 +132,11 @@ class VotingELMClassifier(LayeredClassifier):
     ) -> tuple[float, float]:
         """A draw's leave-one-out error, and the size of its β."""
         hidden = CURVES[activation].function(inputs @ nodes.weights + nodes.bias)
-        problem = task.problem(len(nodes.bias), lambda i: hidden[np.searchsorted(rows, i)], 1, rows)
+
+        def hidden_of(some: Any) -> np.ndarray:
+            return hidden[np.searchsorted(rows, some)]
+
+        problem = task.problem(len(nodes.bias), hidden_of, 1, rows)
         solution = solve(problem, self.C, judged=True)
         error = task.losses(solution.held_out, rows, solution.held_out).mean()
         return round(float(error), 4), float(np.linalg.norm(solution.beta))

@@ -41,9 +41,9 @@ class Selection:
     @property
     def luts(self) -> float:
         """Of the neurons, their inputs and the sums, by the prices that guide the choice."""
-        digits = np.count_nonzero(self.beta) * self.shape.digits
+        digits = float(np.count_nonzero(self.beta) * self.shape.digits)
         if self.whole_share == 1:
-            digits = sum(map(kernels.digits, self.integers[self.beta != 0].tolist()))
+            digits = sum(kernels.digits(weight) for weight in self.integers[self.beta != 0])
         own = self.neurons.luts.sum() + self.shape.input_luts[self.used_inputs].sum()
         return float(own + digits * self.shape.digit_luts)
 
@@ -151,7 +151,7 @@ class Selection:
         return turned_away
 
     def _forget_unused(self) -> None:
-        used = self.beta.any(axis=0)
+        used = np.flatnonzero(self.beta.any(axis=0))
         self.neurons, self.beta = self.neurons.some(used), self.beta[:, used]
 
 
