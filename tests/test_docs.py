@@ -63,6 +63,10 @@ def write_stand_ins(code):
         np.savez(
             "mnist.npz", **arrays, **{f"y_{part}": labels[rows] for part, rows in pairs.items()}
         )
+    if "pump.csv" in code:
+        turns = np.arange(3000) * np.repeat([0.3, 0.9, 2], 1000)
+        steps = {"shake": np.rint(900 * np.sin(turns)), "state": np.repeat(list("abc"), 1000)}
+        pd.DataFrame(steps).to_csv("pump.csv", index=False)
     model = hwnn.WiSARDClassifier(8, 8, random_state=0).fit(X, y)
     hwnn.save(model, "wisard.pkl")
     hwnn.save(hwnn.ELMClassifier(8, random_state=0).fit(X, y), "elm.pkl")

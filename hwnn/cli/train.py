@@ -77,7 +77,7 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training
-    from hwnn.models.kinds import ALL_KINDS, DETECTORS, estimator_path, told_shape
+    from hwnn.models.kinds import ALL_KINDS, DETECTORS, KINDS, estimator_path, told_shape
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
@@ -99,6 +99,8 @@ def train(
         table = read_training(data, options, regression=regression, detection=detection)
         model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
     notice(table.summary())
+    if kind in KINDS and KINDS[kind].scans and not model.image_shape:
+        notice(_scanned_as(model.signal_shape or (table.schema.width, 1), table.starts is not None))
     # The schema says where the label and the ignored columns were, in terms that fit either file.
     options = replace(options, label=(), ignore=())
     test_table = None if test is None else rows_for(test, table.schema, options, labelled=True)
@@ -119,3 +121,9 @@ def train(
         return
     print(f"Trained {kind} in {result['train_seconds']:.2f} s and saved it as {out}")
     print_score(result)
+
+
+def _scanned_as(shape: Any, recording: bool) -> str:
+    """A table does not say that it is a recording, nor an array that it holds grey images."""
+    others = " If a row is one step, give --window; if it is an image, --set image_shape=(H,W)."
+    return f"Each row is scanned as (steps, channels) = {shape}." + others * (not recording)
