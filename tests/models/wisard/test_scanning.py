@@ -50,6 +50,14 @@ def test_takes_regions_where_the_place_of_an_event_is_its_class():
     assert fitted.network_.grid.regions > 1 and fitted.score(rows[100:], labels[100:]) > 0.95
 
 
+def test_finds_one_spike_anywhere_in_a_long_noisy_window():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 2
+    rows = rng.normal(0, 0.1, (300, 400))
+    rows[np.arange(300), rng.integers(400, size=300)] += labels
+    fitted = scanning(table_budget=16000, entry_bits=6).fit(rows[:100], labels[:100])
+    assert fitted.score(rows[100:], labels[100:]) > 0.9
+
+
 def test_every_form_of_the_same_rows_gives_the_same_model(model):
     flat = scanning(signal_shape=(48, 2)).fit(X[:90].reshape(90, -1), y[:90])
     assert fingerprint(flat.network_) == fingerprint(model.network_)

@@ -20,6 +20,11 @@ from hwnn.network.scan.kernels import addresses, as_streams
 from hwnn.network.scan.network import reach
 
 ADDRESS_BITS = 6
+# [addresses, tests]: whether each address means that each test has passed.
+PASSES = (np.arange(1 << ADDRESS_BITS)[:, None] >> np.arange(ADDRESS_BITS) & 1).astype(np.float32)
+RARE_SHARE = 0.02  # of the steps
+SHARED_PART = 0.3  # of the scores' variance, beside 1 for the entries' own parts
+RARE_COUNT = 0.5  # a test whose count varies by less gets no more weight for it
 MOST_TABLES = 96  # RAMs × regions
 TRIAL_TABLES, TRIAL_TRIES = 48, 8
 REGIONS = (1, 2, 4)
@@ -30,6 +35,7 @@ ROUNDS = 4
 TRIES = 36
 SAMPLE_ROWS, SAMPLE_STEPS = 1024, 1 << 20  # the most that one round looks at
 SHRINK = 3  # of a candidate's own fit, which few rows would otherwise flatter
+TEST_SHRINK = 3
 LEAST_ENTRY_BITS = 3  # what the table budget must leave room for
 ROUNDING_LOSS = 0.03  # the share by which narrow entries may raise the held-out squared error
 
@@ -81,13 +87,13 @@ class SignalTrainer:
                 self._add_ram(wiring, seen, misses, TRIES, tests)
                 progress(0.4 * (ram + 1) / rams)
             rows = self._sample()
-        solution, scales = self._solve(grid, wiring.rams, rows, AUTO)
+        solution, basis = self._solve(grid, wiring.rams, rows, AUTO)
         if len(rows) < len(self.codes):
             everything = np.arange(len(self.codes))
-            solution, scales = self._solve(grid, wiring.rams, everything, solution.C, scales)
+            solution, basis = self._solve(grid, wiring.rams, everything, solution.C, basis)
         progress(0.85)
         widest = entry_bits or self.budget.widest_entries(grid, rams, ADDRESS_BITS, least)
-        entries, bias, bits = _rounded(solution, scales, range(least, widest + 1))
+        entries, bias, bits = _rounded(solution, basis, range(least, widest + 1))
         return Trained(grid, np.array(wiring.rams), entries, bits, bias)
 
     def _wiring(self, grid: Grid) -> Wiring:
@@ -131,10 +137,14 @@ class SignalTrainer:
 
         def fit(candidate: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
             counts = seen.of(candidate)
+            passes = _rare_passes(counts.reshape(len(counts), -1, len(PASSES)))
+            counts = np.hstack([counts, passes.reshape(len(counts), -1)])
             counts -= counts.mean(axis=0)
             square, cross = counts.T @ counts, counts.T @ misses
-            power = square.diagonal()
-            square.flat[:: len(square) + 1] += SHRINK * (power + 0.3 * power.mean()) + 1e-3
+            power, own = square.diagonal(), seen.grid.regions << ADDRESS_BITS
+            shrinking = SHRINK * (power + 0.3 * power[:own].mean())
+            shrinking[own:] = TEST_SHRINK * (power[own:] + len(counts) * RARE_COUNT**2 / 4)
+            square.flat[:: len(square) + 1] += shrinking + 1e-3
             weights = linalg.lapack.sposv(square, cross)[1]
             return float((weights * cross).sum()), counts, weights
 
@@ -149,38 +159,66 @@ class SignalTrainer:
         rams: list[np.ndarray],
         rows: np.ndarray,
         C: float | str | None,
-        scales: np.ndarray | None = None,
+        basis: np.ndarray | None = None,
     ) -> tuple[Solution, np.ndarray]:
-        """The ridge solution, and the `scales` by which it takes each count, or 0 if not at all."""
-        if scales is None:
-            # Rare addresses may weigh more than common ones, but not without bound.
-            spread = Histograms(grid, self.codes[rows]).of_all(rams).std(axis=0, dtype=np.float64)
-            scales = (spread + (spread.mean() or 1)) ** -2.0
-            scales /= np.linalg.norm(scales * spread) or 1
-            scales[1:] *= spread[1:] > 0
-        used = np.flatnonzero(scales)
+        """The ridge solution, and the `basis` that turns it into entries."""
+        if basis is None:
+            basis = _basis(Histograms(grid, self.codes[rows]).of_all(rams))
 
         def hidden(some: Index) -> np.ndarray:
-            return Histograms(grid, self.codes[rows[some]]).of_all(rams)[:, used] * scales[used]
+            return _by_table(Histograms(grid, self.codes[rows[some]]).of_all(rams), basis)
 
         def targets(some: Index) -> np.ndarray:
             return self.targets[self.labels[rows[some]]].astype(np.float64)
 
-        return solve(Problem(len(rows), len(used), hidden, targets), C, judged=True), scales
+        problem = Problem(len(rows), len(basis) << ADDRESS_BITS, hidden, targets)
+        return solve(problem, C, judged=True), basis
+
+
+def _by_table(rows: np.ndarray, blocks: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """rows @ the matrix that has these `blocks` [tables, addresses, addresses] on its diagonal."""
+    out, size = np.empty(rows.shape) if out is None else out, blocks.shape[1]
+    for first, block in zip(range(0, rows.shape[1], size), blocks, strict=True):
+        out[:, first : first + size] = rows[:, first : first + size] @ block
+    return out
+
+
+def _rare_passes(counts: np.ndarray) -> np.ndarray:
+    """[rows, tables, tests]: how often each test passed, if it seldom or nearly always does."""
+    passes = (counts.reshape(-1, len(PASSES)) @ PASSES).reshape(*counts.shape[:2], -1)
+    share = passes.mean(axis=0) / np.maximum(counts[0].sum(axis=1, keepdims=True), 1)
+    return passes * (np.minimum(share, 1 - share) < RARE_SHARE)
+
+
+def _basis(counts: np.ndarray) -> np.ndarray:
+    """For each table, an upper triangular root of the covariance expected of its entries.
+
+    An entry is a part of its own plus a part for each rare test that its address passes. So such
+    a test is learnt once, and not anew at every address. Rare addresses may weigh more than
+    common ones, but not without bound.
+    """
+    counts = counts.reshape(len(counts), -1, len(PASSES))
+    spread = counts.std(axis=0, dtype=np.float64)
+    own = (spread + (spread.mean() or 1)) ** -2.0
+    own /= np.linalg.norm(own * spread) or 1
+    passes = _rare_passes(counts)
+    shared = passes.any(axis=0) / (passes.std(axis=0, dtype=np.float64) + RARE_COUNT)
+    shared *= np.sqrt(SHARED_PART / shared.size)
+    parts = PASSES * shared[:, None, :]
+    covariance = parts @ parts.swapaxes(1, 2) + np.eye(len(PASSES)) * own[:, None] ** 2
+    return np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1]
 
 
 def _rounded(
-    solution: Solution, scales: np.ndarray, widths: range
+    solution: Solution, basis: np.ndarray, widths: range
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The narrowest unsigned entries that hold up on rows left out, their bias, and their width."""
     assert solution.sample is not None
-    used = scales > 0
-    scales = scales[used]
-    weights, factor = solution.beta * scales[:, None], solution.factor
-    factor /= scales
-    centred = (solution.sample.hidden - solution.hidden_mean) / scales
+    inverse = np.linalg.inv(basis)
+    weights = _by_table(solution.beta.T, basis.swapaxes(1, 2)).T
+    factor = _by_table(solution.factor, inverse, solution.factor)
+    centred = _by_table(solution.sample.hidden - solution.hidden_mean, inverse)
     misses = solution.sample.targets - solution.held_out
-
     rounded = cache(partial(round_with_feedback, weights, factor, shared=True))
 
     def passes(bits: int) -> bool:
@@ -191,7 +229,5 @@ def _rounded(
 
     bits = narrowest(widths, passes)
     integers, steps = rounded(bits)
-    bias = solution.target_mean / steps - solution.hidden_mean / scales @ integers
-    entries = np.full((len(used), len(bias)), 1 << bits - 1)
-    entries[used] += integers
-    return entries, bias, bits
+    mean_counts = _by_table(solution.hidden_mean[None], inverse)[0]
+    return integers + (1 << bits - 1), solution.target_mean / steps - mean_counts @ integers, bits
