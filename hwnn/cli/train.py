@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 import textwrap
 import time
 from dataclasses import replace
@@ -13,6 +14,8 @@ from typer.core import TyperCommand
 
 import hwnn
 from hwnn.cli import options as shared
+from hwnn.cli.best_kind import fitted_best, print_candidates
+from hwnn.cli.held_out import print_held_out, read_groups, rows_of, scores_held_out
 from hwnn.cli.model_files import LAYOUT, check_writable
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
@@ -46,11 +49,28 @@ class TrainCommand(TyperCommand):
 def train(
     data: shared.Data,
     out: shared.ModelOut,
-    kind: Annotated[str | None, Argument(metavar="KIND", help="The kind of model.")] = None,
+    kind: Annotated[
+        str | None, Argument(metavar="KIND", help="The kind of model; else the best that suits.")
+    ] = None,
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Teach the rows to a saved model; -o may be it.")
     ] = None,
     test: Annotated[str | None, Option(metavar="FILE", help="Labelled rows to score.")] = None,
+    board: Annotated[
+        str | None, Option("--board", metavar="BOARD", help="Train for this board's LUTs and room.")
+    ] = None,
+    max_luts: Annotated[
+        int | None, Option(metavar="N", min=1, help="The most LUTs that the core may take.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Hold out whole groups, such as patients.")
+    ] = None,
+    in_time_order: Annotated[
+        bool, Option("--in-time-order", help="Hold out the last rows, not random ones.")
+    ] = False,
+    no_held_out: Annotated[
+        bool, Option("--no-held-out", help="Skip the extra fit that scores the model.")
+    ] = False,
     label: shared.Label = None,
     regression: Annotated[bool, Option("--regression", help="Predict a number.")] = False,
     normal: Annotated[
@@ -77,7 +97,7 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training
-    from hwnn.models.kinds import ALL_KINDS, DETECTORS, KINDS, estimator_path, told_shape
+    from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
@@ -86,18 +106,25 @@ def train(
     if normal is not None and not detection:
         raise InputError(f"--normal is for {' or '.join(DETECTORS)}. Leave it out.")
     if resume is not None:
-        if parameters or regression or keep or window:
+        if parameters or regression or keep or window or board or max_luts or group:
             raise InputError(
-                "--resume takes no --set, --regression, --keep or --window: the first training "
-                "fixed those."
+                "--resume takes no --set, --regression, --keep, --window, --board, --max-luts or "
+                "--group: the first training fixed those."
             )
         model, kind, table = resumed(resume, kind, data, options)
-    elif kind is None:
-        raise InputError(f"Name a kind of model ({', '.join(ALL_KINDS)}), or --resume a saved one.")
     else:
-        estimator_path(kind, regression)  # a wrong kind is refused before a long read
-        table = read_training(data, options, regression=regression, detection=detection)
-        model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
+        if kind is not None:
+            estimator_path(kind, regression)  # a wrong kind is refused before a long read
+            parameters = _sized(kind, board, max_luts, parameters)
+        elif parameters:
+            raise InputError("--set needs a KIND, whose parameters it sets.")
+        else:
+            hardware = _hardware(board, max_luts)
+        apart = replace(options, ignore=(*options.ignore, *([group] if group else [])))
+        table = read_training(data, apart, regression=regression, detection=detection)
+        if kind is not None:
+            model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
+    groups = read_groups(table, options, group) if group and not detection else None
     notice(table.summary())
     if kind in KINDS and KINDS[kind].scans and not model.image_shape:
         notice(_scanned_as(model.signal_shape or (table.schema.width, 1), table.starts is not None))
@@ -110,17 +137,56 @@ def train(
     result |= {"missing_cells": table.missing_cells, "notes": table.notes}
     with compiling_announced():
         start = time.perf_counter()
-        (model.partial_fit if resume else model.fit)(table.X, table.y)
+        if kind is None:
+            rows = rows_of(table, seed, groups, in_time_order)
+            model, contest = fitted_best(rows, hardware, not no_held_out)
+            result |= contest
+        else:
+            (model.partial_fit if resume else model.fit)(table.X, table.y)
         result["train_seconds"] = time.perf_counter() - start
         setattr(model, LAYOUT, table.schema.layout)
         hwnn.save(model, out)
+        if not (resume or detection or no_held_out):
+            result |= scores_held_out(model, rows_of(table, seed, groups, in_time_order))
         if test_table is not None:
             result |= scores_on(test_table, model, table)
+    room = ["--max-luts", str(max_luts)] if max_luts else []
+    options_next = ["--board", board or "arty_a7", *room, "--no-scores"]
+    if hasattr(model, "network_"):
+        result["next"] = shlex.join(["hwnn", "build", "--model", str(out), *options_next])
     if as_json:
         print_json(result)
         return
-    print(f"Trained {kind} in {result['train_seconds']:.2f} s and saved it as {out}")
+    if "candidates" in result:
+        print_candidates(result["candidates"])
+    print(f"Trained {result['kind']} in {result['train_seconds']:.2f} s and saved it as {out}")
+    print_held_out(result)
     print_score(result)
+    if "next" in result:
+        notice(f"Next: {result['next']}")
+
+
+def _hardware(board: str | None, max_luts: int | None) -> Any:
+    from hwnn.boards import load_board
+    from hwnn.compiler.options import Options
+
+    return Options(load_board(board) if board else None, max_luts=max_luts, scores=False)
+
+
+def _sized(kind: str, board: str | None, max_luts: int | None, given: dict[str, Any]) -> Any:
+    """The parameters, with those that --board and --max-luts stand for."""
+    if not (board or max_luts):
+        return given
+    from hwnn.study.contest import sized
+
+    settings = sized(kind, _hardware(board, max_luts))
+    if max_luts and not settings:
+        raise InputError(f"{kind} cannot train to --max-luts. Give that to `hwnn build`.")
+    if max_luts and "lut_budget" in given:
+        raise InputError("--max-luts and lut_budget both set the size. Give only one.")
+    if not max_luts:  # the kind's own size stands
+        settings.pop("lut_budget", None)
+    return settings | given
 
 
 def _scanned_as(shape: Any, recording: bool) -> str:

@@ -92,6 +92,8 @@ def stored_kind(estimator: Any) -> str | None:
 
 
 def to_stored(estimator: Any) -> StoredModel:
+    """A fitted search, such as scikit-learn's GridSearchCV, stands for its best estimator."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
     kind = stored_kind(estimator)
     if kind is None:
         advice = " Pass its last step, pipeline[-1], and transform rows before they reach it."

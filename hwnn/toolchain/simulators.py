@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ _MAKE = ("OPT_FAST=-O1", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0
 
 
 def installed(simulator: str) -> bool:
-    return all(map(shutil.which, PROGRAMS[simulator]))
+    has_bench = simulator != "icarus" or find_spec("cocotb") is not None
+    return has_bench and all(map(shutil.which, PROGRAMS[simulator]))
 
 
 def run_cocotb(work: Path, bench: str, top: str = DEFAULT_NAME, *, waves: bool = False) -> str:

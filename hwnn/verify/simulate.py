@@ -84,7 +84,8 @@ def available(asked: str | None) -> list[str]:
         raise InputError(f"There is no simulator {asked!r}. Choose from {', '.join(SIMULATORS)}.")
     if asked != "amaranth" and not simulators.installed(asked):
         raise CheckFailed(
-            f"The {asked} simulator needs {', '.join(simulators.PROGRAMS[asked])} on PATH. "
+            f"The {asked} simulator needs {', '.join(simulators.PROGRAMS[asked])} on PATH"
+            f"{', and cocotb' * (asked == 'icarus')}. "
             "Install what is missing, or choose another --simulator."
         )
     return [asked]

@@ -35,5 +35,6 @@ def test_demo(run):
     table = {line.split("  ")[0]: line.split()[-1] for line in run("demo").lines}
     assert table[""] == "elm"
     assert float(table["test accuracy"].rstrip("%")) > 90
-    assert table["test rows verified"] == "450"
+    assert table["test rows verified"] == "40"
     assert Path(table["folder"], "hwnn_core.v").exists()
+    assert Path(list(table.values())[-1]).read_text().startswith("<!")

@@ -1,0 +1,78 @@
+"""hwnn train: how good the model is, by rows of the training file that are kept aside."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from hwnn.cli.output import notice, print_table
+from hwnn.errors import InputError
+
+if TYPE_CHECKING:
+    from hwnn.data import Options, Table
+    from hwnn.study.holding_out import Rows
+
+MOST_COLUMNS = 12  # of a confusion matrix on the screen
+
+
+def rows_of(table: "Table", seed: int, groups: Any, in_time_order: bool) -> "Rows":
+    from hwnn.study.datasets import Dataset
+    from hwnn.study.holding_out import Rows
+
+    assert table.y is not None
+    data = Dataset(table.source, table.X, table.y, not table.schema.classes)
+    data = replace(data, row_shape=table.row_shape, starts=table.starts)
+    return Rows(data, seed, groups, in_time_order)
+
+
+def read_groups(table: "Table", options: "Options", column: str) -> Any:
+    """Each row's cell in a column that `table` was read without."""
+    import numpy as np
+
+    from hwnn.data import read_training
+
+    options = replace(options, label=table.schema.layout["labels"], keep=(*options.keep, column))
+    wider = read_training(table.source, options, regression=not table.schema.classes)
+    places = wider.schema.layout["features"]
+    added = set(places) - set(table.schema.layout["features"])
+    if len(added) != 1 or len(wider) != len(table) or table.row_shape:
+        raise InputError(f"--group {column} must name a column of a table, other than the label.")
+    return np.asarray(getattr(wider.X, "iloc", wider.X)[:, places.index(added.pop())])
+
+
+def scores_held_out(model: Any, rows: "Rows") -> dict[str, Any]:
+    """Nothing, and a notice, where the rows that are left cannot train a model."""
+    from sklearn.base import clone
+
+    from hwnn.study.holding_out import held_out_scores
+
+    try:
+        if not all(map(len, rows.fold(0))):
+            raise InputError("There are too few rows or groups.")
+        return held_out_scores(clone(model), rows)
+    except InputError as error:
+        notice(f"No held-out score, as a model of the other rows could not be made. {error}")
+        return {}
+
+
+def print_held_out(result: dict[str, Any]) -> None:
+    if not (rows := result.get("held_out_rows")):
+        return
+    if "held_out_rmse" in result:
+        print(
+            f"Held-out RMSE: {result['held_out_rmse']:.6g} on {rows:,} rows; always answering the "
+            f"mean gives {result['baseline_rmse']:.6g}"
+        )
+        return
+    print(
+        f"Held-out accuracy: {result['held_out_accuracy']:.2%} on {rows:,} rows; always answering "
+        f"the commonest class gives {result['baseline_accuracy']:.2%}"
+    )
+    labels, counts = result["held_out_confusion"].values()
+    recall, shown = result["held_out_recall"], len(labels) * (len(labels) <= MOST_COLUMNS)
+    lines = [
+        (f"  {label}", f"{recall[label]:.0%}", *row[:shown])
+        for label, row in zip(labels, counts, strict=True)
+        if label in recall
+    ]
+    print_table([("  class", "recall", *(f"as {label}" for label in labels[:shown])), *lines])
+    if never := result["never_answered"]:
+        print(f"It never answered {', '.join(never)}, though the held-out rows have such cases.")

@@ -1,0 +1,64 @@
+"""Keep rows aside from training, and say how a model does on them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hwnn.study.datasets import Dataset
+from hwnn.study.splits import Split
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Training rows, and what ties some of them together."""
+
+    data: Dataset
+    seed: int = 0
+    groups: np.ndarray | None = None  # the rows of a group are never split
+    in_time_order: bool = False  # rows are scored only by a model of earlier ones
+
+    def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that train, and the fifth that is scored. Either may be empty."""
+        count = len(self.data)
+        places = np.arange(count)
+        if self.groups is not None:
+            group = pd.factorize(self.groups, use_na_sentinel=False)[0]  # by first appearance
+            count = group.max() + 1
+            order = np.random.default_rng(self.seed).permutation(count)
+            places = group if self.in_time_order else order[group]
+        elif not self.in_time_order:
+            return Split(self.seed, folds=FOLDS, fold=number).rows(self.data)
+        from_end = (count - 1 - places) * FOLDS // count
+        trains = from_end > number if self.in_time_order else from_end != number
+        return np.flatnonzero(trains), np.flatnonzero(from_end == number)
+
+    def some(self, rows: np.ndarray) -> "Rows":
+        data = replace(self.data.divided(rows, rows[:0]), training_rows=None)
+        return replace(self, data=data, groups=None if self.groups is None else self.groups[rows])
+
+
+def held_out_scores(model: Any, rows: Rows) -> dict[str, Any]:
+    """Fit `model` without the first fold and score it there, beside the best constant answer."""
+    data, (train, test) = rows.data, rows.fold(0)
+    answers = model.fit(data.features(train), data.y[train]).predict(data.features(test))
+    scores: dict[str, Any] = {"held_out_rows": len(test)}
+    if data.regression:
+        guesses = {"held_out_rmse": answers, "baseline_rmse": data.y[train].mean(axis=0)}
+        errors = {name: guess - data.y[test] for name, guess in guesses.items()}
+        return scores | {name: float(np.sqrt(np.mean(each**2))) for name, each in errors.items()}
+    truth, names = data.labels[test], list(map(str, data.classes))
+    confusion = np.zeros((len(names), len(names)), int)
+    np.add.at(confusion, (truth, data.classes.get_indexer(answers)), 1)
+    counts = zip(names, confusion.diagonal(), confusion.sum(1), confusion.sum(0), strict=True)
+    present = [each for each in counts if each[2]]
+    return scores | {
+        "held_out_accuracy": float(confusion.trace() / len(test)),
+        "baseline_accuracy": float(np.mean(truth == np.bincount(data.labels[train]).argmax())),
+        "held_out_recall": {name: float(right / size) for name, right, size, _ in present},
+        "held_out_confusion": {"labels": names, "rows": confusion.tolist()},
+        "never_answered": [name for name, _, _, answered in present if not answered],
+    }
