@@ -23,7 +23,7 @@ _VERILATOR = (
     "--cc --exe --prefix Vplayer --no-timing -Wno-fatal -Wno-lint -Wno-style "
     "--x-assign unique --x-initial unique"
 )
-_MAKE = ("OPT_FAST=-O1", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0")
+_MAKE = ("OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0")
 
 
 def installed(simulator: str) -> bool:
@@ -62,6 +62,7 @@ class Harness(NamedTuple):
     files: tuple[Path, ...]
     parameters: dict[str, int]
     macros: tuple[str, ...] = ()
+    optimised: bool = True  # worth its time only for a run of many cycles
 
 
 def verilated_program(core: bytes, harness: Harness, *, waves: bool = False) -> CacheEntry:
@@ -111,6 +112,7 @@ def _verilate(work: Path, harness: Harness, waves: bool) -> None:
     options += [f"-D{name}" for name in harness.macros]
     _run(["verilator", *options, *names, *sources], work, "Verilator cannot read the core")
     make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]
+    make.append(f"OPT_FAST=-O{int(harness.optimised)}")
     _run(make, work, "The C++ compiler failed on Verilator's output")
 
 

@@ -101,9 +101,10 @@ def verify(
     started, interface = time.monotonic(), interface_of(report)
     if rows is not None and rows < 1:
         raise InputError(f"--rows must be 1 or more, not {rows}: checking nothing proves nothing.")
-    subjects = [Subject(folder, core_files(report, portable=True), interface)]
+    one_clock = report["architecture"] == "logic" and interface.beats == 1
+    subjects = [Subject(folder, core_files(report, portable=True), interface, None, one_clock)]
     if report["resources"]["mapped"]:
-        subjects.append(Subject(folder, core_files(report), interface, report["family"]))
+        subjects.append(Subject(folder, core_files(report), interface, report["family"], one_clock))
     simulated = [subject.core.verilog for subject in subjects]
     for name in simulated:
         if not (folder / name).is_file():

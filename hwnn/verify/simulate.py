@@ -38,6 +38,7 @@ class Subject:
     core: CoreFiles
     interface: Interface
     family: str | None = None
+    one_clock: bool = False  # a large circuit that runs for few cycles
 
     @cached_property
     def verilog(self) -> dict[str, bytes]:
@@ -61,7 +62,7 @@ def _harness(subject: Subject) -> simulators.Harness:
     if words := interface.words:
         macros += ["RELOADABLE", *["LEARNS"] * words.learns]
         widths["WORD_BITS"] = words.word_bits
-    return simulators.Harness(files, widths, tuple(macros))
+    return simulators.Harness(files, widths, tuple(macros), not subject.one_clock)
 
 
 def seconds(
