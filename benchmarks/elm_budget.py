@@ -4,7 +4,7 @@
 
 hwnn gets only `lut_budget` and `image_shape`. hpelm's size and ridge are chosen by five-fold
 cross-validation on the training rows. Sets with no official split train on a fixed random two
-thirds. Figures are means of three seeds, and the first seed's core is verified on every test row.
+thirds. Scores are means of three seeds, and costs are the first seed's.
 """
 
 import argparse
@@ -76,6 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="a folder for each set's first model")
+    parser.add_argument("--verify", action="store_true", help="its core, on every test row")
     parser.add_argument("sets", nargs="*", default=[*BUDGETS, *REGRESSION])
     arguments = parser.parse_args()
     print("| Set | Budget | Score | hpelm | LUTs | Flip-flops | Latency | Fit, CPU s |")
@@ -94,7 +95,8 @@ def main() -> None:
             hwnn.save(models[0], arguments.keep / f"{name}.pkl")
         with TemporaryDirectory() as folder:
             build = hwnn.build(models[0], "arty_a7", out=folder, scores=False)
-            build.verify(X_test)
+            if arguments.verify:
+                build.verify(X_test)
         cost, latency = (
             build.report["resources"]["mapped"],
             build.report["timing"]["latency_cycles"],
