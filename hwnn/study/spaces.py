@@ -45,7 +45,7 @@ def spaces(most_luts: int, lut_size: int, rows: int) -> dict[str, Space]:
             "tuple_size": [lut_size],
         },
         "scanning-wisard": {
-            "lut_budget": Sizes(min(400, most_luts), most_luts),
+            "lut_budget": Sizes(min(600, most_luts), most_luts),
             "table_budget": Sizes(1 << 13, 1 << 20),
             INTERVAL: Sizes(1, 1 << 20),
         },
