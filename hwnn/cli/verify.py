@@ -78,7 +78,9 @@ def verify(
         result = with_junit(check, folder.absolute().name, junit) if junit else check()
     except CheckFailed as error:
         if as_json:
-            print_json({"passed": False, "proved": [], "error": str(error)})
+            print_json(
+                {"passed": False, "proved": getattr(error, "proved", []), "error": str(error)}
+            )
         raise
     if as_json:
         print_json({"passed": True, "proved": [], **asdict(result)})

@@ -1,8 +1,8 @@
-"""The linear model that every comparison includes. It has no circuit."""
+"""Software models to stand beside hwnn's, such as the linear one that every comparison includes."""
 
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,8 +15,33 @@ from hwnn.models.parameters import check_positive
 LINEAR = "linear"
 
 
-class Linear(BaseEstimator):
-    """Logistic or ridge regression, on standardised numbers and one-hot categories."""
+class Software(BaseEstimator):
+    """Any scikit-learn estimator, on standardised numbers and one-hot categories."""
+
+    def __init__(self, estimator: Any, categorical_features: Any = None) -> None:
+        self.estimator = estimator
+        self.categorical_features = categorical_features
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table = Columns.of(X)
+        coder = fit_coder(table, input_bits=16, categorical_features=self.categorical_features)
+        self.normaliser_ = Normaliser.fit(coder, table, exact=True)
+        steps = make_pipeline(StandardScaler(copy=False), self._last_step())
+        self.steps_ = steps.fit(self._inputs(table), y)
+        return self
+
+    def _last_step(self) -> Any:
+        return clone(self.estimator)
+
+    def predict(self, X: Any) -> Any:
+        return self.steps_.predict(self._inputs(self.normaliser_.coder.select(X)))
+
+    def _inputs(self, table: Columns) -> Any:
+        return self.normaliser_.floats(unrounded_codes(self.normaliser_.coder, table))
+
+
+class Linear(Software):
+    """Logistic or ridge regression."""
 
     def __init__(
         self, regression: bool = False, C: float = 1.0, categorical_features: Any = None
@@ -25,17 +50,6 @@ class Linear(BaseEstimator):
         self.C = C
         self.categorical_features = categorical_features
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _last_step(self) -> Any:
         check_positive("C", self.C)
-        table = Columns.of(X)
-        coder = fit_coder(table, input_bits=16, categorical_features=self.categorical_features)
-        self.normaliser_ = Normaliser.fit(coder, table, exact=True)
-        last = Ridge(1 / self.C) if self.regression else LogisticRegression(C=self.C, max_iter=1000)
-        self.steps_ = make_pipeline(StandardScaler(copy=False), last).fit(self._inputs(table), y)
-        return self
-
-    def predict(self, X: Any) -> Any:
-        return self.steps_.predict(self._inputs(self.normaliser_.coder.select(X)))
-
-    def _inputs(self, table: Columns) -> Any:
-        return self.normaliser_.floats(unrounded_codes(self.normaliser_.coder, table))
+        return Ridge(1 / self.C) if self.regression else LogisticRegression(C=self.C, max_iter=1000)

@@ -1,13 +1,14 @@
 """The models of a study: a name, a kind and settings each."""
 
 from collections.abc import Iterable, Mapping
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from hwnn.errors import InputError
 from hwnn.inputs.windows import SHAPES
 from hwnn.models import kinds
 from hwnn.models.parameters import check_integer
-from hwnn.study.baseline import LINEAR, Linear
+from hwnn.study.baseline import LINEAR, Linear, Software
 from hwnn.study.datasets import Dataset
 
 
@@ -21,6 +22,13 @@ class ModelSpec(NamedTuple):
     def estimator(self, regression: bool, seed: int = 0) -> Any:
         if self.kind == LINEAR:
             return kinds.configured(Linear(regression), LINEAR, self.settings)
+        if "." in self.kind:  # the import path of someone else's estimator
+            try:
+                model = resolve_name(self.kind)(**self.settings)
+                seeded = model.get_params().get("random_state", 0) is None
+            except (ImportError, AttributeError, TypeError, ValueError) as error:
+                raise InputError(f"Cannot make the estimator {self.kind}: {error}.") from None
+            return Software(model.set_params(random_state=seed) if seeded else model)
         model = kinds.estimator_class(self.kind, regression)()
         return kinds.configured(model, self.kind, self.settings, random_state=seed)
 
@@ -41,7 +49,7 @@ def all_kinds(
 def model_specs(
     models: Any, settings: Mapping[str, Any] | None, regression: bool, baseline: bool = False
 ) -> list[ModelSpec]:
-    """`models` lists KIND or NAME=KIND, or maps names to kinds or to hwnn's estimators.
+    """`models` lists KIND or NAME=KIND, or maps names to kinds or to estimators.
 
     A setting `MODEL.NAME` is for one model, and a bare `NAME` for each of hwnn's that has it.
     """
@@ -67,7 +75,9 @@ def model_specs(
         owner, _, name = key.rpartition(".")
         if owner and owner not in names:
             raise InputError(f"--set {key} names no model of this study: {', '.join(names)}.")
-        having = (each.name for each in found if name in known[each.name] and each.kind != LINEAR)
+        having = (
+            each.name for each in found if name in known[each.name] and each.kind in kinds.ALL_KINDS
+        )
         owners = [owner] if owner else list(having)
         if not owners:
             raise InputError(
@@ -86,7 +96,12 @@ def model_specs(
 def _model_spec(name: str | None, model: Any) -> ModelSpec:
     if isinstance(model, str):
         given, _, kind = model.strip().rpartition("=")
-        return ModelSpec(name or given or kind, kind, {})
+        return ModelSpec(name or given or kind.rpartition(".")[2], kind, {})
+    if kinds.stored_kind(model) is None and hasattr(model, "get_params"):
+        path, settings = f"{type(model).__module__}.{type(model).__name__}", model.get_params(False)
+        if settings.get("random_state", 0) is None:
+            del settings["random_state"]
+        return ModelSpec(name or type(model).__name__, path, settings)
     stored = kinds.to_stored(model)
     kind, usual = stored.kind.removesuffix(kinds.REGRESSOR), type(model)().get_params(deep=False)
     changed = {

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_wine
 
 import hwnn
-from hwnn import CheckFailed, InputError
+from hwnn import CheckFailed
 from hwnn.cli import main
 from hwnn.netlist import sums
 from hwnn.verify.proof.graph import Graph, constant, extremes
-from hwnn.verify.proof.prove import SPECIFICATIONS, prove
+from hwnn.verify.proof.prove import SPECIFICATIONS, PartlyProved, prove
 from hwnn.verify.proof.solver import Solver
 from tests.random_networks import random_layered_network, random_ram_network, random_summing_network
 
@@ -122,7 +122,7 @@ def test_each_kind_is_proved(estimator, board, options, tmp_path):
     estimator.set_params(random_state=0).fit(X.iloc[:, :4], y)
     proved = hwnn.build(estimator, board, out=tmp_path, **options).prove().proved
     assert sum("equals the model" in statement for statement in proved) == 2
-    assert len(proved) == (2 if "bus_width" in options else 10)
+    assert len(proved) == 10
 
 
 def test_one_wrong_input_in_a_trillion_is_found_and_replayed(build, capsys):
@@ -179,9 +179,40 @@ def test_each_property_of_the_handshake_can_fail(build, pattern, replacement, br
         build.prove()
 
 
-def test_a_time_out_or_another_core_is_no_pass(build, model, tmp_path):
+def test_a_time_out_is_no_pass(build):
     with pytest.raises(CheckFailed, match="did not end"):
         prove(build.folder, build.network, build.report, seconds=0)
-    elm = hwnn.ELMClassifier(8, random_state=0).fit(X, y)
-    with pytest.raises(InputError, match="Not proved"):
-        hwnn.build(elm, out=tmp_path / "mac", arch="mac").prove()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options", "statements"),
+    [
+        (hwnn.ELMClassifier(4), {"arch": "mac", "interval": 4}, 4),
+        (hwnn.WiSARDClassifier(4, 4), {"arch": "memory", "bus_width": 16}, 3),
+        (hwnn.ScanningWiSARDClassifier(step_cycles=2, table_budget=600), {}, 4),
+    ],
+)
+def test_other_cores_prove_their_handshake_and_do_not_pass(
+    estimator, options, statements, tmp_path
+):
+    estimator.set_params(random_state=0).fit(X.iloc[:, :6].to_numpy(), y)
+    with pytest.raises(PartlyProved) as failure:
+        hwnn.build(estimator, out=tmp_path, **options).prove()
+    assert len(failure.value.proved) == statements
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "broken"),
+    [
+        (r"(assign m_axis_tlast = )(.*);", r"\1m_axis_tready;", "steady"),
+        (r"(assign m_axis_tvalid = )(.*);", r"\1!rst;", "steady|after a reset"),
+        (r"(assign m_axis_tvalid = )(.*);", r"\1 0;", "no deadlock"),
+        (r"(assign s_axis_tready = )(.*);", r"\1 0;", "no answer without"),
+    ],
+)
+def test_each_bounded_property_can_fail(pattern, replacement, broken, tmp_path):
+    model = hwnn.ELMClassifier(2, random_state=0).fit(X.iloc[:, :2], y)
+    build = hwnn.build(model, out=tmp_path, arch="mac")
+    edit(tmp_path / "hwnn_core.v", pattern, replacement)
+    with pytest.raises(CheckFailed, match=f"does not hold.*({broken})"):
+        build.prove()

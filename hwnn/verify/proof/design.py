@@ -10,7 +10,7 @@ from hwnn.verify.proof.graph import Graph, Literal, Word
 Wire = int | str  # Yosys's number for a bit, or "0", "1", "x" or "z"
 
 # Yosys turns all other cells into gates of one bit.
-WORD_CELLS = ("$mux", "$shr", "$shiftx", "$dff", "$mem_v2")
+WORD_CELLS = ("$mux", "$shr", "$shiftx", "$dff", "$mem_v2", "$mul")
 
 
 class Design:
@@ -52,7 +52,7 @@ class Run:
     """The design's wires in each cycle, from any state at all. Only what is read is worked out.
 
     `inputs` gives the ports of a cycle; those that it leaves out may be anything. `settle` may
-    swap the function of a net for an equal one.
+    swap the function of a net for an equal one. If `blind`, memories and products may be anything.
     """
 
     def __init__(
@@ -60,8 +60,10 @@ class Run:
         design: Design,
         inputs: Callable[[int], Mapping[str, Sequence[Literal]]],
         settle: Callable[[int, Literal], Literal] = lambda net, literal: literal,
+        blind: bool = False,
     ) -> None:
         self.design, self.graph, self._inputs, self._settle = design, design.graph, inputs, settle
+        self._blind = blind
         self._values: dict[tuple[Wire, int], Literal | None] = {}
 
     def port(self, name: str, cycle: int) -> Word:
@@ -101,6 +103,8 @@ class Run:
             return self.value(pins[name][at], cycle)
 
         match cell["type"]:
+            case "$mem_v2" | "$mul" | "$shr" | "$shiftx" if self._blind and _is_data(cell):
+                return graph.variable()
             case "$dff":
                 return self.value(pins["D"][place], cycle - 1) if cycle else self.design.start[wire]
             case "$mux" | "$_MUX_":
@@ -145,3 +149,8 @@ class Run:
 
 def _number(cell: Mapping[str, Any], parameter: str) -> int:
     return int(cell["parameters"][parameter] or "0", 2)
+
+
+def _is_data(cell: Mapping[str, Any]) -> bool:
+    """A shift of an unsigned number may be one of the handshake's own tables."""
+    return cell["type"] in ("$mem_v2", "$mul") or bool(_number(cell, "A_SIGNED"))

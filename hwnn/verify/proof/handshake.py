@@ -1,24 +1,26 @@
-"""The handshake of a core that takes a sample a clock, for runs of any length.
+"""The properties of a core's handshake, each with the function that is true where it is broken."""
 
-Each claim holds from any state. A cycle either stands still or acts as if the answer were taken,
-so what holds while answers are taken at once holds under any back-pressure.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from hwnn.protocol.beats import Interface
 from hwnn.verify.proof.design import Design, Run
 from hwnn.verify.proof.graph import Literal
 
 FLOWING = {"rst": [0], "m_axis_tready": [1]}
+FREE_CYCLES = 32  # of a run in which the ports may do anything
+MOST_CYCLES = 2000  # of a run in which they follow a script
+
+Violations = Iterator[tuple[str, Literal]]
 
 
-def violations(design: Design, interface: Interface, latency: int) -> Iterator[tuple[str, Literal]]:
-    """Each property, and the function that is true where it is broken."""
+def of_one_clock(design: Design, interface: Interface, latency: int) -> Violations:
+    """For runs of any length, since each claim holds from any state.
+
+    A cycle either stands still or acts as if the answer were taken, so what holds while answers
+    are taken at once holds under any back-pressure.
+    """
     graph = design.graph
-    answer = [
-        name for name, port in interface.ports.items() if name[0] == "m" and not port.is_input
-    ]
+    answer = _answer_ports(interface)
     offer = {
         name: [graph.variable() for _ in range(port.bits)]
         for name, port in interface.ports.items()
@@ -54,3 +56,56 @@ def violations(design: Design, interface: Interface, latency: int) -> Iterator[t
     reset = Run(design, lambda cycle: FLOWING if cycle else {"rst": [1]})
     stale = [reset.bit("m_axis_tvalid", cycle) for cycle in range(latency + 1)]
     yield "nothing is left after a reset", graph.any([reset.bit("s_axis_tready", 0), *stale])
+
+
+def of_any_core(design: Design, interface: Interface, timing: Mapping[str, int]) -> Violations:
+    """Within stated bounds, and whatever its memories and multipliers give."""
+    graph = design.graph
+    unused = {
+        n: [0] * p.bits for n, p in interface.ports.items() if n in ("mem_valid", "s_axis_tuser")
+    }
+
+    def after_reset(**ports: list[Literal]) -> Run:
+        return Run(design, lambda c: unused | ports | {"rst": [int(not c)]}, blind=True)
+
+    run = Run(design, lambda cycle: {"rst": [0]}, blind=True)
+    waits = [run.bit("m_axis_tvalid", 0), run.bit("m_axis_tready", 0) ^ 1]
+    moved = (graph.differ(run.port(n, 0), run.port(n, 1)) for n in _answer_ports(interface))
+    yield "the output is steady while it waits", graph.all([*waits, graph.any(moved)])
+
+    first = interface.beats + timing["latency_cycles"]
+    bound, run = min(MOST_CYCLES, first + timing["interval_cycles"]), after_reset(s_axis_tvalid=[0])
+    stale = (run.bit("m_axis_tvalid", cycle) for cycle in range(bound + 1))
+    yield f"nothing is left after a reset, for {bound} idle cycles", graph.any(stale)
+
+    yield (
+        f"no answer without a sample, under any traffic for {FREE_CYCLES} cycles after a reset",
+        _answers_too_many(after_reset(), 1 if interface.hop else interface.beats),
+    )
+
+    bound = first + timing["interval_cycles"]
+    if bound <= MOST_CYCLES and not timing["cycles_per_raise"]:
+        run = after_reset(s_axis_tvalid=[1], s_axis_tlast=[0])
+        answered = graph.any(run.bit("m_axis_tvalid", cycle) for cycle in range(bound + 1))
+        yield f"no deadlock: the first sample is answered within {bound} cycles", answered ^ 1
+
+
+def _answers_too_many(run: Run, beats: int) -> Literal:
+    """Counts are in unary, which a solver follows far better than binary."""
+    graph, wrong = run.graph, 0
+    beat, owed = [1] + [0] * (min(beats, FREE_CYCLES + 1) - 1), [0] * FREE_CYCLES
+    for cycle in range(1, FREE_CYCLES + 1):
+        taken, given = (
+            graph.all(run.bit(f"{side}_axis_t{name}", cycle) for name in ("valid", "ready"))
+            for side in "sm"
+        )
+        wrong = graph.any([wrong, graph.all([run.bit("m_axis_tvalid", cycle), owed[0] ^ 1])])
+        ends = graph.any([run.bit("s_axis_tlast", cycle), beat[-1]])
+        beat = graph.choose(taken, [ends, *(graph.all([b, ends ^ 1]) for b in beat[:-1])], beat)
+        owed = graph.choose(given, [*owed[1:], 0], owed)
+        owed = graph.choose(graph.all([taken, ends]), [1, *owed[:-1]], owed)
+    return wrong
+
+
+def _answer_ports(interface: Interface) -> list[str]:
+    return [n for n, port in interface.ports.items() if n.startswith("m_") and not port.is_input]

@@ -14,7 +14,7 @@ import numpy as np
 
 from hwnn.compiler.folder import altered_files
 from hwnn.compiler.report import Report, core_files, interface_of
-from hwnn.errors import CheckFailed, InputError
+from hwnn.errors import CheckFailed
 from hwnn.netlist.builder import Builder
 from hwnn.netlist.one_clock import lower_into
 from hwnn.network.base import Network
@@ -49,40 +49,54 @@ class Proof:
         return "\n".join(["Proved:", *(f"  {statement}" for statement in self.proved)])
 
 
+class PartlyProved(CheckFailed):
+    """The handshake was proved, but not that the core equals the model."""
+
+    def __init__(self, message: str, proved: list[str]) -> None:
+        super().__init__(message)
+        self.proved = proved
+
+
 def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_SECONDS) -> Proof:
-    started, interface = time.monotonic(), interface_of(report)
-    if report["architecture"] != "logic":
-        raise InputError(
-            f"Not proved: only the logic core can be, and this one is {report['architecture']}. "
-            "Leave out --prove to simulate it, or build with --arch logic."
-        )
+    started, interface, timing = time.monotonic(), interface_of(report), report["timing"]
     forms: dict[CoreFiles, str | None] = {core_files(report, portable=True): None}
     forms |= {core_files(report): report["family"]} if report["resources"]["mapped"] else {}
-    latency, proved = report["timing"]["latency_cycles"] - interface.beats + 1, []
+    whole, solver, proved = report["architecture"] == "logic", Solver(Graph(), seconds), []
     with ThreadPoolExecutor(len(forms)) as pool, _deep_calls():
         modules = [pool.submit(flat_module, folder, *form, WORD_CELLS) for form in forms.items()]
-        claim = _Equivalence(network, report, Solver(Graph(), seconds))
+        claim = _Equivalence(network, report, solver) if whole else None
         for core, module in zip(forms, modules, strict=True):
-            design = Design(module.result(), claim.graph)
+            design = Design(module.result(), solver.graph)
             widths = {"clk": 1, "rst": 1} | {n: port.bits for n, port in interface.ports.items()}
             if {name: len(wires) for name, wires in design.ports.items()} != widths:
                 raise CheckFailed(f"The ports of {core.verilog} are not those of report.json.")
             for statement, broken in (
-                handshake.violations(design, interface, latency) if interface.beats == 1 else ()
+                handshake.of_one_clock(design, interface, timing["latency_cycles"])
+                if whole and interface.beats == 1
+                else handshake.of_any_core(design, interface, timing)
             ):
-                if claim.solver.example(broken) is not None:
+                if solver.example(broken) is not None:
                     raise CheckFailed(f"This does not hold of {core.verilog}: {statement}.")
                 proved.append(f"{core.verilog}: {statement}")
-            if (codes := claim.counterexample(design, latency)) is not None:
+            if claim is None:
+                continue
+            if (codes := claim.counterexample(design, timing["latency_cycles"])) is not None:
                 raise CheckFailed(f"{core.verilog} {_explained(folder, network, codes)}")
             proved.append(
                 f"{core.verilog}: equals the model on every input"
                 + " that is sent after a reset, without a pause" * (interface.beats > 1)
             )
-    read = {name for core in forms for name in core.all}
+    read = {name for core in forms for name in core.all if whole}
     if altered := [name for name in altered_files(folder) if name not in read]:
         raise CheckFailed(f"Missing or changed since the build: {', '.join(altered)}.")
-    return Proof(proved, round(time.monotonic() - started, 3))
+    proof = Proof(proved, round(time.monotonic() - started, 3))
+    if not whole:
+        raise PartlyProved(
+            f"Not proved: that this {report['architecture']} core equals the model. Only a logic "
+            f"core can be; leave out --prove to simulate this one.\n{proof.summary()}",
+            proved,
+        )
+    return proof
 
 
 class _Equivalence:
