@@ -25,8 +25,11 @@ class Wires:
             self._carry(ports[name], nets)
 
     def signal(self, nets: Sequence[Bit], name: str, *, reset_less: bool = False) -> Signal:
-        """The name ends in the number of the first net, by which a proof finds its way."""
-        name = f"{name.replace(' ', '_')}_{nets[0] >> 1}"
+        """The name ends in the number of its first net, by which a proof finds its way. Where
+        the others of a cell's output do not follow on, they are named too."""
+        in_turn = reset_less or list(nets) == list(range(nets[0], nets[0] + 2 * len(nets), 2))
+        numbers = (str(net >> 1) for net in (nets[:1] if in_turn else nets))
+        name = f"{name.replace(' ', '_')}_{'n'.join(numbers)}"
         signal = Signal(len(nets), name=name, reset_less=reset_less)
         self._carry(signal, nets)
         return signal

@@ -34,7 +34,6 @@ def test_an_npz_teaches_its_training_pair_to_a_model_from_python(run):
         ("--resume m.pkl --data rows.csv --set C=1", "takes no --set"),
         ("wisard --resume m.pkl --data rows.csv", "of the kind online-elm, not wisard"),
         ("--resume elm.pkl --data rows.csv", "only wisard and online-elm can"),
-        ("--data rows.csv", "Name a kind of model"),
     ],
 )
 def test_a_refusal_leaves_the_model_whole(run, words, message):

@@ -113,7 +113,7 @@ def test_cuts_never_hide_an_example(seed):
     [
         (hwnn.WiSARDClassifier(5, 4, counter_bits=2), "ulx3s_85f", {"arch": "logic"}),
         (hwnn.TunedWiSARDRegressor(lut_budget=80), "icebreaker", {"packets": True}),
-        (hwnn.WiSARDDetector(), None, {"arch": "logic", "bus_width": 16}),
+        (hwnn.WiSARDDetector(100), None, {"arch": "logic", "bus_width": 16}),
         (hwnn.ELMClassifier(lut_budget=150), "tang_nano_9k", {"latency": 1}),
         (hwnn.ELMRegressor(lut_budget=150), None, {"field_bits": 16, "inline": True}),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, count
 from typing import Any
 
 from hwnn.errors import CheckFailed
@@ -39,13 +40,12 @@ class Design:
                     self.drivers[wire] = cell, place
         self.registers = [w for w, (cell, _) in self.drivers.items() if cell["type"] == "$dff"]
         self.start = {wire: graph.variable() for wire in self.registers}
-        # A wire's name ends in the number of its first net. That is a hint, and no more.
-        self.nets = {
-            wire: 2 * (int(found[1]) + place)
-            for name, named in module["netnames"].items()
-            if "held" not in name and (found := re.fullmatch(r"[a-z]\w*_(\d+)", name))
-            for place, wire in enumerate(named["bits"])
-        }
+        # A wire's name ends in the numbers of its nets, or the first's. That is a hint, no more.
+        self.nets: dict[Wire, int] = {}
+        for name, named in module["netnames"].items():
+            if "held" not in name and (found := re.fullmatch(r"[a-z]\w*_(\d+(n\d+)*)", name)):
+                *listed, last = (2 * int(number) for number in found[1].split("n"))
+                self.nets |= zip(named["bits"], chain(listed, count(last, 2)), strict=False)
 
 
 class Run:

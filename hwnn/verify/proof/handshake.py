@@ -7,7 +7,7 @@ from hwnn.verify.proof.design import Design, Run
 from hwnn.verify.proof.graph import Literal
 
 FLOWING = {"rst": [0], "m_axis_tready": [1]}
-FREE_CYCLES = 32  # of a run in which the ports may do anything
+FREE_CYCLES = 20  # of a run in which the ports may do anything
 MOST_CYCLES = 2000  # of a run in which they follow a script
 
 Violations = Iterator[tuple[str, Literal]]

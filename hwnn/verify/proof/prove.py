@@ -28,9 +28,10 @@ from hwnn.verify.proof import handshake, specification
 from hwnn.verify.proof.design import WORD_CELLS, Design, Run
 from hwnn.verify.proof.graph import CASES, Graph, Literal, Word
 from hwnn.verify.proof.landmarks import Landmarks
-from hwnn.verify.proof.solver import CONFLICTS_A_CALL, Solver, Undecided
+from hwnn.verify.proof.solver import Solver, Undecided
 
 MOST_SECONDS = 1800
+SETTLING_LEVELS = 8  # a LUT takes in no deeper tree of small tables
 DEEPEST_CALLS = 200_000
 SPECIFICATIONS: dict[type[Network], Callable[..., tuple[Word, Word]]] = {
     RamNetwork: specification.ram_answer,
@@ -146,7 +147,7 @@ class _Equivalence:
         twin = self.landmarks.nets.get(net, literal)
         if self.graph.cases(twin) == self.graph.cases(literal):
             with suppress(Undecided):
-                if (example := self.solver.difference([literal], [twin], CONFLICTS_A_CALL)) is None:
+                if (example := self.solver.difference([literal], [twin], SETTLING_LEVELS)) is None:
                     return twin
                 self.graph.add_case(example)
         return literal

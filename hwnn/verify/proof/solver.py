@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
-from itertools import count
+from itertools import count, takewhile
 from math import inf
 
 from pysat.solvers import Cadical195
@@ -13,10 +13,11 @@ from hwnn.verify.proof.graph import Graph, Literal
 Example = dict[int, bool]  # by node; a variable that is left out may be anything
 
 CONFLICTS_A_CALL = 20_000  # the clock is read between calls
+NEAR_LEVELS = 16  # enough for a function and its twin in the netlist
 
 
 class Undecided(Exception):
-    """The solver used up the conflicts that it was allowed."""
+    """The solver used up the effort that it was allowed."""
 
 
 class Solver:
@@ -30,15 +31,18 @@ class Solver:
         self._deadline = time.monotonic() + seconds
 
     def example(
-        self, literal: Literal, opened: Collection[Literal] = (), conflicts: float = inf
+        self, literal: Literal, opened: Collection[Literal] = (), levels: float = inf
     ) -> Example | None:
-        """Values that make `literal` true, or None if there are none. `opened` are no cuts."""
+        """Values that make `literal` true, or None if there are none. `opened` are no cuts.
+
+        With a limit on `levels`, it raises Undecided past that or after a short search.
+        """
         if literal < 2:
             return {} if literal else None
         gates, numbers = self.graph.gates, {0: 1, literal >> 1: 2}
         through, frontier = {each >> 1 for each in opened}, [literal >> 1]
         with Cadical195(bootstrap_with=[[-1], [-2 if literal & 1 else 2]]) as sat:
-            for level in count(1):
+            for level in takewhile(lambda level: level <= levels, count(1)):
                 waiting, frontier = frontier, []
                 for node in waiting:
                     if not (gate := gates[node]):
@@ -53,33 +57,33 @@ class Solver:
                     sat.append_formula([[-s, -h, out], [-s, h, -out], [s, -lo, out], [s, lo, -out]])
                 if frontier and level > 4 and level & level - 1:
                     continue
-                if not self._satisfiable(sat, conflicts):
+                if not self._satisfiable(sat, patient=levels == inf):
                     return None
                 if not frontier:
                     true = {number for number in sat.get_model() if number > 0}
                     return {n: number in true for n, number in numbers.items() if not gates[n]}
-        raise AssertionError
+        raise Undecided
 
     def same(self, first: Literal, second: Literal) -> bool:
         """True only if they are proved equal, with little effort."""
         if self.graph.cases(first) != self.graph.cases(second):
             return False
         try:
-            return self.difference([first], [second], CONFLICTS_A_CALL) is None
+            return self.difference([first], [second], NEAR_LEVELS) is None
         except Undecided:
             return False
 
     def difference(
-        self, first: Sequence[Literal], second: Sequence[Literal], conflicts: float = inf
+        self, first: Sequence[Literal], second: Sequence[Literal], levels: float = inf
     ) -> Example | None:
-        return self.example(self.graph.differ(first, second), [*first, *second], conflicts)
+        return self.example(self.graph.differ(first, second), [*first, *second], levels)
 
-    def _satisfiable(self, sat: Cadical195, conflicts: float) -> bool:
-        while conflicts > 0:
+    def _satisfiable(self, sat: Cadical195, patient: bool) -> bool:
+        while True:
             if time.monotonic() > self._deadline:
                 raise CheckFailed(f"Not proved: the proof did not end in {self.seconds:g} s.")
             sat.conf_budget(CONFLICTS_A_CALL)
             if (answer := sat.solve_limited()) is not None:
                 return bool(answer)
-            conflicts -= CONFLICTS_A_CALL
-        raise Undecided
+            if not patient:
+                raise Undecided
