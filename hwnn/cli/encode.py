@@ -19,7 +19,8 @@ def encode(
     from hwnn.data import Options
 
     build = hwnn.Build(folder)
-    if build.interface.hop and "recording" in (build.report.get("file_layout") or {}):  # type: ignore[operator]
+    layout = build.report.get("file_layout")
+    if build.interface.hop and isinstance(layout, dict) and "recording" in layout:
         stride = stride or build.interface.steps  # a stream has each step once
     options = Options(label or (), ignore or (), header=header, decimal=decimal, stride=stride)
     print_lines(build.encode(rows_for_build(data, build, options).X))
