@@ -6,14 +6,15 @@ wrong netlist can make a proof fail or take long, and never pass.
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 from hwnn.netlist.builder import Builder, Sum
 from hwnn.netlist.cells import Chain, Table
 from hwnn.netlist.functions import Bit, Function
 from hwnn.verify.proof.graph import CASES, Literal, Terms, Word, extremes
-from hwnn.verify.proof.solver import Solver
+from hwnn.verify.proof.solver import NEAR_LEVELS, Solver
 
-CANDIDATES = 3  # of the nets that agree with a function on every case, those that are tried
+CANDIDATES = 24  # of the nets that agree with a function on every case, those that are tried
 
 
 class Landmarks:
@@ -48,7 +49,10 @@ class Landmarks:
         if literal >> 1 in self.solver.cuts or not 0 < cases.bit_count() < CASES:
             return literal
         candidates = self._alike.get(cases, [])[:CANDIDATES]
-        return next((each for each in candidates if self.solver.same(literal, each)), literal)
+        # A false twin is costly to rule out, so all get a shallow look before any a deeper one.
+        tries = product((2, 4, 8, *[NEAR_LEVELS] * (len(candidates) == 1)), candidates)
+        twins = (each for levels, each in tries if self.solver.same(literal, each, levels))
+        return next(twins, literal)
 
     def total(self, terms: Terms, start: int) -> Word:
         """The exact sum in two's complement: the netlist's, if that is proved right."""

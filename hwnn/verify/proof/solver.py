@@ -12,7 +12,7 @@ from hwnn.verify.proof.graph import Graph, Literal
 
 Example = dict[int, bool]  # by node; a variable that is left out may be anything
 
-CONFLICTS_A_CALL = 20_000  # the clock is read between calls
+CONFLICTS_A_CALL = 10_000  # the clock is read between calls
 NEAR_LEVELS = 16  # enough for a function and its twin in the netlist
 
 
@@ -64,12 +64,12 @@ class Solver:
                     return {n: number in true for n, number in numbers.items() if not gates[n]}
         raise Undecided
 
-    def same(self, first: Literal, second: Literal) -> bool:
+    def same(self, first: Literal, second: Literal, levels: int = NEAR_LEVELS) -> bool:
         """True only if they are proved equal, with little effort."""
         if self.graph.cases(first) != self.graph.cases(second):
             return False
         try:
-            return self.difference([first], [second], NEAR_LEVELS) is None
+            return self.difference([first], [second], levels) is None
         except Undecided:
             return False
 
