@@ -1,10 +1,11 @@
 # Each target sets up all that it needs, inside this folder.
 PYTHON ?= python3
+ROUNDS ?= 5
 VENV := .venv
 INSTALLED := $(VENV)/linted
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint simulators
+.PHONY: demo test fuzz lint simulators
 
 demo: $(VENV)/.run
 	$(VENV)/bin/hwnn demo
@@ -12,6 +13,11 @@ demo: $(VENV)/.run
 test: lint simulators
 	$(VENV)/bin/python -m tests.warm_up
 	$(VENV)/bin/pytest -n auto --dist worksteal
+
+fuzz: $(VENV)/.test simulators
+	for round in $$(seq $(ROUNDS)); do \
+	  $(VENV)/bin/pytest -n auto -m hypothesis --hypothesis-profile fresh $(TESTS) || exit; \
+	done
 
 lint: $(VENV)/.test
 	$(VENV)/bin/ruff check .

@@ -50,7 +50,7 @@ def test_groups_keep_a_model_from_scoring_on_what_it_memorised(run):
     assert grouped["held_out_accuracy"] < 0.75 and grouped["features"] == 6
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.integers(0, 4), st.booleans())
 def test_a_fold_splits_no_group_and_trains_on_no_later_row(groups, fold, in_order):
     groups = np.sort(groups)

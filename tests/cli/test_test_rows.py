@@ -44,7 +44,7 @@ def test_a_study_scores_no_training_row():
     assert len(read(Source("noise", (X[:200], Y[:200]), (X[100:], Y[100:])))) == 300
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(st.integers(0, 999), st.integers(2, 9), st.integers(1, 8), st.integers(5, 400))
 def test_honest_samples_of_coarse_data_may_share_rows(seed, levels, width, rows):
     features = np.random.default_rng(seed).integers(levels, size=(500 + rows, width))

@@ -21,7 +21,7 @@ def small(seed, **choices):
     return random_ram_network(rng, **choices)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(seed=st.integers(0, 1 << 32), hashes=st.sampled_from([None, 1, 2, 3]))
 def test_teaching_agrees_with_the_oracle(seed, hashes):
     network, rng = small(seed, hashes=hashes), np.random.default_rng(seed)
@@ -43,7 +43,7 @@ def test_teaching_agrees_with_the_oracle(seed, hashes):
         ("sparse", {"reloadable": True}),
     ],
 )
-@settings(max_examples=3, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(seed=st.integers(0, 1 << 32))
 def test_random_networks(tmp_path_factory, tables, flags, seed):
     rng = np.random.default_rng([seed, len(tables), len(str(flags))])

@@ -122,7 +122,7 @@ def test_weights_beyond_the_board_are_refused(tmp_path):
         hwnn.build(dense(100, 2000), "icebreaker", out=tmp_path)
 
 
-@settings(deadline=None, derandomize=True)
+@settings(deadline=None)
 @given(st.integers(-300, 300), st.integers(0, 600), st.sampled_from([4, 6]), st.integers(0, 15))
 def test_digits_spell_every_weight_in_range(low, span, lut_size, x):
     weights, digits = np.arange(low, low + span + 1), digits_for(low, low + span, lut_size)

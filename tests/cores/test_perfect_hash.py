@@ -20,7 +20,7 @@ def look_up(lane, keys):
     return from_bits(words[:, :8], 8)[:, 0] * (words[:, 8:] == tag).all(axis=1)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=60, phases=[Phase.generate])
 @given(
     count=st.one_of(st.integers(0, 300), st.sampled_from([468, 938, 1880, 3500, 7530])),
     key_bits=st.sampled_from([15, 20, 28, 64]),

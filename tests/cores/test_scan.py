@@ -60,7 +60,7 @@ def test_an_image_whose_first_rows_leave_time_picks_its_class_in_turn():
     assert len(simulated(network, Options(), -1)) == 3
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=30, phases=[Phase.generate])
 @given(
     st.sampled_from([(30, 1), (64, 3), (9, 9, 1), (12, 40, 3)]), st.integers(2, 12),
     st.integers(600, 2500), st.sampled_from([1, 40, 1000]),

@@ -128,7 +128,7 @@ def test_text_far_down_a_numeric_column_keeps_its_spelling(write):
     assert table.schema.categories == {0: ["007", "x"]}
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(
     rows=st.lists(
         st.tuples(

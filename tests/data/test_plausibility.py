@@ -12,9 +12,7 @@ from tests.data.samples import cells, text
 
 X, y = load_iris(return_X_y=True)
 WORDS = np.array(["setosa", "versicolor", "virginica"])[y]
-seeded = settings(
-    derandomize=True, deadline=None, suppress_health_check=list(HealthCheck), max_examples=40
-)
+seeded = settings(suppress_health_check=list(HealthCheck), max_examples=40)
 
 
 def csv(*columns, names=None):

@@ -61,7 +61,7 @@ def test_refusals(write, frame, options, words):
         read_training(write(frame.to_csv(index=False)), options)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=40, phases=[Phase.generate])
 @given(st.integers(1, 12), st.integers(0, 99), st.sampled_from([None, 2, 5]))
 def test_no_training_window_shares_a_step_with_a_held_out_one(stride, run, folds):
     starts = np.arange(300) * stride

@@ -80,7 +80,7 @@ def test_correct_files_pass(write):
     assert read_rows(write(csv(X, y % 2)), trained(write, X, 0 * y, y)).notes == ()
 
 
-@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck), max_examples=40)
+@settings(suppress_health_check=list(HealthCheck), max_examples=40)
 @given(st.integers(0, 1000), st.integers(2, 40), st.integers(0, 4))
 def test_no_selection_of_training_rows_is_refused(write, seed, top, most):
     last = np.random.default_rng(seed).integers(top, size=150)

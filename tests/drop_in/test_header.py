@@ -80,7 +80,7 @@ def doubles(feature):
     return beside | st.floats(allow_infinity=False) | st.just(np.nan)
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=300)
 @given(st.tuples(*map(doubles, range(7))), st.sampled_from([*AWKWARD, None]))
 def test_its_bytes_are_those_of_encode(built, numbers, category):
     build, c = built

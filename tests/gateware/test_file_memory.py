@@ -16,7 +16,7 @@ from hwnn.gateware.file_memory import FileMemory, Memories
 from hwnn.targets import families
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=25)
 @given(st.integers(2, 2500), st.integers(1, 20), st.booleans(), st.sampled_from(["ice40", "xc7"]))
 def test_a_memory_in_pieces_is_the_same_memory(depth, width, written, family):
     rng = np.random.default_rng(depth)

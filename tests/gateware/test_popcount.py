@@ -27,7 +27,7 @@ def outputs(m, source, result, inputs, cycles):
     return seen
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
+@settings(max_examples=80)
 @given(
     heights=st.lists(st.integers(0, 12), min_size=1, max_size=5).filter(any)
     | st.lists(st.integers(1, 140), min_size=1, max_size=1),
@@ -45,7 +45,7 @@ def test_a_heap_adds_up(heights, lut_size):
     assert outputs(m, bits, total, words, cycles) == expected.tolist()
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
+@settings(max_examples=100)
 @given(width=st.integers(1, 16), threshold=st.integers(0, 65535), lut_size=st.sampled_from([4, 6]))
 def test_a_comparator_is_right_on_and_around_its_threshold(width, threshold, lut_size):
     threshold %= 1 << width

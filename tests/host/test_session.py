@@ -44,7 +44,7 @@ ROWS = [bytes([row, 0x7E, 0x7D, 255 - row]) for row in range(60)]
 ANSWERS = [row[::-1] for row in ROWS]
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(st.sampled_from([0.002, 0.01, 0.02]), st.integers(0, 2**32), st.sampled_from([1, 7, 70]))
 def test_faults_cost_retries_and_never_an_answer(rate, seed, ticks):
     board = FakeBoard(rate, seed, ticks)

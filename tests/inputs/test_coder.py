@@ -100,7 +100,7 @@ def test_bad_options_are_named(options, message):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=200)
 @given(arrays(np.float64, st.tuples(st.integers(1, 12), st.just(2))), st.sampled_from(["auto", 3]))
 def test_any_floats_give_codes_in_range_and_in_order(X, bits):
     coder = fit_coder(X, input_bits=bits)

@@ -27,7 +27,7 @@ def described_word(feature, x):
     return round(min(max(scaled, lowest), lowest + (1 << feature["bits"]) - 1))
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(
     st.lists(st.floats(), min_size=1, max_size=6),
     st.integers(0, 2**16),

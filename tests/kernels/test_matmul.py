@@ -14,7 +14,7 @@ from hwnn.network.layered.activations import Clip, Lookup
 from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.network import Layer
 
-QUICK = settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+QUICK = settings(max_examples=40, phases=[Phase.generate])
 RANGES = [(0, 255, np.uint8), (-128, 127, np.int8), (-3, 9, np.int64), (0, 65535, np.uint16)]
 
 

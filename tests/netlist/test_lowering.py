@@ -25,7 +25,7 @@ def drawn(kind, seed):
     return random_layered_network(rng, kinds=kinds, nodes=int(rng.integers(1, 4))), rng
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
+@settings(max_examples=80)
 @given(FABRICS, st.sampled_from(["ram", "layered"]), st.integers(0, 1 << 32), st.integers(2, 8))
 def test_the_logic_is_the_network(fabric, kind, seed, ways):
     network, rng = drawn(kind, seed)
@@ -38,7 +38,7 @@ def test_the_logic_is_the_network(fabric, kind, seed, ways):
         assert answer == {"outputs": outputs % (1 << interface.outputs.bits), "scores": scores}
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(FABRICS, st.integers(0, 1 << 32))
 def test_latency_moves_registers_and_no_lut(fabric, seed):
     network, _ = drawn("ram", seed)

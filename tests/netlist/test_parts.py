@@ -17,7 +17,7 @@ from hwnn.targets import families
 from tests.netlist.evaluation import evaluate
 
 FABRICS = st.sampled_from([family.fabric for family in families().values()])
-quick = settings(max_examples=120, deadline=None, derandomize=True)
+quick = settings(max_examples=120)
 
 
 def built(fabric, width, make):

@@ -23,7 +23,7 @@ def linear(weights, bits=8, **layer):
     return LayeredNetwork(Coder.identity(widths), (), stage, layers, "outputs", *units)
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=200)
 @given(st.integers(0, 2**32))
 def test_a_stored_network_answers_as_the_oracle_within_its_bounds(seed):
     rng = np.random.default_rng(seed)

@@ -20,7 +20,7 @@ def answer_list(network, codes):
     return list(zip(outputs[:, 0].tolist(), scores.tolist(), raises.tolist(), strict=True))
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=200)
 @given(st.integers(0, 2**32))
 def test_golden_model_equals_the_oracle(seed):
     rng = np.random.default_rng(seed)

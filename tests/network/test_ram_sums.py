@@ -22,7 +22,7 @@ from tests.random_networks import (
 )
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(st.integers(0, 10**6), st.booleans())
 def test_the_golden_model_is_the_oracle_after_storing(seed, regression):
     rng = np.random.default_rng(seed)

@@ -11,7 +11,7 @@ from hwnn.network.scan.network import FEW_ROWS
 from hwnn.store import payload
 from tests.scan_networks import oracle_scores, random_codes, random_scan
 
-quick = settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+quick = settings(max_examples=40, phases=[Phase.generate])
 
 
 @quick

@@ -14,7 +14,7 @@ def test_the_documented_example():
     )
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
+@settings(max_examples=100)
 @given(any_frame, st.integers(0, 2**32 - 1))
 def test_a_frame_survives_only_whole_and_with_its_own_seed(frame, seed):
     *body, flag = encode(frame, seed)

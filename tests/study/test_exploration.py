@@ -16,7 +16,7 @@ from hwnn.study.front import pareto
 from hwnn.study.spaces import INTERVAL, spaces
 from hwnn.study.strategies import Outcome, count_designs
 
-quick = settings(max_examples=100, deadline=None, derandomize=True)
+quick = settings(max_examples=100)
 
 
 def explore(data, **options):

@@ -10,7 +10,7 @@ from hwnn.study.datasets import Dataset, find_sources, read
 from hwnn.study.splits import Split, resample
 
 labels = st.lists(st.integers(0, 4), min_size=6, max_size=80).map(np.array)
-quick = settings(max_examples=60, deadline=None, derandomize=True)
+quick = settings(max_examples=60)
 
 
 def dataset(y):

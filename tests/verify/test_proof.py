@@ -66,7 +66,7 @@ def drawn_network(rng, layered):
     )
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(st.integers(0, 2**32), st.booleans())
 def test_the_specification_is_the_model(seed, layered):
     rng = np.random.default_rng(seed)
@@ -89,7 +89,7 @@ def test_the_specification_is_the_model(seed, layered):
         assert list(SPECIFICATIONS[type(network)](Plain(), network, words)) == expected
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(st.integers(0, 2**32))
 def test_cuts_never_hide_an_example(seed):
     rng, graph = np.random.default_rng(seed), Graph()

@@ -23,7 +23,7 @@ def one_ridge(monkeypatch):
     monkeypatch.setattr(training, "RIDGES", (1.0,))
 
 
-@settings(max_examples=20, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=20, phases=[Phase.generate])
 @given(
     st.integers(2, 60),
     st.integers(1, 12),

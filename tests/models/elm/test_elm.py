@@ -63,7 +63,7 @@ def test_tables_follow_their_curves_and_saturate_past_their_ends(activation, bit
     assert np.abs(got - wanted.clip(None, layer.activation.top * unit + zero)).max() < 2.5 * unit
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=60, phases=[Phase.generate])
 @given(st.integers(0, 10**6), st.sampled_from(list(CURVES)), st.sampled_from(["dense", "sparse"]))
 def test_given_widths_are_kept(seed, activation, hidden):
     rng = np.random.default_rng(seed)

@@ -16,7 +16,7 @@ from hwnn.models.elm.evolved.methods import METHODS
 X, y = load_digits(return_X_y=True)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=25, phases=[Phase.generate])
 @given(st.integers(0, 99), st.sampled_from([0, 9]), st.sampled_from([2, 3]))
 def test_batched_errors_equal_one_ridge_fit_after_another(seed, held_out, classes):
     rng = np.random.default_rng(seed)

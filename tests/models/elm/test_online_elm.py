@@ -45,7 +45,7 @@ def test_a_thousand_steps_equal_a_batch_fit_on_the_window(costs):
     assert (model.scores(X) == batch.scores(X)).all()
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=40, phases=[Phase.generate])
 @given(
     st.sampled_from([None, 1, 30, 90]),
     st.lists(st.tuples(st.integers(1, 50), st.integers(0, 60), st.integers(0, 2)), min_size=1),

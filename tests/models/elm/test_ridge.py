@@ -13,7 +13,7 @@ def problem(H, T, weights=None, unit=1.0):
     return Problem(*H.shape, H.__getitem__, T.__getitem__, weights, unit)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=40, phases=[Phase.generate])
 @given(st.integers(0, 999), st.sampled_from([5, 12, 13, 90]), st.booleans(), st.booleans())
 def test_both_forms_equal_scikit_learn_and_really_leave_one_out(seed, rows, weighted, integers):
     rng = np.random.default_rng(seed)

@@ -14,7 +14,7 @@ from hwnn.models.elm.sphere.spheres import SELECTIONS, balanced_draw
 
 X, y = make_moons(500, noise=0.15, random_state=0)
 SCIPY = {"l2": "euclidean", "l1": "cityblock", "linf": "chebyshev", "kernel": "sqeuclidean"}
-quick = settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+quick = settings(max_examples=40, phases=[Phase.generate])
 
 
 @quick

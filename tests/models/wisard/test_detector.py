@@ -54,7 +54,7 @@ def test_one_far_reading_a_moved_constant_or_a_new_category_is_flagged():
         assert (model.predict(rows.assign(**change)) == -1).all(), change
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=30, phases=[Phase.generate])
 @given(
     st.integers(1, 99), st.integers(1, 200), st.integers(0, 16), st.integers(30, 300),
     st.sampled_from([4, 6]), st.sampled_from([None, "uint16"]),

@@ -94,7 +94,7 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(shape, monkeypatch):
     assert trained(1, 0) == trained(3, 0) != trained(1, 1)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=25, phases=[Phase.generate])
 @given(
     st.integers(1, 12), st.lists(st.integers(1, 7), min_size=2, max_size=3), st.integers(1, 4),
     st.integers(200, 9000), st.sampled_from([0, 1, 1e-9, 1e9]),

@@ -58,7 +58,7 @@ def test_learns_digits_and_spends_its_budget(tuple_size):
     assert 680 < counted_luts(model.network_) <= 700
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=40, phases=[Phase.generate])
 @given(
     st.integers(2, 29), st.integers(1, 300), st.integers(1, 9), st.integers(1, 16),
     st.integers(1, 500), st.sampled_from([4, 6]),

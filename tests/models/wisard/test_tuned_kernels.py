@@ -17,14 +17,13 @@ from hwnn.models.wisard.tuned.sets import telling_shifts
 from hwnn.models.wisard.tuned.training import held_out_folds
 from hwnn.models.wisard.tuned.warps import warped
 
-seeded = settings(max_examples=10, deadline=None, derandomize=True)
+seeded = settings(max_examples=10)
 
 
 def unpacked(words):
     return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little")
 
 
-@settings(derandomize=True)
 @given(st.integers(1, 300), st.integers(0, 300))
 def test_roundest_has_the_most_low_zeros(low, span):
     assert roundest(low, low + span) == max(range(low, low + span + 1), key=lambda n: n & -n)

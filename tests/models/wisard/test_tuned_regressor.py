@@ -52,7 +52,7 @@ def test_a_constant_target_comes_back_exactly(value):
     assert tuned(40).fit(X[:50], np.full(50, value)).predict(X[:3]).tolist() == [value] * 3
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=25, phases=[Phase.generate])
 @given(
     st.integers(1, 29), st.integers(1, 40), st.integers(1, 5), st.integers(1, 16),
     st.integers(1, 60), st.sampled_from([4, 6]),

@@ -29,7 +29,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(
     st.integers(0, 1000),
     st.sampled_from([1, 3, 10, 11, 64]),
