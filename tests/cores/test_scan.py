@@ -77,6 +77,18 @@ def test_a_trained_model_has_a_core_within_its_budget(shape, classes, luts, cycl
     assert Design.of(network, options).candidate.cost.lut <= luts
 
 
+def test_a_deep_table_is_cut_into_slices_that_need_no_luts():
+    network = random_scan(
+        3, image=False, steps=16, rams=2, address_bits=8, classes=10, entry_bits=3
+    )
+    grid = replace(network.grid, column_cuts=np.arange(16))
+    entries = np.random.default_rng(0).integers(8, size=(2, 16, 256, 10))
+    network = replace(network, grid=grid, entries=entries)
+    tables = Design.of(network, Options(interval=16)).candidate.stages["tables"]
+    assert (tables.lut, tables.bram) == (0, 8)
+    assert len(simulated(network, Options(), -1)) == 3
+
+
 def test_a_longer_interval_folds_further():
     network = random_scan(
         0, image=False, steps=40, rams=7, address_bits=6, channels=1, code_bits=16

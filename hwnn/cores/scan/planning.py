@@ -52,6 +52,8 @@ def _placed(plan: ScanPlan, target: Target) -> ScanPlan:
         replace(plan, stores=small | {name: blocks[name] for name in worthy[first:]})
         for first in range(len(worthy) + 1)
     ]
+    if isinstance(options[0], WiredPlan):
+        options.insert(0, options[0].unbanked(target))
     fitting = (each for each in options if not target.lacks(total(each.costs(target).values())))
     return next(fitting, options[0])
 

@@ -1,7 +1,7 @@
 """A step a clock: delay lines, a comparator for each test, and a table for each lookup."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -90,6 +90,21 @@ class WiredPlan(ScanPlan):
                 bias -= (-start if lookup.leaves else start) * idle[lookup.region]
         return bias.tolist()
 
+    @property
+    def slices(self) -> dict[int, Store]:
+        """The memories that lie side by side in a table, by their lowest bits."""
+        store, bits = self.stores["table"], self.word_bits
+        firsts = range(0, bits, store.width)
+        return {first: replace(store, width=min(store.width, bits - first)) for first in firsts}
+
+    def unbanked(self, target: Target) -> "WiredPlan":
+        """With tables in slices that each fit one block, where banks would take LUTs to join."""
+        store = self.stores["table"]
+        widths = [wide for deep, wide in target.family.block_shapes if deep >= store.depth]
+        if not (store.block and widths and target.store_cost(store).lut):
+            return self
+        return replace(self, stores={"table": replace(store, width=max(widths))})
+
     def engine(self) -> Engine:
         return WiredEngine(self)
 
@@ -112,7 +127,7 @@ class WiredPlan(ScanPlan):
         return {
             "delay lines": lines,
             "comparators": Cost(comparing, len(self.lookups) * network.address_bits),
-            "tables": target.store_cost(self.stores["table"]) * len(self.lookups),
+            "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
             "sums": adders * classes,
             **tally_costs(network.score_fields, gain_bits, self.in_turn, target.scores, size),
             "handshake": position_cost(network.grid, self.interface.hop, marks, size)
@@ -176,9 +191,12 @@ class WiredEngine(Engine):
         addresses = self._addresses(pipe, taken, position)
         words: dict[bool, list[Value]] = {False: [], True: []}
         for number, (lookup, address) in enumerate(zip(plan.lookups, addresses, strict=True)):
-            bits, store = lookup.table(network), plan.stores["table"]
-            reading = read(pipe, f"table{number}", bits, store, Cat(address, region), None)
-            words[lookup.leaves].append(reading.word)
+            bits, place, parts = lookup.table(network), Cat(address, region), []
+            for first, store in plan.slices.items():
+                name = f"table{number}" + f"_from{first}" * bool(first)
+                own = bits[:, first : first + store.width]
+                parts.append(read(pipe, name, own, store, place, None).word)
+            words[lookup.leaves].append(Cat(parts))
 
         def summed(words: list[Value], index: int) -> Value:
             terms = [Term.of(word.word_select(index, int(network.entry_bits))) for word in words]

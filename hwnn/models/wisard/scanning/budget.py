@@ -31,7 +31,9 @@ class Trained(NamedTuple):
 
 
 def _blocks(words: int, width: int) -> int:
-    return min(ceil_div(words, deep) * ceil_div(width, wide) for deep, wide in BLOCK_SHAPES)
+    """In the widest shape that is deep enough, which needs no LUTs to join banks."""
+    deep, wide = next((shape for shape in BLOCK_SHAPES if shape[0] >= words), BLOCK_SHAPES[0])
+    return ceil_div(words, deep) * ceil_div(width, wide)
 
 
 def _rom_luts(words: int, width: int) -> int:
