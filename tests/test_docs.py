@@ -55,6 +55,8 @@ def write_stand_ins(code):
     table = pd.DataFrame(X, columns=list("abcd")).assign(label=y)
     for name in set(re.findall(r"[\w-]+\.(?:csv|data)\b", code)):
         (table[["label", *"abcd"]] if name.startswith("wine") else table).to_csv(name, index=False)
+    if "healthy.csv" in code:
+        table[list("abcd")].to_csv("healthy.csv", index=False)
     if "mnist.npz" in code:
         digits, labels = load_digits(return_X_y=True)
         images = np.kron(digits[:200].reshape(-1, 8, 8), np.full((3, 3), 15)).astype(np.uint8)
