@@ -70,6 +70,7 @@ def draw(ours: Rows, trees: Rows) -> Figure:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.tick_params(labelsize=7)
         axes.margins(0.2)
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=5, fontsize=8)
     return figure
