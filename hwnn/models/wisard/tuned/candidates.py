@@ -11,7 +11,7 @@ from hwnn.inputs.cuts import find_cuts
 from hwnn.models.wisard.tuned.budget import OUT_OF_REACH
 from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
 from hwnn.netlist.part_counts import input_bit_halves
-from hwnn.network.ram.code_sets import CELL_BITS, CodeSet
+from hwnn.network.ram.code_sets import CELL_BITS, CELLS, CodeSet
 from hwnn.targets import with_lut_size
 
 MOST_THRESHOLDS = 96
@@ -80,6 +80,8 @@ def find_tests(
     # Half the weight is even over rows and half over classes, so rare classes get thresholds.
     sizes = np.bincount(groups)
     weights = 1 / len(groups) + 1 / (sizes[groups] * np.count_nonzero(sizes))
+    # Sets of a number's cells would only learn a rare class's rows by heart.
+    ample = wanted[:, (wanted != np.median(wanted, axis=0)).sum(axis=0) >= CELLS]
     found: list[tuple[int, Test]] = []
     for feature, column in enumerate(np.ascontiguousarray(codes.T)):
         mass = np.bincount(column, weights)
@@ -105,8 +107,10 @@ def find_tests(
                 *values,
                 *map(code_bit, range(max(0, top - CODE_BITS[few_features]), top - 1)),
             ]
-            for shift in telling_shifts(column, wanted, steps) if few_features else ():
-                tests += ranked_sets(column, shift, wanted, NUMBER_SETS)
+            for shift in (
+                telling_shifts(column, ample, steps) if few_features and ample.size else ()
+            ):
+                tests += ranked_sets(column, shift, ample, NUMBER_SETS)
         found += [(feature, test) for test in tests]
     return found
 
