@@ -82,6 +82,7 @@ def _examples(circuit: Circuit) -> list[dict[str, Any]]:
     outputs, scores = answer_words(golden, interface)
     return [
         {
+            "readings": list(map(str, coder.readings(row))),
             "words": (row.astype(np.int64) + coder.lowest_words).tolist(),
             "beats": hex_lines(own, interface.bus_bits),
             "data": f"{data:x}",
