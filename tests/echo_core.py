@@ -107,7 +107,8 @@ def write_echo_build(folder, network, *, bus_width=None, stall=0, scores=True, b
         "fingerprint": FINGERPRINT,
         "interface": interface_section(network, interface),
         "timing": dict.fromkeys(
-            ["latency_cycles", "worst_latency_cycles", "worst_interval_cycles"], cycles
+            ["latency_cycles", "interval_cycles", "worst_latency_cycles", "worst_interval_cycles"],
+            cycles,
         ),
     }
     files = echo_board_files(load_board(board), interface) if board else {}

@@ -23,7 +23,7 @@ NOT_RUN = re.compile(r"^(program|simulate|demo)|--port|--scheduler|--protocol|/d
 # Other tests run the slow tools and the long searches.
 SHORTER = {
     r" --synth| --bitstream": "",
-    r"^verify \S+": r"\g<0> --rows 4",
+    r"^verify \S+(?= |$)(?!.*--prove)": r"\g<0> --rows 4",
     r"^train --data": "train tuned-wisard --data",
     r"^compare": "compare --runs 2 --workers 1",
     r"--time \S+": "--trials 2 --workers 1",

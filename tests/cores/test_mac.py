@@ -77,9 +77,9 @@ def test_a_lut_limit_gives_the_fastest_within_it_and_spills_from_dsp_to_luts():
 
 
 def test_the_default_does_not_outrun_a_narrow_bus():
-    network = dense(40, 10)
-    narrow = chosen(network, bus_width=8, max_luts=10**6, arch="mac")
-    assert 20 <= narrow.timing.interval <= 40
+    network = dense(40, 2)
+    narrow = chosen(network, bus_width=8)
+    assert chosen(network).timing.interval < 20 <= narrow.timing.interval <= 40
 
 
 def test_voters_pay_for_no_zeros():

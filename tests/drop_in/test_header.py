@@ -101,7 +101,7 @@ def test_users_text_stays_text(built):
     for path in (*build.folder.rglob("*.v"), build.folder / "pump.core"):
         assert "int x" not in path.read_text() and path.read_text().isascii()
     rows = [line for line in (build.folder / "README.md").read_text().splitlines() if '`"' in line]
-    assert [row.count("|") for row in rows] == [8] * 7 + [3] * 7
+    assert [row.count("|") for row in rows if row.startswith("|")] == [8] * 7 + [3] * 7
 
 
 def test_the_report_spells_out_each_feature(built):

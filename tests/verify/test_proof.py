@@ -210,9 +210,8 @@ def test_other_cores_prove_their_handshake_and_do_not_pass(
         (r"(assign s_axis_tready = )(.*);", r"\1 0;", "no answer without"),
     ],
 )
-def test_each_bounded_property_can_fail(pattern, replacement, broken, tmp_path):
-    model = hwnn.ELMClassifier(2, random_state=0).fit(X.iloc[:, :2], y)
-    build = hwnn.build(model, out=tmp_path, arch="mac")
+def test_each_bounded_property_can_fail(model, pattern, replacement, broken, tmp_path):
+    build = hwnn.build(model, out=tmp_path, latency=2, bus_width=64)
     edit(tmp_path / "hwnn_core.v", pattern, replacement)
     with pytest.raises(CheckFailed, match=f"does not hold.*({broken})"):
         build.prove()

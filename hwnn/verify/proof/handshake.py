@@ -86,7 +86,10 @@ def of_any_core(design: Design, interface: Interface, timing: Mapping[str, int])
     bound = first + timing["interval_cycles"]
     if bound <= MOST_CYCLES and not timing["cycles_per_raise"]:
         run = after_reset(s_axis_tvalid=[1], s_axis_tlast=[0])
-        answered = graph.any(run.bit("m_axis_tvalid", cycle) for cycle in range(bound + 1))
+        answered = graph.all(
+            graph.any(run.bit(port, cycle) for cycle in range(bound + 1))
+            for port in ("s_axis_tready", "m_axis_tvalid")
+        )
         yield f"no deadlock: the first sample is answered within {bound} cycles", answered ^ 1
 
 

@@ -41,8 +41,10 @@ def test_notices_sensors_that_are_each_in_range_but_disagree():
 
 @pytest.mark.parametrize(("rows", "rate"), [(300, 0.1), (2000, 0.02), (20_000, 0.002)])
 def test_false_alarms_on_unseen_rows_are_about_what_was_asked(rows, rate):
-    model = detector(false_alarm_rate=rate).fit(healthy(rows, 1))
-    assert rate / 1.6 < (model.predict(healthy(30_000, 2)) == -1).mean() < rate * 1.6
+    """The bar rests on about 40 training rows, so one draw of them can be 40% off by chance."""
+    models = [detector(false_alarm_rate=rate).fit(healthy(rows, draw)) for draw in (0, 1, 3)]
+    flagged = np.mean([model.predict(healthy(30_000, 2)) == -1 for model in models])
+    assert rate / 1.6 < flagged < rate * 1.6
 
 
 def test_one_far_reading_a_moved_constant_or_a_new_category_is_flagged():
