@@ -4,6 +4,8 @@ ROUNDS ?= 5
 VENV := .venv
 INSTALLED := $(VENV)/linted
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/.tools/bin
+# Modules are compiled when first imported, and must be kept: the tests start many processes.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test fuzz lint simulators
 
