@@ -5,7 +5,7 @@ The cores that are written in Amaranth build these trees, and their cost counts 
 
 from functools import partial
 
-from hwnn.netlist.adders import AdderTree, Compressor, Heights, largest_sum, plan_tree
+from hwnn.netlist.adders import AdderTree, Compressor, Heights, Option, largest_sum, plan_tree
 
 # What one LUT a column can count, as bits taken from each column. In a chain the LUT also XORs in
 # one more bit of the heap, which leaves five inputs of a LUT6 for counting.
@@ -20,35 +20,34 @@ def adder_tree(heights: Heights, lut_size: int) -> AdderTree:
     return plan_tree(heights, _CHOICES[lut_size], (0, 0.5, 0.9, 1.2))
 
 
-def _choices(heights: Heights, column: int, lut_size: int) -> list[tuple[Compressor, Heights]]:
-    return _counters(heights, column, lut_size) + _chains(heights, column, lut_size)
+def _choices(heights: Heights, lut_size: int) -> list[Option]:
+    return _counters(heights, lut_size) + _chains(heights, lut_size)
 
 
 _CHOICES = {size: partial(_choices, lut_size=size) for size in COUNTERS}
 
 
-def _counters(heights: Heights, column: int, lut_size: int) -> list[tuple[Compressor, Heights]]:
+def _counters(heights: Heights, lut_size: int) -> list[Option]:
     options = []
     for shape in (*COUNTERS[lut_size], (2,)):
-        taken = (*[0] * column, *shape, *[0] * len(heights))[: len(heights)]
-        if sum(taken) == sum(shape) and all(map(int.__le__, taken, heights)):
-            width = min(largest_sum(shape).bit_length(), len(heights) - column)
-            options.append((Compressor(column, (shape,), (), 0, width, width), taken))
+        if len(shape) <= len(heights) and all(map(int.__le__, shape, heights)):
+            width = min(largest_sum(shape).bit_length(), len(heights))
+            options.append((Compressor(0, (shape,), (), 0, width, width), shape))
     return options
 
 
-def _chains(heights: Heights, column: int, lut_size: int) -> list[tuple[Compressor, Heights]]:
-    """Carry chains of growing length from `column`, each counter the largest that fits."""
+def _chains(heights: Heights, lut_size: int) -> list[Option]:
+    """Carry chains of growing length, each counter the largest that fits."""
     options = []
     row = [int(height > 0) for height in heights]
     spare = [height - bit for height, bit in zip(heights, row, strict=True)]
-    carry = int(spare[column] > 1)
-    spare[column] -= carry
+    carry = int(spare[0] > 1)
+    spare[0] -= carry
     taken = [0] * len(heights)
-    taken[column] = carry
+    taken[0] = carry
     counters: list[Heights] = []
-    end, luts = column, CHAIN_OVERHEAD[lut_size]
-    while end < min(len(heights), column + MAX_CHAIN_COLUMNS):
+    end, luts = 0, CHAIN_OVERHEAD[lut_size]
+    while end < min(len(heights), MAX_CHAIN_COLUMNS):
         shape = next(
             (
                 shape
@@ -64,10 +63,10 @@ def _chains(heights: Heights, column: int, lut_size: int) -> list[tuple[Compress
         counters.append(shape)
         end += span
         luts += span if any(shape) or lut_size == 4 else 0
-        width = min(largest_sum(tuple(taken[column:])).bit_length(), len(heights) - column)
+        width = min(largest_sum(tuple(taken)).bit_length(), len(heights))
         # Yosys makes plain logic of anything narrower. And it sends the narrower operand into the
         # chain, so counters that end before the row does would each need a second LUT.
         if width > 2 and (any(shape) or max(map(sum, counters)) == 1):
-            chain = Compressor(column, tuple(counters), tuple(row[column:end]), carry, width, luts)
+            chain = Compressor(0, tuple(counters), tuple(row[:end]), carry, width, luts)
             options.append((chain, tuple(taken)))
     return options

@@ -6,8 +6,10 @@ there are depends on who maps them: hwnn (`compressors.py`) or a synthesis tool.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import zip_longest
+from typing import NamedTuple
 
 Heights = tuple[int, ...]
 
@@ -36,8 +38,9 @@ class Compressor:
         return sum(map(sum, self.counters)) + sum(self.row) + self.carry - self.width
 
 
-# The compressors that could start at a column of a heap, each with the heights that it takes.
-Choices = Callable[[Heights, int], Iterable[tuple[Compressor, Heights]]]
+Option = tuple[Compressor, Heights]  # with the bits that it takes from its own column up
+# The compressors that could start at the lowest column of a heap.
+Choices = Callable[[Heights], Iterable[Option]]
 
 
 @dataclass(frozen=True)
@@ -88,18 +91,35 @@ def _greedy_tree(heights: Heights, choices: Choices, choosiness: float) -> Adder
 
 
 @lru_cache(1 << 16)
-def _best_compressor(heights: Heights, choices: Choices) -> tuple[Compressor, Heights]:
-    """The most bits removed for each LUT, and how many bits that takes from each column."""
-    options: list[tuple[Compressor, Heights]] = []
-    for column, height in enumerate(heights):
-        if height > 1:
-            options += choices(heights, column)
+def _best_compressor(heights: Heights, choices: Choices) -> Option:
+    """One that finishes the sum, or else the most bits removed for each LUT."""
+    columns = [column for column, height in enumerate(heights) if height > 1]
+    found = {column: _lowest_column(heights[column:], choices) for column in columns}
+    column = columns[0]
+    if not (best := found[column].finishing):
+        column = max(columns, key=lambda column: found[column].merit)
+        best = found[column].thriftiest
+    taken = (*[0] * column, *best[1], *[0] * len(heights))[: len(heights)]
+    return replace(best[0], column=column), taken
+
+
+class _Best(NamedTuple):
+    thriftiest: Option
+    merit: tuple[float, int]
+    finishing: Option | None  # the smallest that leaves no column with two bits
+
+
+@lru_cache(1 << 16)
+def _lowest_column(heights: Heights, choices: Choices) -> _Best:
+    options = list(choices(heights))
+    merits = [((sum(taken) - each.width) / each.luts, each.width) for each, taken in options]
     finishing = [option for option in options if _finishes(heights, *option)]
-    if finishing:
-        return min(finishing, key=lambda option: option[0].luts)
-    return max(options, key=lambda option: (option[0].removed / option[0].luts, option[0].width))
+    smallest = min(finishing, key=lambda option: option[0].luts, default=None)
+    return _Best(options[merits.index(max(merits))], max(merits), smallest)
 
 
 def _finishes(heights: Heights, compressor: Compressor, taken: Heights) -> bool:
-    made = range(compressor.column, compressor.column + compressor.width)
-    return all(heights[j] - taken[j] + (j in made) <= 1 for j in range(len(heights)))
+    return max(heights[len(taken) :], default=0) <= 1 and all(
+        height - count + (column < compressor.width) <= 1
+        for column, (height, count) in enumerate(zip_longest(heights, taken, fillvalue=0))
+    )

@@ -6,10 +6,10 @@ places count six bits, and every place removes up to two bits from the heap.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from hwnn.netlist.adders import Choices, Compressor, Heights, largest_sum
+from hwnn.netlist.adders import Choices, Compressor, Heights, Option, largest_sum
 from hwnn.netlist.fabric import Fabric
 
 LONGEST_CHAIN = 24
@@ -38,6 +38,11 @@ COUNTING_LINKS = (
     Link((1, 4), (1, 1, 0)),
     *PLAIN_LINKS,
 )
+TALLEST_LINK = max(max(link.takes) for link in COUNTING_LINKS)
+_LONGEST_FIRST = {
+    dual_output: [(link, link.takes) for link in sorted(links, key=lambda link: -len(link.row))]
+    for dual_output, links in ((True, COUNTING_LINKS), (False, PLAIN_LINKS))
+}
 # Counters, each with its LUTs.
 DUAL_COUNTERS = {(6,): 3, (5,): 2, (3, 2): 2, (4, 1): 2, (3,): 1, (2,): 1}
 SINGLE_COUNTERS = {(3,): 2, (2,): 2}
@@ -50,49 +55,55 @@ def counter_span(counter: Heights) -> int:
 
 @cache
 def choices_on(fabric: Fabric) -> Choices:
-    def choices(heights: Heights, column: int) -> Iterator[tuple[Compressor, Heights]]:
-        above = heights[column:]
-        for compressor, taken in (*_counters(above, fabric), *_chains(above, fabric)):
-            placed = Compressor(column, *compressor)
-            yield placed, (*[0] * column, *taken, *[0] * len(heights))[: len(heights)]
-
-    return choices
-
-
-_Option = tuple[tuple[tuple[Heights, ...], Heights, int, int, int], Heights]
+    return lambda heights: [*_counters(heights, fabric), *_chains(heights, fabric)]
 
 
 def _fits(takes: Heights, heights: Heights) -> bool:
     return len(takes) <= len(heights) and all(map(int.__le__, takes, heights))
 
 
-def _counters(heights: Heights, fabric: Fabric) -> Iterator[_Option]:
+def _counters(heights: Heights, fabric: Fabric) -> Iterator[Option]:
     for shape, luts in (DUAL_COUNTERS if fabric.dual_output else SINGLE_COUNTERS).items():
         if _fits(shape, heights):
             width = min(largest_sum(shape).bit_length(), len(heights))
-            yield ((shape,), (), 0, width, min(luts, width)), shape
+            yield Compressor(0, (shape,), (), 0, width, min(luts, width)), shape
 
 
-def _chains(heights: Heights, fabric: Fabric) -> Iterator[_Option]:
+def _chains(heights: Heights, fabric: Fabric) -> Iterator[Option]:
     """For each length, the chain that takes the most bits."""
-    links = COUNTING_LINKS if fabric.dual_output else PLAIN_LINKS
     # Only 7-series takes a carry from the logic without spending a place on it.
     for carry in (1, 0) if fabric.dual_output else (0,):
         spare = (heights[0] - carry, *heights[1:LONGEST_CHAIN])
-        best: dict[int, tuple[Heights, tuple[Link, ...]]] = {0: ((), ())}
-        for start in range(len(spare) + 1):
-            if start not in best:
-                continue
-            taken, chain = best[start]
-            for link in links:
-                takes = link.takes
-                rival = best.get(start + len(takes), ((),))[0]
-                if _fits(takes, spare[start:]) and sum(taken) + sum(takes) > sum(rival):
-                    best[start + len(takes)] = taken + takes, (*chain, link)
-            if start > 1:
-                taken = (taken[0] + carry, *taken[1:])
-                width = min(largest_sum(taken).bit_length(), len(heights))
-                luts = fabric.chain_luts(start if fabric.dual_output else width)
-                row = tuple(bit for link in chain for bit in link.row)
-                if carry or any(row):
-                    yield (tuple(link.counter for link in chain), row, carry, width, luts), taken
+        spare = tuple(min(height, TALLEST_LINK) for height in spare)
+        for places in range(2, len(spare) + 1):
+            if not (chain := _fullest(spare[:places], fabric.dual_output)):
+                break
+            taken = (chain.taken[0] + carry, *chain.taken[1:])
+            width = min((chain.largest + carry).bit_length(), len(heights))
+            luts = fabric.chain_luts(places if fabric.dual_output else width)
+            if carry or any(chain.row):
+                yield Compressor(0, chain.counters, chain.row, carry, width, luts), taken
+
+
+class _Chain(NamedTuple):
+    counters: tuple[Heights, ...]
+    row: Heights
+    taken: Heights
+    largest: int  # of its sums
+
+
+@lru_cache(1 << 16)
+def _fullest(heights: Heights, dual_output: bool) -> _Chain | None:
+    """The chain over just these columns that takes the most bits, if any can be made."""
+    if not heights:
+        return _Chain((), (), (), 0)
+    best, most = None, 0
+    for link, takes in _LONGEST_FIRST[dual_output]:
+        start = len(heights) - len(takes)
+        if start < 0 or not _fits(takes, heights[start:]):
+            continue
+        below = _fullest(heights[:start], dual_output)
+        if below and sum(taken := below.taken + takes) > most:
+            counters, row = (*below.counters, link.counter), below.row + link.row
+            best, most = _Chain(counters, row, taken, largest_sum(taken)), sum(taken)
+    return best
