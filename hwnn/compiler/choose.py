@@ -9,7 +9,8 @@ from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.netlist.builder import TooLarge
 from hwnn.netlist.cost import Cost, total
-from hwnn.netlist.shell import engine_shell
+from hwnn.netlist.engine_shell import engine_shell
+from hwnn.netlist.shell import SCORES
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
@@ -116,18 +117,22 @@ def _ceiling(options: Options, finalists: list[Candidate], target: Target) -> fl
 
 def _priced(name: str, network: Network, target: Target, interface: Interface) -> list[Candidate]:
     """An estimate gets the shell's share, and the family's own factor."""
+    target = replace(target, scores=target.scores or bool(network.least_lead))
     options = list(architecture(name).candidates(network, target, interface))
     if all(option.counted for option in options):
         return options
-    fabric, scale, shell = target.family.fabric, target.family.lut_scale, {}
-    if interface.step.beats > 1:
-        netlist = engine_shell(interface, network.lowest_read_bits(), fabric)
-        shell["input"] = total(fabric.count(netlist).values())
+    fabric, scale, shell, cycles = target.family.fabric, target.family.lut_scale, {}, 0
+    if interface.step.beats > 1 or network.least_lead:
+        netlist, cycles = engine_shell(network, interface, fabric)
+        shell["shell" if cycles else "input"] = total(fabric.count(netlist.swept(SCORES)).values())
 
-    def scaled(stages: dict[str, Cost]) -> dict[str, Cost]:
-        return {name: replace(cost, lut=cost.lut * scale) for name, cost in stages.items()}
+    def whole(option: Candidate) -> Candidate:
+        parts = shell | option.stages
+        stages = {name: replace(cost, lut=cost.lut * scale) for name, cost in parts.items()}
+        timing = replace(option.timing, latency=option.timing.latency + cycles)
+        return replace(option, stages=stages, timing=timing)
 
-    return [replace(option, stages=scaled(shell | option.stages)) for option in options]
+    return list(map(whole, options))
 
 
 def most_luts(option: Candidate) -> int:

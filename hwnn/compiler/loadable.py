@@ -15,6 +15,11 @@ from hwnn.store.model_file import fingerprint
 
 
 def reloading_of(network: Network, target: Target) -> Reloading:
+    if network.least_lead:
+        raise InputError(
+            "A reloadable core cannot flag rows, since each model has its own scale of scores. "
+            "Train without decline, and judge the scores that the core gives."
+        )
     for name in NAMES:
         if (core := architecture(name)).reloading and core.takes(network, target):
             return core.reloading
@@ -65,6 +70,7 @@ def _common_parts(network: Network) -> dict[str, Any]:
         "kind": network.describe()["network"],
         "number of features": len(coder.widths),
         "number of classes": len(network.classes),
+        "least_lead": int(network.least_lead),
         "input_bits": coder.widths.tolist(),
         "input_type": coder.signed.tolist(),
         "categorical features": sorted(map(int, coder.categories)),

@@ -28,7 +28,7 @@ _CHOICES = {size: partial(_choices, lut_size=size) for size in COUNTERS}
 
 
 def _counters(heights: Heights, lut_size: int) -> list[Option]:
-    options = []
+    options: list[Option] = []
     for shape in (*COUNTERS[lut_size], (2,)):
         if len(shape) <= len(heights) and all(map(int.__le__, shape, heights)):
             width = min(largest_sum(shape).bit_length(), len(heights))

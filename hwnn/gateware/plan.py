@@ -13,8 +13,8 @@ from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
 from hwnn.inputs.coder import Coder
 from hwnn.netlist.cells import Netlist
+from hwnn.netlist.engine_shell import engine_shell
 from hwnn.netlist.fabric import Fabric
-from hwnn.netlist.shell import engine_shell
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.words import Contents
@@ -87,7 +87,7 @@ class Engine(Component):
         self._codes = {f"x{index}": int(width) for index, width in enumerate(widths)}
         sample = _stream(**self._codes, flags=2)
         answer = _stream(
-            outputs=network.output_fields.bits, scores=network.score_fields.bits, flags=2
+            outputs=network.readout.output_fields.bits, scores=network.score_fields.bits, flags=2
         )
         super().__init__({"sample": In(sample), "answer": Out(answer)})
 
@@ -127,6 +127,5 @@ class EnginePlan(Plan):
                 sample.valid.eq(inner["sample_valid"] & ~held),
                 inner["sample_ready"].eq(sample.ready & ~held),
             ]
-        m.d.comb += answer.ready.eq(ports["m_axis_tready"])
-        shell = engine_shell(interface, engine.network.lowest_read_bits(), fabric)
-        add_portable(m, shell, {**ports, **inner})
+        shell = engine_shell(engine.network, interface, fabric)
+        add_portable(m, shell.netlist, {**ports, **inner})

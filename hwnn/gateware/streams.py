@@ -19,8 +19,8 @@ class StreamCore(Component):
     sample : In(stream)
         `payload.data` is a beat, as `Build.encode` gives it, and `payload.last` is AXI's `tlast`.
     answer : Out(stream)
-        `payload.outputs` is an array of the class index or the regression outputs. Beside it are
-        `malformed`, `last`, and the array `scores` unless the core has none.
+        `payload.outputs` is an array of the class index and any "not sure" flag, or of the
+        regression outputs. Beside it are `malformed`, `last`, and `scores` if there are any.
 
     A reloadable core also has its `mem_` ports, and a learning one `s_axis_tuser`.
     """

@@ -106,6 +106,10 @@ class Device:
             return self._network.decode(outputs)
         return self._labels[outputs[:, 0]]
 
+    def unsure(self, X: Any) -> np.ndarray:
+        """For each row, whether the board flags it as one that the model is not sure of."""
+        return self._network.unsure(self.evaluate(self._network.coder.encode(X))[0])
+
     def scores(self, X: Any) -> np.ndarray:
         """Each class's integer score [rows, classes], computed on the board."""
         return self.evaluate(self._network.coder.encode(X), scores=True)[1]

@@ -150,8 +150,8 @@ class Coder:
 
     def select(self, X: Any, reader: str = "the model") -> Columns:
         """The model's columns of X: by name where both have names, or else by position."""
-        X, shape = flattened(X) if self.row_shape else (X, ())
-        if shape and not same_shape(shape, self.row_shape):
+        X, shape = flattened(X)
+        if shape and self.row_shape and not same_shape(shape, self.row_shape):
             raise InputError(
                 f"The rows of X have the shape {shape}, but {reader} was trained on "
                 f"{self.row_shape}. Give as many steps and channels, in that order."

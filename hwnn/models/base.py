@@ -1,11 +1,15 @@
 """What every estimator shares: it trains a network, and the network answers."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
 import hwnn
 from hwnn.errors import InputError
@@ -14,15 +18,25 @@ from hwnn.inputs.coder_fit import SCALED_BITS, fit_coder
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.inputs.sensor_words import WordType
+from hwnn.inputs.windows import checked_shape, flattened
+from hwnn.kernels.chunks import some_rows
 from hwnn.limits import MAX_CLASSES, check_limit
+from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen, least_lead, sharpness
+from hwnn.models.folds import stratified_folds
 from hwnn.models.kinds import stored_kind, to_stored
-from hwnn.models.labels import as_labels, as_targets, class_indices, find_classes
-from hwnn.models.parameters import is_auto
+from hwnn.models.labels import as_labels, as_targets, class_indices, find_classes, label_texts
+from hwnn.models.parameters import draw_seed, is_auto
+from hwnn.models.training_rows import TrainingRows
+from hwnn.models.weights import as_weights, class_costs
 from hwnn.network.base import Answers, Network
+from hwnn.network.heads import leads
+
+DECLINED_ROWS = 50  # of those that are set aside to find the least lead
+FEWEST_TO_DECLINE = 50
 
 
 class NetworkEstimator(BaseEstimator):
-    """Subclasses set `network_` last in `fit`, so that a failed fit leaves the old model whole.
+    """A subclass's `_train` returns the fitted attributes, so a failed fit spoils no old model.
 
     The model file keeps the parameters and every attribute that ends in an underscore.
     """
@@ -62,6 +76,24 @@ class NetworkEstimator(BaseEstimator):
             return super().__reduce_ex__(protocol)
         return hwnn.restore, (to_stored(self).to_payload(),)
 
+    def _train(self, rows: TrainingRows) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _adopt(self, fitted: dict[str, Any]) -> Self:
+        """Replace all that an earlier fit left, in one step at the end."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        self.__dict__.update(fitted)
+        return self
+
+    def _table(self, X: Any) -> tuple[Columns, tuple[int, ...]]:
+        """Training rows as a table, and the shape that each had."""
+        flat, shape = flattened(X)
+        table = Columns.of(flat)
+        if shape and (image := getattr(self, "image_shape", None)) is not None:
+            checked_shape("image_shape", image, table.width, shape)
+        return table.require_cells(), shape
+
     def _fitted_network(self) -> Any:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
@@ -88,10 +120,61 @@ class NetworkEstimator(BaseEstimator):
         return self.network_.answer(table, pick)
 
 
+def _is_calibrated(model: "NetworkClassifier") -> bool:
+    if model.__sklearn_is_fitted__() and not hasattr(model, "sharpness_"):
+        raise AttributeError(
+            "This model was imported, or trained by an earlier hwnn, so its scores are not "
+            "calibrated. Fit it again, or wrap it in CalibratedClassifierCV."
+        )
+    return True
+
+
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
-    """An estimator whose network answers with the index of a class."""
+    """An estimator whose network answers with the index of a class.
+
+    Beside the fitted attributes, `_train` gives `UNSEEN` scores where it has any.
+    """
 
     classes_: np.ndarray
+    sharpness_: float  # what one step of a score is worth, in logits
+    class_weight: Any
+    decline: float
+    random_state: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from nothing."""
+        if not (isinstance(self.decline, Real) and 0 <= self.decline < 1):
+            raise InputError(f"decline must be a share from 0 to under 1, got {self.decline!r}.")
+        rows = self._first_rows(X, y, sample_weight)
+        return self._adopt(self._declining(rows) if self.decline else self._calibrated(rows))
+
+    def _calibrated(self, rows: TrainingRows) -> dict[str, Any]:
+        fitted: dict[str, Any] = self._train(rows) | {"classes_": rows.classes}
+        if (unseen := fitted.pop(UNSEEN, None)) is None:
+            unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
+        return {"sharpness_": sharpness(unseen, rows.y, rows.weights)} | fitted
+
+    def _declining(self, rows: TrainingRows) -> dict[str, Any]:
+        """Rows that training has seen would seem surer than new ones, so some are kept from it."""
+        if len(rows.y) < FEWEST_TO_DECLINE or len(np.unique(rows.y)) < 2:
+            raise InputError(f"decline needs two classes and {FEWEST_TO_DECLINE} rows or more.")
+        if getattr(self, "precision", None) == "float":
+            raise InputError("A floating-point model has no circuit to decline rows.")
+        parts = max(5, int(len(rows.y) * min(self.decline, 0.1) / DECLINED_ROWS))
+        random = np.random.default_rng(draw_seed(self.random_state))
+        aside = stratified_folds(rows.y, parts, random)[0]
+        fitted = self._calibrated(rows.some(np.delete(np.arange(len(rows.y)), aside)))
+        unseen = self._scored(fitted, rows, aside)
+        lead = least_lead(leads(unseen.scores, label_texts(fitted["classes_"])), self.decline)
+        return fitted | {
+            "network_": replace(fitted["network_"], least_lead=lead),
+            "sharpness_": sharpness(unseen, rows.y, rows.weights),
+        }
+
+    def _scored(self, fitted: dict[str, Any], rows: TrainingRows, some: np.ndarray) -> Unseen:
+        model = object.__new__(type(self))
+        model.__dict__.update(vars(self))
+        return Unseen(some, model._adopt(fitted).scores(rows.table.rows(some)))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label, exactly as the circuit answers."""
@@ -106,15 +189,41 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         scores = self.scores(X).astype(np.float64)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    @staticmethod
-    def _label_rows(table: Columns, y: Any, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """The classes, found in `y` unless given, and each row's index among them."""
-        labels = as_labels(y, len(table.require_cells()))
-        found = find_classes(labels if classes is None else as_labels(classes))
-        return found, class_indices(labels, found)
+    @available_if(_is_calibrated)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """[rows, classes]: a softmax of the scores, whose first largest is `predict`'s class."""
+        return softmax(self.scores(X) * self.sharpness_, axis=1)
 
-    def _more_rows(self, X: Any, y: Any, classes: Any = None) -> tuple[Columns, np.ndarray]:
-        """A later `partial_fit`'s columns and class indices."""
+    def unsure(self, X: Any) -> np.ndarray:
+        """For each row, whether the circuit flags it. Without `decline`, none is flagged."""
+        return self._answer(X, lambda answers: self.network_.unsure(answers.outputs))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are answered rightly."""
+        return super().score(X, as_labels(y) if np.ndim(y) == 2 else y, sample_weight)
+
+    def _first_rows(self, X: Any, y: Any, weights: Any, classes: Any = None) -> TrainingRows:
+        """The classes are found in `y` unless given."""
+        table, shape = self._table(X)
+        labels = as_labels(y, len(table))
+        found = find_classes(labels if classes is None else as_labels(classes))
+        return self._weighed(
+            TrainingRows(table, class_indices(labels, found), None, found, shape), weights
+        )
+
+    def _weighed(self, rows: TrainingRows, sample_weight: Any) -> TrainingRows:
+        rows = rows.weighed(as_weights(sample_weight, len(rows.y)))
+        if self.class_weight is None or not len(rows.y):
+            return rows
+        assert rows.classes is not None
+        return rows.weighed(class_costs(self.class_weight, rows.classes, rows.y)[rows.y])
+
+    def _require_no_decline(self) -> None:
+        if self.decline:
+            raise InputError("More rows would move the share that is declined. Use fit instead.")
+
+    def _more_rows(self, X: Any, y: Any, weights: Any, classes: Any = None) -> TrainingRows:
+        """A later `partial_fit`'s rows."""
         if classes is not None and set(as_labels(classes)) != set(self.classes_):
             raise InputError(
                 f"classes={classes!r} is not the same as on the first call, {self.classes_!r}. "
@@ -123,7 +232,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         table = self._columns(X)
         if self.input_type is not None:
             WordType.parse(self.input_type).check(table, self._coder.categories)
-        return table, class_indices(as_labels(y, len(table)), self.classes_)
+        labels = class_indices(as_labels(y, len(table)), self.classes_)
+        return self._weighed(TrainingRows(table, labels, None, self.classes_), weights)
 
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
@@ -136,13 +246,14 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    @staticmethod
-    def _target_rows(table: Columns, y: Any) -> tuple[np.ndarray, tuple[int, ...]]:
-        """The targets [rows, outputs], and the shape that one row's had in `y`."""
-        targets = as_targets(y, len(table.require_cells()))
-        values = targets.reshape(len(table), -1)
-        check_limit("outputs", values.shape[1], MAX_CLASSES, "Predict fewer.")
-        return values, targets.shape[1:]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from nothing."""
+        table, shape = self._table(X)
+        targets = as_targets(y, len(table))
+        rows = TrainingRows(table, targets.reshape(len(table), -1), shape=shape)
+        check_limit("outputs", rows.y.shape[1], MAX_CLASSES, "Predict fewer.")
+        fitted = self._train(rows.weighed(as_weights(sample_weight, len(table))))
+        return self._adopt(fitted | {"target_shape_": targets.shape[1:]})
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's outputs in the target's units, exactly as the circuit answers."""

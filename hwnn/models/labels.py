@@ -15,7 +15,7 @@ NO_TARGET = "Training requires y to be passed, but the target y is None."
 
 
 def as_labels(y: Any, rows: int | None = None) -> np.ndarray:
-    """`y` as a vector, of `rows` labels if that is given."""
+    """`y` as a vector, of `rows` labels if that is given. One-hot rows stand for their columns."""
     if y is None:
         raise InputError(NO_TARGET)
     if isinstance(y, list | tuple | set) and (
@@ -25,16 +25,24 @@ def as_labels(y: Any, rows: int | None = None) -> np.ndarray:
         labels = labels if types & {str, bytes, tuple} else np.array(labels.tolist())
     else:
         labels = np.asarray(y)
+    if _is_one_hot(labels):
+        labels = np.asarray(getattr(y, "columns", range(labels.shape[1])))[labels.argmax(axis=1)]
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         labels = labels[:, 0]
     if labels.ndim != 1 or rows not in (None, len(labels)):
         raise InputError(
-            f"y should be a 1d array with one label for each row ({rows}), "
+            f"y should be a 1d array with one label for each row ({rows}), or one-hot, "
             f"got shape {labels.shape}."
         )
     return labels
+
+
+def _is_one_hot(y: np.ndarray) -> bool:
+    if y.ndim != 2 or y.shape[1] < 2 or y.dtype.kind not in "biuf":
+        return False
+    return bool((np.count_nonzero(y, axis=1) == 1).all() and (y.sum(axis=1) == 1).all())
 
 
 def as_targets(y: Any, rows: int) -> np.ndarray:

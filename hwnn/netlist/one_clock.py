@@ -1,19 +1,19 @@
 """A whole core that takes a sample a clock: a network's logic, its registers and the shell."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from math import inf
 from typing import Any
 
 from hwnn.netlist.builder import Builder, Word
 from hwnn.netlist.cells import Netlist
 from hwnn.netlist.cost import total
+from hwnn.netlist.doubt import flagged
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.layered_lowering import can_lower, lower_layered
 from hwnn.netlist.packing import packed
-from hwnn.netlist.pipelining import Schedule, add_pipeline, for_time
+from hwnn.netlist.pipelining import Schedule, for_time
 from hwnn.netlist.ram_lowering import lower_ram
-from hwnn.netlist.shell import HANDSHAKE, SCORES, Shell, codes_of
+from hwnn.netlist.shell import SCORES, Shell, codes_of
 from hwnn.network.base import Network
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
@@ -48,35 +48,15 @@ def lower(
 def lower_into(builder: Builder, network: Network, interface: Interface, ways: int) -> None:
     codes = codes_of(builder.input("words", sum(interface.feature_bits)), interface)
     outputs, scores = LOWERINGS[type(network)][1](builder, network, codes, ways)
-    builder.output("outputs", outputs)
+    builder.output("outputs", flagged(builder, network, outputs, scores))
     builder.output(SCORES, scores)
 
 
 def whole_core(logic: Netlist, schedule: Schedule, interface: Interface, fabric: Fabric) -> Netlist:
     """The logic, pipelined and in its shell. `swept(SCORES)` leaves what is built."""
-    builder = Builder(fabric, first_net=logic.next_net)
-    shell, live = Shell(builder, interface), logic.live_nets()
-    builder.part = HANDSHAKE
-    (answered,) = builder.netlist.new_nets(1)
-    # Everything stands still while an answer waits, so back-pressure costs no other logic.
-    advance = builder.plain(builder.any_of([shell.out_ready, answered ^ 1, shell.reset]))
-    offer = shell.receive([net in live for net in logic.inputs["words"]], advance)
-    valid, flags = offer.valid, offer.flags
-    for cycle in range(schedule.latency):
-        valid = builder.register(
-            valid, advance, shell.reset, answered if cycle == schedule.latency - 1 else None
-        )
-        flags = [builder.register(flag, advance, shell.reset) for flag in flags]
-    pipeline = Builder(fabric)
-    pipeline.netlist.next_net, pipeline.part = builder.netlist.next_net, "input"
-    answer = add_pipeline(pipeline, logic, schedule, {"words": offer.words}, advance, shell.reset)
-    builder.netlist.next_net = pipeline.netlist.next_net
-    shell.send(answer["outputs"], answer[SCORES], valid, flags)
-    # The logic is packed already. The shell is packed alone, so latency changes no LUT count.
-    around = builder.netlist
-    used = {"to the logic": [*offer.words, advance]}
-    cells = packed(replace(around, outputs=around.outputs | used), fabric).cells
-    return replace(around, cells=cells + pipeline.netlist.cells)
+    shell, live = Shell(Builder(fabric, first_net=logic.next_net), interface), logic.live_nets()
+    offer = shell.receive([net in live for net in logic.inputs["words"]], shell.advance)
+    return shell.send_through(logic, schedule, {"words": offer.words}, offer.valid, offer.flags)
 
 
 def core_luts(network: Network, fabric: Fabric) -> int:

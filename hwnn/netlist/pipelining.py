@@ -3,7 +3,7 @@
 These circuits narrow towards their outputs, so the latest cuts also take the fewest flip-flops.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -57,7 +57,7 @@ def add_pipeline(
     builder: Builder,
     logic: Netlist,
     schedule: Schedule,
-    inputs: dict[str, Sequence[Bit]],
+    inputs: Mapping[str, Sequence[Bit]],
     advance: Bit,
     reset: Bit,
 ) -> dict[str, Word]:

@@ -85,7 +85,7 @@ def lower_ram(
             [winner.tied, at_least(builder, winner.score, rule.stop_score + 1)]
         )
         rounds.append(Round(winner.position + [bit for s in scores for bit in s], undecided ^ 1))
-    answer, width = _first_to_end(builder, rounds).answer, network.output_fields.bits
+    answer, width = _first_to_end(builder, rounds).answer, network.readout.output_fields.bits
     return answer[:width], answer[width:]
 
 

@@ -5,14 +5,17 @@ last beat is not stored: it goes straight on. A core that scans is offered each 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from hwnn.netlist.builder import MUX, XOR, Builder, Word
 from hwnn.netlist.cells import Netlist
 from hwnn.netlist.comparators import equal_to
-from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit, combine
 from hwnn.netlist.packing import packed
+from hwnn.netlist.pipelining import Schedule, add_pipeline
 from hwnn.protocol.beats import Interface
 
 DEEPEST_SHIFT = 1024  # a power of two; Yosys's stack overflows on a chain of 4,000 registers
@@ -75,6 +78,34 @@ class Shell:
             builder.output("m_axis_tkeep", [1] * (interface.output_bits // 8))
         builder.output(SCORES, scores or [0])
 
+    @cached_property
+    def advance(self) -> Bit:
+        """The logic of `send_through` stands still while an answer waits, unless in a reset."""
+        builder = self.builder
+        builder.part = HANDSHAKE
+        (self._answered,) = builder.netlist.new_nets(1)
+        return builder.plain(builder.any_of([self.out_ready, self._answered ^ 1, self.reset]))
+
+    def send_through(
+        self, logic: Netlist, schedule: Schedule, inputs: dict[str, Word], valid: Bit, flags: Word
+    ) -> Netlist:
+        """The finished netlist, whose answers come from `logic`. Its nets precede the builder's."""
+        builder, fabric, advance = self.builder, self.builder.fabric, self.advance
+        for cycle in range(schedule.latency):
+            last = cycle == schedule.latency - 1
+            valid = builder.register(valid, advance, self.reset, self._answered if last else None)
+            flags = [builder.register(flag, advance, self.reset) for flag in flags]
+        pipeline = Builder(fabric, first_net=builder.netlist.next_net)
+        pipeline.part = "input"
+        answer = add_pipeline(pipeline, logic, schedule, inputs, advance, self.reset)
+        builder.netlist.next_net = pipeline.netlist.next_net
+        self.send(answer["outputs"], answer[SCORES], valid, flags)
+        # The logic is packed already. The shell is packed alone, so latency changes no LUT count.
+        around = builder.netlist
+        used = {"to the logic": [*chain(*inputs.values()), advance]}
+        cells = packed(replace(around, outputs=around.outputs | used), fabric).cells
+        return replace(around, cells=cells + pipeline.netlist.cells)
+
     def _count_beats(self, moving: Bit, ends: Bit, at_last: Bit) -> Word:
         builder, beats = self.builder, self.interface.step.beats
         beat = builder.netlist.new_nets((beats - 1).bit_length())
@@ -114,26 +145,3 @@ def codes_of(words: Word, interface: Interface) -> list[Word]:
         codes.append([*low, top ^ signed])
         start += width
     return codes
-
-
-def engine_shell(interface: Interface, lowest_read: Sequence[int], fabric: Fabric) -> Netlist:
-    """The shell alone, with `sample_` and `answer_` ports for an engine written in Amaranth.
-
-    `lowest_read` has the lowest bit of each feature that the engine reads.
-    """
-    builder = Builder(fabric)
-    shell = Shell(builder, interface)
-    pairs = zip(interface.step.feature_bits, lowest_read, strict=False)
-    read = [bit >= lowest for width, lowest in pairs for bit in range(width)]
-    offer = shell.receive(read, builder.input("sample_ready", 1)[0])
-    for feature, code in enumerate(codes_of(offer.words, interface.step)):
-        builder.output(f"sample_x{feature}", code)
-    builder.output("sample_valid", [offer.valid])
-    builder.output("sample_flags", offer.flags)
-    shell.send(
-        builder.input("answer_outputs", interface.outputs.bits),
-        builder.input("answer_scores", interface.scores.bits),
-        builder.input("answer_valid", 1)[0],
-        builder.input("answer_flags", 2),
-    )
-    return packed(builder.netlist, fabric)

@@ -1,6 +1,7 @@
 """Heads: the last step of a network, from its integer levels to its answer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -112,3 +113,10 @@ class Outputs(Head):
 
 
 HEADS: dict[str, type[Head]] = {"outputs": Outputs, "argmax": Argmax, "vote": Vote}
+
+
+def leads(scores: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """[rows]: how far the top score is ahead of the best that has another label."""
+    kinds = np.unique(np.array(labels, object), return_inverse=True)[1]
+    rivals = kinds != kinds[scores.argmax(axis=1), None]
+    return scores.max(axis=1) - scores.max(axis=1, where=rivals, initial=scores.min(initial=0))

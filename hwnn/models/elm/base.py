@@ -1,7 +1,7 @@
 """What the ELM family's estimators share: inputs, tasks, and answers in either precision."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.tasks import Classes, Task, Values
 from hwnn.models.elm.training import float_activations
 from hwnn.models.parameters import AUTO, check_choice, check_integer, check_positive
+from hwnn.models.training_rows import TrainingRows
 from hwnn.validation import is_integer
 
 MAX_HIDDEN = 1 << 14  # whose Gram matrix takes 2 GiB
@@ -31,19 +32,12 @@ WIDTH_LIMITS = {
 
 
 class LayeredEstimator(NetworkEstimator):
-    """A subclass's `fit` goes `_check_shared`, `_task`, `_normaliser`, its training, `_adopt`."""
+    """A subclass's `_train` goes `_check_shared`, `_task`, `_normaliser`, then its own way."""
 
-    def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
-        """The task, and the fitted attributes that describe `y`."""
-        raise NotImplementedError
-
-    def _adopt(self, fitted: dict[str, Any]) -> Self:
-        """Replace all that an earlier fit left, in one step at the end."""
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        for name, value in fitted.items():
-            setattr(self, name, value)
-        return self
+    def _task(self, rows: TrainingRows) -> Task:
+        if rows.classes is None:
+            return Values(rows.y, rows.weights)
+        return Classes(rows.classes, rows.y, rows.weights)
 
     def _check_shared(self) -> None:
         """Check whichever of the family's usual parameters this estimator has."""
@@ -94,15 +88,15 @@ class LayeredEstimator(NetworkEstimator):
 class LayeredClassifier(LayeredEstimator, NetworkClassifier):
     """A classifier of the ELM family, in fixed or floating point."""
 
-    def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
-        classes, labels = self._label_rows(table, y)
-        return Classes(classes, labels, getattr(self, "class_weight", None)), {"classes_": classes}
-
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label; in fixed point, exactly as the circuit answers."""
         if self._is_float():
             return self.classes_[self._float_outputs(X).argmax(axis=1)]
         return super().predict(X)
+
+    def unsure(self, X: Any) -> np.ndarray:
+        """For each row, whether the circuit flags it. Without `decline`, none is flagged."""
+        return np.zeros(len(self._columns(X)), bool) if self._is_float() else super().unsure(X)
 
     def scores(self, X: Any) -> np.ndarray:
         """[rows, classes] in the order of `classes_`; in fixed point, the circuit's integers."""
@@ -113,10 +107,6 @@ class LayeredRegressor(LayeredEstimator, NetworkRegressor):
     """A regressor of the ELM family, in fixed or floating point."""
 
     least_scaled_bits = 12
-
-    def _task(self, table: Columns, y: Any) -> tuple[Task, dict[str, Any]]:
-        values, shape = self._target_rows(table, y)
-        return Values(values), {"target_shape_": shape}
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's outputs in the target's units; in fixed point, as the circuit answers."""

@@ -23,13 +23,14 @@ from hwnn.models.elm.training import HiddenLayer, train_fixed, train_float
 from hwnn.models.labels import as_labels, find_classes
 from hwnn.models.parameters import (
     AUTO,
+    CLASSIFIER_PARAMETERS,
     check_choice,
     check_integer,
     check_positive,
     draw_seed,
     is_auto,
 )
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.models.training_rows import TrainingRows
 
 PARAMETERS = """
     Parameters
@@ -89,9 +90,6 @@ CHOSEN_BY_BUDGET = (
     *("n_hidden", "activation", "C", "hidden", "least_spread", "precision"),
     *("weight_bits", "hidden_bits", "beta_bits"),
 )
-CLASS_WEIGHT = """
-    class_weight : "balanced", dict by label or None, default=None
-        How much each class's rows count."""
 
 
 class _ELM(LayeredEstimator):
@@ -136,29 +134,29 @@ class _ELM(LayeredEstimator):
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Draw the hidden layer and solve for the output weights."""
-        table = Columns.of(X)
+        table = examples.table
         self._check_shared()
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
         check_positive("least_spread", self.least_spread, AUTO, None)
         check_choice("hidden", self.hidden, "dense", "sparse")
-        task, fitted = self._task(table, y)
+        task = self._task(examples)
         if self.lut_budget is not None:
-            return self._adopt(fitted | {"network_": self._within_budget(table, task)})
+            return self._within_budget(table, task)
         hidden = self._hidden_layer(
             table, task, np.random.default_rng(draw_seed(self.random_state))
         )
         if self.precision == "float":
-            return self._adopt(fitted | train_float(hidden, task, self.C))
+            return train_float(hidden, task, self.C)
         given = {name: getattr(self, name) for name in WIDTH_LIMITS}
         if hidden.nodes.pixels:
             given |= {
                 name: bits for name, bits in self.image_widths.items() if is_auto(given[name])
             }
-        return self._adopt(fitted | train_fixed(hidden, task, self.C, given))
+        return train_fixed(hidden, task, self.C, given)
 
-    def _within_budget(self, table: Columns, task: Task) -> LayeredNetwork:
+    def _within_budget(self, table: Columns, task: Task) -> dict[str, Any]:
         from hwnn.models.elm.budgeted.training import MAX_BUDGET, train
 
         check_integer("lut_budget", self.lut_budget, 1, MAX_BUDGET)
@@ -170,7 +168,7 @@ class _ELM(LayeredEstimator):
         image = None if self.image_shape is None else tuple(map(int, self.image_shape))
         size = int(self.lut_budget or 0), int(self.lut_size)
         codes, seed = normaliser.coder.encode(table), draw_seed(self.random_state)
-        return train(normaliser, codes, task, *size, image, seed)
+        return train(normaliser, codes, task, *size, image, seed, bool(getattr(self, "decline", 0)))
 
     def _spread(self) -> float:
         """Nearly linear neurons fit curves only through large β that cancel, which costs bits.
@@ -208,7 +206,7 @@ class _ELM(LayeredEstimator):
 
 
 class ELMClassifier(_ELM, LayeredClassifier):
-    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % CLASS_WEIGHT
+    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % CLASSIFIER_PARAMETERS
 
     # Every kernel and class has an adder of its own, so each further bit costs thousands of LUTs.
     image_widths: ClassVar[dict[str, int]] = {"input_bits": 4, "hidden_bits": 4, "beta_bits": 3}
@@ -225,6 +223,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
         least_spread: float | str | None = AUTO,
         image_shape: Any = None,
         class_weight: Any = None,
+        decline: float = 0,
         precision: str = "fixed",
         input_bits: int | str = AUTO,
         weight_bits: int | str = AUTO,
@@ -255,6 +254,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
             random_state=random_state,
         )
         self.class_weight = class_weight
+        self.decline = decline
 
     @classmethod
     def from_weights(

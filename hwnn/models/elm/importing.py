@@ -76,7 +76,7 @@ class Imported:
         return fitted | {"classes_": classes}
 
     def as_regressor(self, given: dict[str, Any]) -> dict[str, Any]:
-        task = Values(self.outputs, LEAST_ERROR)
+        task = Values(self.outputs, least_error=LEAST_ERROR)
         fitted = self._lower(task, np.diag(1 / task.spread), -task.mean / task.spread, given)
         errors = fitted["network_"].decode(self._answers(fitted)) - self.outputs[1::2]
         fitted["quantisation_"]["rmse"] = float(np.sqrt(np.mean(errors**2)))

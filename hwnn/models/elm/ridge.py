@@ -113,12 +113,15 @@ class Solution:
         return self.make_factor()
 
 
-def solve(problem: Problem, C: Any, judged: bool = False) -> Solution:
-    """`C` is a number, "auto" for the least leave-one-out error, or None for the pseudo-inverse."""
+def solve(problem: Problem, C: Any, judged: int = 0) -> Solution:
+    """`C` is a number, "auto" for the least leave-one-out error, or None for the pseudo-inverse.
+
+    Leave-one-out answers are worked out for at least the `judged` number of rows.
+    """
     if problem.rows <= problem.nodes:
-        return _solve_dual(problem.sample(np.arange(problem.rows)), C, problem.unit, judged)
-    wanted = judged or is_auto(C)
-    sample = problem.sample(some_rows(problem.rows, JUDGED_ROWS)) if wanted else None
+        return _solve_dual(problem.sample(np.arange(problem.rows)), C, problem.unit, judged > 0)
+    wanted = JUDGED_ROWS if is_auto(C) else judged
+    sample = problem.sample(some_rows(problem.rows, wanted)) if wanted else None
     return solve_moments(problem.moments(), C, problem.unit, sample)
 
 

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit
 
-from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.edges import Guide
+from hwnn.models.calibration import UNSEEN, Unseen
 from hwnn.models.elm.quantiser import Rounded, keeps, narrowest, round_with_feedback
 from hwnn.models.elm.ridge import Index, Problem, Solution
 from hwnn.models.labels import label_texts
@@ -54,6 +54,10 @@ class Task(ABC):
         self, coder: Coder, stage: InputStage, hidden: list[Layer], beta: Rounded, bias: np.ndarray
     ) -> LayeredNetwork:
         """The hidden layers, under an output layer in the solver's columns."""
+
+    def unseen(self, solution: Solution, step: float = 1.0) -> dict[str, Unseen]:
+        """What calibration needs of a judged solution, in this `step` of the scores."""
+        return {}
 
     def problem(
         self,
@@ -111,10 +115,10 @@ class Classes(Task):
 
     tolerance, shared_step = 0.003, True
 
-    def __init__(self, classes: np.ndarray, labels: np.ndarray, class_weight: Any = None) -> None:
-        self.classes, self.labels, self.rows = classes, labels, len(labels)
-        if class_weight is not None:
-            self.weights = class_costs(class_weight, classes, labels)[labels]
+    def __init__(
+        self, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+    ) -> None:
+        self.classes, self.labels, self.rows, self.weights = classes, labels, len(labels), weights
 
     @property
     def guide(self) -> Guide:
@@ -131,6 +135,12 @@ class Classes(Task):
         right, scores[own] = scores[own], -np.inf
         errors = expit((scores.max(axis=1) - right) / SOFT_MARGIN)
         return errors if self.weights is None else errors * self.weights[rows] / self.weights.mean()
+
+    def unseen(self, solution: Solution, step: float = 1.0) -> dict[str, Unseen]:
+        assert solution.sample is not None
+        outputs = solution.held_out
+        scores = np.pad(outputs - 0.5, ((0, 0), (1, 0))) if len(self.classes) == 2 else outputs
+        return {UNSEEN: Unseen(solution.sample.rows, scores / step)}
 
     def readout(self, beta: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if len(self.classes) != 2:
@@ -151,9 +161,12 @@ class Values(Task):
 
     tolerance, shared_step = 0.015, False  # of the mean squared error
 
-    def __init__(self, values: np.ndarray, least_error: float = 1e-6) -> None:
+    def __init__(
+        self, values: np.ndarray, weights: np.ndarray | None = None, least_error: float = 1e-6
+    ) -> None:
         """An error below `least_error` of the variance counts as that much."""
         self.values, self.rows, self.least_error = values, len(values), least_error
+        self.weights = weights
         size = np.abs(values).max(axis=0).clip(1e-300)  # squares of the values could overflow
         self.mean, spread = (values / size).mean(axis=0) * size, (values / size).std(axis=0)
         self.spread = np.where(spread > 1e-15, spread, 1) * size
@@ -182,32 +195,3 @@ class Values(Task):
         scale = beta.steps * 2.0**shift * self.spread
         offset = self.mean + (bias - whole * beta.steps) * self.spread
         return LayeredNetwork(coder, (), stage, (*hidden, last), "outputs", scale, offset)
-
-
-def class_costs(class_weight: Any, classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each class's weight, from "balanced" or a dict by label. Labels left out of it weigh 1."""
-    counts = np.bincount(labels, minlength=len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return len(labels) / np.count_nonzero(counts) / np.maximum(counts, 1)
-    problem = InputError(
-        "class_weight must be None, 'balanced' or a dict from labels to weights of 0 or more, "
-        f"not all 0, got {class_weight!r}."
-    )
-    if not isinstance(class_weight, dict):
-        raise problem
-    # The command line reads labels as text, and a dict's keys as literals.
-    places = {key: i for keys in (label_texts(classes), classes) for i, key in enumerate(keys)}
-    costs = np.ones(len(classes))
-    for label, cost in class_weight.items():
-        place = places.get(label, places.get(str(label)))
-        if place is None:
-            raise InputError(
-                f"class_weight names {label!r}, which is not among the labels "
-                f"{list(label_texts(classes[:8]))}."
-            )
-        if not isinstance(cost, int | float | np.number) or not 0 <= cost < 1e100:
-            raise problem
-        costs[place] = cost
-    if not costs @ counts:
-        raise problem
-    return costs

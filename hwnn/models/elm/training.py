@@ -9,11 +9,12 @@ import numpy as np
 
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.models.calibration import CALIBRATION_ROWS
 from hwnn.models.elm.curves import CURVES, FixedLayer
 from hwnn.models.elm.normaliser import Normaliser, unrounded_codes
 from hwnn.models.elm.quantiser import narrowest_widths
 from hwnn.models.elm.random_nodes import Nodes
-from hwnn.models.elm.ridge import Index, Solution, solve
+from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Solution, solve
 from hwnn.models.elm.tasks import Task
 from hwnn.models.parameters import is_auto
 from hwnn.network.layered.input_stage import InputStage
@@ -99,7 +100,7 @@ class HiddenLayer:
         return stage, [layer], unit
 
     def solve(
-        self, task: Task, C: Any, widths: dict[str, int], judged: bool, rows: Any = None
+        self, task: Task, C: Any, widths: dict[str, int], judged: int, rows: Any = None
     ) -> tuple[InputStage, list[Layer], Solution]:
         stage, layers, unit = self.layers(widths)
 
@@ -118,13 +119,15 @@ def choose_widths(hidden: HiddenLayer, task: Task, C: Any, given: dict[str, Any]
     rows = some_rows(task.rows, max(SEARCH_ROWS, 4 * len(hidden.nodes.bias)))
     if C is not None and not is_auto(C):
         C = float(C) * task.rows / len(rows)  # the same pull on each row
-    best = hidden.solve(task, C, widest, True, rows)[2]
+    best = hidden.solve(task, C, widest, JUDGED_ROWS, rows)[2]
     assert best.sample is not None
     judged, exact, C = rows[best.sample.rows], best.held_out, best.C
     del best  # it holds a Gram matrix
 
     def losses(**widths: int) -> np.ndarray:
-        return task.losses(hidden.solve(task, C, widths, True, rows)[2].held_out, judged, exact)
+        return task.losses(
+            hidden.solve(task, C, widths, JUDGED_ROWS, rows)[2].held_out, judged, exact
+        )
 
     reference = task.losses(exact, judged, exact)
     return narrowest_widths(ladders, losses, reference, task.tolerance * 2 / 3)
@@ -133,10 +136,12 @@ def choose_widths(hidden: HiddenLayer, task: Task, C: Any, given: dict[str, Any]
 def train_fixed(hidden: HiddenLayer, task: Task, C: Any, given: dict[str, Any]) -> dict[str, Any]:
     """The fitted attributes. `given` holds the four widths, each a number or "auto"."""
     widths = choose_widths(hidden, task, C, given)
-    stage, layers, solution = hidden.solve(task, C, widths, is_auto(given["beta_bits"]))
+    judged = JUDGED_ROWS if is_auto(given["beta_bits"]) else CALIBRATION_ROWS
+    stage, layers, solution = hidden.solve(task, C, widths, judged)
     beta, bias, widths["beta_bits"] = task.rounded(solution, given["beta_bits"])
     network = task.network(hidden.normaliser.coder, stage, layers, beta, bias)
-    return {"network_": network, "C_": solution.C, "widths_": widths}
+    fitted = {"network_": network, "C_": solution.C, "widths_": widths}
+    return fitted | task.unseen(solution, beta.steps[0])
 
 
 def train_float(hidden: HiddenLayer, task: Task, C: Any) -> dict[str, Any]:
@@ -145,7 +150,7 @@ def train_float(hidden: HiddenLayer, task: Task, C: Any) -> dict[str, Any]:
     def floats(rows: Index) -> np.ndarray:
         return float_activations(normaliser, nodes, activation, hidden.table.rows(rows))
 
-    solution = solve(task.problem(len(nodes.bias), floats), C)
+    solution = solve(task.problem(len(nodes.bias), floats), C, CALIBRATION_ROWS)
     beta, bias = task.readout(solution.beta, solution.bias)
     return {
         "coder_": normaliser.coder,
@@ -156,4 +161,4 @@ def train_float(hidden: HiddenLayer, task: Task, C: Any) -> dict[str, Any]:
         "beta_": beta,
         "output_bias_": bias,
         "C_": solution.C,
-    }
+    } | task.unseen(solution)

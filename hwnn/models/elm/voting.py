@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import sample_rows, some_rows
 from hwnn.limits import MAX_NODES, check_limit
+from hwnn.models.calibration import UNSEEN, Unseen
 from hwnn.models.elm.base import MAX_HIDDEN, WIDTH_LIMITS, LayeredClassifier, check_size
 from hwnn.models.elm.curves import CURVES
 from hwnn.models.elm.random_nodes import Nodes, dense_nodes
 from hwnn.models.elm.ridge import JUDGED_ROWS, Index, solve
-from hwnn.models.elm.tasks import Task
+from hwnn.models.elm.tasks import Classes, Task
 from hwnn.models.elm.training import HiddenLayer, activations, choose_widths
 from hwnn.models.parameters import AUTO, check_integer, draw_seed, is_auto
+from hwnn.models.training_rows import TrainingRows
 from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.network import Layer, LayeredNetwork
 
@@ -43,6 +44,8 @@ class VotingELMClassifier(LayeredClassifier):
         How much each class's rows count.
     input_bits, weight_bits, hidden_bits, beta_bits : int or "auto", default="auto"
         Widths, as for ELMClassifier. "auto" is chosen on the first voter, for all.
+    decline : float, default=0
+        The share of rows to flag as "not sure": those whose winner leads by the least.
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
@@ -73,6 +76,7 @@ class VotingELMClassifier(LayeredClassifier):
         weight_bits: int | str = AUTO,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        decline: float = 0,
         input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
@@ -88,14 +92,15 @@ class VotingELMClassifier(LayeredClassifier):
         self.weight_bits = weight_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.decline = decline
         self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Draw each voter's hidden layer and solve for its output weights."""
-        table = Columns.of(X)
+        table = examples.table
         self._check_shared()
         check_integer("n_voters", self.n_voters, 1, MAX_VOTERS)
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
@@ -103,10 +108,11 @@ class VotingELMClassifier(LayeredClassifier):
         voters, each = int(self.n_voters), int(self.n_hidden)
         check_limit("neurons in all", voters * each, MAX_NODES, "Use fewer or smaller voters.")
         rng = np.random.default_rng(draw_seed(self.random_state))
-        task, fitted = self._task(table, y)
+        task = self._task(examples)
+        assert isinstance(task, Classes)
         normaliser = self._normaliser(table, task)
         check_size(normaliser, voters * each)
-        scores = voters * len(fitted["classes_"])
+        scores = voters * len(task.classes)
         check_limit("voters' scores", scores, MAX_NODES, "Use fewer voters.")
 
         codes = normaliser.coder.encode(table.rows(sample_rows(len(table), len(normaliser))))
@@ -124,8 +130,7 @@ class VotingELMClassifier(LayeredClassifier):
         first = replace(hidden, nodes=Nodes(nodes.weights[:, :each], nodes.bias[:each]))
         given = {name: getattr(self, name) for name in WIDTH_LIMITS}
         widths = choose_widths(first, task, self.C, given)
-        network, widths["beta_bits"] = self._network(hidden, task, widths)
-        return self._adopt(fitted | {"network_": network, "widths_": widths})
+        return self._voters(hidden, task, widths)
 
     def _merit(
         self, inputs: np.ndarray, activation: str, task: Task, rows: np.ndarray, nodes: Nodes
@@ -137,17 +142,16 @@ class VotingELMClassifier(LayeredClassifier):
             return hidden[np.searchsorted(rows, some)]
 
         problem = task.problem(len(nodes.bias), hidden_of, 1, rows)
-        solution = solve(problem, self.C, judged=True)
+        solution = solve(problem, self.C, JUDGED_ROWS)
         error = task.losses(solution.held_out, rows, solution.held_out).mean()
         return round(float(error), 4), float(np.linalg.norm(solution.beta))
 
-    def _network(
-        self, hidden: HiddenLayer, task: Task, widths: dict[str, int]
-    ) -> tuple[LayeredNetwork, int]:
+    def _voters(self, hidden: HiddenLayer, task: Task, widths: dict[str, int]) -> dict[str, Any]:
         """The voters share an input stage and an activation table. Each has its own scale of β."""
         stage, (layer, unit, _) = hidden.fixed(**widths)
         assert isinstance(layer.connections, Dense)
         coder, bits, weights, biases = hidden.normaliser.coder, self.beta_bits, [], []
+        votes: Any = 0
         for run in np.split(np.arange(layer.nodes), self.n_voters):
             own = replace(
                 layer,
@@ -159,11 +163,17 @@ class VotingELMClassifier(LayeredClassifier):
             def outputs(rows: Index, own: Layer = own) -> np.ndarray:
                 return activations(stage, [own], hidden.codes(rows))
 
-            solution = solve(task.problem(own.nodes, outputs, unit), self.C, is_auto(bits))
+            solution = solve(task.problem(own.nodes, outputs, unit), self.C, JUDGED_ROWS)
+            rows, scores = task.unseen(solution)[UNSEEN]
+            votes = votes + (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]))
             beta, bias, bits = task.rounded(solution, bits)
             voter = task.network(coder, stage, [own], beta, bias)
             assert isinstance(voter.layers[-1].connections, Dense)
             weights.append(voter.layers[-1].connections.weights)
             biases.append(voter.layers[-1].bias)
         last = Layer(Dense(np.hstack(weights), len(weights)), np.concatenate(biases))
-        return LayeredNetwork(coder, voter.classes, stage, (layer, last), "vote"), int(bits)
+        return {
+            "network_": LayeredNetwork(coder, voter.classes, stage, (layer, last), "vote"),
+            "widths_": widths | {"beta_bits": int(bits)},
+            UNSEEN: Unseen(rows, votes),
+        }

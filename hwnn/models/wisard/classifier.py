@@ -11,19 +11,24 @@ from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
-from hwnn.kernels.chunks import sample_rows
+from hwnn.kernels.chunks import sample_rows, some_rows
 from hwnn.models.base import NetworkClassifier
+from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, Unseen, sharpness
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
-from hwnn.models.wisard.clusters import MAX_CLUSTERS, best_clusters, find_clusters
+from hwnn.models.wisard.clusters import MAX_CLUSTERS, best_clusters, by_class, find_clusters
 from hwnn.models.wisard.exact_search import choose_settings
+from hwnn.models.wisard.left_out import SCORED_COUNTERS, answers_to, left_out
 from hwnn.models.wisard.search import SearchRows, needs_search
 from hwnn.models.wisard.thresholds import SPACINGS, Thermometers
 from hwnn.models.wisard.training import empty_network, trained
 from hwnn.network.base import Answers
 from hwnn.network.ram.mental_images import bit_counts
 from hwnn.network.ram.network import RamNetwork
+
+MOST_REPEATS = 255
 
 
 class WiSARDClassifier(NetworkClassifier):
@@ -74,6 +79,10 @@ class WiSARDClassifier(NetworkClassifier):
     input_bits : int or "auto", default="auto"
         Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
         features exact, and at least 8 if any feature is scaled.
+    class_weight : "balanced", dict by label or None, default=None
+        How much each class's rows count.
+    decline : float, default=0
+        The share of rows to flag as "not sure": those whose winner leads by the least.
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
@@ -112,6 +121,8 @@ class WiSARDClassifier(NetworkClassifier):
         cluster_growth: int | str = AUTO,
         memory_bits: int | None = 1_200_000,
         input_bits: int | str = AUTO,
+        class_weight: Any = None,
+        decline: float = 0,
         input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
@@ -131,45 +142,43 @@ class WiSARDClassifier(NetworkClassifier):
         self.cluster_growth = cluster_growth
         self.memory_bits = memory_bits
         self.input_bits = input_bits
+        self.class_weight = class_weight
+        self.decline = decline
         self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train from nothing."""
-        return self._start(X, y, classes=None)
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Count more rows. The first call fixes the classes, the coder and every setting."""
+        self._require_no_decline()
         if not self.__sklearn_is_fitted__():
-            return self._start(X, y, classes)
+            return self._adopt(self._calibrated(self._first_rows(X, y, sample_weight, classes)))
         imported = getattr(self, "wisardpkg_", {})
         if imported.get("balanced"):
             raise InputError(
                 "A balanced wisardpkg model holds scaled counters, so it cannot count more rows. "
                 "Train it in wisardpkg and import it again."
             )
-        table, labels = self._more_rows(X, y, classes)
-        if (owners := getattr(self, "cluster_classes_", None)) is not None:
-            labels = best_clusters(self.network_, owners, self._coder.encode(table), labels)
-        network = trained(self.network_, table, labels)
+        rows, owners = self._more_rows(X, y, sample_weight, classes), self._owners
+        labels, repeats = rows.y, _repeats(rows)
+        if owners is not None:
+            labels = best_clusters(self.network_, owners, self._coder.encode(rows.table), labels)
+        network = trained(self.network_, rows.table, labels, repeats)
         if imported.get("ignoreZero"):
             network = network.with_counters(_without_address_zero(network))
+        if len(labels) >= FEWEST_FRESH_ROWS:
+            unseen = _unseen(network, rows.table, labels, repeats, owners)
+            self.sharpness_ = sharpness(unseen, rows.y, rows.weights)
         self.network_ = network
         return self
 
+    @property
+    def _owners(self) -> np.ndarray | None:
+        return getattr(self, "cluster_classes_", None)
+
     def _answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
-        """A class with several discriminators has the score of its best."""
-        if (owners := getattr(self, "cluster_classes_", None)) is None:
-            return super()._answer(X, pick)
-        starts = np.unique(owners, return_index=True)[1]
-
-        def by_class(answers: Answers) -> np.ndarray:
-            scores = np.maximum.reduceat(answers.scores, starts, axis=1)
-            return pick(Answers(owners[answers.outputs], scores, answers.raises))
-
-        return super()._answer(X, by_class)
+        return super()._answer(X, lambda answers: pick(by_class(answers, self._owners)))
 
     def confidence(self, X: Any) -> np.ndarray:
         """(top score - runner-up) / top score for each row; 0 where no RAM answers."""
@@ -187,11 +196,11 @@ class WiSARDClassifier(NetworkClassifier):
         """
         return bit_counts(self._fitted_network())[0]
 
-    def _start(self, X: Any, y: Any, classes: Any) -> Self:
-        table = Columns.of(X)
+    def _train(self, examples: TrainingRows) -> dict[str, Any]:
+        table, labels, classes = examples.table, examples.y, examples.classes
+        assert classes is not None
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
-        classes, labels = self._label_rows(table, y, classes)
         # These spacings are in the readings' own units, which only a linear code keeps.
         linear = self.thresholds in ("even", "gaussian") or (
             is_auto(self.thresholds) and not needs_search(self.get_params())
@@ -212,19 +221,16 @@ class WiSARDClassifier(NetworkClassifier):
         else:
             settings = choose_settings(parameters, sample, seed)
         network = empty_network(thermometers, sample.classes, settings, seed)
-        fitted = {"classes_": classes}
+        owners, repeats = None, _repeats(examples)
         if self.clusters > 1:
             codes = codes if len(codes) == len(table) else coder.encode(table)
             growth = None if is_auto(self.cluster_growth) else int(self.cluster_growth)
             rule = int(self.clusters), float(self.cluster_score), growth
             labels, owners = find_clusters(network, codes, labels, *rule, seed)
             network = empty_network(thermometers, sample.classes, settings, seed, owners)
-            fitted["cluster_classes_"] = owners
-        network = trained(network, codes if len(codes) == len(table) else table, labels)
-        for name in ("wisardpkg_", "cluster_classes_"):
-            self.__dict__.pop(name, None)
-        self.__dict__.update(fitted, network_=network)
-        return self
+        network = trained(network, codes if len(codes) == len(table) else table, labels, repeats)
+        fitted = {"network_": network, UNSEEN: _unseen(network, table, labels, repeats, owners)}
+        return fitted if owners is None else fitted | {"cluster_classes_": owners}
 
     def _check_parameters(self, features: int) -> None:
         self._check_one_width()
@@ -262,6 +268,29 @@ class WiSARDClassifier(NetworkClassifier):
                 f"bits_per_feature needs a count for each of the {features} features, not all 0, "
                 f"got {counts!r}."
             )
+
+
+def _repeats(rows: TrainingRows) -> np.ndarray | None:
+    """How often each row is counted: its weight, if all are small whole numbers, or else its share
+    of the rows, rounded so that the errors do not pile up within a class."""
+    if (weights := rows.weights) is None:
+        return None
+    if weights.max() <= MOST_REPEATS and not (weights % 1).any():
+        return weights.astype(np.int64)
+    order, repeats = np.argsort(rows.y, kind="stable"), np.empty(len(weights), np.int64)
+    repeats[order] = np.diff(np.rint(np.cumsum(rows.shares[order])), prepend=0)
+    return repeats
+
+
+def _unseen(
+    network: RamNetwork, table: Columns, labels: np.ndarray, repeats: Any, owners: Any
+) -> Unseen:
+    """The scores of some counted rows, each taken out in turn. `labels` name discriminators."""
+    cells = len(network.mapping) * network.tables.counters.shape[-1]
+    rows = some_rows(len(table), int(np.clip(SCORED_COUNTERS // cells, 20, CALIBRATION_ROWS)))
+    counted = 1 if repeats is None else repeats[rows]
+    read = left_out(network, network.coder.encode(table.rows(rows)), labels[rows], counted)
+    return Unseen(rows, by_class(answers_to(network, read, network.bleaching), owners).scores)
 
 
 def _without_address_zero(network: RamNetwork) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from hwnn.limits import MAX_CLASSES, check_limit
+from hwnn.network.base import Answers
 from hwnn.network.ram.network import Bleaching, RamNetwork
 from hwnn.validation import read_only
 
@@ -56,3 +57,12 @@ def best_clusters(
     """For each later row, the discriminator of its class that matches it best."""
     scores = replace(network, bleaching=Bleaching(dynamic=False)).evaluate(codes).scores
     return np.where(owners == labels[:, None], scores, -1).argmax(axis=1).astype(np.uint16)
+
+
+def by_class(answers: Answers, owners: np.ndarray | None) -> Answers:
+    """A class with several discriminators has the score of its best."""
+    if owners is None:
+        return answers
+    outputs = np.column_stack([owners[answers.outputs[:, 0]], answers.outputs[:, 1:]])
+    starts = np.unique(owners, return_index=True)[1]
+    return Answers(outputs, np.maximum.reduceat(answers.scores, starts, axis=1), answers.raises)

@@ -13,6 +13,7 @@ import numpy as np
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import row_chunks
 from hwnn.models.parameters import is_auto
+from hwnn.models.wisard.left_out import SCORED_COUNTERS, left_out
 from hwnn.models.wisard.search import (
     MEMORY_HANDICAP,
     OVER_BUDGET,
@@ -36,7 +37,6 @@ COUNTER_BITS = (8, 4, 2)
 LOGIC_LUTS = 10_000
 TRIAL_COUNTERS = 1 << 26  # the most that a candidate might hold
 SCORED_ROWS = 3000
-SCORED_COUNTERS = 1 << 23
 PER_CLASS_HANDICAP = 0.01  # its circuit is larger, so it must be clearly more accurate
 FEWEST_SCORED = 10  # rows of each class, if it has so many
 
@@ -157,8 +157,7 @@ def _left_out_answers(
     network: RamNetwork, sample: SearchRows, top: int, rules: list[Bleaching]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether some rows, each left out in turn, are right [rules, rows]; and their labels."""
-    counters = network.tables.counters.reshape(-1, network.tables.counters.shape[-1])
-    row_counters = len(network.mapping) * counters.shape[1]
+    row_counters = len(network.mapping) * network.tables.counters.shape[-1]
     wanted = min(SCORED_ROWS, max(200, SCORED_COUNTERS // row_counters), len(sample.codes))
     scored = np.linspace(0, len(sample.codes) - 1, wanted).astype(int)
     seen = np.bincount(sample.labels[scored], minlength=len(sample.classes))
@@ -167,13 +166,7 @@ def _left_out_answers(
     right = np.empty((len(rules), len(scored)), bool)
     for chunk in row_chunks(len(scored), row_counters, SCORED_COUNTERS // 8):
         codes, labels = sample.codes[scored[chunk]], sample.labels[scored[chunk]]
-        places = network.tables.locate(network.addresses(codes))
-        read = counters.take(places, axis=0)  # [tables, rows, columns]
-        if network.owners is None:
-            read -= labels[:, None] == np.arange(len(sample.classes))
-        else:
-            read[places < 0] = 0
-            read[..., 0] -= network.owners[:, None] == labels
+        read = left_out(network, codes, labels)
         np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read)
         right[:, chunk] = right_answers(network, read, labels, rules)
     return right, sample.labels[scored]

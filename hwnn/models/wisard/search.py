@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwnn.models.parameters import is_auto
+from hwnn.models.wisard.left_out import answers_to
 from hwnn.models.wisard.thresholds import AT_CUTS, Thermometers
 from hwnn.models.wisard.training import Settings
 from hwnn.network.ram.network import Bleaching, RamNetwork
@@ -153,13 +154,7 @@ def right_answers(
     network: RamNetwork, read: np.ndarray, labels: np.ndarray, rules: Sequence[Bleaching]
 ) -> np.ndarray:
     """[rules, rows]: whether each row is right when the rows `read` [tables, rows, columns]."""
-    places = np.arange(read.shape[0] * read.shape[1]).reshape(read.shape[:2])
-    right = np.empty((len(rules), len(labels)), bool)
-    for place, rule in enumerate(rules):
-        answers = network.blank_answers(len(labels))
-        network.score(read, places, rule, answers)
-        right[place] = answers.outputs[:, 0] == labels
-    return right
+    return np.array([answers_to(network, read, rule).outputs[:, 0] == labels for rule in rules])
 
 
 def scored_trial(

@@ -95,16 +95,20 @@ def empty_network(
     )
 
 
-def trained(network: RamNetwork, rows: Rows, labels: np.ndarray) -> RamNetwork:
-    """The network after it has also counted these rows."""
+def trained(
+    network: RamNetwork, rows: Rows, labels: np.ndarray, repeats: np.ndarray | None = None
+) -> RamNetwork:
+    """The network after it has also counted these rows, each once or so many `repeats`."""
+    order = range(len(rows)) if repeats is None else np.repeat(np.arange(len(rows)), repeats)
     tables, rams = network.tables, int(network.rams_per_class.max())
     start = 0
-    while start < len(rows):
+    while start < len(order):
         # A batch rewrites the tables, so batches grow with them and the time stays linear.
         held = tables.counters.nbytes // 8 + len(tables.counters)
-        end = min(len(rows), start + max(1, max(BATCH_COUNTS, held) // (rams + 2)))
+        end = min(len(order), start + max(1, max(BATCH_COUNTS, held) // (rams + 2)))
         run = on_all_cores if (end - start) * rams > THREADED_COUNTS else _in_turn
-        banks = _banks(network, rows, np.arange(start, end), labels[start:end], run)
+        batch = np.arange(start, end) if repeats is None else np.asarray(order[start:end])
+        banks = _banks(network, rows, batch, labels[batch], run)
         tables = _counted(tables, banks, network.counter_bits, run)
         start = end
     return replace(network, tables=tables)
@@ -171,7 +175,7 @@ def _banks(
         def fill(chunk: slice) -> None:
             some = chosen[chunk]
             # A slice copies nothing.
-            index = slice(some[0], some[-1] + 1) if some[-1] - some[0] < len(some) else some
+            index = slice(some[0], some[-1] + 1) if (np.diff(some) == 1).all() else some
             codes = (
                 network.coder.encode(rows.rows(index)) if isinstance(rows, Columns) else rows[index]
             )

@@ -176,9 +176,8 @@ class LayeredNetwork(Network):
             values = earlier.apply(values)
         return values
 
-    def evaluate(self, codes: np.ndarray) -> Answers:
-        codes = self.coder.checked(codes)
-        outputs = np.zeros((len(codes), self.output_fields.count), np.int64)
+    def _evaluate(self, codes: np.ndarray) -> Answers:
+        outputs = np.zeros((len(codes), self.readout.output_fields.count), np.int64)
         scores = np.zeros((len(codes), len(self.classes)), np.int64)
         widest = max(len(self.input_stage), *(layer.nodes for layer in self.layers))
         for rows in row_chunks(len(codes), widest):

@@ -219,10 +219,9 @@ class RamNetwork(Network):
         members = [s.holds(codes[:, self.bit_features[bit]]) for bit, s in self.bit_sets.items()]
         return read_only(np.column_stack([codes, *members])) if members else codes
 
-    def evaluate(self, codes: np.ndarray) -> Answers:
+    def _evaluate(self, codes: np.ndarray) -> Answers:
         from hwnn.network.ram.kernels import tap_addresses
 
-        codes = self.coder.checked(codes)
         answers = self.blank_answers(len(codes))
 
         def answer(rows: slice) -> None:

@@ -157,8 +157,7 @@ class ScanNetwork(Network):
             read += (level > threshold) << bit
         return read
 
-    def evaluate(self, codes: np.ndarray) -> Answers:
-        codes = self.coder.checked(codes)
+    def _evaluate(self, codes: np.ndarray) -> Answers:
         scores = self.bias + (self._plain_sums if len(codes) <= FEW_ROWS else self._sums)(codes)
         return Answers(self.readout.outputs(scores, scores), scores, np.zeros(len(codes), np.int64))
 

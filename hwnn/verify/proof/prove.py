@@ -113,6 +113,7 @@ class _Equivalence:
         lower_into(builder, network, self.interface, ways)
         self.landmarks = Landmarks(solver, builder, self.words, ways)
         outputs, scores = SPECIFICATIONS[type(network)](self.landmarks, network, self.codes)
+        outputs = specification.flagged(self.landmarks, network, outputs, scores)
         padding = (
             outputs[-1] if self.interface.outputs.signed and self.interface.extends_sign else 0
         )

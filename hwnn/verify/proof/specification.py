@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from hwnn.network.base import Network
 from hwnn.network.layered.activations import Activation, Lookup
 from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.network import LayeredNetwork
@@ -120,6 +121,25 @@ def layered_answer(
         width = network.score_fields.width
         words = ordered = [_fitted(algebra.total(each, 0), width) for each in ballots]
     return _argmax(algebra, ordered)[0], _joined(words)
+
+
+def flagged(algebra: Algebra, network: Network, index: Word, scores: Word) -> Word:
+    """The outputs, with the flag of a network that has a least lead."""
+    if not network.least_lead:
+        return index
+    graph, fields, labels = algebra.graph, network.score_fields, network.classes
+    words = [scores[start:][: fields.width] for start in range(0, fields.bits, fields.width)]
+    words = [[*word[:-1], word[-1] ^ fields.signed] for word in words]
+    best, close = [0] * fields.width, []
+    for place, word in enumerate(words):
+        best = graph.choose(graph.lookup({place: 1}, index), word, best)
+    width = max(fields.width, int(network.least_lead).bit_length()) + 1
+    best = [algebra.named(bit) for bit in best] + [0] * (width - fields.width)
+    for label, word in zip(labels, words, strict=True):
+        rival = graph.lookup({n: 1 for n, own in enumerate(labels) if own == label}, index) ^ 1
+        raised = graph.total(_times(word, 1), int(network.least_lead), width)
+        close.append(graph.all([rival, graph.greater(raised, best)]))
+    return index + _fitted([graph.any(close), 0], len(index))
 
 
 def _activated(graph: Graph, level: Word, activation: Activation | None) -> Word:

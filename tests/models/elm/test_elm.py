@@ -7,7 +7,6 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris, load_wine, make_friedman1
 from sklearn.metrics import recall_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import hwnn
@@ -15,6 +14,7 @@ from hwnn import ELMClassifier, ELMRegressor
 from hwnn.errors import InputError
 from hwnn.models.elm.curves import CURVES, fixed_layer
 from hwnn.network.layered.connections import Dense
+from tests.estimator_checks import checks_of
 
 IRIS, WINE, DIGITS = (load(return_X_y=True) for load in (load_iris, load_wine, load_digits))
 CURVE = make_friedman1(900, 5, noise=0.5, random_state=0)
@@ -31,7 +31,7 @@ def held_out_score(model, X, y):
     return model.set_params(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2])
 
 
-@parametrize_with_checks(
+@checks_of(
     [kind(40, precision=each) for kind in (ELMClassifier, ELMRegressor) for each in PRECISIONS]
 )
 def test_scikit_learn_checks(estimator, check):

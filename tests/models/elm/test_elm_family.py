@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn.errors import InputError
+from tests.estimator_checks import checks_of
 
 X, y = load_iris(return_X_y=True)
 MODELS = {
@@ -29,7 +29,7 @@ def model(request):
     return clone(MODELS[request.param])
 
 
-@parametrize_with_checks([*MODELS.values(), hwnn.EvolvedELMRegressor(evaluations=30)])
+@checks_of([*MODELS.values(), hwnn.EvolvedELMRegressor(evaluations=30)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

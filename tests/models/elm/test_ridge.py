@@ -23,7 +23,7 @@ def test_both_forms_equal_scikit_learn_and_really_leave_one_out(seed, rows, weig
     weights = rng.uniform(0.2, 3, rows) if weighted else np.ones(rows)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ridge, "CHUNK_ROWS", 70)
-        solution = solve(problem(H, T, weights if weighted else None, 1 / 255), 4, judged=True)
+        solution = solve(problem(H, T, weights if weighted else None, 1 / 255), 4, judged=len(H))
     peer = Ridge(255**2 / 4).fit(H / 1.0, T / 1.0, weights)
     assert solution.beta == pytest.approx(peer.coef_.T)
     assert solution.bias == pytest.approx(peer.intercept_)

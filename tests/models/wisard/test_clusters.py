@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn import InputError, WiSARDClassifier
 from hwnn.models.wisard.kernels import assign_clusters
+from tests.estimator_checks import checks_of
 
 
 def patterns(rows, seed):
@@ -19,7 +19,7 @@ def clustered(**parameters):
     return WiSARDClassifier(2, 1, **{"clusters": 8, "random_state": 0} | parameters)
 
 
-@parametrize_with_checks([WiSARDClassifier(6, 16, clusters=3)])
+@checks_of([WiSARDClassifier(6, 16, clusters=3)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

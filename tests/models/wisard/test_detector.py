@@ -5,11 +5,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn import InputError, WiSARDDetector
 from hwnn.models.wisard.tuned.budget import exact_luts
+from tests.estimator_checks import checks_of
 
 MIXING = np.random.default_rng(0).normal(size=(2, 8))
 
@@ -24,7 +24,7 @@ def detector(*args, **parameters):
     return WiSARDDetector(*args, **{"random_state": 0} | parameters)
 
 
-@parametrize_with_checks([WiSARDDetector()])
+@checks_of([WiSARDDetector()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

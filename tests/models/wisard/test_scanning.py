@@ -6,12 +6,12 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn import InputError, ScanningWiSARDClassifier
 from hwnn.models.wisard.scanning import descent, images, signals
 from hwnn.store.model_file import fingerprint
+from tests.estimator_checks import checks_of
 from tests.scan_networks import oracle_scores, tones
 
 X, y = tones(180, channels=2)
@@ -27,7 +27,7 @@ def model():
     return scanning().fit(X[:90], y[:90])
 
 
-@parametrize_with_checks([ScanningWiSARDClassifier(table_budget=5000)])
+@checks_of([ScanningWiSARDClassifier(table_budget=5000)])
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     monkeypatch.setattr(signals, "TRIES", 2)
     check(estimator)

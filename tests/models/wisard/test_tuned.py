@@ -9,7 +9,6 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris, make_classification
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn import TunedWiSARDClassifier
@@ -23,6 +22,7 @@ from hwnn.models.wisard.tuned.losses import CrossEntropy
 from hwnn.models.wisard.tuned.sets import code_bit
 from hwnn.models.wisard.tuned.teacher import Teacher
 from hwnn.store.model_file import fingerprint
+from tests.estimator_checks import checks_of
 
 DIGITS = load_digits(return_X_y=True)
 IRIS = load_iris(return_X_y=True)
@@ -44,7 +44,7 @@ def no_trials(monkeypatch):
     monkeypatch.setattr(training, "FEWEST_TRIAL_ROWS", 10**9)
 
 
-@parametrize_with_checks([TunedWiSARDClassifier(rams_per_class=6)])
+@checks_of([TunedWiSARDClassifier(rams_per_class=6)])
 def test_scikit_learn_checks(estimator, check, no_trials):
     check(estimator)
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import make_friedman1
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hwnn
 from hwnn import InputError, TunedWiSARDRegressor
 from hwnn.models.wisard.tuned import training
 from hwnn.models.wisard.tuned.budget import exact_luts
+from tests.estimator_checks import checks_of
 
 X, y = make_friedman1(3000, 6, noise=0.5, random_state=0)
 BOTH = np.column_stack([y, 1e6 - 300 * X[:, 5] ** 2])
@@ -25,7 +25,7 @@ def no_trials(monkeypatch):
     monkeypatch.setattr(training, "FEWEST_TRIAL_ROWS", 10**9)
 
 
-@parametrize_with_checks([TunedWiSARDRegressor(150)])
+@checks_of([TunedWiSARDRegressor(150)])
 def test_scikit_learn_checks(estimator, check, no_trials):
     check(estimator)
 

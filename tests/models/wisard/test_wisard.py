@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hwnn import WiSARDClassifier
 from hwnn.errors import InputError
@@ -18,13 +17,14 @@ from hwnn.models.wisard import search as wisard_search
 from hwnn.models.wisard import training as wisard_training
 from hwnn.models.wisard.thresholds import Thermometers
 from hwnn.store.model_file import fingerprint
+from tests.estimator_checks import checks_of
 from tests.oracle import ram_addresses, ram_counters_after
 
 IRIS = load_iris(return_X_y=True)
 DIGITS = load_digits(return_X_y=True)
 
 
-@parametrize_with_checks([WiSARDClassifier(), WiSARDClassifier(16, 16, mapping="per_class")])
+@checks_of([WiSARDClassifier(), WiSARDClassifier(16, 16, mapping="per_class")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -10,8 +11,9 @@ from scipy.special import softmax
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.kernels.chunks import on_all_cores, row_chunks, sample_rows
+from hwnn.kernels.chunks import on_all_cores, row_chunks, sample_rows, some_rows
 from hwnn.limits import MAX_NODES, check_limit
+from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen
 from hwnn.models.elm.budgeted.neurons import Ramps, Shape, Votes
 from hwnn.models.elm.budgeted.selection import Rows, Selection
 from hwnn.models.elm.normaliser import Normaliser
@@ -45,8 +47,9 @@ def train(
     lut_size: int,
     image: tuple[int, ...] | None,
     seed: int,
-) -> LayeredNetwork:
-    """The budget holds on every family whose LUTs have `lut_size` inputs."""
+    flagged: bool,
+) -> dict[str, Any]:
+    """The budget holds on every family whose LUTs have `lut_size` inputs, any flag included."""
     coder, fabrics = normaliser.coder, [family.fabric for family in with_lut_size(lut_size)]
     targets = np.ascontiguousarray(task.targets(slice(None)).T, np.float32)
     classes = len(task.classes) if isinstance(task, Classes) else 0
@@ -60,15 +63,23 @@ def train(
     shapes: list[Shape] = [Votes(coder, codes[sample_rows(*codes.shape)], fabrics[0], image)]
     shapes += [] if image else [Ramps(normaliser, fabrics[0])]
     rows = {shape: _rows(shape, codes, targets, weights, bool(classes), image) for shape in shapes}
-    shape, ridge = shapes[0], IMAGE_RIDGE
-    if not image:
-        shape, ridge = _best_setting(rows, budget - head, seed)
-    selection = Selection(rows[shape], shape, ridge, np.random.default_rng(seed))
-    _grow(selection, budget - head, ROUNDS)
+    shape, ridge, random = shapes[0], IMAGE_RIDGE, np.random.default_rng(seed)
+    if image:  # there are no trials, so a few rows stay out for now and calibrate the scores
+        late = some_rows(len(codes), min(CALIBRATION_ROWS, ceil_div(len(codes), 10)))
+        kept = rows[shape].weights.reshape(-1, len(codes)).copy()
+        kept[:, late] *= len(late) == len(codes)
+        selection = Selection(replace(rows[shape], weights=kept.ravel()), shape, ridge, random)
+        _grow(selection, budget - head, ROUNDS)
+        unseen, selection.rows = Unseen(late, selection.scores[:, late].T), rows[shape]
+    else:
+        shape, ridge, unseen = _best_setting(rows, budget - head, seed)
+        selection = Selection(rows[shape], shape, ridge, random)
+        _grow(selection, budget - head, ROUNDS)
 
     def counted() -> tuple[LayeredNetwork, int]:
         network = _network(coder, task, selection)
-        return network, max(core_luts(network, fabric) for fabric in fabrics)
+        built = replace(network, least_lead=int(flagged))
+        return network, max(core_luts(built, fabric) for fabric in fabrics)
 
     for share in (0.3, 0.6, 0.85, 1, 1):
         selection.make_whole(share)
@@ -80,7 +91,10 @@ def train(
     while luts > budget:
         selection.prune(selection.luts + budget - luts)
         network, luts = counted()
-    return network
+    if not (classes and len(unseen.rows)):
+        return {"network_": network}
+    logits = np.pad(unseen.scores, ((0, 0), (classes - len(targets), 0)))
+    return {"network_": network, UNSEEN: Unseen(unseen.rows, logits / selection.unit)}
 
 
 def _rows(
@@ -117,7 +131,8 @@ def _grow(selection: Selection, luts: float, rounds: int) -> None:
         selection.round(luts * min(1, (2 * (done + 1) / rounds) ** 1.5))
 
 
-def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shape, float]:
+def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shape, float, Unseen]:
+    """With the scores that it gave the held-out rows."""
     any_rows = next(iter(rows.values()))
     count, targets = len(any_rows.weights), any_rows.targets
     groups = targets.argmax(axis=0) + targets[0] / 2 if any_rows.classes else targets[0]
@@ -127,7 +142,11 @@ def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shap
     ]
     settings = list(product(rows, RIDGES))
 
-    def loss(setting: tuple[Shape, float]) -> float:
+    if not folds:
+        return *settings[0], Unseen(np.arange(0), targets.T[:0])
+    held = np.concatenate(folds)
+
+    def trial(setting: tuple[Shape, float]) -> np.ndarray:
         scores = []
         for fold in folds:
             weights = any_rows.weights.copy()
@@ -136,12 +155,12 @@ def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shap
             selection = Selection(fitted, *setting, np.random.default_rng(seed))
             _grow(selection, luts, TRIAL_ROUNDS)
             scores.append(selection.scores[:, fold])
-        held = np.concatenate(folds)
-        return _held_out_loss(
-            np.hstack(scores), targets[:, held], any_rows.weights[held], any_rows.classes
-        )
+        return np.hstack(scores)
 
-    return settings[int(np.argmin(on_all_cores(loss, settings))) if folds else 0]
+    trials = on_all_cores(trial, settings)
+    truth = targets[:, held], any_rows.weights[held], any_rows.classes
+    best = int(np.argmin([_held_out_loss(scores, *truth) for scores in trials]))
+    return *settings[best], Unseen(held, trials[best].T)
 
 
 def _held_out_loss(

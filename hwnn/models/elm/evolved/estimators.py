@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hwnn.errors import InputError
-from hwnn.inputs.columns import Columns
 from hwnn.limits import check_limit
 from hwnn.models.elm.base import (
     WIDTH_LIMITS,
@@ -21,7 +20,15 @@ from hwnn.models.elm.evolved.genome import LAYOUTS, EvolvedLayer, Genome
 from hwnn.models.elm.evolved.methods import METHODS
 from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.training import train_fixed
-from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.parameters import (
+    AUTO,
+    CLASSIFIER_PARAMETERS,
+    check_choice,
+    check_integer,
+    draw_seed,
+    is_auto,
+)
+from hwnn.models.training_rows import TrainingRows
 from hwnn.network.layered.connections import Dense
 from hwnn.network.layered.input_stage import InputStage
 
@@ -62,7 +69,7 @@ PARAMETERS = """
     weight_bits : int, default=4
         Width of the hidden weights, whose grid is searched; 2 to 24.
     hidden_bits, beta_bits : int or "auto", default="auto"
-        Widths of the activations and the output weights, as for a plain ELM.
+        Widths of the activations and the output weights, as for a plain ELM.%s
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
@@ -129,12 +136,12 @@ class _EvolvedELM(LayeredEstimator):
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Search for the hidden layer, then solve for the output weights."""
-        table = Columns.of(X)
+        table = examples.table
         self._check_parameters()
         rng = np.random.default_rng(draw_seed(self.random_state))
-        task, fitted = self._task(table, y)
+        task = self._task(examples)
         normaliser = self._normaliser(table, task)
         genes = int(self.population) * int(self.n_hidden) * (len(normaliser) + 1)
         way_out = "Use fewer neurons, features or members."
@@ -162,8 +169,7 @@ class _EvolvedELM(LayeredEstimator):
             table, normaliser, nodes, activation, codes, stage, grid, genome.step, offset
         )
         given = {name: getattr(self, name) for name in WIDTH_LIMITS} | {"input_bits": bits}
-        fitted |= train_fixed(hidden, task, C, given)
-        return self._adopt(fitted | {"history_": np.array(fitness.history)})
+        return train_fixed(hidden, task, C, given) | {"history_": np.array(fitness.history)}
 
     def _search(
         self,
@@ -201,10 +207,60 @@ class _EvolvedELM(LayeredEstimator):
 
 
 class EvolvedELMClassifier(_EvolvedELM, LayeredClassifier):
-    __doc__ = "A small ELM classifier whose hidden weights are searched for.\n" + PARAMETERS
+    __doc__ = (
+        "A small ELM classifier whose hidden weights are searched for.\n"
+        + PARAMETERS % CLASSIFIER_PARAMETERS
+    )
     losses = LOSSES
+
+    def __init__(
+        self,
+        n_hidden: int = 16,
+        activation: str = "sigmoid",
+        *,
+        method: str = "neuronwise",
+        evaluations: int = 3000,
+        population: int = 24,
+        loss: str = AUTO,
+        validation_fraction: float | None = None,
+        search_rows: int = 2048,
+        layout: str = "by_neuron",
+        C: float | str | None = AUTO,
+        input_bits: int | str = AUTO,
+        weight_bits: int = 4,
+        hidden_bits: int | str = AUTO,
+        beta_bits: int | str = AUTO,
+        class_weight: Any = None,
+        decline: float = 0,
+        input_type: str | None = None,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_hidden=n_hidden,
+            activation=activation,
+            method=method,
+            evaluations=evaluations,
+            population=population,
+            loss=loss,
+            validation_fraction=validation_fraction,
+            search_rows=search_rows,
+            layout=layout,
+            C=C,
+            input_bits=input_bits,
+            weight_bits=weight_bits,
+            hidden_bits=hidden_bits,
+            beta_bits=beta_bits,
+            input_type=input_type,
+            feature_ranges=feature_ranges,
+            categorical_features=categorical_features,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+        self.decline = decline
 
 
 class EvolvedELMRegressor(_EvolvedELM, LayeredRegressor):
-    __doc__ = "A small ELM regressor whose hidden weights are searched for.\n" + PARAMETERS
+    __doc__ = "A small ELM regressor whose hidden weights are searched for.\n" + PARAMETERS % ""
     losses = ("squared",)

@@ -16,8 +16,10 @@ from hwnn.models.elm.base import MAX_HIDDEN, MAX_HIDDEN_WEIGHTS, LayeredClassifi
 from hwnn.models.elm.online.layers import learning_rows, uniform_inputs
 from hwnn.models.elm.online.learner import SOLVED, Learner
 from hwnn.models.elm.online.memory import Memory, Window, after_first_rows, first_rows
-from hwnn.models.elm.tasks import Classes, class_costs
+from hwnn.models.elm.tasks import Classes
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.training_rows import TrainingRows
+from hwnn.models.weights import as_weights, class_costs
 from hwnn.validation import is_integer
 
 MAX_WINDOW = 1 << 30
@@ -61,6 +63,8 @@ class OnlineELMClassifier(LayeredClassifier):
         Width of the activations, 1 to 16.
     beta_bits : int or "auto", default="auto"
         Width of the output weights, 2 to 24. "auto" adds about 0.2% to the training error.
+    decline : float, default=0
+        The share of rows to flag as "not sure": those whose winner leads by the least.
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
@@ -104,6 +108,7 @@ class OnlineELMClassifier(LayeredClassifier):
         weight_bits: int = 6,
         hidden_bits: int = 8,
         beta_bits: int | str = AUTO,
+        decline: float = 0,
         input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
@@ -121,56 +126,61 @@ class OnlineELMClassifier(LayeredClassifier):
         self.weight_bits = weight_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.decline = decline
         self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Start afresh, with these rows as the first chunk."""
-        learner, fitted = self._start(Columns.of(X), y, None)
-        self._adopt(fitted | learner.solved())._learner = learner
-        return self
+    def _train(self, rows: TrainingRows) -> dict[str, Any]:
+        """These rows are the first chunk."""
+        learner, fitted = self._start(rows)
+        return fitted | learner.solved() | {"_learner": learner}
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, forget: int = 0) -> Self:
+    def _weighed(self, rows: TrainingRows, sample_weight: Any) -> TrainingRows:
+        """The learner adds the classes' costs, which move with the stream."""
+        return rows.weighed(as_weights(sample_weight, len(rows.y)))
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, forget: int = 0, sample_weight: Any = None
+    ) -> Self:
         """Learn more rows. A window first drops its `forget` oldest, or more to make room."""
         check_integer("forget", forget, 0, MAX_WINDOW)
+        self._require_no_decline()
         if not self.__sklearn_is_fitted__():
-            table = Columns.of(X)
-            learner, fitted = self._start(table, y, classes)
+            rows = self._first_rows(X, y, sample_weight, classes)
+            learner, fitted = self._start(rows)
             deep = learner.settings["autoencoders"]
-            if len(table) < LEAST_FIRST_ROWS and (self.feature_ranges is None or deep):
-                labels = self._label_rows(table, y, classes)[1]
-                fitted["first_rows_"] = first_rows(table, labels)
-            self._adopt(fitted)._learner = learner
-            return self
+            if len(rows.y) < LEAST_FIRST_ROWS and (self.feature_ranges is None or deep):
+                fitted["first_rows_"] = first_rows(rows)
+            return self._adopt(fitted | {"_learner": learner})
         if "_learner" not in self.__dict__:
             self._learner = Learner.resumed(self.__dict__)
         if forget and not isinstance(self._learner.memory, Window):
             raise InputError("Only rows in a window can be forgotten. Set window, and start again.")
-        table, labels = self._more_rows(X, y, classes)
-        if not len(table):
+        rows = self._more_rows(X, y, sample_weight, classes)
+        if not len(rows.y):
             return self
-        codes = self._coder.encode(table)
+        codes = self._coder.encode(rows.table)
         if "first_rows_" in self.__dict__:
-            return self._start_again(table, labels, int(forget))
+            return self._start_again(rows, int(forget))
         for name in SOLVED:
             self.__dict__.pop(name, None)
-        self._learner.learn(codes, labels, int(forget))
-        self.rows_seen_ += len(table)
+        self._learner.learn(codes, rows.y, rows.weights, int(forget))
+        self.rows_seen_ += len(codes)
         return self
 
-    def _start_again(self, table: Columns, labels: np.ndarray, forget: int) -> Self:
+    def _start_again(self, rows: TrainingRows, forget: int) -> Self:
         """As if all the rows so far had been the first chunk."""
-        remembered = max(0, self._learner.memory.counts.sum() - forget) + len(table)
-        table, labels = after_first_rows(self.first_rows_, table, labels)
-        learner, fitted = self._start(table, self.classes_[labels], self.classes_)
+        remembered = max(0, self._learner.memory.counts.sum() - forget) + len(rows.y)
+        rows = after_first_rows(self.first_rows_, rows)
+        learner, fitted = self._start(rows)
         if isinstance(learner.memory, Window):
             learner.memory.drop(len(learner.memory) - remembered)
         for name in (*SOLVED, "first_rows_"):
             self.__dict__.pop(name, None)
-        if len(table) < SETTLED_ROWS:
-            fitted["first_rows_"] = first_rows(table, labels)
+        if len(rows.y) < SETTLED_ROWS:
+            fitted["first_rows_"] = first_rows(rows)
         self.__dict__.update(fitted, _learner=learner)
         return self
 
@@ -207,9 +217,10 @@ class OnlineELMClassifier(LayeredClassifier):
             return super()._fit_coder(table, guide, **instead, input_bits=INPUT_BITS)
         return coder
 
-    def _start(self, table: Columns, y: Any, classes: Any) -> tuple[Learner, dict[str, Any]]:
+    def _start(self, rows: TrainingRows) -> tuple[Learner, dict[str, Any]]:
         settings = self._settings()
-        classes, labels = self._label_rows(table, y, classes)
+        table, classes, labels = rows.table, rows.classes, rows.y
+        assert classes is not None
         normaliser = self._normaliser(table, Classes(classes, labels), self.image_shape)
         coder = normaliser.coder
         widths = np.array([len(normaliser), *settings["autoencoders"], settings["n_hidden"]])
@@ -227,7 +238,7 @@ class OnlineELMClassifier(LayeredClassifier):
         elif not settings["layers_follow_window"]:
             sample = table.rows(learning_rows(len(table), len(stage)))
             learner.learn_layers(stage.apply(coder.encode(sample)))
-        learner.learn_first(table, labels)
+        learner.learn_first(table, labels, rows.weights)
         return learner, {"classes_": classes, "settings_": settings, "rows_seen_": len(table)}
 
     def _settings(self) -> dict[str, Any]:

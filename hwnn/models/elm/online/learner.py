@@ -8,18 +8,20 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
-from hwnn.kernels.chunks import row_chunks
+from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, sharpness
 from hwnn.models.elm.online.layers import Recipe, hidden_layers, learning_rows
 from hwnn.models.elm.online.memory import Memory, Rows, Window
 from hwnn.models.elm.online.readout import beta_width, cross_validated_c
-from hwnn.models.elm.ridge import CHUNK_ROWS, Moments, solve_moments
+from hwnn.models.elm.ridge import CHUNK_ROWS, Index, Moments, Problem, Solution, solve_moments
 from hwnn.models.elm.tasks import Classes
 from hwnn.models.elm.training import activations
 from hwnn.models.parameters import is_auto
 from hwnn.network.layered.input_stage import InputStage
 from hwnn.network.layered.network import Layer
 
-SOLVED = ("network_", "C_", "beta_", "output_bias_", "memory_")
+SOLVED = ("network_", "C_", "beta_", "output_bias_", "memory_", "sharpness_")
+LATEST = slice(-CALIBRATION_ROWS, None)
 
 
 @dataclass
@@ -33,6 +35,8 @@ class Learner:
     memory: Memory
     layers: list[Layer]  # none yet, if they follow the window
     unit: float  # what one step of the last hidden layer is worth
+    logits: float | None = None  # what an output of 1 is worth, once that has been calibrated
+    recent: Rows | None = None  # to calibrate on where there is no window; never saved
 
     @classmethod
     def resumed(cls, fitted: dict[str, Any]) -> "Learner":
@@ -48,33 +52,42 @@ class Learner:
                 memory.add(rows)
                 valid = len(network.coder.checked(rows.codes)) == rows.size == len(rows.costs)
             valid &= memory.counts.shape == classes.shape
-            hidden = list(network.layers[:-1]), float(kept["hidden_unit"])
+            hidden = list(network.layers[:-1]), float(kept["hidden_unit"]), kept.get("logits")
         except (KeyError, TypeError, ValueError, AttributeError, IndexError):
             valid = False
         if not valid:
             raise InputError("The model's memory does not match its network. Train it again.")
         return cls(settings, classes, network.coder, network.input_stage, memory, *hidden)
 
-    def learn(self, codes: np.ndarray, labels: np.ndarray, forget: int = 0) -> None:
+    def learn(self, codes: np.ndarray, labels: np.ndarray, weights: Any, forget: int = 0) -> None:
         memory = self.memory
         if isinstance(memory, Window):
             size = self.settings["window"]
             codes, labels = codes[-size:].copy(), labels[-size:]
             memory.drop(max(forget, len(memory) + len(labels) - size))
-        memory.add(Rows(codes, labels, self._costs(labels)[labels]), self._summed)
+        costs = self._costs(labels)[labels] * (1 if weights is None else weights[-len(labels) :])
+        memory.add(rows := Rows(codes, labels, costs), self._summed)
+        if not isinstance(memory, Window):
+            some = rows.part(some_rows(rows.size, CALIBRATION_ROWS))
+            self.recent = Rows.joined([self.recent or some.part(slice(0)), some]).part(LATEST)
 
-    def learn_first(self, table: Columns, labels: np.ndarray) -> None:
+    def learn_first(self, table: Columns, labels: np.ndarray, weights: Any) -> None:
         """`learn` with nothing yet to spoil, so that rows can be encoded a chunk at a time."""
         if isinstance(self.memory, Window):
             kept = slice(-self.settings["window"], None)
-            self.learn(self.coder.encode(table.rows(kept)), labels[kept].copy())
+            self.learn(self.coder.encode(table.rows(kept)), labels[kept].copy(), weights)
             return
         costs = self._costs(labels)
+
+        def coded(rows: Index) -> Rows:
+            own = costs[labels[rows]] * (1 if weights is None else weights[rows])
+            return Rows(self.coder.encode(table.rows(rows)), labels[rows], own)
+
         for rows in row_chunks(len(table), 1, CHUNK_ROWS):
-            codes = self.coder.encode(table.rows(rows))
-            self.memory.add(Rows(codes, labels[rows], costs[labels[rows]]), self._summed)
+            self.memory.add(coded(rows), self._summed)
             if rows.start:
                 self.memory.sums(self._summed)
+        self.recent = coded(some_rows(len(table), CALIBRATION_ROWS))
 
     def _costs(self, labels: np.ndarray) -> np.ndarray:
         """Each class's: as given, or balanced among these rows and the remembered ones."""
@@ -104,20 +117,35 @@ class Learner:
 
         if is_auto(C):
             C = cross_validated_c(sums, int(memory.counts.sum()), self.unit)
-        solution = solve_moments(sums, C, self.unit)
+        solution = self._calibrated_solution(sums, C)
         task = Classes(self.classes, np.zeros(0, np.int64))
         beta, bias, _ = task.rounded(
             solution, beta_width(sums, solution) if is_auto(bits) else bits
         )
         network = task.network(self.coder, self.stage, self.layers, beta, bias)
         floats = task.readout(solution.beta, solution.bias)
-        values = network, solution.C, *floats, kept | {"hidden_unit": self.unit}
+        kept |= {"hidden_unit": self.unit, "logits": self.logits}
+        values = network, solution.C, *floats, kept, float((self.logits or 1) * beta.steps[0])
         return dict(zip(SOLVED, values, strict=True))
 
+    def _calibrated_solution(self, sums: Moments, C: float | None) -> Solution:
+        rows = self.memory.rows() if isinstance(self.memory, Window) else self.recent
+        if rows is None or (
+            self.logits and rows.size < min(FEWEST_FRESH_ROWS, self.memory.counts.sum())
+        ):
+            return solve_moments(sums, C, self.unit)
+        task, problem = self._problem(rows)
+        sample = problem.sample(some_rows(rows.size, CALIBRATION_ROWS))
+        solution = solve_moments(sums, C, self.unit, sample)
+        self.logits = sharpness(task.unseen(solution)[UNSEEN], rows.labels, task.weights)
+        return solution
+
     def _summed(self, rows: Rows) -> Moments:
-        task = Classes(self.classes, rows.labels)
-        task.weights = None if (rows.costs == 1).all() else rows.costs
-        return task.problem(
+        return self._problem(rows)[1].moments()
+
+    def _problem(self, rows: Rows) -> tuple[Classes, Problem]:
+        task = Classes(self.classes, rows.labels, None if (rows.costs == 1).all() else rows.costs)
+        return task, task.problem(
             self.layers[-1].nodes,
             lambda some: activations(self.stage, self.layers, rows.codes[some]),
-        ).moments()
+        )

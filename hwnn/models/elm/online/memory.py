@@ -9,6 +9,8 @@ import numpy as np
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import row_chunks
 from hwnn.models.elm.ridge import Moments
+from hwnn.models.training_rows import TrainingRows
+from hwnn.models.weights import as_weights
 
 WAITING_ROWS = 1024  # small chunks are added to the sums together, at the latest when this many
 
@@ -24,7 +26,7 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.labels)
 
-    def part(self, index: slice) -> "Rows":
+    def part(self, index: slice | np.ndarray) -> "Rows":
         return Rows(*(field[index] for field in self))
 
     @classmethod
@@ -125,20 +127,21 @@ class Window(Memory):
         return self._sums
 
 
-def first_rows(table: Columns, labels: np.ndarray) -> dict[str, Any]:
+def first_rows(rows: TrainingRows) -> dict[str, Any]:
     """Rows that no coder is settled for yet, as a model file can hold them."""
-    cells, categorical = [np.array(cells) for cells in table.cells], table.declared_categorical
     return {
-        "cells": cells,
-        "names": table.names,
-        "categorical": sorted(categorical),
-        "labels": labels,
+        "cells": [np.array(cells) for cells in rows.table.cells],
+        "names": rows.table.names,
+        "categorical": sorted(rows.table.declared_categorical),
+        "labels": rows.y,
+        "weights": rows.weights,
     }
 
 
-def after_first_rows(
-    first: dict[str, Any], table: Columns, labels: np.ndarray
-) -> tuple[Columns, np.ndarray]:
-    cells = [np.concatenate(pair) for pair in zip(first["cells"], table.cells, strict=True)]
-    joined = Columns(cells, first["names"], frozenset(first["categorical"]))
-    return joined, np.concatenate([first["labels"], labels])
+def after_first_rows(first: dict[str, Any], rows: TrainingRows) -> TrainingRows:
+    cells = [np.concatenate(pair) for pair in zip(first["cells"], rows.table.cells, strict=True)]
+    table = Columns(cells, first["names"], frozenset(first["categorical"]))
+    parts = (first["labels"], first.get("weights")), (rows.y, rows.weights)
+    weights = np.concatenate([np.ones(len(y)) if given is None else given for y, given in parts])
+    labels = np.concatenate([first["labels"], rows.y])
+    return TrainingRows(table, labels, as_weights(weights, len(table)), rows.classes)

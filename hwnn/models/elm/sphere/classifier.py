@@ -1,12 +1,11 @@
 """The sphere-cover ELM estimator."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from hwnn.errors import InputError
-from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import some_rows
 from hwnn.limits import check_limit
 from hwnn.models.elm.base import MAX_HIDDEN, LayeredClassifier, check_size
@@ -25,6 +24,7 @@ from hwnn.models.parameters import (
     draw_seed,
     is_auto,
 )
+from hwnn.models.training_rows import TrainingRows
 from hwnn.network.layered.connections import METRICS
 
 RADIUS_SCALES = (2.0, 4.0, 8.0, 16.0)  # a row judges its own sphere, which would flatter 1
@@ -68,6 +68,10 @@ class SphereELMClassifier(LayeredClassifier):
         The inverse of the ridge penalty, as for ELMClassifier.
     input_bits, hidden_bits, beta_bits : int or "auto", default="auto"
         Widths, as for ELMClassifier.
+    class_weight : "balanced", dict by label or None, default=None
+        How much each class's rows count.
+    decline : float, default=0
+        The share of rows to flag as "not sure": those whose winner leads by the least.
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
@@ -105,6 +109,8 @@ class SphereELMClassifier(LayeredClassifier):
         input_bits: int | str = AUTO,
         hidden_bits: int | str = AUTO,
         beta_bits: int | str = AUTO,
+        class_weight: Any = None,
+        decline: float = 0,
         input_type: str | None = None,
         feature_ranges: Any = None,
         categorical_features: Any = None,
@@ -123,17 +129,21 @@ class SphereELMClassifier(LayeredClassifier):
         self.input_bits = input_bits
         self.hidden_bits = hidden_bits
         self.beta_bits = beta_bits
+        self.class_weight = class_weight
+        self.decline = decline
         self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Choose the spheres, then their output weights."""
-        table = Columns.of(X)
+        table = examples.table
         self._check_parameters()
+        if self.readout == "program" and examples.weights is not None:
+            raise InputError("The program counts all rows alike. Weigh them with readout='ridge'.")
         rng = np.random.default_rng(draw_seed(self.random_state))
-        task, fitted = self._task(table, y)
+        task = self._task(examples)
         normaliser = self._normaliser(table, task)
         assert isinstance(task, Classes)
         wanted = self.n_hidden if self.selection == "random" else self.max_candidates
@@ -156,11 +166,11 @@ class SphereELMClassifier(LayeredClassifier):
         )
         nodes = Nodes(np.zeros((0, len(radii))), radii)
         hidden = SphereLayer(table, normaliser, nodes, "bell", codes, codes[centres], radii, metric)
-        fitted |= {"centres_": rows[centres], "radii_": radii}
+        fitted = {"centres_": rows[centres], "radii_": radii}
         if self.readout == "ridge":
-            return self._adopt(fitted | self._by_ridge(hidden, task))
+            return fitted | self._by_ridge(hidden, task)
         assert votes is not None
-        return self._adopt(fitted | self._by_program(hidden, task, votes))
+        return fitted | self._by_program(hidden, task, votes)
 
     def _by_ridge(self, hidden: SphereLayer, task: Classes) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in WIDTHS} | {"weight_bits": 1}
@@ -169,7 +179,7 @@ class SphereELMClassifier(LayeredClassifier):
 
         def loss(scale: float) -> float:
             trial = replace(hidden, radii=hidden.radii * scale)
-            outputs = trial.solve(task, self.C, widest, True, rows)[2]
+            outputs = trial.solve(task, self.C, widest, JUDGED_ROWS, rows)[2]
             assert outputs.sample is not None
             judged = rows[outputs.sample.rows]
             return float(task.losses(outputs.held_out, judged, outputs.held_out).mean())

@@ -8,6 +8,7 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
+from hwnn.models.calibration import Unseen
 from hwnn.network.scan.grid import Grid
 from hwnn.network.scan.network import MAX_ENTRY_BITS
 
@@ -28,6 +29,7 @@ class Trained(NamedTuple):
     entries: np.ndarray
     entry_bits: int
     bias: np.ndarray
+    unseen: Unseen | None
 
 
 def _blocks(words: int, width: int) -> int:
@@ -57,6 +59,7 @@ class Budget:
     classes: int
     code_bits: int
     channels: int
+    flagged: bool = False  # the core also says when it is not sure
 
     def _folds(self, rams: int, bits: int) -> bool:
         return rams * bits + self.channels + self.classes + 2 <= self.step_cycles
@@ -76,6 +79,7 @@ class Budget:
         choosing = score_bits * (classes + 2) / 3
         if not folds and grid.visits(0)[0, 0] < classes + 2:  # no time to compare them in turn
             choosing = classes * (2 * score_bits + 2)
+        choosing += self.flagged * (classes + 2) * (score_bits + 1)
         if folds:
             ring = code_bits * self.channels / 3
             return int(FOLDED_LUTS + ring + choosing + width + _rom_luts(rams * words, width))

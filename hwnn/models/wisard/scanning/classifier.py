@@ -1,7 +1,7 @@
 """The scanning WiSARD classifier."""
 
 from math import prod
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import extent
 from hwnn.inputs.sensor_words import WordType
-from hwnn.inputs.windows import channel_names, checked_shape, flattened
+from hwnn.inputs.windows import channel_names, checked_shape
 from hwnn.kernels.chunks import sample_rows
 from hwnn.models.base import NetworkClassifier
+from hwnn.models.calibration import UNSEEN
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.progress import progress_bar
+from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.scanning.budget import TABLE_BITS, Budget
 from hwnn.network.scan.network import MAX_ENTRY_BITS, ScanNetwork
 
@@ -47,13 +49,17 @@ class ScanningWiSARDClassifier(NetworkClassifier):
     entry_bits : int or "auto", default="auto"
         Width of a class's weight in a table entry, 1 to 8.
     epochs : int or "auto", default="auto"
-        For images, the passes over the training rows. "auto" is 50, or more for a small set.
+        For images, the passes over the training rows. "auto" is 100.
     augment : bool, default=True
         For images, trains on slightly moved copies, and on mirrored ones where a mirror keeps
         the classes.
     input_bits : int or "auto", default="auto"
         Width of each channel's code, 1 to 16. "auto" keeps whole numbers exact, and gives other
         readings 8 bits or more.
+    class_weight : "balanced", dict by label or None, default=None
+        How much each class's rows count.
+    decline : float, default=0
+        The share of rows to flag as "not sure": those whose winner leads by the least.
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by channel or None, default=None
@@ -86,6 +92,8 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         epochs: int | str = AUTO,
         augment: bool = True,
         input_bits: int | str = AUTO,
+        class_weight: Any = None,
+        decline: float = 0,
         input_type: str | None = None,
         feature_ranges: Any = None,
         random_state: Any = None,
@@ -100,6 +108,8 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         self.epochs = epochs
         self.augment = augment
         self.input_bits = input_bits
+        self.class_weight = class_weight
+        self.decline = decline
         self.input_type = input_type
         self.feature_ranges = feature_ranges
         self.random_state = random_state
@@ -110,16 +120,14 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         tags.input_tags.three_d_array = True
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train from nothing."""
+    def _train(self, rows: TrainingRows) -> dict[str, Any]:
         from hwnn.models.wisard.scanning.images import ImageTrainer
         from hwnn.models.wisard.scanning.signals import SignalTrainer
 
         self._check_parameters()
-        flat, row_shape = flattened(X)
-        table = Columns.of(flat)
-        classes, labels = self._label_rows(table, y)
-        shape = self._shape(row_shape, table.width)
+        table, classes = rows.table, rows.classes
+        assert classes is not None
+        shape = self._shape(rows.shape, table.width)
         coder = self._window_coder(table, shape)
         usual_cycles = 1 if len(shape) == 3 else SIGNAL_STEP_CYCLES
         budget = Budget(
@@ -129,16 +137,18 @@ class ScanningWiSARDClassifier(NetworkClassifier):
             len(classes),
             int(coder.widths.max()),
             shape[-1],
+            bool(self.decline),
         )
         random = np.random.default_rng(draw_seed(self.random_state))
-        problem = shape, coder.encode(table), labels, budget, random
+        problem = shape, coder.encode(table), rows.y, rows.shares, budget, random
         trainer: ImageTrainer | SignalTrainer
         if len(shape) == 3:
             trainer = ImageTrainer(*problem, _number(self.epochs), bool(self.augment))
         else:
             trainer = SignalTrainer(*problem)
         with progress_bar(self.verbose) as progress:
-            grid, tests, entries, bits, bias = trainer.train(_number(self.entry_bits), progress)
+            trained = trainer.train(_number(self.entry_bits), progress)
+        grid, tests, entries, bits, bias, unseen = trained
         # What all classes have in common changes no answer, and would only widen the scores.
         entries = (entries - entries.min(axis=-1, keepdims=True)).astype(np.uint8)
         entries = entries.reshape(len(tests), grid.regions, -1, len(classes))
@@ -146,8 +156,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         bias = np.maximum(bias, hopeless)
         bias = np.rint(bias - bias.min()).astype(np.int64)
         network = ScanNetwork(coder, label_texts(classes), grid, tests, entries, bits, bias)
-        self.classes_, self.network_ = classes, network
-        return self
+        return {"network_": network, UNSEEN: unseen}
 
     def _check_parameters(self) -> None:
         self._check_one_width()

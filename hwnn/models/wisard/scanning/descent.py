@@ -67,7 +67,9 @@ class Descent:
         sums = np.sum(self._in_groups(part, streams), axis=0)[:, : self.classes]
         return sums * (UNIT if picks is None else UNIT * self.thinning) + self.bias
 
-    def learn(self, streams: np.ndarray, labels: np.ndarray, pace: float) -> float:
+    def learn(
+        self, streams: np.ndarray, labels: np.ndarray, weights: np.ndarray, pace: float
+    ) -> float:
         """Take one step, and give the rows' mean miss before it.
 
         At a `pace` of 1, random moves of all entries would shift a logit by 1.
@@ -78,7 +80,7 @@ class Descent:
         misses[np.arange(len(labels)), labels] += 1
         chance = np.minimum(misses.max(axis=1) / SMALL_MISS, 1)
         kept = np.flatnonzero(self.random.random(len(labels)) < chance)
-        pulls = in_lanes(misses[kept] / chance[kept, None], np.float32)
+        pulls = in_lanes(misses[kept] * (weights / chance.clip(1e-30))[kept, None], np.float32)
         self.bias += BIAS_RATE * rate * pulls.sum(axis=0)[: self.classes] / np.sqrt(len(labels))
         self.steps += 1
         hard = streams.take(kept, axis=1)

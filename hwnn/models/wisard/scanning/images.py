@@ -6,9 +6,10 @@ from itertools import islice
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
-from hwnn.kernels.chunks import row_chunks
+from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
 from hwnn.models.wisard.scanning.budget import Budget, Trained
-from hwnn.models.wisard.scanning.descent import Descent
+from hwnn.models.wisard.scanning.descent import UNIT, Descent
 from hwnn.models.wisard.scanning.kernels import moved_streams
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
 from hwnn.network.scan.grid import Grid
@@ -21,8 +22,7 @@ ADDRESS_BITS = range(5, 9)
 ENTRY_BITS = (2, 3)
 SPAN_SHARE = 0.2  # of an image's side, that a RAM covers
 LONGEST_REACH = 2800  # in pixels: a core that takes one a clock holds no more
-BATCH, EPOCHS = 256, 50
-LEAST_STEPS, MOST_EPOCHS = 600, 100  # a small set gets more epochs, within these
+BATCH, EPOCHS = 256, 100
 PACE = 0.35
 REWIRING, GENERATIONS = 0.5, 40  # tests change in this first share of the steps, so many times
 WEAK = 0.7  # of its RAM's median worth: an address bit below this is replaced
@@ -42,17 +42,16 @@ class ImageTrainer:
         shape: tuple[int, ...],
         codes: np.ndarray,
         labels: np.ndarray,
+        weights: np.ndarray,
         budget: Budget,
         random: np.random.Generator,
         epochs: int | None,
         augment: bool,
     ) -> None:
-        self.shape, self.codes, self.labels = shape, codes, labels
+        self.shape, self.codes, self.labels, self.weights = shape, codes, labels, weights
         self.budget, self.random, self.augment = budget, random, augment
         self.boldness = 1.0
-        batches = ceil_div(len(codes), BATCH)
-        usual = max(EPOCHS, min(MOST_EPOCHS, LEAST_STEPS // batches))
-        self.steps = batches * (epochs or usual)
+        self.steps = ceil_div(len(codes), BATCH) * (epochs or EPOCHS)
         span = min(round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])), LONGEST_REACH // shape[1])
         self.span = max(3, span)
         first = min(self.span, shape[0]) - 1, min(self.span, shape[1]) - 1
@@ -67,10 +66,13 @@ class ImageTrainer:
         descent = Descent(self.grid, np.array(wiring.rams), self.budget.classes, self.random)
         generation = max(10, int(REWIRING * self.steps / GENERATIONS))
         rounding, young = int(ROUNDING * self.steps), np.zeros((rams, bits), bool)
-        batches = self._batches(np.arange(len(self.codes)), mirror)
-        for step, batch in enumerate(islice(batches, self.steps), 1):
+        # A few rows join only when rounding starts, and until then can calibrate the scores.
+        rows = np.arange(len(self.codes))
+        late = some_rows(len(rows), min(CALIBRATION_ROWS, len(rows) // 20))
+        batches = self._batches(np.delete(rows, late), mirror)
+        for step in range(1, self.steps + 1):
             left = 1 - (step - 1) / self.steps
-            miss = descent.learn(*batch, PACE * min(1, step / 20, 1.3 * left))
+            miss = descent.learn(*next(batches), PACE * min(1, step / 20, 1.3 * left))
             change = np.sign(EASY_MISS - miss) * 20 / self.steps
             self.boldness = float(np.clip(self.boldness + change, 1, BOLDEST))
             if left < PLAIN_END:
@@ -79,11 +81,14 @@ class ImageTrainer:
                 young = self._rewire(wiring, descent, young)
             if step == rounding + 1:
                 descent.choose_levels(entry_bits)
+                logits = descent.logits(as_streams(self.codes[late], self.shape[2]))
+                batches = self._batches(rows, mirror)
             if step > rounding:
                 descent.round(0.9 * ((step - rounding) / (self.steps - rounding)) ** 2)
             progress(1 - left)
         entries, bias = descent.integers()
-        return Trained(self.grid, descent.tests, entries, entry_bits, bias)
+        unseen = Unseen(late, logits / (UNIT * descent.step)) if len(late) else None
+        return Trained(self.grid, descent.tests, entries, entry_bits, bias, unseen)
 
     def _size(self, entry_bits: int | None) -> tuple[int, int, int]:
         """The RAMs, their address bits and their entries' bits. More RAMs are worth the most."""
@@ -97,12 +102,15 @@ class ImageTrainer:
         ]
         return max(sizes, key=lambda size: size[0] * 1.25 ** size[1] * size[2] ** 0.5)
 
-    def _batches(self, rows: np.ndarray, mirror: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Streams and their labels, without end."""
+    def _batches(
+        self, rows: np.ndarray, mirror: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Streams, their labels and their weights, without end."""
         images = self.codes.reshape(len(self.codes), *self.shape)
         while True:
             for some in np.array_split(self.random.permutation(rows), ceil_div(len(rows), BATCH)):
-                yield moved_streams(images, some, self._moves(len(some), mirror)), self.labels[some]
+                streams = moved_streams(images, some, self._moves(len(some), mirror))
+                yield streams, self.labels[some], self.weights[some]
 
     def _moves(self, count: int, mirror: bool) -> np.ndarray:
         """Random affine maps [count, 2, 3], about the image's centre."""

@@ -8,8 +8,9 @@ from scipy import linalg
 from threadpoolctl import ThreadpoolController
 
 from hwnn.arithmetic import ceil_div
+from hwnn.models.calibration import Unseen
 from hwnn.models.elm.quantiser import narrowest, round_with_feedback
-from hwnn.models.elm.ridge import Index, Problem, Solution, solve
+from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Problem, Solution, solve
 from hwnn.models.folds import stratified_folds
 from hwnn.models.parameters import AUTO
 from hwnn.models.wisard.scanning.budget import Budget, Trained
@@ -64,10 +65,12 @@ class SignalTrainer:
         shape: tuple[int, ...],
         codes: np.ndarray,
         labels: np.ndarray,
+        weights: np.ndarray,
         budget: Budget,
         random: np.random.Generator,
     ) -> None:
         self.shape, self.codes, self.labels = shape, codes, labels
+        self.weights = None if (weights == 1).all() else weights
         self.budget, self.random = budget, random
         self.targets = np.eye(budget.classes, dtype=np.float32)
         self.thread_pools, steps = _thread_pools(), shape[0]
@@ -89,12 +92,14 @@ class SignalTrainer:
             rows = self._sample()
         solution, basis = self._solve(grid, wiring.rams, rows, AUTO)
         if len(rows) < len(self.codes):
-            everything = np.arange(len(self.codes))
-            solution, basis = self._solve(grid, wiring.rams, everything, solution.C, basis)
+            rows = np.arange(len(self.codes))
+            solution, basis = self._solve(grid, wiring.rams, rows, solution.C, basis)
         progress(0.85)
         widest = entry_bits or self.budget.widest_entries(grid, rams, ADDRESS_BITS, least)
-        entries, bias, bits = _rounded(solution, basis, range(least, widest + 1))
-        return Trained(grid, np.array(wiring.rams), entries, bits, bias)
+        entries, bias, bits, step = _rounded(solution, basis, range(least, widest + 1))
+        assert solution.sample is not None
+        unseen = Unseen(rows[solution.sample.rows], solution.held_out / step)
+        return Trained(grid, np.array(wiring.rams), entries, bits, bias, unseen)
 
     def _wiring(self, grid: Grid) -> Wiring:
         return Wiring(grid, self.codes, self.spans, ADDRESS_BITS, MIX, self.random)
@@ -171,8 +176,9 @@ class SignalTrainer:
         def targets(some: Index) -> np.ndarray:
             return self.targets[self.labels[rows[some]]].astype(np.float64)
 
-        problem = Problem(len(rows), len(basis) << ADDRESS_BITS, hidden, targets)
-        return solve(problem, C, judged=True), basis
+        weights = None if self.weights is None else self.weights[rows]
+        problem = Problem(len(rows), len(basis) << ADDRESS_BITS, hidden, targets, weights)
+        return solve(problem, C, JUDGED_ROWS), basis
 
 
 def _by_table(rows: np.ndarray, blocks: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -211,8 +217,8 @@ def _basis(counts: np.ndarray) -> np.ndarray:
 
 def _rounded(
     solution: Solution, basis: np.ndarray, widths: range
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The narrowest unsigned entries that hold up on rows left out, their bias, and their width."""
+) -> tuple[np.ndarray, np.ndarray, int, float]:
+    """The narrowest unsigned entries that hold up on rows left out; their bias, width and step."""
     assert solution.sample is not None
     inverse = np.linalg.inv(basis)
     weights = _by_table(solution.beta.T, basis.swapaxes(1, 2)).T
@@ -230,4 +236,5 @@ def _rounded(
     bits = narrowest(widths, passes)
     integers, steps = rounded(bits)
     mean_counts = _by_table(solution.hidden_mean[None], inverse)[0]
-    return integers + (1 << bits - 1), solution.target_mean / steps - mean_counts @ integers, bits
+    bias = solution.target_mean / steps - mean_counts @ integers
+    return integers + (1 << bits - 1), bias, bits, float(steps[0])

@@ -34,6 +34,7 @@ class Budget:
     sums: int
     lut_size: int
     argmax: bool = True
+    flagged: bool = False  # the core also says when it is not sure
     correction: int = 0  # what the exact count of a whole core adds to the counts of its parts
 
     def core_luts(self, encoder_halves: int, rams: int) -> int:

@@ -1,32 +1,66 @@
 """The tuned WiSARD classifier."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.models.base import NetworkClassifier
+from hwnn.models.calibration import UNSEEN
 from hwnn.models.labels import label_texts
+from hwnn.models.parameters import AUTO, CLASSIFIER_PARAMETERS
+from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 
 
 class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
     __doc__ = f"""A WiSARD whose every RAM is one LUT, its thresholds, inputs and contents fitted.
-    {PARAMETERS}    classes_ : ndarray
+    {PARAMETERS % CLASSIFIER_PARAMETERS}    classes_ : ndarray
         The labels, in the order of the scores.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train from nothing."""
+    def __init__(
+        self,
+        lut_budget: int | None = None,
+        *,
+        rams_per_class: int | None = None,
+        tuple_size: int = 6,
+        image_shape: Any = None,
+        augment: bool = True,
+        input_bits: int | str = AUTO,
+        class_weight: Any = None,
+        decline: float = 0,
+        input_type: str | None = None,
+        feature_ranges: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            lut_budget=lut_budget,
+            rams_per_class=rams_per_class,
+            tuple_size=tuple_size,
+            image_shape=image_shape,
+            augment=augment,
+            input_bits=input_bits,
+            input_type=input_type,
+            feature_ranges=feature_ranges,
+            categorical_features=categorical_features,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+        self.decline = decline
+
+    def _train(self, rows: TrainingRows) -> dict[str, Any]:
         from hwnn.models.wisard.tuned.losses import CrossEntropy
 
-        table = Columns.of(X)
-        classes, labels = self._label_rows(table, y)
-        loss = CrossEntropy(labels.astype(np.int16), row_weights(labels))
-        descent = self._descend(table, Guide(labels), loss, len(classes))
-        self.classes_, self.network_ = classes, descent.network(classes=label_texts(classes))
-        return self
+        assert rows.classes is not None
+        weights = rows.shares * (row_weights(rows.y) if self.class_weight is None else 1)
+        loss = CrossEntropy(rows.y.astype(np.int16), weights)
+        descent, unseen = self._descend(rows.table, Guide(rows.y), loss, len(rows.classes))
+        network = descent.network(classes=label_texts(rows.classes))
+        return {"network_": network, UNSEEN: unseen and unseen.in_steps_of(descent.alpha)}
 
 
 def row_weights(labels: np.ndarray) -> np.ndarray:

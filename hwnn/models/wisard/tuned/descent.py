@@ -92,7 +92,11 @@ class Descent:
         sums, candidates, counts = self.budget.sums, self.rows.candidates, self.counts(self.rams)
         if not head:
             units = dict.fromkeys(("output_scale", "output_offset"), (1.0,) * sums)
-            head = {"classes": ("",) * sums} if self.budget.argmax else units
+            classes = {
+                "classes": tuple(map(str, range(sums))),
+                "least_lead": int(self.budget.flagged),
+            }
+            head = classes if self.budget.argmax else units
         owners, slots = np.nonzero(np.arange(counts[0]) < counts[:, None])
         mapping = self.mapping[owners, slots]
         used = np.flatnonzero(self.uses()) if (mapping != UNUSED).any() else np.arange(1)

@@ -14,8 +14,8 @@ from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budg
 from hwnn.network.ram.network import RamNetwork
 
 if TYPE_CHECKING:
-    from hwnn.models.wisard.tuned.descent import Descent
     from hwnn.models.wisard.tuned.losses import Loss
+    from hwnn.models.wisard.tuned.training import Trained
 
 PARAMETERS = """
     Parameters
@@ -31,7 +31,7 @@ PARAMETERS = """
     image_shape : (height, width), (height, width, channels) or None, default=None
         Says that each row is an image, so that training adds slightly warped copies.
     augment : bool, default=True
-        False trains on the given rows alone, with no warped images and no rows from a teacher.
+        False trains on the given rows alone, with no warped images and no rows from a teacher.%s
     input_bits : int or "auto", default="auto"
         Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
         features exact, and at least 8 if any feature is scaled.
@@ -85,7 +85,7 @@ class TunedEstimator(NetworkEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _descend(self, table: Columns, guide: Guide, loss: "Loss", sums: int) -> "Descent":
+    def _descend(self, table: Columns, guide: Guide, loss: "Loss", sums: int) -> "Trained":
         """Train RAMs that vote into so many sums."""
         from hwnn.models.wisard.tuned.training import Examples, train
 
@@ -100,7 +100,8 @@ class TunedEstimator(NetworkEstimator):
             )
         rams = self.rams_per_class and int(self.rams_per_class)
         luts = None if rams else int(self.lut_budget or DEFAULT_LUT_BUDGET)
-        budget = Budget(luts, rams, sums, int(self.tuple_size), argmax=guide.targets is None)
+        head = guide.targets is None, bool(getattr(self, "decline", 0))
+        budget = Budget(luts, rams, sums, int(self.tuple_size), *head)
         examples = Examples(coder, coder.encode(table), loss, guide.groups)
         with progress_bar(self.verbose) as report:
             return train(examples, budget, self.image_shape, bool(self.augment), seed, report)

@@ -1,36 +1,34 @@
 """The tuned WiSARD regressor."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.models.base import NetworkRegressor
+from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 
 
 class TunedWiSARDRegressor(TunedEstimator, NetworkRegressor):
     __doc__ = f"""A tuned WiSARD that predicts one number or several, each a scaled count of votes.
-    {PARAMETERS}"""
+    {PARAMETERS % ""}"""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train from nothing. Several outputs share the comparators, and get equal RAMs."""
+    def _train(self, rows: TrainingRows) -> dict[str, Any]:
+        """Several outputs share the comparators, and get equal RAMs."""
         from hwnn.models.wisard.tuned.losses import SquaredError
 
-        table = Columns.of(X)
-        targets, shape = self._target_rows(table, y)
+        table, targets = rows.table, rows.y
         size = np.abs(targets).max(axis=0).clip(1e-300)  # so that no square overflows
         shares = targets / size
         mean, spread = shares.mean(axis=0), shares.std(axis=0)
         standard = ((shares - mean) / np.where(spread, spread, 1)).astype(np.float32)
-        loss = SquaredError(standard, np.ones(len(table)))
-        descent = self._descend(table, Guide.of_targets(targets), loss, len(mean))
+        loss = SquaredError(standard, rows.shares)
+        descent, _ = self._descend(table, Guide.of_targets(targets), loss, len(mean))
         # The line through the levels of a sum of 0 and a sum of 1.
         zero, one = descent.loss.levels(np.tile([0, 1], (len(mean), 1)), descent.alpha)
         network = descent.network(
             output_scale=tuple(((one - zero) * spread * size).tolist()),
             output_offset=tuple(((zero * spread + mean) * size).tolist()),
         )
-        self.target_shape_, self.network_ = shape, network
-        return self
+        return {"network_": network}

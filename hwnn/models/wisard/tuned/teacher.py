@@ -31,8 +31,11 @@ Models = Callable[[np.ndarray], np.ndarray]
 class Teacher:
     """A blend of kernel ridge and extra trees, whose settings `choose` finds on held-out rows."""
 
-    def __init__(self, coder: Coder, codes: np.ndarray, wanted: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, coder: Coder, codes: np.ndarray, wanted: np.ndarray, weights: np.ndarray, seed: int
+    ) -> None:
         self.coder, self.codes, self.wanted, self.seed = coder, codes, wanted, seed
+        self.weights = weights / weights.mean()
         self.numeric = ~coder.categorical
         self.spread = codes[:, self.numeric].std(axis=0)
         self.commonest = {
@@ -87,8 +90,12 @@ class Teacher:
         """Ridge regression on Gaussians round some of the rows (Nyström's method)."""
         centres = self.points[rows[some_rows(len(rows), CENTRES)]]
         likeness = partial(rbf_kernel, Y=centres, gamma=gamma / self.codes.shape[1])
-        basis, mean = likeness(self.points[rows]), self.wanted[rows].mean(axis=0)
-        gram, pull = basis.T @ basis, basis.T @ (self.wanted[rows] - mean)
+        root = np.sqrt(self.weights[rows, None])
+        basis, mean = (
+            likeness(self.points[rows]) * root,
+            np.average(self.wanted[rows], 0, self.weights[rows]),
+        )
+        gram, pull = basis.T @ basis, basis.T @ ((self.wanted[rows] - mean) * root)
         # The diagonal keeps the system solvable when rows repeat.
         penalty = likeness(centres) + 1e-4 * np.eye(len(centres))
         betas = np.array([cho_solve(cho_factor(gram + ridge * penalty), pull) for ridge in ridges])
@@ -97,5 +104,5 @@ class Teacher:
     def _trees(self, rows: np.ndarray) -> Models:
         share = 0.3 if self.points.shape[1] > 12 else 0.7
         forest = ExtraTreesRegressor(TREES, max_features=share, random_state=self.seed)
-        forest.fit(self.points[rows], self.wanted[rows].squeeze())
+        forest.fit(self.points[rows], self.wanted[rows].squeeze(), self.weights[rows])
         return lambda points: forest.predict(points).reshape(1, len(points), -1)

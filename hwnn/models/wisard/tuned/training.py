@@ -12,6 +12,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import sample_rows
 from hwnn.limits import check_limit
+from hwnn.models.calibration import Unseen
 from hwnn.models.folds import stratified_folds
 from hwnn.models.wisard.tuned import warps
 from hwnn.models.wisard.tuned.budget import Budget
@@ -54,6 +55,13 @@ class Examples(NamedTuple):
     groups: np.ndarray  # [rows] classes, or groups of like targets
 
 
+class Trained(NamedTuple):
+    """The RAMs, and the levels that the best trial gave its held-out rows."""
+
+    descent: Descent
+    unseen: Unseen | None
+
+
 def train(
     examples: Examples,
     budget: Budget,
@@ -61,7 +69,7 @@ def train(
     augment: bool,
     seed: int,
     report: Callable[[float], None],
-) -> Descent:
+) -> Trained:
     """`augment` adds warped images, or a teacher's rows. `report` hears the share that is done."""
     random, (_, codes, loss, groups) = np.random.default_rng(seed), examples
     kind, columns = type(loss), np.ascontiguousarray(codes.T)
@@ -79,7 +87,7 @@ def train(
         spread = joined([weights, *[weights * style.warped_share] * copies])
         return Descent(rows, kind(targets, spread), budget, style, seed)
 
-    def trial_loss(rows: Rows, style: Style) -> float:
+    def tried(rows: Rows, style: Style) -> tuple[float, Style, Unseen]:
         levels = []
         for fold in folds:
             kept = loss.weights.copy()
@@ -87,14 +95,15 @@ def train(
             trial = prepared(rows, style, kept)
             trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
             levels.append(trial.loss.levels(trial.scores[:, fold], trial.alpha))
-        return loss.of_rows(np.concatenate(folds)).judge(np.concatenate(levels))
+        unseen = Unseen(np.concatenate(folds), np.concatenate(levels))
+        return loss.of_rows(unseen.rows).judge(unseen.scores), style, unseen
 
-    style, taught = STYLES[kind][0], None
+    style, taught, unseen = STYLES[kind][0], None, None
     if folds:
-        own, style = min((trial_loss(rows, style), style) for style in STYLES[kind])
+        own, style, unseen = min(tried(rows, style) for style in STYLES[kind])
         # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
         plain = replace(rows, candidates=candidates.without_number_sets())
-        if own < CLEAN_LOSS and trial_loss(plain, style) < CLEAN_LOSS:
+        if own < CLEAN_LOSS and tried(plain, style)[0] < CLEAN_LOSS:
             rows = plain
         if augment and not copies:
             taught = _taught(examples, rows.candidates, budget, folds, own, seed)
@@ -106,7 +115,7 @@ def train(
     sweeps, swept = int(np.clip(total**0.5 / 8, *SWEEPS)), count(1)
     sweeps = max(sweeps, TAUGHT_SWEEPS) if taught else sweeps
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
-    return descent
+    return Trained(descent, unseen)
 
 
 def _taught(
@@ -122,7 +131,9 @@ def _taught(
     if not (lessons := _lesson_count(codes, budget)):
         return None
     with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
-        teacher = Teacher(coder, codes, loss.as_matrix(loss.targets, budget.sums), seed)
+        teacher = Teacher(
+            coder, codes, loss.as_matrix(loss.targets, budget.sums), loss.weights, seed
+        )
         if teacher.choose(folds, loss.of_rows(np.concatenate(folds)).judge) >= to_beat:
             return None
         invented, answers = teacher.lessons(lessons)
