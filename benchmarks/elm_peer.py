@@ -1,10 +1,12 @@
-"""ELM beside hpelm: one thread each, 1,000 dense sigmoid neurons, C = 1, and 8-bit widths in hwnn.
+"""ELM beside hpelm: one thread each, 1,000 dense sigmoid neurons, and C = 1.
 
     pip install hpelm==1.0.10
     python benchmarks/elm_peer.py --data DIR
 
 Each library gets the pixels in the form that it takes, made before the clock starts: bytes for
 hwnn, and for hpelm floats from 0 to 1 with one-hot targets, in single precision, its faster one.
+On a processor with AVX-512, NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx,+avx2 holds
+hwnn to AVX2.
 """
 
 import contextlib
@@ -16,9 +18,10 @@ from typing import Any
 import numpy as np
 from peers import Figures, compare, timed
 
-NEURONS, C, BITS = 1000, 1.0, 8
+NEURONS, C = 1000, 1.0
+WIDTHS = {"hwnn, 8 bits": (8, 8, 8, 8), "hwnn, narrow": (8, 3, 5, 8), "hwnn on BLAS": (8, 8, 8, 8)}
 WARM_UP_ROWS = 12_000  # enough for hwnn to load its kernels
-LIBRARIES = ("hpelm", "hwnn", "hwnn on BLAS")
+LIBRARIES = ("hpelm", *WIDTHS)
 
 
 def fit(library: str, X: Any, y: Any, seed: int) -> Any:
@@ -26,7 +29,8 @@ def fit(library: str, X: Any, y: Any, seed: int) -> Any:
     if library != "hpelm":
         from hwnn import ELMClassifier
 
-        widths = {f"{name}_bits": BITS for name in ("input", "weight", "hidden", "beta")}
+        names = "input_bits", "weight_bits", "hidden_bits", "beta_bits"
+        widths = dict(zip(names, WIDTHS[library], strict=True))
         return ELMClassifier(NEURONS, "sigmoid", C=C, random_state=seed, **widths).fit(X, y).predict
     import hpelm
 

@@ -1,52 +1,52 @@
-"""hwnn train with no KIND: try several, and keep the best."""
+"""hwnn train's --board and --max-luts, and its table of the kinds that it tried."""
 
 from typing import TYPE_CHECKING, Any
 
-from hwnn.cli.output import notice, print_table
-from hwnn.cli.settings import make_estimator
-from hwnn.errors import DoesNotFit, HwnnError
+from hwnn.cli.output import print_table
+from hwnn.errors import InputError
 
 if TYPE_CHECKING:
     from hwnn.compiler.options import Options
-    from hwnn.study.holding_out import Rows
 
 
-def fitted_best(rows: "Rows", hardware: "Options", held_out: bool) -> tuple[Any, dict[str, Any]]:
-    """The winner, fitted on every row. With `held_out`, the first fold has no say in the choice."""
-    from hwnn.compiler.design import Design
-    from hwnn.models.kinds import told_shape
-    from hwnn.study.contest import ranked
+def room(board: str | None, max_luts: int | None) -> "Options":
+    from hwnn.boards import load_board
+    from hwnn.compiler.options import Options
 
-    data = rows.data
-    field = ranked(rows.some(rows.fold(0)[0]) if held_out else rows, hardware)
-    for entrant in (each for each in field if each.usable):
-        name, kind, settings = entrant.spec
-        notice(f"Training {name} on all rows.")
-        model = told_shape(
-            make_estimator(kind, data.regression, rows.seed, settings), data.row_shape
-        )
-        try:
-            Design.of(model.fit(data.X, data.y).network_, entrant.hardware).require_fit()
-        except HwnnError as error:  # more rows can make a model with no budget larger
-            entrant.out = str(error)
-            continue
-        candidates = [each.describe(data.regression) for each in field]
-        return model, {"kind": kind, "candidates": candidates}
-    raise DoesNotFit(f"Trained on all rows, no model fits. {field[0].out}")
+    return Options(load_board(board) if board else None, max_luts=max_luts, scores=False)
+
+
+def sized_parameters(
+    kind: str, board: str | None, max_luts: int | None, given: dict[str, Any]
+) -> Any:
+    """The parameters, with those that --board and --max-luts stand for."""
+    if not (board or max_luts):
+        return given
+    from hwnn.study.contest import sized
+
+    settings = sized(kind, room(board, max_luts))
+    if max_luts and not settings:
+        raise InputError(f"{kind} cannot train to --max-luts. Give that to `hwnn build`.")
+    if max_luts and "lut_budget" in given:
+        raise InputError("--max-luts and lut_budget both set the size. Give only one.")
+    if not max_luts:  # the kind's own size stands
+        settings.pop("lut_budget", None)
+    return settings | given
 
 
 def print_candidates(candidates: list[dict[str, Any]]) -> None:
     def line(each: dict[str, Any]) -> tuple[Any, ...]:
         accuracy, rmse = each.get("validation_accuracy"), each.get("validation_rmse")
         if accuracy is None and rmse is None:
-            return each["name"], "", "", "", each["dropped"]
+            return each["name"], "", "", "", "", each["dropped"]
         score = f"{accuracy:.2%}" if rmse is None else f"{rmse:.6g}"
         return (
             each["name"],
             score,
             round(each["lut"]),
+            each["cost_source"].split()[0],
             each["latency_cycles"],
             each["dropped"] or "",
         )
 
-    print_table([("tried", "validation", "LUTs (formula)", "latency", ""), *map(line, candidates)])
+    print_table([("tried", "validation", "LUTs", "source", "latency", ""), *map(line, candidates)])

@@ -26,6 +26,9 @@ def compare(
         str | None, Option(metavar="thesis", help="The thesis's sets, splits, settings and runs.")
     ] = None,
     regression: study.Regression = False,
+    scoring: study.Scoring = None,
+    group: shared.Group = None,
+    published: study.Published = None,
     no_baseline: Annotated[bool, Option("--no-baseline", help="Leave out `linear`.")] = False,
     board: study.Board = None,
     interval: Annotated[
@@ -64,6 +67,9 @@ def compare(
         runs=runs,
         protocol=protocol,
         regression=regression,
+        scoring=scoring,
+        group=group,
+        published=published,
         baseline=not no_baseline,
         board=board,
         interval=interval,

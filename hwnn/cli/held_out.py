@@ -1,41 +1,14 @@
 """hwnn train: how good the model is, by rows of the training file that are kept aside."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hwnn.cli.output import notice, print_table
 from hwnn.errors import InputError
 
 if TYPE_CHECKING:
-    from hwnn.data import Options, Table
     from hwnn.study.holding_out import Rows
 
 MOST_COLUMNS = 12  # of a confusion matrix on the screen
-
-
-def rows_of(table: "Table", seed: int, groups: Any, in_time_order: bool) -> "Rows":
-    from hwnn.study.datasets import Dataset
-    from hwnn.study.holding_out import Rows
-
-    assert table.y is not None
-    data = Dataset(table.source, table.X, table.y, not table.schema.classes)
-    data = replace(data, row_shape=table.row_shape, starts=table.starts)
-    return Rows(data, seed, groups, in_time_order)
-
-
-def read_groups(table: "Table", options: "Options", column: str) -> Any:
-    """Each row's cell in a column that `table` was read without."""
-    import numpy as np
-
-    from hwnn.data import read_training
-
-    options = replace(options, label=table.schema.layout["labels"], keep=(*options.keep, column))
-    wider = read_training(table.source, options, regression=not table.schema.classes)
-    places = wider.schema.layout["features"]
-    added = set(places) - set(table.schema.layout["features"])
-    if len(added) != 1 or len(wider) != len(table) or table.row_shape:
-        raise InputError(f"--group {column} must name a column of a table, other than the label.")
-    return np.asarray(getattr(wider.X, "iloc", wider.X)[:, places.index(added.pop())])
 
 
 def scores_held_out(model: Any, rows: "Rows") -> dict[str, Any]:
@@ -45,9 +18,11 @@ def scores_held_out(model: Any, rows: "Rows") -> dict[str, Any]:
     from hwnn.study.holding_out import held_out_scores
 
     try:
-        if not all(map(len, rows.fold(0))):
+        train, test = rows.fold(0)
+        if not (len(train) and len(test)):
             raise InputError("There are too few rows or groups.")
-        return held_out_scores(clone(model), rows)
+        twin = clone(model).fit(rows.data.features(train), rows.data.y[train])
+        return held_out_scores(twin.predict(rows.data.features(test)), rows)
     except InputError as error:
         notice(f"No held-out score, as a model of the other rows could not be made. {error}")
         return {}

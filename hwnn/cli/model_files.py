@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import hwnn
 from hwnn.errors import InputError
 from hwnn.outputs import check_model_path
 
@@ -40,10 +39,3 @@ def schema_of(stored: "StoredModel") -> "Schema":
         return Schema.of(stored.network.coder, stored.network.classes, fitted.get(LAYOUT))
     classes = tuple(map(str, fitted.get("classes_", ())))
     return Schema.of(fitted["coder_"], classes, fitted.get(LAYOUT))
-
-
-def answers_of(stored: "StoredModel", path: Path, X: Any) -> Any:
-    """Without scikit-learn, wherever the model has a network."""
-    if (network := stored.network) is None:
-        return hwnn.load(path).predict(X)
-    return network.answer(X, lambda answers: network.decode(answers.outputs))

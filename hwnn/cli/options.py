@@ -36,3 +36,8 @@ Stride = Annotated[
 Decimal = Annotated[
     str | None, Option("--decimal", metavar="MARK", help="The decimal mark; else it is detected.")
 ]
+
+
+Group = Annotated[
+    str | None, Option("--group", metavar="COLUMN", help="Hold out whole groups, such as patients.")
+]

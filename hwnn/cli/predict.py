@@ -7,7 +7,7 @@ from typer import Option
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.model_files import answers_of, read_trained, schema_of
+from hwnn.cli.model_files import read_trained, schema_of
 from hwnn.cli.output import compiling_announced, print_json, print_lines
 from hwnn.cli.rows import report_clipping, rows_for
 
@@ -35,16 +35,22 @@ def predict(
     options = Options(label or (), ignore or (), header=header, decimal=decimal, stride=stride)
     table = rows_for(data, schema_of(stored), options)
     clipped = report_clipping(table, table.schema.coder)
+    network, flags = stored.network, {}
     with compiling_announced():
-        if port is None:
-            answers = answers_of(stored, model, table.X)
-        else:
-            with hwnn.connect(stored.network or model, port, baud=baud) as board:
-                answers = board.predict(table.X)
+        if port is not None:
+            with hwnn.connect(network or model, port, baud=baud) as board:
+                outputs = board.evaluate(table.schema.coder.encode(table.X))[0]
+        elif network is not None:  # without scikit-learn
+            outputs = network.answer(table.X, lambda answers: answers.outputs)
+        answers = hwnn.load(model).predict(table.X) if network is None else network.decode(outputs)
+    if network is not None and network.least_lead:
+        flags["unsure"] = network.unsure(outputs)
     if as_json:
-        print_json(
-            {"predictions": answers, "missing_cells": table.missing_cells, "clipped": clipped}
-        )
+        counts = {"missing_cells": table.missing_cells, "clipped": clipped}
+        print_json({"predictions": answers, **flags, **counts})
+    elif flags:
+        marked = zip(_lines(answers), flags["unsure"].tolist(), strict=True)
+        print_lines(line + "\tnot sure" * unsure for line, unsure in marked)
     else:
         print_lines(_lines(answers))
 

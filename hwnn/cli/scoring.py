@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 FIGURES = {
     "accuracy": "accuracy: {:.2%}",
+    "declined": "not sure of {:.2%}",
+    "accuracy_when_sure": "accuracy on the rest: {:.2%}",
     "rmse": "RMSE: {:.6g}",
     "auc": "AUC: {:.3f}",
     "false_alarm_rate": "false alarms: {:.2%}",
@@ -45,6 +47,12 @@ def scores_on(test: "Table", model: Any, training: "Table") -> dict[str, Any]:
         if is_outlier_detector(model)
         else score(test, answers)
     )
+    if getattr(model, "decline", 0):
+        sure = ~model.unsure(test.X)
+        scores["declined"] = float(1 - sure.mean())
+        if sure.any():
+            kept = replace(test, X=test.X[sure], y=test.y[sure])
+            scores["accuracy_when_sure"] = score(kept, answers[sure])["accuracy"]
     return result | {f"{part}_{name}": value for name, value in scores.items()}
 
 

@@ -27,6 +27,12 @@ Settings = Annotated[
 ]
 Test = Annotated[str | None, Option("--test", metavar="FILE", help="The rows to test on.")]
 Regression = Annotated[bool, Option("--regression", help="Predict a number.")]
+Scoring = Annotated[
+    str | None, Option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro.")
+]
+Published = Annotated[
+    str | None, Option("--published", metavar="FILE", help="Others' designs, for the plot.")
+]
 Board = Annotated[
     str | None,
     Option("--board", metavar="BOARD", help="A name or a .toml profile; else an A7-100T."),

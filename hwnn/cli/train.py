@@ -14,8 +14,8 @@ from typer.core import TyperCommand
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.best_kind import fitted_best, print_candidates
-from hwnn.cli.held_out import print_held_out, read_groups, rows_of, scores_held_out
+from hwnn.cli.best_kind import print_candidates, room, sized_parameters
+from hwnn.cli.held_out import print_held_out, scores_held_out
 from hwnn.cli.model_files import LAYOUT, check_writable
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
@@ -62,9 +62,7 @@ def train(
     max_luts: Annotated[
         int | None, Option(metavar="N", min=1, help="The most LUTs that the core may take.")
     ] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Hold out whole groups, such as patients.")
-    ] = None,
+    group: shared.Group = None,
     in_time_order: Annotated[
         bool, Option("--in-time-order", help="Hold out the last rows, not random ones.")
     ] = False,
@@ -98,6 +96,8 @@ def train(
     """
     from hwnn.data import Options, read_training
     from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape
+    from hwnn.study.datasets import Dataset
+    from hwnn.study.holding_out import Rows
 
     parameters = parse_settings(settings or [])
     check_writable(out, [data, test])
@@ -115,16 +115,15 @@ def train(
     else:
         if kind is not None:
             estimator_path(kind, regression)  # a wrong kind is refused before a long read
-            parameters = _sized(kind, board, max_luts, parameters)
+            parameters = sized_parameters(kind, board, max_luts, parameters)
         elif parameters:
             raise InputError("--set needs a KIND, whose parameters it sets.")
         else:
-            hardware = _hardware(board, max_luts)
-        apart = replace(options, ignore=(*options.ignore, *([group] if group else [])))
-        table = read_training(data, apart, regression=regression, detection=detection)
+            hardware = room(board, max_luts)
+        grouped = replace(options, group=group)
+        table = read_training(data, grouped, regression=regression, detection=detection)
         if kind is not None:
             model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
-    groups = read_groups(table, options, group) if group and not detection else None
     notice(table.summary())
     if kind in KINDS and KINDS[kind].scans and not model.image_shape:
         notice(_scanned_as(model.signal_shape or (table.schema.width, 1), table.starts is not None))
@@ -135,23 +134,29 @@ def train(
     result: dict[str, Any] = {"model": str(out), "kind": kind, "rows": len(table)}
     result |= {"features": table.schema.width, "classes": table.schema.classes}
     result |= {"missing_cells": table.missing_cells, "notes": table.notes}
+    rows = Rows(Dataset.of(table, data), seed, in_time_order)
     with compiling_announced():
         start = time.perf_counter()
         if kind is None:
-            rows = rows_of(table, seed, groups, in_time_order)
-            model, contest = fitted_best(rows, hardware, not no_held_out)
-            result |= contest
+            from hwnn.study.contest import winner
+
+            model, result["kind"], field, scores = winner(rows, hardware, not no_held_out)
+            result |= {"candidates": [each.describe(regression) for each in field]} | scores
         else:
             (model.partial_fit if resume else model.fit)(table.X, table.y)
         result["train_seconds"] = time.perf_counter() - start
         setattr(model, LAYOUT, table.schema.layout)
         hwnn.save(model, out)
-        if not (resume or detection or no_held_out):
-            result |= scores_held_out(model, rows_of(table, seed, groups, in_time_order))
+        if kind and not (resume or detection or no_held_out):
+            result |= scores_held_out(model, rows)
         if test_table is not None:
             result |= scores_on(test_table, model, table)
-    room = ["--max-luts", str(max_luts)] if max_luts else []
-    options_next = ["--board", board or "arty_a7", *room, "--no-scores"]
+    options_next = [
+        "--board",
+        board or "arty_a7",
+        *["--max-luts", str(max_luts)] * bool(max_luts),
+        "--no-scores",
+    ]
     if hasattr(model, "network_"):
         result["next"] = shlex.join(["hwnn", "build", "--model", str(out), *options_next])
     if as_json:
@@ -164,29 +169,6 @@ def train(
     print_score(result)
     if "next" in result:
         notice(f"Next: {result['next']}")
-
-
-def _hardware(board: str | None, max_luts: int | None) -> Any:
-    from hwnn.boards import load_board
-    from hwnn.compiler.options import Options
-
-    return Options(load_board(board) if board else None, max_luts=max_luts, scores=False)
-
-
-def _sized(kind: str, board: str | None, max_luts: int | None, given: dict[str, Any]) -> Any:
-    """The parameters, with those that --board and --max-luts stand for."""
-    if not (board or max_luts):
-        return given
-    from hwnn.study.contest import sized
-
-    settings = sized(kind, _hardware(board, max_luts))
-    if max_luts and not settings:
-        raise InputError(f"{kind} cannot train to --max-luts. Give that to `hwnn build`.")
-    if max_luts and "lut_budget" in given:
-        raise InputError("--max-luts and lut_budget both set the size. Give only one.")
-    if not max_luts:  # the kind's own size stands
-        settings.pop("lut_budget", None)
-    return settings | given
 
 
 def _scanned_as(shape: Any, recording: bool) -> str:

@@ -20,6 +20,7 @@ class Options:
     window: int | None = None  # the file is a recording, to cut into windows of so many steps
     stride: int | None = None  # steps from one window to the next; else `window`, or as trained
     normal: str | None = None  # for a detector, the label of normal rows
+    group: str | int | None = None  # no feature: it ties rows together, as a patient's id does
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Table:
     notes: tuple[str, ...]  # all that was left out or assumed, a sentence each
     holds_test_rows: bool = False  # whether the source has test rows beside these
     starts: np.ndarray | None = None  # for windows of a recording, each one's first step
+    groups: np.ndarray | None = None  # each row's group, by number
 
     def __len__(self) -> int:
         return len(self.X)

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,6 +43,10 @@ def read_training(
         chosen = [sheet.find(column, "--label") for column in options.label]
         ignored = {sheet.find(column, "--ignore") for column in options.ignore}
         places = chosen or sheet.labels or [sheet.width - 1]
+        grouping = [] if options.group is None else [sheet.find(options.group, "--group")]
+        if grouping and (options.window or grouping[0] in places):
+            raise InputError("--group names a column of a table, other than the label.")
+        ignored.update(grouping)
         if detection and not (chosen or sheet.labels):
             kept = {sheet.find(column, "--keep") for column in options.keep}
             places = normality.named_label(sheet, ignored | kept)
@@ -59,7 +64,8 @@ def read_training(
                 sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
         rows = slice(None) if labelled.all() else labelled
 
-        picking = options.ignore or options.window
+        groups = sheet.texts(grouping)[0].places[rows] if grouping else None
+        picking = ignored or options.window
         if sheet.matrix is not None and places == sheet.labels and not picking:
             features = dict(enumerate(sheet.columns[: places[0]]))
             names, X = None, sheet.matrix[rows]
@@ -92,7 +98,7 @@ def read_training(
     label = "" if detection else label  # a note says which rows were taken
     table = Table(source, X, y, schema, label, missing, tuple(sheet.notes), sheet.holds_test_rows)
     if options.window is None:
-        return table
+        return replace(table, groups=groups)
     with naming(source):
         broken = recording.interruptions(sheet, list(features), labelled)
         return recording.for_training(table, broken, options)

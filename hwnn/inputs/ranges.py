@@ -101,6 +101,13 @@ def robust_range(
     sentinel is one however many rows hold it, so does any value that lies FAR_SPREADS widths from
     the middle 90% of the distinct values.
     """
+    start, end = quantile(ordered, 0), quantile(ordered, 1)
+    varied = np.count_nonzero(ordered[:, 1:] != ordered[:, :-1], axis=1) > 1  # two values have none
+    start[varied], end[varied] = _ordinary_ends(ordered if varied.all() else ordered[varied])
+    return np.where(start < end, start, low), np.where(start < end, end, high)
+
+
+def _ordinary_ends(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     start, first, last, end = (quantile(ordered, share) for share in (0, 0.01, 0.99, 1))
     distinct = ordered.copy()
     distinct[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = np.nan
@@ -118,7 +125,7 @@ def robust_range(
         ordinary = values[(values >= floor[feature]) & (values <= ceiling[feature])]
         if len(ordinary):
             start[feature], end[feature] = ordinary[0], ordinary[-1]
-    return np.where(start < end, start, low), np.where(start < end, end, high)
+    return start, end
 
 
 def given_ranges(ranges: Any, names: tuple[str, ...] | None, features: int) -> np.ndarray:

@@ -6,7 +6,6 @@ answers are the same either way.
 """
 
 import os
-from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -18,6 +17,7 @@ EXACT_FLOAT32, EXACT_FLOAT64 = 1 << 24, 1 << 53
 START_UP_PRODUCTS = 1 << 33  # what numpy gets through while numba starts
 SMALL_PRODUCTS = 1 << 16  # below this, laying the operands out takes longer than BLAS
 GRAM_ROWS = 1024  # 1,024 products of two signed bytes still fit a float32
+KERNEL_GRAM_ROWS = 4096
 
 _products_seen = 0
 
@@ -38,7 +38,7 @@ def _byte_kernels(products: int) -> Any:
 
 def _extent(values: np.ndarray) -> tuple[int, int]:
     if values.dtype == np.uint8:
-        return 0, 255
+        return 0, int(values.max(initial=0))
     return int(values.min(initial=0)), int(values.max(initial=0))
 
 
@@ -49,12 +49,10 @@ class Factor:
         self.matrix = matrix
         low, high = _extent(matrix)
         self._is_bytes = low >= -128 and high <= 127
+        self._largest = max(high, -low)
         self._reach = int(np.abs(matrix, dtype=np.int64).sum(axis=0).max(initial=0))
         self._floats: dict[type, np.ndarray] = {}
-
-    @cached_property
-    def _packed(self) -> np.ndarray:
-        return import_module("hwnn.kernels.byte_products").packed(self.matrix.astype(np.int8))
+        self._packed: dict[bool, np.ndarray] = {}
 
     def times(self, left: np.ndarray) -> np.ndarray:
         """left @ matrix: int32 where that is sure to hold it, or else int64, which must."""
@@ -63,7 +61,10 @@ class Factor:
         kernels = _byte_kernels(len(left) * self.matrix.size)
         if kernels and self._is_bytes and high - low <= 255 and bound < 1 << 31:
             shifted = (left - low if low else left).astype(np.uint8, copy=False)
-            sums = kernels.product(shifted, self._packed, self.matrix.shape[1])
+            run = kernels.run_of((high - low) * self._largest)
+            if (narrow := run > 0) not in self._packed:
+                self._packed[narrow] = kernels.packed(self.matrix.astype(np.int8), narrow)
+            sums = kernels.product(shifted, self._packed[narrow], self.matrix.shape[1], run)
             if low:  # both sides wrap alike, and the true sum fits
                 sums += (low * self.matrix.sum(axis=0, dtype=np.int64)).astype(np.int32)
             return sums
@@ -85,16 +86,17 @@ def gram(rows: np.ndarray) -> np.ndarray:
         return floats.T @ floats
     unsigned = (rows - low if low else rows).astype(np.uint8, copy=False)
     kernels = _byte_kernels(count * size * size // 2)
+    middle = (high - low) // 2 + 1
     total, sums = np.zeros((size, size)), np.zeros(size)
-    for chunk in row_chunks(count, 1, GRAM_ROWS):
+    for chunk in row_chunks(count, 1, KERNEL_GRAM_ROWS if kernels else GRAM_ROWS):
         sums += unsigned[chunk].sum(axis=0, dtype=np.uint32)
         if kernels:
-            kernels.add_gram(unsigned[chunk], total)
+            kernels.add_gram(unsigned[chunk], middle, total)
         else:
-            signed = np.subtract(unsigned[chunk], 128, dtype=np.float32)
+            signed = np.subtract(unsigned[chunk], middle, dtype=np.float32)
             total += signed.T @ signed
     # Put back what was taken off each side: rows = left + first = right + second.
-    first, second = low if kernels else low + 128, low + 128
+    first, second = low if kernels else low + middle, low + middle
     true_sums = sums + count * low
     total += (second * true_sums - count * first * second)[:, None]
     if first:

@@ -42,6 +42,9 @@ class NetworkEstimator(BaseEstimator):
     """
 
     network_: Network
+    # The error rate, or the mean squared error, of rows that training held out, where it did.
+    # Those rows also chose settings, so this ranks models, and is no test score.
+    validation_loss_: float
     input_bits: int | str
     input_type: str | None
     feature_ranges: Any
@@ -90,7 +93,8 @@ class NetworkEstimator(BaseEstimator):
         """Training rows as a table, and the shape that each had."""
         flat, shape = flattened(X)
         table = Columns.of(flat)
-        if shape and (image := getattr(self, "image_shape", None)) is not None:
+        image = getattr(self, "image_shape", None)
+        if shape and image is not None and getattr(self, "signal_shape", None) is None:
             checked_shape("image_shape", image, table.width, shape)
         return table.require_cells(), shape
 
@@ -152,6 +156,9 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         fitted: dict[str, Any] = self._train(rows) | {"classes_": rows.classes}
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
+        else:
+            wrong = unseen.scores.argmax(axis=1) != rows.y[unseen.rows]
+            fitted.setdefault("validation_loss_", float(wrong.mean()))
         return {"sharpness_": sharpness(unseen, rows.y, rows.weights)} | fitted
 
     def _declining(self, rows: TrainingRows) -> dict[str, Any]:
@@ -252,7 +259,11 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         targets = as_targets(y, len(table))
         rows = TrainingRows(table, targets.reshape(len(table), -1), shape=shape)
         check_limit("outputs", rows.y.shape[1], MAX_CLASSES, "Predict fewer.")
-        fitted = self._train(rows.weighed(as_weights(sample_weight, len(table))))
+        fitted = self._train(rows := rows.weighed(as_weights(sample_weight, len(table))))
+        if (unseen := fitted.pop(UNSEEN, None)) is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                answers = unseen.scores * rows.y.std(axis=0) + rows.y.mean(axis=0)
+                fitted["validation_loss_"] = float(np.square(answers - rows.y[unseen.rows]).mean())
         return self._adopt(fitted | {"target_shape_": targets.shape[1:]})
 
     def predict(self, X: Any) -> np.ndarray:

@@ -19,7 +19,7 @@ class Unseen(NamedTuple):
     """Some training rows, each scored by a model like the final one that did not learn it."""
 
     rows: np.ndarray
-    scores: np.ndarray  # [rows, classes], on the final model's scale
+    scores: np.ndarray  # [rows, classes] on the final model's scale, or standardised outputs
 
     def in_steps_of(self, step: float) -> "Unseen":
         return Unseen(self.rows, self.scores / step)

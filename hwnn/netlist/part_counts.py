@@ -2,14 +2,15 @@
 
 from functools import lru_cache
 
+from hwnn.netlist.adders import plan_tree
 from hwnn.netlist.argmax import argmax
 from hwnn.netlist.builder import Builder
+from hwnn.netlist.compressors import CHOOSINESS, choices_on
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.one_clock import whole_luts
 from hwnn.netlist.packing import packed
 from hwnn.netlist.ram_lowering import input_bit
 from hwnn.netlist.shell import SCORES
-from hwnn.netlist.sums import count
 from hwnn.network.heads import Fields
 from hwnn.network.ram.code_sets import CodeSet
 from hwnn.protocol.beats import Interface, whole_bytes
@@ -28,9 +29,8 @@ def input_bit_halves(width: int, test: int | CodeSet, categorical: bool, fabric:
 
 @lru_cache(1 << 14)
 def popcount_luts(votes: int, fabric: Fabric) -> int:
-    builder = Builder(fabric)
-    builder.output("count", count(builder, builder.input("votes", votes), votes.bit_length()))
-    return sum(map(fabric.luts, packed(builder.netlist, fabric).cells))
+    """Before packing, which may save a few."""
+    return plan_tree((votes,), choices_on(fabric), CHOOSINESS).luts
 
 
 @lru_cache(1 << 10)

@@ -6,6 +6,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 
 from hwnn.inputs.coder_fit import fit_coder
 from hwnn.inputs.columns import Columns
@@ -35,6 +37,20 @@ class Software(BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         return self.steps_.predict(self._inputs(self.normaliser_.coder.select(X)))
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.steps_.predict_proba(self._inputs(self.normaliser_.coder.select(X)))
+
+    @available_if(lambda self: hasattr(self._last_step(), "decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        return self.steps_.decision_function(self._inputs(self.normaliser_.coder.select(X)))
+
+    @property
+    def classes_(self) -> Any:
+        return self.steps_.classes_
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self._last_step())
 
     def _inputs(self, table: Columns) -> Any:
         return self.normaliser_.floats(unrounded_codes(self.normaliser_.coder, table))

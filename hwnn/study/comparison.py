@@ -3,7 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,16 @@ import pandas as pd
 from hwnn.boards import load_board
 from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
+from hwnn.models.kinds import ALL_KINDS
 from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import statistics, thesis
 from hwnn.study.costs import FIGURES
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
 from hwnn.study.output import finish
-from hwnn.study.results import Study, announce, check_outputs, details, metric_name
-from hwnn.study.runner import MAX_TRIALS, running
+from hwnn.study.published import published_points
+from hwnn.study.results import Study, announce, check_outputs, details, metric_name, slug
+from hwnn.study.runner import MAX_TRIALS, Runner, running
 from hwnn.study.splits import Split, check_one_split, resample, rows_left
 from hwnn.study.trial import Record, Trial, unpacked
 
@@ -40,6 +44,8 @@ def compare(
     runs: int | None = None,
     protocol: str | None = None,
     regression: bool = False,
+    scoring: Any = None,
+    published: Any = None,
     baseline: bool = True,
     board: Any = None,
     interval: int | None = None,
@@ -57,15 +63,16 @@ def compare(
     `data` is a file, a folder, (X, y), or a list or dict of those. `models` lists kinds, or maps
     names to kinds or estimators, and `settings` maps "MODEL.NAME" or "NAME" to values. With `out`,
     that folder keeps finished trials and gets the tables and the page. `reading` takes `label`,
-    `ignore`, `keep`, `header`, `decimal`, `window` and `stride`. The rest are the options of
-    `hwnn compare`.
+    `ignore`, `keep`, `header`, `decimal`, `window`, `stride` and `group`. The rest are the options
+    of `hwnn compare`.
     """
     check_choice("--protocol", protocol, None, "thesis")
     check_integer("--folds", folds, 2, MAX_TRIALS, None)
     check_integer("--runs", runs, 1, MAX_TRIALS, None)
     check_outputs(seed, figures, out)
+    metric = metric_name(regression, scoring)
     check_one_split({"--test": test, "--test-share": test_share, "--folds": folds})
-    if protocol and (regression or test is not None or test_share is not None):
+    if protocol and (regression or scoring or test is not None or test_share is not None):
         raise InputError(
             "--protocol thesis fixes the task and the splits. Only --folds goes with it."
         )
@@ -84,7 +91,7 @@ def compare(
     sets = [read(source, reading_options(reading), regression) for source in sources]
     if models is None:
         specs = model_specs(all_kinds(regression, sets, settings), settings, regression, baseline)
-    plans = []
+    points, plans = published_points(published, metric, [rows.name for rows in sets]), []
     for rows in sets:
         if protocol:
             rows = thesis.prepared(rows)
@@ -99,21 +106,39 @@ def compare(
             )
         splits = resample(rows, runs, folds, drawn, seed=int(seed), stratified=not protocol)
         own = [thesis.configured(each, rows.name) for each in specs] if protocol else specs
-        plans.append(_Plan(rows, own, splits, hardware, synth))
+        plans.append(_Plan(rows, own, splits, hardware, synth, scoring))
         announce(rows, splits[0].describe(rows))
 
     jobs = [(plan.data, trial) for plan in plans for trial in plan.trials]
+    options = {"protocol": protocol, "runs": runs, "folds": folds, "seed": seed, "synth": synth}
+    study = Study.begin("compare", metric, hardware, options | {"interval": interval}, points)
     with running(out, workers, scheduler) as runner:
         runner.stage("Trials", len(jobs))
         records = iter(runner.run(jobs))
+        for plan in plans:
+            plan.report(study, [next(records) for _ in plan.trials], bool(protocol and not folds))
+        if not any(row["trials"] for row in study["results"]):
+            raise InputError(f"Every trial failed. The first said: {study['failures'][0]['error']}")
+        models = {} if out is None else _saved_winners(plans, study, runner, Path(out))
+    return finish(study, out, figures, models)
 
-    options = {"protocol": protocol, "runs": runs, "folds": folds, "seed": seed, "synth": synth}
-    study = Study.begin("compare", regression, hardware, options | {"interval": interval})
-    for plan in plans:
-        plan.report(study, [next(records) for _ in plan.trials], bool(protocol and not folds))
-    if not any(row["trials"] for row in study["results"]):
-        raise InputError(f"Every trial failed. The first said: {study['failures'][0]['error']}")
-    return finish(study, out, figures)
+
+def _saved_winners(
+    plans: list["_Plan"], study: Study, runner: Runner, out: Path
+) -> dict[str, bytes]:
+    """For each set, the best of hwnn's models as the first split trained it, by file name."""
+    winners, jobs, files = [], [], {}
+    for number, plan in enumerate(plans, 1):
+        own = [row for row in study["results"] if row["dataset"] == plan.data.name]
+        if best := plan.best([row for row in own if row["kind"] in ALL_KINDS]):
+            winners.append((f"{number:02}-{slug(best['dataset'])}-{slug(best['model'])}.pkl", best))
+            trial = plan.trials[own.index(best)]
+            jobs.append((plan.data, replace(trial, hardware=None, extras=("model",))))
+    runner.stage("Saving the best", len(jobs))
+    for (name, row), record in zip(winners, runner.run(jobs), strict=True):
+        if "model" in record:
+            files[name], row["file"] = unpacked(record["model"]), str(out / name)
+    return files
 
 
 class _Plan:
@@ -126,9 +151,10 @@ class _Plan:
         splits: list[Split],
         hardware: Hardware,
         synth: bool,
+        scoring: Any,
     ) -> None:
         self.data, self.specs, self.splits = data, specs, splits
-        self.metric = metric_name(data.regression)
+        self.metric = metric_name(data.regression, scoring)
         self.same_rows = len(splits) == 1 or not (splits[0].folds or splits[0].training_rows)
         extras = ("times", "confusion", *["losses"] * self.same_rows)
         self.trials = [
@@ -139,8 +165,14 @@ class _Plan:
             for split in splits
             for spec in specs
         ]
+        self.trials = [replace(trial, scoring=scoring) for trial in self.trials]
 
-    def report(self, study: Study, records: list[Record], published: bool) -> None:
+    def best(self, rows: list[Record]) -> Record | None:
+        scored = [row for row in rows if row["trials"]]
+        pick = min if self.metric == "rmse" else max
+        return pick(scored, key=lambda row: row[self.metric], default=None)
+
+    def report(self, study: Study, records: list[Record], thesis_runs: bool) -> None:
         data, step = self.data, len(self.specs)
         for trial, record in zip(self.trials, records, strict=True):
             where = {"dataset": data.name, "model": trial.spec.name}
@@ -148,12 +180,11 @@ class _Plan:
                 where | {"run": trial.split.run, "fold": trial.split.fold}, trial, record
             )
         by_model = {each.name: records[place::step] for place, each in enumerate(self.specs)}
-        rows = [self._row(each, by_model[each.name], published) for each in self.specs]
+        rows = [self._row(each, by_model[each.name], thesis_runs) for each in self.specs]
         pairs = self._pairs(by_model)
-        if scored := [row for row in rows if row["trials"]]:
-            best = (min if data.regression else max)(scored, key=lambda row: row[self.metric])
+        if best := self.best(rows):
             best["best"] = True
-            for row in scored:
+            for row in rows:
                 names = {row["model"], best["model"]}
                 found = (pair for pair in pairs if {pair["model"], pair["other"]} == names)
                 row["p_value"] = next((pair["p_holm"] for pair in found), None)
@@ -166,7 +197,7 @@ class _Plan:
             details(data, name, each[0], _summed_confusion(each)) for name, each in by_model.items()
         ]
 
-    def _row(self, spec: ModelSpec, records: list[Record], published: bool) -> Record:
+    def _row(self, spec: ModelSpec, records: list[Record], thesis_runs: bool) -> Record:
         good = [record for record in records if "error" not in record]
 
         def mean(name: str) -> float | None:
@@ -177,7 +208,7 @@ class _Plan:
         row |= {self.metric: mean("score"), f"{self.metric}_std": spread}
         return {
             **row,
-            **({"thesis_accuracy": thesis.published(spec, self.data)} if published else {}),
+            **({"thesis_accuracy": thesis.published(spec, self.data)} if thesis_runs else {}),
             "best": False,
             "p_value": None,
             "trials": len(good),
@@ -185,6 +216,7 @@ class _Plan:
             **{name: mean(name) for name in ("train_seconds", "predict_seconds", "model_bytes")},
             "peak_memory_bytes": records[0].get("peak_memory_bytes"),
             **{name: records[0].get("circuit", {}).get(name) for name in FIGURES},
+            "file": None,
             "settings": spec.settings,
             "seed": self.splits[0].seed,
             "data_hash": self.data.digest,
@@ -198,7 +230,9 @@ class _Plan:
                 for pair in zip(by_model[one], by_model[other], strict=True)
                 if not any("error" in record for record in pair)
             ]
-            if not both:
+            if not both or (
+                self.same_rows and self.metric not in ("accuracy", "rmse")
+            ):  # no loss a row
                 continue
             gaps = np.array([a["score"] - b["score"] for a, b in both])
             if self.same_rows:

@@ -16,7 +16,7 @@ from hwnn.network.base import Network
 FIGURES = (
     *("architecture", "lut", "ff", "bram", "dsp", "fits", "cost_source", "part"),
     *("latency_cycles", "worst_latency_cycles", "interval_cycles", "samples_per_second"),
-    *("clock_mhz", "timing_source"),
+    *("latency_ns", "lut_ns", "clock_mhz", "timing_source"),
 )
 
 
@@ -41,7 +41,7 @@ def circuit(network: Network, options: Options, X: Any, synth: bool) -> dict[str
     figures |= {
         "architecture": candidate.architecture,
         "fits": bool(design.fits),
-        "cost_source": _source(FORMULA),
+        "cost_source": _source(FORMULA | {"source": "mapped"} if candidate.counted else FORMULA),
         "part": board.part,
         "samples_per_second": board.clock_mhz * 1e6 / cycles,
         "clock_mhz": board.clock_mhz,
@@ -49,6 +49,8 @@ def circuit(network: Network, options: Options, X: Any, synth: bool) -> dict[str
     }
     if synth and design.fits:
         figures |= _synthesized(design)
+    figures["latency_ns"] = figures["worst_latency_cycles"] * 1000 / board.clock_mhz
+    figures["lut_ns"] = figures["lut"] * figures["latency_ns"]
     return {name: figures[name] for name in FIGURES} | {
         "interval": design.options.interval,
         "stages": {name: cost.as_dict() for name, cost in candidate.stages.items()},

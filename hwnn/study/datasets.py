@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hwnn.data import Options, read_rows, read_training
+from hwnn.data import Options, Table, read_rows, read_training
 from hwnn.data.overlap import copied_rows
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
@@ -37,6 +37,19 @@ class Dataset:
     notes: tuple[str, ...] = ()
     row_shape: tuple[int, ...] | None = None  # of a window or an image
     starts: np.ndarray | None = None  # for windows of a recording, each one's first step
+    groups: np.ndarray | None = None  # the rows of a group, by number, are never split
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Dataset":
+        assert table.y is not None
+        data = cls(name, table.X, table.y, not table.schema.classes, layout=table.schema.layout)
+        return replace(
+            data,
+            notes=table.notes,
+            row_shape=table.row_shape,
+            starts=table.starts,
+            groups=table.groups,
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -47,9 +60,11 @@ class Dataset:
     def divided(self, train: np.ndarray, test: np.ndarray) -> "Dataset":
         """These rows alone, with `test` as the given test set."""
         rows = np.concatenate([train, test])
-        starts = None if self.starts is None else self.starts[rows]
+        starts, groups = (
+            None if part is None else part[rows] for part in (self.starts, self.groups)
+        )
         X, y = self.features(rows), self.y[rows]
-        return replace(self, X=X, y=y, training_rows=len(train), starts=starts)
+        return replace(self, X=X, y=y, training_rows=len(train), starts=starts, groups=groups)
 
     @cached_property
     def classes(self) -> pd.Index:
@@ -64,7 +79,11 @@ class Dataset:
     def digest(self) -> str:
         """Of all that a trial can see, whichever files it came from."""
         hashed = hashlib.sha256(repr((self.regression, self.training_rows)).encode())
-        shaping = [np.array(part) for part in (self.row_shape, self.starts) if part is not None]
+        shaping = [
+            np.array(part)
+            for part in (self.row_shape, self.starts, self.groups)
+            if part is not None
+        ]
         for part in (self.X, self.y, *shaping):
             if isinstance(part, np.ndarray) and part.dtype != object:
                 hashed.update(repr((part.dtype.str, part.shape)).encode())
@@ -183,16 +202,16 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
         X, y, shape = _arrays(source.train, regression)
         data = Dataset(source.name, X, y, regression, row_shape=shape or None)
         if test is None:
-            return data
+            return data if options.group is None else _grouped(data, options.group)
+        _require_no_groups(options)
         X, y, test_shape = _arrays(test, regression)
         if shape and test_shape and not same_shape(shape, test_shape):
             raise InputError(f"The test rows have the shape {test_shape}, not {shape}.")
         return _joined(data, X, y)
     table = read_training(source.train, options, regression=regression)
-    assert table.y is not None
-    data = Dataset(source.name, table.X, table.y, regression, None, {}, table.schema.layout)
-    data = replace(data, notes=table.notes, row_shape=table.row_shape, starts=table.starts)
+    data = Dataset.of(table, source.name)
     if test is not None or table.holds_test_rows:
+        _require_no_groups(options)
         unlabelled = replace(options, label=(), ignore=())  # the schema knows where they were
         rows = read_rows(test or source.train, table.schema, unlabelled, labelled=True)
         if table.starts is not None and table.row_shape:
@@ -202,6 +221,24 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
         data = _joined(replace(data, notes=data.notes + rows.notes), rows.X, np.asarray(rows.y))
     paths = [Path(path) for path in (source.train, test) if path and os.path.isfile(path)]
     return replace(data, files={path.name: _file_hash(path) for path in paths})
+
+
+def _grouped(data: Dataset, group: Any) -> Dataset:
+    """`group` names a column of a DataFrame, or holds each row's group."""
+    if np.ndim(group) == 0 and group in getattr(data.X, "columns", ()):
+        data, group = replace(data, X=data.X.drop(columns=group)), data.X[group]
+    if np.shape(group) != (len(data),):
+        raise InputError(
+            f"group must name a column of X, or hold a value for each of {len(data):,} rows."
+        )
+    return replace(data, groups=pd.factorize(np.asarray(group), use_na_sentinel=False)[0])
+
+
+def _require_no_groups(options: Options) -> None:
+    if options.group is not None:
+        raise InputError(
+            "--group chooses the test rows, but some are given. Use --ignore for that column."
+        )
 
 
 def _file_hash(path: Path) -> str:

@@ -16,21 +16,20 @@ from hwnn.boards import load_board
 from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.inputs.coder_fit import fit_coder
-from hwnn.models.kinds import from_payload
 from hwnn.models.parameters import check_choice, check_integer, check_positive
-from hwnn.store import envelope
 from hwnn.study.baseline import LINEAR
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.front import Limits
 from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
 from hwnn.study.output import finish
-from hwnn.study.results import Study, announce, check_outputs, details
+from hwnn.study.published import published_points
+from hwnn.study.results import Study, announce, check_outputs, details, metric_name
 from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.search import Budget, Search
 from hwnn.study.spaces import spaces
 from hwnn.study.splits import Split, check_one_split, rows_left
 from hwnn.study.strategies import ExhaustiveSearch, ParzenSearch, Strategy
-from hwnn.study.trial import Record, identity, unpacked
+from hwnn.study.trial import Record, identity, model_of, unpacked
 
 SECONDS = 120
 TEST_SHARE = 0.2
@@ -59,6 +58,8 @@ def explore(
     test_share: float | None = None,
     validation_share: float = 0.25,
     regression: bool = False,
+    scoring: Any = None,
+    published: Any = None,
     scores: bool = True,
     synth: bool = False,
     seed: int = 0,
@@ -79,12 +80,13 @@ def explore(
     check_integer("--trials", trials, 1, MAX_TRIALS, None)
     check_integer("--batch", batch, 1, 1024)
     check_outputs(seed, figures, out)
+    metric = metric_name(regression, scoring)
     if bits is not None and strategy != "thesis":
         raise InputError("--bits is the range of --strategy thesis. Give both or neither.")
     check_one_split({"--test": test, "--test-share": test_share})
     most: Record = {"max_luts": max_luts, "max_latency": max_latency}
     most |= {"max_bram": max_bram, "max_dsp": max_dsp}
-    limits = Limits(most, min_accuracy, regression)
+    limits = Limits(most, min_accuracy, metric)
     hardware = Hardware(None if board is None else load_board(board), scores=scores)
     models = ["wisard"] if strategy == "thesis" and models is None else models
     chosen = model_specs(all_kinds(regression) if models is None else models, settings, regression)
@@ -96,6 +98,7 @@ def explore(
     rows = read(source, reading_options(reading), regression)
     if models is None:
         chosen = model_specs(all_kinds(regression, [rows], settings), settings, regression)
+    points = published_points(published, metric, [rows.name])
     searched, tested, split = _divide(rows, test_share, validation_share, int(seed))
     announce(rows, split)
 
@@ -105,18 +108,16 @@ def explore(
     else:
         target = hardware.target
         room = int(min(max_luts or np.inf, target.board.capacity["lut"]))
-        chooser = ParzenSearch(
-            chosen, spaces(room, target.lut_size, searched.training_rows or 0), int(seed)
-        )
+        chooser = ParzenSearch(chosen, spaces(room, target.lut_size, searched), int(seed))
         time = SECONDS if time is None and trials is None else time
     options: Record = {"strategy": strategy, "bits": bits, "batch": batch, "seed": seed, **most}
     options |= {"min_accuracy": min_accuracy, "models": [each._asdict() for each in chosen]}
-    name = identity("search", searched.digest, options, hardware.as_dict())
+    name = identity("search", searched.digest, options, hardware.as_dict(), metric)
     options |= {"time": time, "trials": trials, "synth": synth}
-    study = Study.begin("explore", regression, hardware, options)
+    study = Study.begin("explore", metric, hardware, options, points)
     study["datasets"].append(rows.describe() | {"split": split})
 
-    search = Search(searched, hardware, limits, int(seed))
+    search = Search(searched, hardware, limits, int(seed), scoring)
     with running(out, workers, scheduler) as runner:
         search.run(runner, chooser, name, Budget(trials, time, started, batch))
         front = search.front()
@@ -137,7 +138,7 @@ def explore(
         saved = {"file": str(path), "build": _build_command(path, board, scores, row["interval"])}
         study["results"].append(row | (saved if out else {}) | {"data_hash": rows.digest})
         study["details"].append(details(rows, row["model"], record, record.get("confusion")))
-    estimators = [from_payload(envelope.unwrap(content)) for content in files.values()]
+    estimators = [model_of(record) for _, record in kept]
     return finish(study, out, figures, files).assign(estimator=pd.Series(estimators, dtype=object))
 
 

@@ -12,19 +12,23 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import Bbox
 
 from hwnn.compiler.page import RESOURCES, number
 from hwnn.study.results import slug
 from hwnn.study.tables import printable
 
 Row = Mapping[str, Any]
+Legend = list[tuple[Any, str]]
+Label = tuple[float, float, str]  # a point, and its text
+PUBLISHED: Any = {"marker": "*", "color": "#555", "markersize": 8}
 MOST_CLASSES = 40  # in a confusion matrix
 MOST_CHARACTERS = 28
 MOST_NUMBERED = 15  # of a larger front, a panel numbers only the designs on its line
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^vPX<>"
-COSTS = {"lut": "LUTs", "worst_latency_cycles": "Worst latency in cycles"}
+COSTS = {"lut": "LUTs", "latency_ns": "Worst latency in ns"}
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a name is a dollar
     "text.usetex": False,
@@ -82,12 +86,16 @@ def cost_figure(study: Row, data: Row) -> Figure:
     figure = Figure(figsize=(11, 4.6 if exploring else 3.2))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (key, title) in zip(panels, COSTS.items(), strict=True):
-        legend = (_front if exploring else _models)(axes, study, rows, key)
+        legend, labels = (_front if exploring else _models)(axes, study, rows, key)
+        labels += _published(axes, study, data, key)
+        if any(each["dataset"] == data["name"] for each in study["published"]):
+            legend.append((Line2D([], [], linestyle="", **PUBLISHED), "published"))
         sources = sorted(
             {row["cost_source" if key == "lut" else "timing_source"] for row in rows} - {None}
         )
         if exploring and study["options"]["synth"] and key == "lut":
             sources.append("small marks by formula")
+        title += f" at {study['device']['clock_mhz']:g} MHz" * (key != "lut")
         axes.set(xscale="log", xlabel=f"{title}, by {'; '.join(sources)}")
         low, high = axes.get_xlim()
         low, high = min(low, high / 3) / 1.15, max(high, low * 3) * 1.15
@@ -97,7 +105,8 @@ def cost_figure(study: Row, data: Row) -> Figure:
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(color="#e6eaee")
         axes.set_axisbelow(True)
-    name = "RMSE" if metric == "rmse" else "accuracy, %"
+        _place(axes, labels, (330, 72 * figure.get_figheight() - 50))
+    name = {"rmse": "RMSE", "accuracy": "accuracy, %"}.get(metric, metric)
     panels[0].set_ylabel(f"{'Validation' if exploring else 'Test'} {name}")
     # Labels given apart, since matplotlib hides an artist whose own starts with an underscore.
     figure.legend(*zip(*legend, strict=True), loc="outside right upper", frameon=False)
@@ -105,10 +114,51 @@ def cost_figure(study: Row, data: Row) -> Figure:
 
 
 def _scale(study: Row) -> int:
-    return 1 if study["metric"] == "rmse" else 100
+    return 100 if study["metric"] == "accuracy" else 1
 
 
-def _models(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any, str]]:
+def _published(axes: Any, study: Row, data: Row, key: str) -> list[Label]:
+    points = [
+        (max(1, each[key]), _scale(study) * each[study["metric"]], _label(each["name"]))
+        for each in study["published"]
+        if each["dataset"] == data["name"] and each[key] is not None
+    ]
+    for x, y, _ in points:
+        axes.plot(x, y, **PUBLISHED)
+        low, high = axes.get_ylim()
+        axes.set_ylim(min(low, y - (high - y) / 16), max(high, y + (y - low) / 16))
+    return points
+
+
+def _place(axes: Any, labels: list[Label], size: tuple[float, float]) -> None:
+    """Write each label at the nearest free place round its point, in a panel of `size` points."""
+    to_panel = axes.transScale + axes.transLimits
+    spots = [to_panel.transform(label[:2]) * size for label in labels]
+    taken = [Bbox([spot - 4, spot + 4]) for spot in spots]
+    turns = np.exp(2j * np.pi * (np.arange(8) + 3) / 8)
+    for (*point, text), spot in zip(labels, spots, strict=True):
+        half = np.array([2.3 * len(text) + 1, 4.5])
+        moves = [(half + gap) * (t.real, t.imag) * 1.2 for gap in range(4, 60, 9) for t in turns]
+        boxes = [Bbox([spot + move - half, spot + move + half]) for move in moves]
+        outside = [(box.min < 0).any() or (box.max > size).any() for box in boxes]
+        best = int(
+            np.argmin([b.count_overlaps(taken) + o for b, o in zip(boxes, outside, strict=True)])
+        )
+        taken.append(boxes[best])
+        line = (
+            {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 3} if best >= 8 else None
+        )
+        looks = {
+            "ha": "center",
+            "va": "center",
+            "size": 7.5,
+            "in_layout": False,
+            "arrowprops": line,
+        }
+        axes.annotate(text, point, moves[best], textcoords="offset points", **looks)
+
+
+def _models(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, list[Label]]:
     metric, scale, legend = study["metric"], _scale(study), []
     for row, colour, marker in zip(rows, cycle(COLOURS), cycle(MARKERS)):
         if row[metric] is None:
@@ -119,13 +169,19 @@ def _models(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any,
             legend.append((line, f"{_label(row['model'])} (no circuit)"))
         else:
             mark = axes.errorbar(
-                max(1, row[key]), score, spread, fmt=marker, color=colour, capsize=3
+                max(1, row[key]),
+                score,
+                spread,
+                fmt=marker,
+                color=colour,
+                capsize=3,
+                fillstyle="none",
             )
             legend.append((mark, _label(row["model"])))
-    return legend
+    return legend, []
 
 
-def _front(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any, str]]:
+def _front(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, list[Label]]:
     score, scale = f"validation_{study['metric']}", _scale(study)
     trials = [trial for trial in study["trials"] if trial[key] is not None]
     names = [each["name"] for each in study["options"]["models"]]
@@ -147,24 +203,22 @@ def _front(axes: Any, study: Row, rows: list[Row], key: str) -> list[tuple[Any, 
     best = (np.minimum if study["metric"] == "rmse" else np.maximum).accumulate(scores)
     (steps,) = axes.step(costs, best, where="post", color="#1d2630", linewidth=0.8)
     rises = np.diff(best, prepend=np.nan) != 0
-    for row, leads, *point in zip(ordered, rises, costs, scores, strict=True):
+    labels = []
+    for row, leads, x, y in zip(ordered, rises, costs, scores, strict=True):
         style = styles[study["trials"][row["trial"]]["model"]]
-        if len(rows) > MOST_NUMBERED and not leads:
-            axes.scatter(*point, s=36, edgecolors="white", linewidths=0.5, zorder=2, **style)
-            continue
-        axes.scatter(*point, s=150, edgecolors="white", zorder=3, color=style["color"])
-        text = row["model"].partition("-")[0].lstrip("0")
-        axes.text(*point, text, ha="center", va="center_baseline", color="white", size=7, zorder=3)
+        axes.scatter(x, y, s=36, edgecolors="white", linewidths=0.5, zorder=3, **style)
+        if leads or len(rows) <= MOST_NUMBERED:
+            labels.append((x, y, row["model"].partition("-")[0].lstrip("0")))
 
     # Hopeless trials would squeeze the front into a corner.
     low, high = min(scores), max(scores)
-    room = max(high - low, 0.1 * high, 1e-9)
+    room = max(high - low, 0.1 * abs(high), 1e-9)
     above, below = (0.3, 0.06) if study["metric"] == "rmse" else (0.06, 0.3)
-    axes.set_ylim(max(0, low - below * room), high + above * room)
+    axes.set_ylim(max(0 if low >= 0 else -np.inf, low - below * room), high + above * room)
     legend = [(Line2D([], [], linestyle="", **styles[name]), _label(name)) for name in names]
     if not all(trial["within_limits"] for trial in trials):
         legend.append((Line2D([], [], linestyle="", color="#999", marker="x"), "past a limit"))
-    return [*legend, (steps, "best at this cost")]
+    return [*legend, (steps, "best at this cost")], labels
 
 
 def _grid(values: np.ndarray, rows: list[str], columns: list[str]) -> tuple[Figure, Any]:

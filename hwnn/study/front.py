@@ -25,7 +25,7 @@ class Limits:
 
     most: Mapping[str, Any]  # by the keys of LIMITED; None is no limit
     min_accuracy: float | None
-    regression: bool
+    metric: str
 
     def __post_init__(self) -> None:
         for name, value in self.most.items():
@@ -36,8 +36,10 @@ class Limits:
                 option = "--" + name.replace("_", "-")
                 raise InputError(f"{option} must be a number from {least} up, not {value!r}.")
         floor = self.min_accuracy
-        if floor is not None and self.regression:
-            raise InputError("--min-accuracy is for classes. Leave it out with --regression.")
+        if floor is not None and self.metric != "accuracy":
+            raise InputError(
+                "--min-accuracy is for classes. Leave it out with --regression or --scoring."
+            )
         if floor is not None and not (isinstance(floor, Real) and 0 <= floor <= 1):
             raise InputError(f"--min-accuracy is a share from 0 to 1, such as 0.9, not {floor!r}.")
 
@@ -46,11 +48,13 @@ class Limits:
         if "circuit" not in record:
             return None
         circuit, score = record["circuit"], record["score"]
-        excess = float(not circuit["fits"]) + max(0, (self.min_accuracy or 0) - score)
+        excess = float(not circuit["fits"]) + (
+            max(0, self.min_accuracy - score) if self.min_accuracy else 0
+        )
         for name, most in self.most.items():
             if most is not None:
                 excess += max(0, np.log1p(circuit[LIMITED[name]]) - np.log1p(most))
-        error = score if self.regression else 1 - score
+        error = score if self.metric == "rmse" else 1 - score
         return Outcome((error, circuit["lut"], circuit["worst_latency_cycles"]), excess)
 
 

@@ -18,33 +18,28 @@ class Rows:
 
     data: Dataset
     seed: int = 0
-    groups: np.ndarray | None = None  # the rows of a group are never split
     in_time_order: bool = False  # rows are scored only by a model of earlier ones
+
+    @property
+    def are_independent(self) -> bool:
+        return not self.in_time_order and self.data.groups is None and self.data.starts is None
 
     def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that train, and the fifth that is scored. Either may be empty."""
-        count = len(self.data)
-        places = np.arange(count)
-        if self.groups is not None:
-            group = pd.factorize(self.groups, use_na_sentinel=False)[0]  # by first appearance
-            count = group.max() + 1
-            order = np.random.default_rng(self.seed).permutation(count)
-            places = group if self.in_time_order else order[group]
-        elif not self.in_time_order:
+        if not self.in_time_order:
             return Split(self.seed, folds=FOLDS, fold=number).rows(self.data)
-        from_end = (count - 1 - places) * FOLDS // count
-        trains = from_end > number if self.in_time_order else from_end != number
-        return np.flatnonzero(trains), np.flatnonzero(from_end == number)
+        groups = self.data.groups
+        places = np.arange(len(self.data)) if groups is None else pd.factorize(groups)[0]
+        from_end = (places.max() - places) * FOLDS // (places.max() + 1)
+        return np.flatnonzero(from_end > number), np.flatnonzero(from_end == number)
 
     def some(self, rows: np.ndarray) -> "Rows":
-        data = replace(self.data.divided(rows, rows[:0]), training_rows=None)
-        return replace(self, data=data, groups=None if self.groups is None else self.groups[rows])
+        return replace(self, data=replace(self.data.divided(rows, rows[:0]), training_rows=None))
 
 
-def held_out_scores(model: Any, rows: Rows) -> dict[str, Any]:
-    """Fit `model` without the first fold and score it there, beside the best constant answer."""
+def held_out_scores(answers: np.ndarray, rows: Rows) -> dict[str, Any]:
+    """Score a model's answers to the first fold, beside the best constant answer."""
     data, (train, test) = rows.data, rows.fold(0)
-    answers = model.fit(data.features(train), data.y[train]).predict(data.features(test))
     scores: dict[str, Any] = {"held_out_rows": len(test)}
     if data.regression:
         guesses = {"held_out_rmse": answers, "baseline_rmse": data.y[train].mean(axis=0)}

@@ -1,5 +1,6 @@
 """A study's whole result as plain values."""
 
+import difflib
 import logging
 import platform
 import re
@@ -19,8 +20,20 @@ FORMAT = 1
 log = logging.getLogger(__name__)
 
 
-def metric_name(regression: bool) -> str:
-    return "rmse" if regression else "accuracy"
+def metric_name(regression: bool, scoring: Any = None) -> str:
+    """What the scores are called. Only of "rmse" is less better."""
+    from sklearn.metrics import get_scorer_names
+
+    if scoring is None:
+        return "rmse" if regression else "accuracy"
+    if callable(scoring):
+        return "score"
+    if scoring not in (names := get_scorer_names()):
+        close = difflib.get_close_matches(str(scoring), names, 3, 0.3) or ["f1_macro"]
+        raise InputError(
+            f"--scoring {scoring!r} is none of scikit-learn's. Try {', '.join(close)}."
+        )
+    return str(scoring)
 
 
 class Study(dict[str, Any]):
@@ -30,16 +43,19 @@ class Study(dict[str, Any]):
         return self  # pandas would copy all of a frame's `attrs` at each step
 
     @classmethod
-    def begin(cls, name: str, regression: bool, hardware: Hardware, options: Record) -> "Study":
+    def begin(
+        cls, name: str, metric: str, hardware: Hardware, options: Record, published: list[Record]
+    ) -> "Study":
         device = hardware.target.board
         return cls(
             format=FORMAT,
             study=name,
-            metric=metric_name(regression),
+            metric=metric,
             options=options | {"board": hardware.board and device.name, "scores": hardware.scores},
             device={name: getattr(device, name) for name in ("title", "part", "clock_mhz")},
             versions=versions() | {"system": platform.platform(terse=True)},
             **{name: [] for name in ("datasets", "results", "pairs", "trials", "failures")},
+            published=published,
             warnings=[],
             details=[],
         )

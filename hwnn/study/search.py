@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import CheckFailed, DoesNotFit, InputError
@@ -38,6 +38,7 @@ class Search:
     hardware: Hardware
     limits: Limits
     seed: int
+    scoring: Any = None
     trials: list[Trial] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     outcomes: list[Outcome | None] = field(default_factory=list)
@@ -53,7 +54,13 @@ class Search:
         began = budget.started
         while (done := len(self.trials)) != most:
             trials = [
-                Trial(each.spec, Split(), self.seed, replace(self.hardware, interval=each.interval))
+                Trial(
+                    each.spec,
+                    Split(),
+                    self.seed,
+                    replace(self.hardware, interval=each.interval),
+                    scoring=self.scoring,
+                )
                 for each in chooser.ask(budget.batch)
             ][: most and most - done]
             jobs = [(self.data, trial) for trial in trials]

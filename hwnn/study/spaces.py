@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from hwnn.models.wisard.tuned.budget import Budget
+from hwnn.study.datasets import Dataset
+
 INTERVAL = "interval"  # the build's option; every other name is an estimator's parameter
 # A tuned WiSARD gets up to a LUT for each training row, within these. Larger ones train for long.
 TUNED_LUTS = (500, 8000)
@@ -18,8 +21,11 @@ class Sizes(NamedTuple):
 Space = Mapping[str, Sizes | list[Any]]
 
 
-def spaces(most_luts: int, lut_size: int, rows: int) -> dict[str, Space]:
-    most_luts = min(most_luts, max(rows, TUNED_LUTS[0]), TUNED_LUTS[1])
+def spaces(most_luts: int, lut_size: int, data: Dataset) -> dict[str, Space]:
+    """The sizes start from the least that so many classes or outputs can be trained in."""
+    sums, rows = len(data.classes) or data.y[0].size, data.training_rows or 0
+    least_luts = Budget(None, None, sums, lut_size, not data.regression).core_luts(24, 2 * sums)
+    most_luts = min(most_luts, max(rows, TUNED_LUTS[0], 2 * least_luts), TUNED_LUTS[1])
     inputs: Space = {"input_bits": [4, 6, 8, "auto"]}
     layered: Space = {
         **inputs,
@@ -41,12 +47,12 @@ def spaces(most_luts: int, lut_size: int, rows: int) -> dict[str, Space]:
         },
         "tuned-wisard": {
             **inputs,
-            "lut_budget": Sizes(min(24, most_luts), most_luts),
+            "lut_budget": Sizes(min(least_luts, most_luts), most_luts),
             "tuple_size": [lut_size],
         },
         "scanning-wisard": {
-            "lut_budget": Sizes(min(600, most_luts), most_luts),
-            "table_budget": Sizes(1 << 13, 1 << 20),
+            "lut_budget": Sizes(min(600 + 20 * sums, most_luts), most_luts),
+            "table_budget": Sizes(min(1 << 20, max(1 << 13, sums << 10)), 1 << 20),
             INTERVAL: Sizes(1, 1 << 20),
         },
         "elm": {**additive, "n_hidden": Sizes(4, 512), "hidden": ["dense", "sparse"]},

@@ -35,6 +35,8 @@ class Split:
             return train, test
         if data.starts is not None:
             return self._stretches(data, data.starts)
+        if data.groups is not None:
+            return self._whole_groups(data.groups)
         order = np.random.default_rng([self.run, self.seed]).permutation(len(data))
         labels = data.labels[order] if self.stratified else np.zeros(len(data), int)
         # scikit-learn's stratified splitters refuse a class with fewer rows than parts.
@@ -46,6 +48,19 @@ class Split:
             depth = (ranks - (np.cumsum(sizes) - sizes)[labels]) / sizes[labels]
             tested = np.argsort(np.argsort(depth, kind="stable")) >= (self.training_rows or 0)
         return order[~tested], order[tested]
+
+    def _whole_groups(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Groups in a random order. A hold-out ends as near to its size as whole groups allow."""
+        _, groups = np.unique(groups, return_inverse=True)
+        places = np.random.default_rng([self.run, self.seed]).permutation(groups.max() + 1)[groups]
+        if self.folds:
+            tested = places % self.folds == self.fold
+        else:
+            ends = np.cumsum(np.bincount(places))[:-1]
+            if not len(ends):
+                raise InputError("All rows are of one group, so none can be held out.")
+            tested = places > np.abs(ends - (self.training_rows or 0)).argmin()
+        return np.flatnonzero(~tested), np.flatnonzero(tested)
 
     def _stretches(self, data: Dataset, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Test on one stretch of each class's time, and train on no window that touches it."""
@@ -66,6 +81,7 @@ class Split:
         train, test = map(len, self.rows(data))
         manner = "stratified" if self.stratified and not data.regression else "random"
         manner = manner if data.starts is None else "stretch-wise"
+        manner = manner if data.groups is None else "group-wise"
         if self.folds:
             return f"{self.folds} {manner} folds of {len(data):,} rows"
         source = f"a {manner} hold-out" if self.training_rows else "the given split"
@@ -96,6 +112,8 @@ def resample(
     """Every split of one set. Folds pool a given test set with the training rows."""
     if folds and folds > len(data):
         raise InputError(f"{data.name} has {len(data):,} rows: too few for --folds {folds}.")
+    if folds and data.groups is not None and folds > (count := len(np.unique(data.groups))):
+        raise InputError(f"{data.name} has {count:,} groups: too few for --folds {folds}.")
     drawn = None if folds or data.training_rows else training_rows
     return [
         Split(run=run, training_rows=drawn, folds=folds, fold=fold, **fixed)

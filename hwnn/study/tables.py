@@ -14,6 +14,7 @@ from hwnn.compiler.page import number
 
 Row = Mapping[str, Any]
 ABSENT = "-"
+PERCENTS = ("accuracy", "thesis_accuracy")
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
     **{mark: "{" + mark + "}" for mark in "[]*`"},  # else an argument of \\, or a ligature
@@ -23,6 +24,8 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "·": r"$\cdot$",
+    "µ": r"$\mu$",
     "±": r"$\pm$",
 }
 
@@ -70,7 +73,7 @@ def _text(head: str, key: str) -> Column:
 def _score(head: str, key: str) -> Column:
     def show(row: Row) -> str:
         values = (row.get(name) for name in (key, f"{key}_std"))
-        if key.endswith("rmse"):
+        if key.removeprefix("validation_").removeprefix("test_") not in PERCENTS:
             return " ± ".join(_significant(each, 4) for each in values if each is not None)
         return " ± ".join(f"{100 * each:.1f}" for each in values if each is not None)
 
@@ -90,6 +93,8 @@ def _latency(row: Row) -> str:
 _RESOURCES = [Column(key.upper(), key) for key in ("lut", "ff", "bram", "dsp")]
 _SPEED = [
     Column("Latency", "latency_cycles", _latency),
+    _scaled("ns", "latency_ns", 1),
+    _scaled("LUT·µs", "lut_ns", 1e3),
     _scaled("M samples/s", "samples_per_second", 1e6),
 ]
 _SOURCE = Column("Source", "cost_source", lambda row: row["cost_source"].split()[0], False)
@@ -112,13 +117,14 @@ def _cost_note(study: Row, rows: list[Row]) -> str:
     return (
         f"Resources of the core on the {study['device']['part']}, by {sources}. Latency, in "
         "cycles, and throughput are by formula; a range is the least and the most bleaching. "
-        f"Throughput assumes the board's {study['device']['clock_mhz']:g} MHz: nothing was routed."
+        "The worst latency in ns, its product with the LUTs, and the throughput assume the board's "
+        f"{study['device']['clock_mhz']:g} MHz: nothing was routed."
     )
 
 
 def study_tables(study: Row) -> list[Table]:
     metric, rows, options = study["metric"], study["results"], study["options"]
-    unit = "RMSE" if metric == "rmse" else "%"
+    unit = {"rmse": "RMSE", "accuracy": "%"}.get(metric, metric)
     if study["study"] == "explore":
         (data,) = study["datasets"]
         design = _text("Design", "model")
@@ -140,7 +146,7 @@ def study_tables(study: Row) -> list[Table]:
 
     names = [_text("Data", "dataset"), _text("Model", "model")]
     software = [
-        _score("Test RMSE" if metric == "rmse" else "Test accuracy %", metric),
+        _score("Test accuracy %" if metric == "accuracy" else f"Test {unit}", metric),
         _score("Thesis %", "thesis_accuracy"),
         Column("p", "best", _p_value),
         *[Column("Failed", "failed")] * any(row["failed"] for row in rows),

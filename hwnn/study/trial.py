@@ -18,13 +18,14 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 import hwnn
 from hwnn.compiler.options import Options
 from hwnn.compiler.pictures import mental_pictures
 from hwnn.errors import CheckFailed, HwnnError
-from hwnn.models.kinds import to_stored, told_shape
+from hwnn.models.kinds import from_payload, to_stored, told_shape
 from hwnn.store import envelope
 from hwnn.study.costs import circuit
 from hwnn.study.datasets import Dataset
@@ -47,15 +48,17 @@ class Trial:
     seed: int  # the model's
     hardware: Options | None = None  # prices the circuit
     synth: bool = False
-    # Any of "times", "memory", "confusion", "losses", "pictures" and "model".
+    # Any of "times", "memory", "confusion", "losses", "answers", "pictures" and "model".
     extras: tuple[str, ...] = ()
+    scoring: Any = None  # a scikit-learn scorer or its name, in place of accuracy or RMSE
     version: str = field(default=hwnn.__version__)
 
     def key(self, data: Dataset) -> str:
         """Changes with anything that could change the record."""
         spec = (self.spec.kind, sorted(self.spec.settings.items()))
         layout = data.layout if "model" in self.extras else None
-        return identity(asdict(self) | {"spec": spec}, data.digest, layout)
+        scoring = hashlib.sha256(cloudpickle.dumps(self.scoring)).hexdigest()
+        return identity(asdict(self) | {"spec": spec, "scoring": scoring}, data.digest, layout)
 
 
 def plain(value: Any) -> Any:
@@ -86,6 +89,11 @@ def packed(data: bytes) -> str:
 
 def unpacked(text: str) -> bytes:
     return zlib.decompress(base64.b64decode(text))
+
+
+def model_of(record: Record) -> Any:
+    """The estimator of a trial that kept its "model"."""
+    return from_payload(envelope.unwrap(unpacked(record["model"])))
 
 
 def failure(error: BaseException) -> Record:
@@ -153,6 +161,15 @@ def _measure(data: Dataset, trial: Trial) -> Record:
         record["peak_memory_bytes"] = _peak_memory(fit_and_predict)
     record |= {"training_rows": len(train), "test_rows": len(test)}
     record |= _scores(data, test, answers, trial.extras)
+    if trial.scoring is not None:
+        from sklearn.metrics import get_scorer
+
+        record["score"] = float(get_scorer(trial.scoring)(model, X_test, data.y[test]))
+        if not math.isfinite(record["score"]):
+            raise CheckFailed(
+                "The scorer gave no finite number. Do the test rows have every class?"
+            )
+    record["validation_loss"] = getattr(model, "validation_loss_", None)
     record["model_bytes"] = len(pickle.dumps(model))
 
     network = getattr(model, "network_", None)
@@ -201,6 +218,8 @@ def _scores(
         if "confusion" in extras:  # (true class, answer, rows), where there are any
             pairs, counts = np.unique(np.column_stack([truth, said]), axis=0, return_counts=True)
             record["confusion"] = np.column_stack([pairs, counts]).tolist()
+    if "answers" in extras:
+        record["answers"] = (answers if data.regression else said).tolist()
     if "losses" in extras:
         record["losses"] = packed(losses.astype("<f8").tobytes())
     return record

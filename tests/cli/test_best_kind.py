@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GridSearchCV
 
 import hwnn
-from hwnn.study import contest
+from hwnn.study import contest, workers
 from hwnn.study.datasets import Dataset
 from hwnn.study.holding_out import Rows
 
 
 def test_the_winner_builds_within_the_room(run, monkeypatch):
     seen, ranked = [], contest.ranked
-    monkeypatch.setattr(contest, "ranked", lambda *a: seen.append(a[0]) or ranked(*a, workers=1))
-    monkeypatch.setattr(contest, "ENOUGH_ROWS", 1)
+    monkeypatch.setattr(contest, "ranked", lambda *a: seen.append(a[0]) or ranked(*a))
+    monkeypatch.setattr(workers, "cpu_count", lambda: 1)
     command = "train --data rows.csv --board icebreaker --max-luts 300 -o best.pkl --json"
     result = json.loads(run(command).out)
     assert len(seen[0].data) + result["held_out_rows"] == 48
@@ -54,8 +54,8 @@ def test_groups_keep_a_model_from_scoring_on_what_it_memorised(run):
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.integers(0, 4), st.booleans())
 def test_a_fold_splits_no_group_and_trains_on_no_later_row(groups, fold, in_order):
     groups = np.sort(groups)
-    data = Dataset("rows", groups[:, None], groups % 2)
-    train, test = Rows(data, 0, groups, in_order).fold(fold)
+    data = Dataset("rows", groups[:, None], groups % 2, groups=groups)
+    train, test = Rows(data, 0, in_order).fold(fold)
     assert not set(groups[train]) & set(groups[test])
     assert not in_order or max(train, default=-1) < min(test, default=len(groups))
     assert in_order or len(train) + len(test) == len(groups)
@@ -67,3 +67,19 @@ def test_a_search_is_saved_and_built_as_its_best_model(tmp_path):
     hwnn.save(search, tmp_path / "best.pkl")
     assert hwnn.load(tmp_path / "best.pkl").n_hidden == search.best_params_["n_hidden"]
     assert hwnn.build(search, out=tmp_path / "core").report["architecture"] == "mac"
+
+
+def test_a_model_that_declines_marks_its_answers(run):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=1000)
+    rows = pd.DataFrame({"x": y + random.normal(0, 0.5, 1000), "y": np.array(["a", "b"])[y]})
+    rows[:600].to_csv("a.csv", index=False), rows[600:].to_csv("b.csv", index=False)
+    command = (
+        "train elm --data a.csv --test b.csv --set decline=0.2 --set n_hidden=8 -o m.pkl --json"
+    )
+    result = json.loads(run(command).out)
+    assert result["test_accuracy_when_sure"] > result["test_accuracy"] + 0.03
+    lines = run("predict --model m.pkl --data b.csv").out.splitlines()
+    assert sum(line.endswith("\tnot sure") for line in lines) == round(
+        400 * result["test_declined"]
+    )

@@ -16,6 +16,7 @@ from hwnn.network.layered.network import Layer
 
 QUICK = settings(max_examples=40, phases=[Phase.generate])
 RANGES = [(0, 255, np.uint8), (-128, 127, np.int8), (-3, 9, np.int64), (0, 65535, np.uint16)]
+RANGES += [(0, 63, np.uint8), (-16, 15, np.int8)]
 
 
 @pytest.fixture(scope="module", params=["0", "1"], autouse=True)
@@ -42,6 +43,7 @@ def test_products_are_exact(seed, left_range, right_range):
     rng = np.random.default_rng(seed)
     rows, terms, columns = rng.integers(1, [1200, 140, 140])
     left, right = draw(rng, left_range, rows, terms), draw(rng, right_range, terms, columns)
+    left[rng.random(left.shape) < seed % 3 * 0.48] = 0
     assert (matmul(left, right) == left.astype(np.int64) @ right).all()
     assert (matmul(np.asfortranarray(left), right[:, ::2]) == matmul(left, right)[:, ::2]).all()
     assert (gram(left) == left.T.astype(np.int64) @ left).all()
@@ -52,6 +54,13 @@ def test_products_are_exact(seed, left_range, right_range):
 def test_full_scale_sums_do_not_round_or_wrap(terms, value, weight):
     left = np.full((2, terms), value, np.min_scalar_type(value))
     assert matmul(left, np.full((terms, 1), weight)).tolist() == [[terms * value * weight]] * 2
+
+
+@pytest.mark.parametrize(("value", "weight"), [(255, 16), (255, -17), (63, -128), (31, 31), (1, 1)])
+def test_sums_of_small_bytes_do_not_wrap_at_16_bits(value, weight):
+    left = np.full((70, 4001), value, np.uint8)
+    assert (matmul(left, np.full((4001, 2), weight)) == 4001 * value * weight).all()
+    assert (gram(left.T) == 4001 * value**2).all()
 
 
 def test_the_switch_forbids_byte_kernels(compiled):

@@ -14,7 +14,7 @@ from hwnn.models.parameters import is_auto
 
 Index = slice | np.ndarray
 C_GRID = 2.0 ** np.arange(-12, 25)
-CHUNK_ROWS = 4096
+CHUNK_ROWS, BYTE_CHUNK_ROWS = 4096, 12_288
 JUDGED_ROWS = 2048  # leave-one-out answers are worked out for at most this many rows
 ROUNDING = 16 * np.finfo(np.float64).eps  # of a Gram matrix's trace: smaller eigenvalues are noise
 
@@ -34,13 +34,14 @@ class Problem(NamedTuple):
         return HiddenRows(rows, self.hidden(rows), self.targets(rows), weights)
 
     def moments(self) -> "Moments":
+        in_bytes = self.weights is None and self.hidden(slice(1)).dtype == np.uint8
         parts = (
             Moments.of(
                 self.hidden(rows),
                 self.targets(rows),
                 None if self.weights is None else self.weights[rows],
             )
-            for rows in row_chunks(self.rows, 1, CHUNK_ROWS)
+            for rows in row_chunks(self.rows, 1, BYTE_CHUNK_ROWS if in_bytes else CHUNK_ROWS)
         )
         return reduce(Moments.absorb, parts)
 

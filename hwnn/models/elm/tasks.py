@@ -56,8 +56,9 @@ class Task(ABC):
         """The hidden layers, under an output layer in the solver's columns."""
 
     def unseen(self, solution: Solution, step: float = 1.0) -> dict[str, Unseen]:
-        """What calibration needs of a judged solution, in this `step` of the scores."""
-        return {}
+        """A judged solution's leave-one-out answers; a class's in this `step` of its score."""
+        assert solution.sample is not None
+        return {UNSEEN: Unseen(solution.sample.rows, solution.held_out)}
 
     def problem(
         self,

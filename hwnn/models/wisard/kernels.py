@@ -12,9 +12,13 @@ def merge(
     fresh: np.ndarray,
     merged: np.ndarray,
     was_stored: np.ndarray,
+    met: np.ndarray,
     sizes: np.ndarray,
 ) -> int:
-    """Unite each table's stored addresses with its sorted `fresh` ones; return how many result."""
+    """Unite each table's stored addresses with its sorted `fresh` ones; return how many result.
+
+    `met` counts the fresh ones at each merged address.
+    """
     end = 0
     for table in range(len(fresh)):
         first, old, last = end, starts[table], starts[table + 1]
@@ -25,6 +29,7 @@ def merge(
                 end += 1
             merged[uint64(end)] = address
             end += end == first or merged[uint64(end - 1)] != address
+            met[uint64(end - 1)] += 1
         for rest in range(old, last):
             merged[uint64(end)], was_stored[uint64(end)] = stored[uint64(rest)], True
             end += 1

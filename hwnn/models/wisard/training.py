@@ -139,15 +139,21 @@ def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) ->
         grown = replace(tables, counters=counters)
     else:
 
-        def addresses_of(bank: _Bank) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        def addresses_of(bank: _Bank) -> tuple[np.ndarray, ...]:
             old = tables.starts[bank.tables.start : bank.tables.stop + 1]
             merged = np.empty(old[-1] - old[0] + bank.addresses.size, np.uint64)
             was_old, sizes = np.zeros(len(merged), bool), np.empty(len(old) - 1, np.int64)
-            end = merge(old, tables.addresses, np.sort(bank.addresses), merged, was_old, sizes)
-            return merged[:end].copy(), was_old[:end], sizes  # a copy frees the slack
+            short = bank.addresses.max(initial=0) < 1 << 32  # which sort twice as fast
+            fresh, met = (
+                bank.addresses.astype(np.uint32 if short else np.uint64),
+                np.zeros(len(merged), np.uint32),
+            )
+            fresh.sort()
+            end = merge(old, tables.addresses, fresh, merged, was_old, met, sizes)
+            return merged[:end].copy(), was_old[:end], met[:end].copy(), sizes  # without the slack
 
         merges = zip(*run(addresses_of, banks), strict=True)
-        addresses, was_old, sizes = map(np.concatenate, merges)
+        addresses, was_old, met, sizes = map(np.concatenate, merges)
         bits = 8 * len(addresses) * (8 + columns * dtype.itemsize)
         way_out = "Lower tuple_size or bits_per_feature, or use mapping='per_class'."
         check_limit("table bits", bits, MAX_TABLE_BITS, way_out)
@@ -155,6 +161,9 @@ def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) ->
         entry = np.dtype((np.void, columns * dtype.itemsize))  # moves whole rows at once
         counters.view(entry)[:, 0][was_old] = tables.counters.astype(dtype).view(entry)[:, 0]
         grown = SparseTables(np.concatenate([[0], np.cumsum(sizes)]), addresses, counters)
+        if columns == 1:
+            counters[:, 0] += np.minimum(met, top - counters[:, 0], out=met).astype(dtype)
+            return grown
 
     def count_rows(bank: _Bank) -> None:
         places = grown.locate(bank.addresses, bank.tables.start)

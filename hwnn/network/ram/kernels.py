@@ -8,6 +8,7 @@ import numpy as np
 from numpy import uint8, uint64
 
 from hwnn.kernels.jit import compiled
+from hwnn.validation import read_only
 
 BLOCK = 256  # rows transposed at a time
 PAD = 64  # keeps the transposed columns from sharing cache sets
@@ -18,20 +19,37 @@ def tap_addresses(codes: np.ndarray, taps: np.ndarray) -> np.ndarray:
     block = min(BLOCK, len(codes))
     addresses = np.zeros((len(taps), len(codes)), np.uint64)
     columns = np.empty((codes.shape[1], block + PAD * (block == BLOCK)), codes.dtype)
-    _gather_bits(codes, taps, columns, np.empty(block, np.uint8), addresses)
+    # Where rows are whole 32-bit words, four bytes are moved at a time.
+    whole = codes.itemsize == 1 and not codes.shape[1] % 4
+    words = codes.view(np.uint32) if whole else read_only(np.empty((len(codes), 0), np.uint32))
+    _gather_bits(codes, words, taps, columns, np.empty(block, np.uint8), addresses)
     return addresses
 
 
 @compiled
 def _gather_bits(
-    codes: np.ndarray, taps: np.ndarray, columns: np.ndarray, byte: np.ndarray, out: np.ndarray
+    codes: np.ndarray,
+    words: np.ndarray,
+    taps: np.ndarray,
+    columns: np.ndarray,
+    byte: np.ndarray,
+    out: np.ndarray,
 ) -> None:
+    fours = np.empty(len(byte), np.uint32)
     code = codes.dtype.type
     size = taps.shape[1]
     for start in range(0, len(codes), BLOCK):
         block = codes[start : start + BLOCK]
         rows = uint64(len(block))
-        for feature in range(uint64(codes.shape[1])):
+        some = words[start : start + BLOCK]
+        for word in range(words.shape[1]):
+            for row in range(rows):
+                fours[row] = some[row, word]
+            for part in range(4):
+                column, shift = columns[4 * word + part], np.uint32(8 * part)
+                for row in range(rows):
+                    column[row] = np.uint32(fours[row] >> shift) & 255
+        for feature in range(uint64(4 * words.shape[1]), uint64(codes.shape[1])):
             for row in range(rows):
                 columns[feature, row] = block[row, feature]
         for table in range(len(taps)):
@@ -132,14 +150,27 @@ def bleach(
     """Apply the bleaching rule to each row. `scores` arrive at their biases, `raises` at 0."""
     tables, rows = places.shape
     columns = counters.shape[1]
+    flat, sums = (
+        counters.reshape(-1),
+        np.zeros((scores.shape[1] if columns == 1 else 0, rows), np.int64),
+    )
     for table in range(tables if len(counters) else 0):
         first, worth = uint64(first_classes[table]), worths[table]
+        if columns == 1:  # one class's votes then lie side by side
+            own, read = sums[first], places[table]
+            for row in range(uint64(rows)):
+                own[row] += worth * (
+                    (read[row] >= 0) & (flat[uint64(max(read[row], 0))] >= threshold)
+                )
+            continue
         for row in range(uint64(rows)):
             stored = places[table, row] >= 0
             place = uint64(max(places[table, row], 0))
             for column in range(uint64(columns)):
                 votes = stored & (counters[place, column] >= threshold)
                 scores[row, first + column] += worth if votes else 0
+    for voted in range(len(sums)):
+        scores[:, voted] += sums[voted]
 
     counts = np.empty(tables * columns, np.int64)
     voters = np.empty(tables * columns, np.int64)

@@ -120,7 +120,12 @@ def test_a_teacher_helps_with_a_slanted_border_and_leaves_no_rows_behind():
     y = X.sum(axis=1) > 0
     taught, alone = (tuned(150, augment=flag).fit(X[:150], y[:150]) for flag in (True, False))
     assert taught.score(X[150:], y[150:]) > alone.score(X[150:], y[150:]) + 0.04
-    assert {name for name in vars(taught) if name.endswith("_")} == {"classes_", "network_"}
+    assert {name for name in vars(taught) if name.endswith("_")} == {
+        "classes_",
+        "network_",
+        "sharpness_",
+        "validation_loss_",
+    }
 
 
 def test_a_teacher_that_loses_on_held_out_rows_is_not_heard(monkeypatch):

@@ -91,10 +91,10 @@ def train(
     while luts > budget:
         selection.prune(selection.luts + budget - luts)
         network, luts = counted()
-    if not (classes and len(unseen.rows)):
-        return {"network_": network}
-    logits = np.pad(unseen.scores, ((0, 0), (classes - len(targets), 0)))
-    return {"network_": network, UNSEEN: Unseen(unseen.rows, logits / selection.unit)}
+    if classes:
+        logits = np.pad(unseen.scores, ((0, 0), (classes - len(targets), 0)))
+        unseen = Unseen(unseen.rows, logits / selection.unit)
+    return {"network_": network, UNSEEN: unseen if len(unseen.rows) else None}
 
 
 def _rows(

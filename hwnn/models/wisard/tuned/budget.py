@@ -1,7 +1,7 @@
 """How many RAMs and comparators a LUT budget buys."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
@@ -76,6 +76,11 @@ class Budget:
         return self.sums + bisect_right(
             counts, False, key=lambda rams: not self.holds(rams, encoder_halves)
         )
+
+    def at_most(self, rams: int) -> "Budget":
+        """This budget, or a smaller one of about so many RAMs if it buys more."""
+        smaller = replace(self, luts=None, rams=ceil_div(rams, self.sums))
+        return smaller if self.rams_beside(0) > 2 * rams else self
 
     def encoder_beside(self, rams: int) -> int:
         """The halves of a LUT that are left for input bits."""

@@ -58,9 +58,15 @@ class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
         assert rows.classes is not None
         weights = rows.shares * (row_weights(rows.y) if self.class_weight is None else 1)
         loss = CrossEntropy(rows.y.astype(np.int16), weights)
-        descent, unseen = self._descend(rows.table, Guide(rows.y), loss, len(rows.classes))
+        descent, unseen, teachers = self._descend(
+            rows.table, Guide(rows.y), loss, len(rows.classes)
+        )
         network = descent.network(classes=label_texts(rows.classes))
-        return {"network_": network, UNSEEN: unseen and unseen.in_steps_of(descent.alpha)}
+        fitted = {"network_": network, UNSEEN: unseen}
+        if teachers is None:
+            return fitted
+        wrong = teachers.scores.argmax(axis=1) != rows.y[teachers.rows]
+        return fitted | {"validation_loss_": float(wrong.mean())}
 
 
 def row_weights(labels: np.ndarray) -> np.ndarray:

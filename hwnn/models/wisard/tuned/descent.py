@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,11 @@ from hwnn.models.wisard.tuned.rows import Rows
 from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
 from hwnn.network.ram.tables import DenseTables
 
-DRAWS = (3000, 24_000)  # rows sampled for a round, in the first sweep and in the last
-FIRST_LOYALTY = 0.55
+FIRST_LOYALTY = 0.45
 ROUNDS = 6  # in a sweep
 BLOCKS = 4  # of candidates that a sum sees in a round
 SETTLED = 0.6  # the share of the sweeps after which comparators displace no more RAMs
+COUNTED = (0.35, 0.7, 1)  # the shares of the sweeps after which the core is counted exactly
 THREADED_CELLS = 1 << 16  # rows x sums; below this, starting threads costs more than it saves
 
 
@@ -30,6 +31,8 @@ class Style(NamedTuple):
     sharpness: float  # a vote's worth, times the root of a sum's number of RAMs
     sight: float  # the share of the candidates that each choice of an input sees
     warped_share: float  # a warped copy's weight beside its original's
+    margin: float = 2.0  # logits taken off the true class
+    draws: tuple[int, int] = (3000, 24_000)  # rows for a round, in the first sweep and the last
 
 
 class Descent:
@@ -67,10 +70,11 @@ class Descent:
         sums, most = self.budget.sums, self.budget.rams_beside(0)
         fewest = max(sums, min(self.budget.rams_beside(int(self.halves.min())), ceil_div(most, 2)))
         batch, exact = sums * ceil_div(most, ROUNDS * sums), exact and self.budget.luts is not None
+        counted = {int(share * (sweeps - 2)) for share in COUNTED}
         for sweep in range(sweeps - 1):
             self.progress = sweep / (sweeps - 1)
             self._sweep(batch, self.rams if self.progress > SETTLED else min(self.rams, fewest))
-            if exact and self.progress > SETTLED / 2:
+            if exact and sweep in counted:
                 self._correct_budget()
             while self.rams < (room := self.budget.rams_beside(self.encoder_halves())):
                 # Few at a time to begin with: the sums of a wave all answer the same errors.
@@ -152,13 +156,16 @@ class Descent:
         each = planned / sums
         self.alpha = max(self.style.sharpness / each**0.5, self.loss.least_span / each)
         loyalty = min(1.0, FIRST_LOYALTY + (1.05 - FIRST_LOYALTY) * self.progress)
-        rewire = self.progress < 1
-        step = Step(self.alpha, loyalty, float(self.style.sight), rewire, self.loss.linear)
-        draws = DRAWS[0] * (DRAWS[1] / DRAWS[0]) ** self.progress * (1 if rewire else 4)
+        rewire, offered = self.progress < 1, min(BLOCKS, len(self.halves) // BLOCK_BITS)
+        seen = min(offered, ceil(2 * self.style.sight * offered))  # each block takes time
+        sight = self.style.sight * offered / seen
+        step = Step(self.alpha, loyalty, float(sight), rewire, self.loss.linear)
+        first, last = self.style.draws
+        draws = first * (last / first) ** self.progress * (1 if rewire else 4)
         self._look()
         uses, starts, stops = self.uses(), self.counts(start), self.counts(stop)
         price = self.loss.price(self.alpha, sums) / 2
-        spare, blocks = self._share_out(reserved), self._choose_blocks(uses)
+        spare, blocks = self._share_out(reserved), self._choose_blocks(uses, seen * rewire or 1)
         seeds = self.random.integers(1 << 31, size=sums).tolist()
 
         def refit_sum(owner: int) -> None:
@@ -180,13 +187,13 @@ class Descent:
                 self._vote(owner, slot, 1)
 
         order, size = self.random.permutation(np.flatnonzero(stops > starts)), self._wave_size()
-        for first in range(0, len(order), size):
-            if first:
+        for wave in range(0, len(order), size):
+            if wave:
                 self._look()
-            self._each(refit_sum, order[first : first + size].tolist())
+            self._each(refit_sum, order[wave : wave + size].tolist())
 
     def _look(self) -> None:
-        self.loss.look(self.scores, self.alpha, self.tables.shape[1], self._each)
+        self.loss.look(self.scores, self.alpha, self.style.margin, self.tables.shape[1], self._each)
 
     def _wave_size(self) -> int:
         """Classes that move together can overshoot, so few do; an even number suits two cores."""
@@ -201,12 +208,12 @@ class Descent:
         threaded = self.scores.size >= THREADED_CELLS
         return on_all_cores(work, pieces) if threaded else list(map(work, pieces))
 
-    def _choose_blocks(self, uses: np.ndarray) -> np.ndarray:
-        """[sums, BLOCKS]: a random draw that favours the blocks whose bits RAMs have taken."""
+    def _choose_blocks(self, uses: np.ndarray, count: int) -> np.ndarray:
+        """[sums, count]: a random draw that favours the blocks whose bits RAMs have taken."""
         appeal = uses.reshape(-1, BLOCK_BITS).sum(axis=1)
         appeal = appeal + 1 + appeal.mean() / 4
         waits = self.random.exponential(size=(len(self.scores), len(appeal))) / appeal
-        return np.argsort(waits)[:, :BLOCKS].copy()
+        return np.argsort(waits)[:, :count].copy()
 
     def _share_out(self, reserved: int) -> np.ndarray:
         """[sums, 1]: the halves of a LUT that each may spend, in lots that buy any bit."""

@@ -9,9 +9,8 @@ from scipy.special import softmax
 from hwnn.kernels.chunks import row_chunks
 from hwnn.models.wisard.tuned.residuals import DrawnRows, Softmax, add_terms, draw_rows
 
-MARGIN = 2.0  # logits taken off the true class
 TILT = 1.0  # in votes, from the first class to the last: the first wins a tie
-CLASS_PRICE = 0.1  # of a comparator's LUT, against a vote's worth times a class's residuals
+CLASS_PRICE = 0.07  # of a comparator's LUT, against a vote's worth times a class's residuals
 NUMBER_PRICE = 0.1
 
 Mapper = Callable[[Callable, Sequence], list]
@@ -30,7 +29,7 @@ class Loss(ABC):
         return type(self)(self.targets[rows], self.weights[rows])
 
     @abstractmethod
-    def look(self, scores: np.ndarray, alpha: float, top: int, each: Mapper) -> None:
+    def look(self, scores: np.ndarray, alpha: float, margin: float, top: int, each: Mapper) -> None:
         """A vote is worth `alpha`, and no score is above `top`."""
 
     @abstractmethod
@@ -68,11 +67,11 @@ class CrossEntropy(Loss):
 
     linear, least_span = False, 0
 
-    def look(self, scores: np.ndarray, alpha: float, top: int, each: Mapper) -> None:
+    def look(self, scores: np.ndarray, alpha: float, margin: float, top: int, each: Mapper) -> None:
         classes, count = scores.shape
         decay = np.exp(-np.minimum(alpha * np.arange(top + 1), 40)).astype(np.float32)
         totals, truths = np.empty((2, count), np.float32)
-        handicap, tops = np.float32(np.exp(-MARGIN)), np.empty(count, np.int16)
+        handicap, tops = np.float32(np.exp(-margin)), np.empty(count, np.int16)
         favours = np.exp(-TILT * alpha * np.arange(classes) / classes).astype(np.float32)
         self.softmax = Softmax(decay, favours, handicap, tops, totals, truths)
         each(
@@ -112,7 +111,7 @@ class SquaredError(Loss):
 
     linear, least_span = True, 3.5
 
-    def look(self, scores: np.ndarray, alpha: float, top: int, each: Mapper) -> None:
+    def look(self, scores: np.ndarray, alpha: float, margin: float, top: int, each: Mapper) -> None:
         self.alpha = np.float32(alpha)
         errors = self.targets.T - scores * self.alpha
         self.offsets = np.average(errors, 1, self.weights)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hwnn.inputs.edges import Guide
 from hwnn.models.base import NetworkRegressor
+from hwnn.models.calibration import UNSEEN
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 
@@ -24,11 +25,11 @@ class TunedWiSARDRegressor(TunedEstimator, NetworkRegressor):
         mean, spread = shares.mean(axis=0), shares.std(axis=0)
         standard = ((shares - mean) / np.where(spread, spread, 1)).astype(np.float32)
         loss = SquaredError(standard, rows.shares)
-        descent, _ = self._descend(table, Guide.of_targets(targets), loss, len(mean))
+        descent, unseen, teachers = self._descend(table, Guide.of_targets(targets), loss, len(mean))
         # The line through the levels of a sum of 0 and a sum of 1.
         zero, one = descent.loss.levels(np.tile([0, 1], (len(mean), 1)), descent.alpha)
         network = descent.network(
             output_scale=tuple(((one - zero) * spread * size).tolist()),
             output_offset=tuple(((zero * spread + mean) * size).tolist()),
         )
-        return {"network_": network}
+        return {"network_": network, UNSEEN: teachers or unseen}

@@ -7,21 +7,20 @@ from itertools import product
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import NearestNeighbors
 
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import row_chunks, some_rows
 
 CENTRES = 800  # of the kernel
-GAMMAS = (0.1, 0.4, 1.6)  # over the number of features
+GAMMAS = (0.15, 0.8, 4.0)  # over the number of features
 RIDGES = (0.003, 0.03, 0.3, 3.0)
 TREES = 60
 KERNEL_SHARES = (0.3, 0.7)  # never one model alone: the two go wrong on different unseen rows
 ONE_HOT = 16  # the commonest categories of a feature, which get a column each
 NEIGHBOURS = 32
 STRIDE = 1.2  # along the line between two neighbours, as a standard deviation
-NOISE = 0.15  # of a number's standard deviation
+NOISE = 0.35  # of a number's standard deviation
 SWAPPED = 0.3  # the share of categories that come from a neighbour
 
 # From points [rows, columns] to the answers [models, rows, sums] of one or more fitted models.
@@ -37,6 +36,7 @@ class Teacher:
         self.coder, self.codes, self.wanted, self.seed = coder, codes, wanted, seed
         self.weights = weights / weights.mean()
         self.numeric = ~coder.categorical
+        self.mean = codes[:, self.numeric].mean(axis=0)
         self.spread = codes[:, self.numeric].std(axis=0)
         self.commonest = {
             feature: np.argsort(-np.bincount(codes[:, feature]), kind="stable")[:ONE_HOT]
@@ -44,8 +44,8 @@ class Teacher:
         }
         self.points = self._points(codes)
 
-    def choose(self, folds: list[np.ndarray], judge: Callable[[np.ndarray], float]) -> float:
-        """The best loss, by a `judge` of the answers to the folds' rows."""
+    def choose(self, folds: list[np.ndarray], judge: Callable[[np.ndarray], float]) -> np.ndarray:
+        """The answers to the folds' rows of the blend that has the least loss by a `judge`."""
 
         def held_out(fit: Callable[[np.ndarray], Models]) -> np.ndarray:
             rows = np.arange(len(self.points))
@@ -55,17 +55,16 @@ class Teacher:
         best = int(np.argmin(list(map(judge, kernels))))
         gamma, ridge = list(product(GAMMAS, RIDGES))[best]
         self.kernel, (trees,) = partial(self._kernel, gamma, [ridge]), held_out(self._trees)
-        loss, self.share = min(
-            (judge(share * kernels[best] + (1 - share) * trees), share) for share in KERNEL_SHARES
-        )
-        return loss
+        blends = {share: share * kernels[best] + (1 - share) * trees for share in KERNEL_SHARES}
+        self.share = min(blends, key=lambda share: judge(blends[share]))
+        return blends[self.share]
 
     def lessons(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The codes of invented rows, and the chosen blend's answers to them."""
         codes, everything = self._invented(count), np.arange(len(self.points))
         kernel, trees, answers = self.kernel(everything), self._trees(everything), []
-        for rows in row_chunks(count, max(CENTRES, self.points.shape[1]), 1 << 22):
-            points = self._points(codes[rows])
+        for rows in row_chunks(count, max(CENTRES, self.points.shape[1]), 1 << 21):
+            points = self._points(codes[rows]).astype(np.float32)
             answers.append(self.share * kernel(points)[0] + (1 - self.share) * trees(points)[0])
         return codes, np.concatenate(answers)
 
@@ -84,25 +83,39 @@ class Teacher:
 
     def _points(self, codes: np.ndarray) -> np.ndarray:
         hot = [codes[:, [feature]] == values for feature, values in self.commonest.items()]
-        return np.hstack([codes[:, self.numeric] / np.where(self.spread, self.spread, 1), *hot])
+        numbers = codes[:, self.numeric] - self.mean
+        return np.hstack([numbers / np.where(self.spread, self.spread, 1), *hot])
 
     def _kernel(self, gamma: float, ridges: Sequence[float], rows: np.ndarray) -> Models:
-        """Ridge regression on Gaussians round some of the rows (Nyström's method)."""
-        centres = self.points[rows[some_rows(len(rows), CENTRES)]]
-        likeness = partial(rbf_kernel, Y=centres, gamma=gamma / self.codes.shape[1])
-        root = np.sqrt(self.weights[rows, None])
-        basis, mean = (
-            likeness(self.points[rows]) * root,
-            np.average(self.wanted[rows], 0, self.weights[rows]),
+        """Ridge regression on Gaussians round the rows, or round some (Nyström's method)."""
+        centres, weights = self.points[rows[some_rows(len(rows), CENTRES)]], self.weights[rows]
+        likeness = partial(_gaussians, centres, gamma / self.codes.shape[1])
+        basis, mean = likeness(self.points[rows]), np.average(self.wanted[rows], 0, weights)
+        gram, pull, penalty = (
+            basis,
+            self.wanted[rows] - mean,
+            np.diag(1 / weights[: len(centres)].clip(1e-6)),
         )
-        gram, pull = basis.T @ basis, basis.T @ ((self.wanted[rows] - mean) * root)
-        # The diagonal keeps the system solvable when rows repeat.
-        penalty = likeness(centres) + 1e-4 * np.eye(len(centres))
-        betas = np.array([cho_solve(cho_factor(gram + ridge * penalty), pull) for ridge in ridges])
-        return lambda points: likeness(points) @ betas + mean
+        if len(centres) < len(rows):
+            root = np.sqrt(weights[:, None])
+            gram, pull = (basis := basis * root).T @ basis, basis.T @ (pull * root)
+            # The diagonal keeps the system solvable when rows repeat.
+            penalty = likeness(centres) + 1e-4 * np.eye(len(centres))
+        factors = (cho_factor(gram + ridge * penalty, check_finite=False) for ridge in ridges)
+        betas = np.array([cho_solve(factor, pull, check_finite=False) for factor in factors])
+        return lambda points: likeness(points) @ betas.astype(points.dtype) + mean
 
     def _trees(self, rows: np.ndarray) -> Models:
         share = 0.3 if self.points.shape[1] > 12 else 0.7
         forest = ExtraTreesRegressor(TREES, max_features=share, random_state=self.seed)
         forest.fit(self.points[rows], self.wanted[rows].squeeze(), self.weights[rows])
         return lambda points: forest.predict(points).reshape(1, len(points), -1)
+
+
+def _gaussians(centres: np.ndarray, gamma: float, points: np.ndarray) -> np.ndarray:
+    """In the points' own precision. scikit-learn's widens it, at three times the cost."""
+    centres = centres.astype(points.dtype)
+    powers = points @ (2 * gamma * centres.T)
+    powers -= gamma * np.square(centres).sum(axis=1)
+    powers -= gamma * np.square(points).sum(axis=1, keepdims=True)
+    return np.exp(powers.clip(-60, 0, out=powers), out=powers)

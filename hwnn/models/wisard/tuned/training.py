@@ -24,17 +24,26 @@ from hwnn.models.wisard.tuned.teacher import Teacher
 
 # From loose to close. The first also serves tables too small to hold rows out.
 STYLES: dict[type[Loss], tuple[Style, ...]] = {
-    CrossEntropy: (Style(1.2, 0.05, 0.25), Style(2.5, 0.4, 0.12), Style(4.2, 1.0, 0.7)),
+    CrossEntropy: (
+        Style(1.2, 0.05, 0.25),
+        Style(2.5, 0.4, 0.12),
+        Style(3.6, 1.0, 0.3, 4, (6000, 24_000)),
+        Style(4.2, 1.0, 0.7, 2, (6000, 24_000)),
+    ),
     SquaredError: (Style(0.25, 0.1, 0.25), Style(0.45, 0.4, 0.12), Style(0.7, 1.0, 0.7)),
 }
 # A teacher's rows have no noise to guard against.
-TAUGHT = {CrossEntropy: Style(2.5, 1.0, 1), SquaredError: Style(0.5, 1.0, 1)}
-SWEEPS = (6, 36)
+TAUGHT = {
+    CrossEntropy: Style(1.5, 1.0, 1, 1, (2000, 12_000)),
+    SquaredError: Style(0.5, 1.0, 1, draws=(2000, 12_000)),
+}
+SWEEPS = (6, 90)
 TAUGHT_SWEEPS = 12
 TRIAL_SWEEPS = 4
 FOLDS = 5
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
 FEWEST_TRIAL_ROWS = 30
+ROWS_A_TRIAL_RAM, FEWEST_TRIAL_RAMS = 5, 24  # more RAMs would only make the trials slower
 CLEAN_LOSS = 0.01
 ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
 LESSON_WEIGHT = 0.15  # of an invented row, beside a real one
@@ -56,10 +65,11 @@ class Examples(NamedTuple):
 
 
 class Trained(NamedTuple):
-    """The RAMs, and the levels that the best trial gave its held-out rows."""
+    """The RAMs, and answers to held-out rows: the best trial's, and those of any teacher."""
 
     descent: Descent
-    unseen: Unseen | None
+    unseen: Unseen | None  # for classes, on the scale of the RAMs' scores
+    teachers: Unseen | None
 
 
 def train(
@@ -83,7 +93,9 @@ def train(
     targets, folds = joined([loss.targets] * (1 + copies)), held_out_folds(groups, random)
     done, trial_steps = count(1), (len(STYLES[kind]) + 1) * len(folds) * TRIAL_SWEEPS
 
-    def prepared(rows: Rows, style: Style, weights: np.ndarray) -> Descent:
+    small = budget.at_most(max(FEWEST_TRIAL_RAMS * budget.sums, total // ROWS_A_TRIAL_RAM))
+
+    def prepared(rows: Rows, style: Style, weights: np.ndarray, budget: Budget) -> Descent:
         spread = joined([weights, *[weights * style.warped_share] * copies])
         return Descent(rows, kind(targets, spread), budget, style, seed)
 
@@ -92,7 +104,7 @@ def train(
         for fold in folds:
             kept = loss.weights.copy()
             kept[fold] = 0
-            trial = prepared(rows, style, kept)
+            trial = prepared(rows, style, kept, small)
             trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
             levels.append(trial.loss.levels(trial.scores[:, fold], trial.alpha))
         unseen = Unseen(np.concatenate(folds), np.concatenate(levels))
@@ -108,14 +120,19 @@ def train(
         if augment and not copies:
             taught = _taught(examples, rows.candidates, budget, folds, own, seed)
     if taught:
-        descent = Descent(*taught, budget, TAUGHT[kind], seed)
+        descent = Descent(*taught[:2], budget, TAUGHT[kind], seed)
     else:
-        descent = prepared(rows, style, loss.weights)
+        descent = prepared(rows, style, loss.weights, budget)
     # Few rows are fitted in few sweeps, and more would only learn their noise.
-    sweeps, swept = int(np.clip(total**0.5 / 8, *SWEEPS)), count(1)
+    sweeps, swept = int(np.clip(max(total**0.5 / 8, total / 640), *SWEEPS)), count(1)
     sweeps = max(sweeps, TAUGHT_SWEEPS) if taught else sweeps
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
-    return Trained(descent, unseen)
+    if unseen and budget.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
+        spreads = [
+            np.std(each, axis=1).mean() for each in (descent.scores.T[unseen.rows], unseen.scores)
+        ]
+        unseen = unseen.in_steps_of((spreads[1] or 1) / (spreads[0] or 1))
+    return Trained(descent, unseen, taught[2] if taught else None)
 
 
 def _taught(
@@ -125,7 +142,7 @@ def _taught(
     folds: list[np.ndarray],
     to_beat: float,
     seed: int,
-) -> tuple[Rows, Loss] | None:
+) -> tuple[Rows, Loss, Unseen] | None:
     """The rows with a teacher's added, if they are few and it does better on the held-out ones."""
     coder, codes, loss, _ = examples
     if not (lessons := _lesson_count(codes, budget)):
@@ -134,12 +151,17 @@ def _taught(
         teacher = Teacher(
             coder, codes, loss.as_matrix(loss.targets, budget.sums), loss.weights, seed
         )
-        if teacher.choose(folds, loss.of_rows(np.concatenate(folds)).judge) >= to_beat:
+        judge = loss.of_rows(held := np.concatenate(folds)).judge
+        if judge(checked := teacher.choose(folds, judge)) >= to_beat:
             return None
         invented, answers = teacher.lessons(lessons)
     weights = joined([loss.weights, np.full(lessons, LESSON_WEIGHT)])
     rows = pack_rows(candidates, [codes.T, invented.T], len(weights))
-    return rows, type(loss)(joined([loss.targets, loss.as_targets(answers)]), weights)
+    return (
+        rows,
+        type(loss)(joined([loss.targets, loss.as_targets(answers)]), weights),
+        Unseen(held, checked),
+    )
 
 
 def held_out_folds(groups: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
