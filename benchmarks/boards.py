@@ -41,6 +41,7 @@ LOGIC, MEMORY = {"arch": "logic"}, {"arch": "memory"}
 TUNED = "TunedWiSARDClassifier"
 HEADLINE = {"lut_budget": 1123, "image_shape": (28, 28)}
 FOR_LUT4 = {"lut_budget": 2000, "tuple_size": 4, "image_shape": (28, 28)}
+BUDGETED = {"lut_budget": 10_000, "image_shape": (28, 28)}
 BYTE_WIDE, SLOW_AND_NARROW = {"bus_width": 8, "scores": False}, {"bus_width": 8, "interval": 500}
 CASES = [
     Case("WiSARD", "satimage", "WiSARDClassifier", FIXED, OPEN_BOARDS, LOGIC),
@@ -48,6 +49,15 @@ CASES = [
     Case("ELM", "satimage", "ELMClassifier", {"n_hidden": 48}, OPEN_BOARDS, SLOW_AND_NARROW),
     Case("Tuned WiSARD", "mnist", TUNED, FOR_LUT4, ("icebreaker",), BYTE_WIDE),
     Case("Tuned WiSARD", "mnist", TUNED, HEADLINE, ("ulx3s_85f",), {"scores": False}, harness=True),
+    Case(
+        "ELM, a sample a clock",
+        "mnist",
+        "ELMClassifier",
+        BUDGETED,
+        ("ulx3s_85f",),
+        {"scores": False},
+        harness=True,
+    ),
 ]
 
 

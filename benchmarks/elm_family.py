@@ -1,6 +1,7 @@
 """Evolved, voting and sphere-cover ELMs beside plain ones, on the thesis's splits.
 
-    python benchmarks/elm_family.py --data DIR [validation] [evolved] [match] [voting] [spheres]
+    python benchmarks/elm_family.py --data DIR [validation] [evolved] [noise] [match] [voting]
+        [spheres]
 
 `validation` ranks the searches on rows cut from the training rows, which is how the default was
 chosen. The other parts score test rows. `match` runs Yosys.
@@ -27,6 +28,7 @@ EVOLVED_SETS = ("segment", "vehicle", "satimage", "letter")
 SPHERE_SETS = ("iris", "wine", "diabetes", "australian", "banana", "vehicle")
 NEURONS = (16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 192, 256)
 FRESH = 1000  # the first split that is scored; defaults were chosen on splits from 0 on
+NOISE_COLUMNS = 10
 INTERVAL = 16  # cycles a sample, for both circuits of a pair
 
 Maker = Callable[..., Any]
@@ -73,6 +75,26 @@ def validation(folder: Path) -> None:
 
 def evolved(folder: Path) -> None:
     table(load(folder, EVOLVED_SETS, 10), searches())
+
+
+def noise(folder: Path) -> None:
+    """The feature pickers, on tables with ten columns of noise beside their own."""
+    print("\n| Method | Accuracy without noise | With it | Noise columns dropped |")
+    plain, random = load(folder, EVOLVED_SETS[:3], 3).values(), np.random.default_rng(0)
+
+    def widened(X: Any) -> np.ndarray:
+        return np.hstack([X, random.normal(size=(len(X), NOISE_COLUMNS))])
+
+    noisy = [[(widened(X), widened(T), *labels) for X, T, *labels in each] for each in plain]
+    for method in (name for name in METHODS if METHODS[name].picks_features):
+        make = partial(EvolvedELMClassifier, method=method)
+        before = np.mean([trained(make, splits)[0] for splits in plain])
+        after, models = zip(*(trained(make, splits) for splits in noisy), strict=True)
+        networks = [model.network_ for each in models for model in each]
+        dropped = np.mean(
+            [each.lowest_read_bits()[-NOISE_COLUMNS:] != np.zeros(1) for each in networks]
+        )
+        print(f"| {method} | {before:.1f} | {np.mean(after):.1f} | {dropped:.0%} |")
 
 
 def match(folder: Path) -> None:
@@ -139,7 +161,7 @@ def spheres(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (validation, evolved, match, voting, spheres)}
+    parts = {part.__name__: part for part in (validation, evolved, noise, match, voting, spheres)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds tabular/")
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))

@@ -2,10 +2,11 @@
 
     python benchmarks/faults.py
 
-A fault is one flipped bit of an init file, a comparator's constant off by one, or a comparison that
-gains or loses its "or equal". It counts only if some input changes an answer or a score. The narrow
-designs have 16 input bits, so simulating all 65,536 inputs decides that. On the wide ones a fault
-counts if the generated vectors or 50,000 other inputs show it, so rarer faults go uncounted.
+A fault is a flipped bit of an init file or of a mapped LUT, a comparator's constant off by one, a
+comparison that gains or loses its "or equal", or a wrong gate in a bus wrapper. It counts only if
+it can be observed. A proof decides that for a mapped LUT, and all 65,536 inputs for the designs
+that have only 16 input bits. On the others it counts if the generated vectors or 50,000 other
+inputs show it, or for a wrapper, ten more runs of random traffic; rarer faults go uncounted.
 
 A failure that only says that an init file changed is not a catch.
 """
@@ -13,8 +14,9 @@ A failure that only says that an init file changed is not a catch.
 import argparse
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,16 +25,28 @@ from sklearn.datasets import load_iris, load_wine
 
 import hwnn
 from hwnn import ELMClassifier, SphereELMClassifier, TunedWiSARDClassifier, WiSARDClassifier
+from hwnn.compiler.report import core_files
+from hwnn.protocol.registers import RegisterMap
+from hwnn.verify import vectors
+from hwnn.verify.bus import check_bus
+from hwnn.verify.simulate import Subject
 
-DESIGNS = {
-    "logic, tuned": (TunedWiSARDClassifier(rams_per_class=12), {}),
+TUNED = TunedWiSARDClassifier(rams_per_class=12)
+DESIGNS = {  # each is drawn with 16 input bits and with 104
+    "logic, tuned": (TUNED, {}),
     "logic, bleaching": (WiSARDClassifier(10, 10, counter_bits=2), {"arch": "logic"}),
     "memory, direct": (WiSARDClassifier(5, 10, counter_bits=4), {"arch": "memory"}),
     "memory, hashed": (WiSARDClassifier(20, 15, mapping="per_class"), {"arch": "memory"}),
     "mac, dense": (ELMClassifier(24), {"interval": 16}),
     "mac, sparse": (ELMClassifier(24, hidden="sparse"), {"interval": 16}),
     "mac, spheres": (SphereELMClassifier(metric="l1"), {"interval": 16}),
+    "scan": (hwnn.ScanningWiSARDClassifier(table_budget=5000), {}),
+    "mapped cells": (TUNED, {}),
+    "bus wrapper": (TunedWiSARDClassifier(rams_per_class=4), {"bus_width": 40}),
 }
+GATE = re.compile(r"(?<= )(&|\||==|~)(?= )")
+OTHER_GATE = {"&": "|", "|": "&", "==": "!=", "~": ""}
+LUT_CONTENTS = re.compile(r"\.INIT\((\d\d+|[48])'h(\w+)\)")
 COMPARISON = re.compile(r"^(  assign [^=]+= )([^?\n]+?) ([<>]=?) ([^;?\n]+);$", re.MULTILINE)
 TRUTH_TABLE = re.compile(r"(?m)^(  assign [^=]+= )(\d+)'([dh])(\w+) >> ([^;?\n]+);$")
 SWITCH = '  reg [15:0] fault [0:0];\n  initial $readmemh("fault.hex", fault, 0, 0);\n'
@@ -101,13 +115,56 @@ def draw_faults(build: hwnn.Build, random: np.random.Generator) -> Iterator[tupl
             yield "table or weight bit", path, "\n".join(words) + "\n"
 
 
-def shows(build: hwnn.Build, X: np.ndarray | None = None) -> bool:
+def draw_edits(build: hwnn.Build, random: np.random.Generator) -> Iterator[tuple[str, Path, str]]:
+    """The same for a wrapper or else the mapped core, whose text is compiled anew each time."""
+    wrappers = list(build.folder.glob("hwnn_core_*.v"))
+    path = wrappers[0] if wrappers else build.folder / "mapped/hwnn_core.v"
+    text = path.read_text()
+    places = list((GATE if wrappers else LUT_CONTENTS).finditer(text))
+    while True:
+        found = places[random.integers(len(places))]
+        if wrappers:
+            kind, new = "gate", OTHER_GATE[found[1]]
+        else:
+            flipped = int(found[2], 16) ^ 1 << int(random.integers(int(found[1])))
+            kind, new = "mapped LUT bit", f".INIT({found[1]}'h{flipped:x})"
+        yield kind, path, text[: found.start()] + new + text[found.end() :]
+
+
+def fails(check: Callable[[], object]) -> bool:
     try:
-        build.verify(X, simulator="verilator")
+        check()
     except hwnn.CheckFailed as failure:
         assert "cannot" not in str(failure) and "could not" not in str(failure), failure
         return not str(failure).startswith("Missing or changed")
     return False
+
+
+def more_traffic(build: hwnn.Build, X: np.ndarray) -> None:
+    report, interface, network = build.report, build.interface, build.network
+    subject = Subject(build.folder, core_files(report, portable=True), interface)
+    bus = report["options"]["bus"], RegisterMap(interface, report["fingerprint"])
+    for seed in range(1, 11):
+        check_bus("icarus", subject, *bus, network, network.coder.encode(X), report["timing"], seed)
+
+
+def outcomes(name: str, narrow: bool, seed: int) -> Iterator[tuple[str, str]]:
+    """The kind of each fault in one design, and whether it is caught, missed or silent."""
+    random, (model, options) = np.random.default_rng([seed, narrow]), DESIGNS[name]
+    X, y, witnesses = problem(narrow, random)
+    if name == "bus wrapper":
+        options = options | {"bus": "wishbone" if narrow else "axi-lite"}
+    with TemporaryDirectory() as folder:
+        build = hwnn.build(model.set_params(random_state=seed).fit(X, y), out=folder, **options)
+        judges = {"mapped cells": build.prove, "bus wrapper": partial(more_traffic, build, X)}
+        observe = judges.get(name, partial(build.verify, witnesses, simulator="verilator"))
+        verify = partial(build.verify, simulator="icarus" if name in judges else "verilator")
+        faults = (draw_edits if name in judges else draw_faults)(build, random)
+        for turn, (kind, path, text) in enumerate(faults):
+            assert turn or not fails(verify), "the design fails with no fault"
+            with rewritten(path, text):
+                outcome = "caught" if fails(verify) else "missed" if fails(observe) else "silent"
+            yield kind, outcome
 
 
 def problem(narrow: bool, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -125,42 +182,25 @@ def problem(narrow: bool, random: np.random.Generator) -> tuple[np.ndarray, np.n
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=100, help="that count, in each group")
+    parser.add_argument("--faults", type=int, default=100, help="that count")
     parser.add_argument("--seed", type=int, default=100)
-    parser.add_argument("--groups", nargs="+", default=["narrow", "wide"])
+    parser.add_argument("--only", default="", help="the designs whose names have this")
     arguments = parser.parse_args()
-    for group in arguments.groups:
-        random = np.random.default_rng(arguments.seed)
-        X, y, witnesses = problem(group == "narrow", random)
-        tally: Counter[tuple[str, str]] = Counter()
-        for number, (name, (model, options)) in enumerate(DESIGNS.items()):
-            wanted = len(range(number, arguments.faults, len(DESIGNS)))
-            with TemporaryDirectory() as folder:
-                model.set_params(random_state=arguments.seed).fit(X, y)
-                build = hwnn.build(model, out=folder, **options)
-                for turn, (kind, path, text) in enumerate(draw_faults(build, random)):
-                    assert turn or not shows(build, witnesses), "the design fails with no fault"
-                    with rewritten(path, text):
-                        caught = shows(build)
-                        outcome = (
-                            "caught"
-                            if caught
-                            else "missed"
-                            if shows(build, witnesses)
-                            else "silent"
-                        )
-                    tally.update([(name, outcome), (kind, outcome), ("all", outcome)])
-                    if outcome == "missed":
-                        print(f"missed in {name}: {kind}, {path.name}", flush=True)
-                    if tally[name, "caught"] + tally[name, "missed"] == wanted:
-                        break
-        print(f"| {group.title()} | Caught | Missed | Shown by no input |\n|---|---|---|---|")
-        for row in dict.fromkeys(name for name, _ in tally):
-            print(
-                f"| {row} |",
-                *(f"{tally[row, o]} |" for o in ("caught", "missed", "silent")),
-                flush=True,
-            )
+    vectors.generate = cache(vectors.generate)  # the same for every fault of a design
+    designs = [(name, narrow) for name in DESIGNS if arguments.only in name for narrow in (1, 0)]
+    tally: Counter[tuple[str, str]] = Counter()
+    for number, (name, narrow) in enumerate(designs):
+        wanted = len(range(number, arguments.faults, len(designs)))
+        with closing(outcomes(name, bool(narrow), arguments.seed)) as found:
+            while wanted:
+                kind, outcome = next(found)
+                tally.update([(name, outcome), ("all", outcome)])
+                wanted -= outcome != "silent"
+                if outcome == "missed":
+                    print(f"missed in {name}, {'narrow' if narrow else 'wide'}: {kind}", flush=True)
+    print("| Design | Caught | Missed | Not observable |\n|---|---|---|---|")
+    for row in [*dict.fromkeys(name for name, _ in designs), "all"]:
+        print(f"| {row} |", *(f"{tally[row, each]} |" for each in ("caught", "missed", "silent")))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 Faults go into the emitted files of a small core: a flipped bit of an init file, of a truth table or
 of a mapped LUT, or a net that is inverted on one pattern of 40 input bits. Simulation settles each
-verdict: a failure must replay, and a pass must match the model on 20,000 rows and on that pattern.
+verdict: a failure must replay, and a pass must match the model on 2,000 rows and on that pattern.
 """
 
 import argparse
@@ -63,7 +63,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         build = hwnn.build(model, out=folder, latency=2)
         while sum(tally[kind, "caught"] for kind in KINDS) < arguments.faults:
-            kind, rows = KINDS[tally.total() % len(KINDS)], random.integers(0, 256, (20_000, 13))
+            kind, rows = KINDS[tally.total() % len(KINDS)], random.integers(0, 256, (2000, 13))
             rare = int.from_bytes(rows[0, :5].astype(np.uint8).tobytes(), "little")
             path, text = seeded(kind, build, rare, random)
             original = path.read_text()

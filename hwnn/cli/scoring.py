@@ -22,6 +22,7 @@ FIGURES = {
 
 def scores_on(test: "Table", model: Any, training: "Table") -> dict[str, Any]:
     """The keys of the result. Copies of training rows never count towards a test score."""
+    import numpy as np
     from sklearn.base import is_outlier_detector
 
     from hwnn.data import score
@@ -51,7 +52,7 @@ def scores_on(test: "Table", model: Any, training: "Table") -> dict[str, Any]:
         sure = ~model.unsure(test.X)
         scores["declined"] = float(1 - sure.mean())
         if sure.any():
-            kept = replace(test, X=test.X[sure], y=test.y[sure])
+            kept = replace(test, X=test.X[sure], y=np.asarray(test.y)[sure])
             scores["accuracy_when_sure"] = score(kept, answers[sure])["accuracy"]
     return result | {f"{part}_{name}": value for name, value in scores.items()}
 

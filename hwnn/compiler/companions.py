@@ -14,7 +14,7 @@ from hwnn.kernels.jit import interpreted
 from hwnn.protocol.beats import answer_words
 from hwnn.protocol.bits import hex_lines
 from hwnn.protocol.names import TOP
-from hwnn.protocol.registers import BUSES, RegisterMap
+from hwnn.protocol.registers import RegisterMap, wrapper_name
 
 EXAMPLES = 8
 
@@ -40,7 +40,7 @@ def companion_files(
         "step_bytes": step.sample_bytes,
         "files": others,
         "top": TOP,
-        "wrapper_name": bus and f"{name}_{BUSES[bus]}",
+        "wrapper_name": bus and wrapper_name(name, bus),
         "map": registers if bus else None,
         "examples": _examples(circuit),
     }

@@ -144,6 +144,12 @@ def core_files(report: Report, *, portable: bool = False) -> CoreFiles:
     return CoreFiles(names.core, names.portable, tuple(report["init_files"]))
 
 
+def core_forms(report: Report) -> dict[CoreFiles, str | None]:
+    """The portable core and any mapped one, each with the family whose cells it is made of."""
+    mapped = {core_files(report): report["family"]} if report["resources"]["mapped"] else {}
+    return {core_files(report, portable=True): None, **mapped}
+
+
 def timing_section(timing: Timing, beats: int) -> dict[str, int]:
     bleaching = timing.per_raise * timing.most_raises
     return {

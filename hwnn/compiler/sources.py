@@ -19,7 +19,7 @@ from hwnn.gateware.core import Core, MappedCore
 from hwnn.gateware.emit import start_verilog, start_verilog_apart
 from hwnn.gateware.file_memory import Memories
 from hwnn.protocol.names import Names
-from hwnn.protocol.registers import BUSES, RegisterMap
+from hwnn.protocol.registers import RegisterMap, wrapper_name
 from hwnn.store import envelope
 from hwnn.store.model_file import StoredModel, fingerprint
 
@@ -81,7 +81,7 @@ def _start_modules(
             modules[names.mapped] = start_verilog(mapped(), names.core)
     modules[names.portable] = start_verilog(Core(plan, interface, memories), names.core)
     if options.bus:
-        outer, wrapper = f"{names.core}_{BUSES[options.bus]}", WRAPPERS[options.bus]
+        outer, wrapper = wrapper_name(names.core, options.bus), WRAPPERS[options.bus]
         modules[f"{outer}.v"] = start_verilog(wrapper(names.core, registers), outer, names.core)
     return modules
 

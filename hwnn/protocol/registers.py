@@ -11,6 +11,10 @@ WORD_BITS = 32
 BUSES = {"axi-lite": "axil", "wishbone": "wb"}  # and what each adds to the core's name
 
 
+def wrapper_name(core: str, bus: str) -> str:
+    return f"{core}_{BUSES[bus]}"
+
+
 class Register(NamedTuple):
     """A run of 32-bit words."""
 

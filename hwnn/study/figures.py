@@ -140,7 +140,7 @@ def _place(axes: Any, labels: list[Label], size: tuple[float, float]) -> None:
         half = np.array([2.3 * len(text) + 1, 4.5])
         moves = [(half + gap) * (t.real, t.imag) * 1.2 for gap in range(4, 60, 9) for t in turns]
         boxes = [Bbox([spot + move - half, spot + move + half]) for move in moves]
-        outside = [(box.min < 0).any() or (box.max > size).any() for box in boxes]
+        outside = [min(box.min) < 0 or np.any(np.greater(box.max, size)) for box in boxes]
         best = int(
             np.argmin([b.count_overlaps(taken) + o for b, o in zip(boxes, outside, strict=True)])
         )

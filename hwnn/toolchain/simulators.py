@@ -19,10 +19,8 @@ log = logging.getLogger(__name__)
 MODELS = "cell_models.v"  # beside a mapped core
 PROGRAMS = {"icarus": ("iverilog", "vvp"), "verilator": ("verilator", "make", "g++")}
 _DUMP = 'module hwnn_waves; initial begin $dumpfile("waves.fst"); $dumpvars(0, {}); end endmodule'
-_VERILATOR = (
-    "--cc --exe --prefix Vplayer --no-timing -Wno-fatal -Wno-lint -Wno-style "
-    "--x-assign unique --x-initial unique"
-)
+_LENIENT = "-Wno-fatal -Wno-lint -Wno-style --x-assign unique --x-initial unique"
+_VERILATOR = f"--cc --exe --prefix Vplayer --no-timing {_LENIENT}"
 _MAKE = ("OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0")
 
 
@@ -54,6 +52,22 @@ def run_cocotb(work: Path, bench: str, top: str = DEFAULT_NAME, *, waves: bool =
     with suppress(RuntimeError, SystemExit):
         runner.test(bench, top, build_dir=work, waves=waves, log_file=printed)
     return printed.read_text(errors="replace")
+
+
+def run_verilog_bench(simulator: str, work: Path, top: str) -> str:
+    """Run a bench that is all Verilog, on the files in `work`. Gives what it printed."""
+    sources = sorted(path.name for path in work.glob("*.v"))
+    if simulator == "icarus":
+        _run(
+            ["iverilog", "-g2005", "-s", top, "-o", "bench", *sources],
+            work,
+            "Icarus cannot compile it",
+        )
+        return _run(["vvp", "-n", "bench"], work, "The Icarus simulation failed")
+    options = ["--binary", "-j", "0", *_LENIENT.split(), "--top-module", top, "-o", "bench"]
+    options += ["-MAKEFLAGS", " ".join([*_MAKE, "OPT_FAST=-O0"])]
+    _run(["verilator", *options, *sources], work, "Verilator cannot compile it")
+    return _run([str(work / "obj_dir" / "bench")], work, "The Verilator simulation failed")
 
 
 class Harness(NamedTuple):

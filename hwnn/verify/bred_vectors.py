@@ -21,7 +21,7 @@ def close_calls(
     pool = pool[random.permutation(len(pool))[:batch]]
     for generation in range(GENERATIONS):
         if generation:
-            pool = np.vstack([pool, _offspring(network, pool, random, batch)])
+            pool = np.vstack([pool, offspring(network, pool, random, batch)])
         answers = network.evaluate(pool)
         scores = answers.scores.astype(np.int64)
         leaders = np.argsort(-scores, axis=1, kind="stable")[:, :2]
@@ -60,7 +60,7 @@ def bleached_entries(
         if len(kept) >= MOST_BLEACHED:
             break
         others = pool[random.integers(len(pool), size=1 + len(kept))]
-        tried = _offspring(network, np.vstack([kept, others]), random, batch)
+        tried = offspring(network, np.vstack([kept, others]), random, batch)
     return kept[:MOST_BLEACHED]
 
 
@@ -80,7 +80,7 @@ def _reads(
     return (keys >> np.uint64(64 - KEY_BITS)).astype(np.intp), rows
 
 
-def _offspring(
+def offspring(
     network: Network, pool: np.ndarray, random: np.random.Generator, count: int
 ) -> np.ndarray:
     """Crossing over reaches the border between two classes; nudging finds an exact tie on it."""

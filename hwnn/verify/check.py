@@ -13,14 +13,16 @@ import numpy as np
 
 from hwnn.compiler.circuit import built_circuit
 from hwnn.compiler.folder import altered_files
-from hwnn.compiler.report import Report, core_files, interface_of
+from hwnn.compiler.report import Report, core_forms, interface_of
 from hwnn.errors import CheckFailed, InputError
 from hwnn.kernels.chunks import row_chunks
 from hwnn.network.base import ANSWER_CELLS, Answers, Network
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.scan.network import ScanNetwork
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.registers import RegisterMap
 from hwnn.verify import ram_vectors, scan_vectors, simulate, vectors
+from hwnn.verify.bus import check_bus
 from hwnn.verify.judge import Judge
 from hwnn.verify.script import Script, stressed_count, write_script, write_stream_script
 from hwnn.verify.simulate import Subject
@@ -32,6 +34,7 @@ LONG_SECONDS = 30
 # Generated vectors are thinned to about this much simulation, but never below FEWEST_GENERATED.
 GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
 FEWEST_GENERATED = 32
+MIXTURE_SECONDS = 0.5
 COVERAGE: dict[type[Network], Callable[[Any, np.ndarray], tuple[int, int]]] = {
     RamNetwork: ram_vectors.entries_hit,
     ScanNetwork: scan_vectors.entries_hit,
@@ -54,6 +57,7 @@ class Verification:
     seconds: float
     reloaded: Reloaded | None = None
     mapped: bool = False  # whether the mapped core was simulated too
+    bus_accesses: int = 0  # through the bus wrapper
 
     @property
     def checked_files(self) -> bool:
@@ -69,6 +73,8 @@ class Verification:
         ]
         if self.mapped:
             lines.append("The mapped core gives the same answers, on Yosys's models of its cells.")
+        if self.bus_accesses:
+            lines.append(f"The bus wrapper answers {self.bus_accesses:,} accesses rightly.")
         if self.entries:
             lines.append(
                 f"They read {self.entries_hit} of {self.entries} table entries"
@@ -102,9 +108,10 @@ def verify(
     if rows is not None and rows < 1:
         raise InputError(f"--rows must be 1 or more, not {rows}: checking nothing proves nothing.")
     one_clock = report["architecture"] == "logic" and interface.beats == 1
-    subjects = [Subject(folder, core_files(report, portable=True), interface, None, one_clock)]
-    if report["resources"]["mapped"]:
-        subjects.append(Subject(folder, core_files(report), interface, report["family"], one_clock))
+    subjects = [
+        Subject(folder, core, interface, family, one_clock)
+        for core, family in core_forms(report).items()
+    ]
     simulated = [subject.core.verilog for subject in subjects]
     for name in simulated:
         if not (folder / name).is_file():
@@ -153,6 +160,9 @@ def verify(
             trace, latencies = judged(subjects[0])
             for other in others:
                 other.result()
+        if bus := simulator != "amaranth" and report["options"].get("bus"):
+            registers = RegisterMap(interface, report["fingerprint"])
+            accesses = check_bus(simulator, subjects[0], bus, registers, network, codes, timing)
     except CheckFailed as failure:
         if altered:
             raise CheckFailed(
@@ -181,6 +191,7 @@ def verify(
         round(time.monotonic() - started, 3),
         reloaded,
         len(subjects) > 1,
+        accesses if bus else 0,
     )
 
 
@@ -234,6 +245,9 @@ def _choose(
     if rows is None and needed > GENERATED_SECONDS[simulator]:
         affordable = sum(map(len, groups.values())) * GENERATED_SECONDS[simulator] / needed
         groups = vectors.thin(groups, max(FEWEST_GENERATED, int(affordable)))
+    elif rows is None:  # what the aims leave out, many quick vectors may still find
+        each = needed / sum(map(len, groups.values()))
+        groups["mixtures"] = vectors.mixtures(network, groups, int(MIXTURE_SECONDS / each))
     if (expected := seconds(simulator, [*given, *groups.values()])) > LONG_SECONDS:
         log.info("This will take about %.0f s with %s. --rows N checks fewer.", expected, simulator)
     return simulator, groups

@@ -2,8 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -92,16 +92,9 @@ def available(asked: str | None) -> list[str]:
     return [asked]
 
 
-def simulate(
-    simulator: str,
-    subject: Subject,
-    script: bytes,
-    core: Callable[[], Any],
-    waves: Path | None,
-) -> str:
-    """The trace. `core` gives the design for Amaranth's simulator; `waves` is a folder."""
-    if simulator == "amaranth":
-        return _run_amaranth(core(), script, waves)
+@contextmanager
+def staged(subject: Subject) -> Iterator[Path]:
+    """A scratch folder that holds the core's files."""
     with TemporaryDirectory(prefix="hwnn-") as scratch:
         # Plain names in a scratch folder keep the user's path away from the simulators' quoting.
         work = Path(scratch)
@@ -112,6 +105,20 @@ def simulate(
                 (work / path.name).write_bytes(path.read_bytes() + b"\n")
             else:
                 raise CheckFailed(f"The simulator could not load an init file: {path.name}")
+        yield work
+
+
+def simulate(
+    simulator: str,
+    subject: Subject,
+    script: bytes,
+    core: Callable[[], Any],
+    waves: Path | None,
+) -> str:
+    """The trace. `core` gives the design for Amaranth's simulator; `waves` is a folder."""
+    if simulator == "amaranth":
+        return _run_amaranth(core(), script, waves)
+    with staged(subject) as work:
         (work / "script.bin").write_bytes(script)
         if simulator == "icarus":
             printed = simulators.run_cocotb(

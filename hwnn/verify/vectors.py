@@ -9,12 +9,13 @@ from hwnn.network.base import Network
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.scan.network import ScanNetwork
-from hwnn.verify.bred_vectors import bleached_entries, close_calls
+from hwnn.verify.bred_vectors import bleached_entries, close_calls, offspring
 from hwnn.verify.layered_vectors import layered_vectors
 from hwnn.verify.ram_vectors import ram_vectors
 from hwnn.verify.scan_vectors import scan_vectors
 
 MOST_VECTORS = 20_000
+MOST_MIXTURES = 8000
 MOST_CODES = 1 << 24  # in all generated vectors together
 
 # By network type: (network, random generator, most vectors) -> groups of codes, by name.
@@ -42,6 +43,15 @@ def generate(network: Network) -> dict[str, np.ndarray]:
             pool = np.vstack(list(groups.values()))
             groups["bleached entries"] = bleached_entries(network, pool, random, most // 8)
     return groups
+
+
+def mixtures(network: Network, groups: dict[str, np.ndarray], count: int) -> np.ndarray:
+    """Vectors of the groups, crossed with one another and nudged."""
+    random, parts = np.random.default_rng(1), [codes for codes in groups.values() if len(codes)]
+    pool = np.vstack([codes[random.integers(len(codes), size=256)] for codes in parts])
+    return offspring(
+        network, pool, random, min(count, MOST_MIXTURES, MOST_CODES // 16 // pool.shape[1])
+    )
 
 
 def thin(groups: dict[str, np.ndarray], most: int) -> dict[str, np.ndarray]:

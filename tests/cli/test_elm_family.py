@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import hwnn
+from hwnn.models.elm.evolved.methods import METHODS
 
 SMALL = {
     "online-elm": "n_hidden=6",
@@ -10,11 +11,10 @@ SMALL = {
     "voting-elm": "n_hidden=4 n_voters=3",
     "sphere-elm": "max_candidates=6 n_hidden=4 input_bits=5",
 }
-METHODS = ["de", "sade", "pso", "harmony", "memetic", "neuronwise", "random"]
 CASES = [
     ("online-elm", ""),
     ("online-elm", "autoencoders=3,3 window=150 class_weight=balanced"),
-    ("voting-elm", ""),
+    ("voting-elm", "draws=3"),
     *(("evolved-elm", f"method={method}") for method in METHODS),
     ("sphere-elm", "selection=lp metric=l2 readout=program"),
     ("sphere-elm", "selection=lp metric=kernel"),

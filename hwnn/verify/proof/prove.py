@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hwnn.compiler.folder import altered_files
-from hwnn.compiler.report import Report, core_files, interface_of
+from hwnn.compiler.report import Report, core_forms, interface_of
 from hwnn.errors import CheckFailed
 from hwnn.netlist.builder import Builder
 from hwnn.netlist.one_clock import lower_into
@@ -21,7 +21,6 @@ from hwnn.network.base import Network
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
 from hwnn.protocol.beats import Interface
-from hwnn.protocol.names import CoreFiles
 from hwnn.targets import families
 from hwnn.toolchain.yosys import flat_module
 from hwnn.verify.proof import handshake, specification
@@ -60,8 +59,7 @@ class PartlyProved(CheckFailed):
 
 def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_SECONDS) -> Proof:
     started, interface, timing = time.monotonic(), interface_of(report), report["timing"]
-    forms: dict[CoreFiles, str | None] = {core_files(report, portable=True): None}
-    forms |= {core_files(report): report["family"]} if report["resources"]["mapped"] else {}
+    forms = core_forms(report)
     whole, solver, proved = report["architecture"] == "logic", Solver(Graph(), seconds), []
     with ThreadPoolExecutor(len(forms)) as pool, _deep_calls():
         modules = [pool.submit(flat_module, folder, *form, WORD_CELLS) for form in forms.items()]

@@ -37,7 +37,8 @@ TAUGHT = {
     CrossEntropy: Style(1.5, 1.0, 1, 1, (2000, 12_000)),
     SquaredError: Style(0.5, 1.0, 1, draws=(2000, 12_000)),
 }
-SWEEPS = (6, 90)
+SWEEPS = (6, 36)
+ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS = 640, 90, 90_000
 TAUGHT_SWEEPS = 12
 TRIAL_SWEEPS = 4
 FOLDS = 5
@@ -123,9 +124,7 @@ def train(
         descent = Descent(*taught[:2], budget, TAUGHT[kind], seed)
     else:
         descent = prepared(rows, style, loss.weights, budget)
-    # Few rows are fitted in few sweeps, and more would only learn their noise.
-    sweeps, swept = int(np.clip(max(total**0.5 / 8, total / 640), *SWEEPS)), count(1)
-    sweeps = max(sweeps, TAUGHT_SWEEPS) if taught else sweeps
+    sweeps, swept = _sweeps(total, budget, bool(taught)), count(1)
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
     if unseen and budget.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
         spreads = [
@@ -133,6 +132,13 @@ def train(
         ]
         unseen = unseen.in_steps_of((spreads[1] or 1) / (spreads[0] or 1))
     return Trained(descent, unseen, taught[2] if taught else None)
+
+
+def _sweeps(rows: int, budget: Budget, taught: bool) -> int:
+    """Few rows are fitted in few sweeps, and more would only learn their noise. Many rows go on
+    gaining, so they get more where the budget is small enough for sweeps to be quick."""
+    further = min(rows / ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS / budget.most_rams)
+    return int(max(np.clip(rows**0.5 / 8, *SWEEPS), further, TAUGHT_SWEEPS * taught))
 
 
 def _taught(

@@ -1,0 +1,112 @@
+"""Simulate a core through its bus wrapper, as a processor would use it."""
+
+import re
+from collections.abc import Iterator
+from importlib import resources
+from typing import NamedTuple
+
+import jinja2
+import numpy as np
+
+from hwnn.errors import CheckFailed
+from hwnn.network.base import Network
+from hwnn.protocol.beats import answer_words
+from hwnn.protocol.registers import WORD_BITS, RegisterMap, wrapper_name
+from hwnn.toolchain import simulators
+from hwnn.verify.simulate import Subject, staged
+
+WRITE, READ, POLL = range(3)
+SAMPLES = (4, 64)  # the fewest and the most
+CYCLES = 20_000  # that they may take together
+
+
+class Step(NamedTuple):
+    """One access. POLL reads until it gets a 1."""
+
+    operation: int
+    register: str
+    offset: int
+    word: int = 0  # to write, or to expect
+
+
+def check_bus(
+    simulator: str,
+    subject: Subject,
+    bus: str,
+    registers: RegisterMap,
+    network: Network,
+    codes: np.ndarray,
+    timing: dict[str, int],
+    seed: int = 0,
+) -> int:
+    """Raises CheckFailed at the first wrong reply. Gives the number of accesses."""
+    random, interface = np.random.default_rng(seed), registers.interface
+    cycles = timing["worst_interval_cycles"] + timing["worst_latency_cycles"]
+    count = np.clip(CYCLES // (cycles + 2 * interface.sample_bytes), *SAMPLES)
+    steps = list(_steps(registers, network, codes[random.integers(len(codes), size=count)], random))
+    name = wrapper_name(subject.core.module, bus)
+    idle = (
+        f".{port}({bits}'d0), "
+        for port, (is_input, bits) in interface.ports.items()
+        if is_input and (port.startswith("mem_") or port == "s_axis_tuser")
+    )
+    template = (resources.files("hwnn.sim") / "bus_bench.v.jinja").read_text("utf-8")
+    values = {"bus": bus, "wrapper": name, "address_bits": registers.address_bits, "seed": seed}
+    bench = jinja2.Template(template, trim_blocks=True).render(
+        values, steps=len(steps), tied="".join(idle), patience=2 * cycles + 200
+    )
+    if not (wrapper := subject.folder / f"{name}.v").is_file():
+        raise CheckFailed(
+            f"{wrapper.name} is missing from {subject.folder}. Build the model again."
+        )
+    with staged(subject) as work:
+        (work / wrapper.name).write_bytes(wrapper.read_bytes())
+        (work / "hwnn_player.v").write_text(bench)
+        lines = (f"{step.operation:x}{step.offset:07x}{step.word:08x}\n" for step in steps)
+        (work / "bus_script.hex").write_text("".join(lines) + "0\n")
+        printed = simulators.run_verilog_bench(simulator, work, "hwnn_player")
+    if failed := re.search(r"FAIL (\d+) (\w+) (.*)", printed):
+        step = steps[min(int(failed[1]), len(steps) - 1)]
+        wrong = f"it gave 0x{failed[2]}, expected {step.word:#010x}"
+        raise CheckFailed(
+            f"In {wrapper.name}, on a {'write to' if step.operation == WRITE else 'read of'} "
+            f"{step.register}: {wrong if failed[3] == 'word' else failed[3]}."
+        )
+    if "PASS" not in printed:
+        raise CheckFailed(f"The simulation of {wrapper.name} stopped early:\n{printed[-2000:]}")
+    return len(steps)
+
+
+def _steps(
+    registers: RegisterMap, network: Network, codes: np.ndarray, random: np.random.Generator
+) -> Iterator[Step]:
+    """Some samples are cut off by a restart, and some are followed at once by the next."""
+    interface, places = registers.interface, registers.registers
+    beats = interface.pack(codes)
+    padded = np.pad(beats, ((0, 0), (0, 0), (0, -beats.shape[2] % 4)), constant_values=0xA5)
+    samples = padded.view("<u4").reshape(len(codes), -1).tolist()
+
+    def access(operation: int, register: str, value: int = 0) -> Iterator[Step]:
+        for word in range(places[register].words):
+            part = (value >> WORD_BITS * word) % (1 << WORD_BITS)
+            yield Step(operation, register, places[register].offset + 4 * word, part)
+
+    answers = zip(samples, *answer_words(network.evaluate(codes), interface), strict=True)
+    for number, (words, output, scores) in enumerate(answers):
+        if number % 2:
+            cut = words if number % 4 == 3 else words[: random.integers(len(words))]
+            yield from (step for word in cut for step in access(WRITE, "DATA", ~word))
+            if len(cut) < len(words) or number % 8 == 7:
+                yield from access(WRITE, "RESTART")
+                yield from access(READ, "STATUS", 0)
+        for place, word in enumerate(words):
+            yield from access(WRITE, "DATA", word)
+            if place == 0 and len(words) > 1:
+                yield from access(READ, "STATUS", 0)
+        yield from access(POLL, "STATUS", 1)
+        yield from access(WRITE, ("STATUS", "ID", "OUTPUT")[number % 3], -1)  # which is ignored
+        negative = interface.outputs.signed and output >> interface.output_bits - 1
+        yield from access(READ, "OUTPUT", output - (negative << interface.output_bits))
+        yield from access(READ, "SCORES", scores) if "SCORES" in places else ()
+        yield from access(READ, "ID", registers.identity)
+        yield from access(READ, "STATUS", 1)
