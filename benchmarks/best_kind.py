@@ -3,8 +3,9 @@
     python benchmarks/best_kind.py --data DIR [SET ...]
 
 The command gets a file of the training rows, --board arty_a7 and --max-luts 1500, and its model is
-built. Then each kind that it tried is trained on the same rows, for the best in hindsight. The
-splits are those of tuned.py. Scores are accuracy in percent, or RMSE.
+built. Then each kind that it tried is trained on the same rows with all 1,500 LUTs, for the best
+in hindsight; on the large signal sets only the winner is. The splits are those of tuned.py.
+Scores are accuracy in percent, or RMSE.
 """
 
 import argparse
@@ -51,11 +52,13 @@ def measured(name: str, data: Path, folder: Path) -> dict[str, Any]:
     score = figure(name, model.predict(X_test).astype(y_test.dtype), y_test)
     alone = {}
     for tried in result["candidates"]:
-        if tried is result["candidates"][0]:
-            alone[tried["name"]] = score
+        title, kind, settings = (tried[key] for key in ModelSpec._fields)
+        whole = settings | ({"lut_budget": LUTS} if "lut_budget" in settings else {})
+        if tried is result["candidates"][0] and whole == settings:
+            alone[title] = score
         elif tried["validation_rows"] and (name not in SIGNALS or len(y) < 1000):
-            single = ModelSpec(*(tried[key] for key in ModelSpec._fields)).estimator(regression)
-            alone[tried["name"]] = figure(name, single.fit(X, y).predict(X_test), y_test)
+            single = ModelSpec(title, kind, whole).estimator(regression)
+            alone[title] = figure(name, single.fit(X, y).predict(X_test), y_test)
     held_out = result["held_out_rmse"] if regression else 100 * result["held_out_accuracy"]
     row = {"set": name, "rows": len(y), "seconds": round(seconds, 1), "test": score}
     row |= {"held_out": round(held_out, 3), "lut": build.report["resources"]["estimate"]["lut"]}

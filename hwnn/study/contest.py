@@ -91,7 +91,12 @@ def suited(data: Dataset, hardware: Options) -> list[Tried]:
         settings = sized("scanning-wisard", hardware)
         field.append(Tried(ModelSpec("scanning-wisard", "scanning-wisard", settings), hardware))
     for kind in ("tuned-wisard", "elm"):
-        spec = ModelSpec(f"{kind}, a sample a clock", kind, sized(kind, hardware) | image)
+        settings = sized(kind, hardware)
+        # Few rows gain next to nothing from more LUTs than the usual, which only take longer.
+        settings["lut_budget"] = min(
+            settings["lut_budget"], max(kinds.DEFAULT_LUT_BUDGET, len(data))
+        )
+        spec = ModelSpec(f"{kind}, a sample a clock", kind, settings | image)
         field.append(Tried(spec, replace(hardware, arch="logic")))
     field.append(Tried(ModelSpec("elm", "elm", {}), replace(hardware, arch="mac")))
     if not data.regression:

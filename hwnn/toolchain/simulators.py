@@ -123,6 +123,8 @@ def _verilate(work: Path, harness: Harness, waves: bool) -> None:
         "player",
     ]
     options += [f"-G{name}={value}" for name, value in harness.parameters.items()]
+    # Verilator 5.006's gate optimiser can crash on the model of a carry chain, and gains nothing.
+    options += ["-fno-gate"] * (MODELS in sources)
     options += [f"-D{name}" for name in harness.macros]
     _run(["verilator", *options, *names, *sources], work, "Verilator cannot read the core")
     make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]
