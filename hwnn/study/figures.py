@@ -140,10 +140,11 @@ def _place(axes: Any, labels: list[Label], size: tuple[float, float]) -> None:
         half = np.array([2.3 * len(text) + 1, 4.5])
         moves = [(half + gap) * (t.real, t.imag) * 1.2 for gap in range(4, 60, 9) for t in turns]
         boxes = [Bbox([spot + move - half, spot + move + half]) for move in moves]
-        outside = [min(box.min) < 0 or np.any(np.greater(box.max, size)) for box in boxes]
-        best = int(
-            np.argmin([b.count_overlaps(taken) + o for b, o in zip(boxes, outside, strict=True)])
-        )
+        panel = Bbox([(0, 0), size])
+        clashes = [
+            box.count_overlaps(taken) + (panel.count_contains(box.corners()) < 4) for box in boxes
+        ]
+        best = clashes.index(min(clashes))
         taken.append(boxes[best])
         line = (
             {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 3} if best >= 8 else None

@@ -1,5 +1,6 @@
 """Extreme learning machines: a random hidden layer, and output weights solved in closed form."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -92,47 +93,28 @@ CHOSEN_BY_BUDGET = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class _ELM(LayeredEstimator):
     image_widths: ClassVar[dict[str, int]] = {}  # in place of "auto", for sparse layers on images
 
-    def __init__(
-        self,
-        n_hidden: int = 256,
-        activation: str = AUTO,
-        *,
-        lut_budget: int | None = None,
-        lut_size: int = 6,
-        C: float | str | None = AUTO,
-        hidden: str = "dense",
-        least_spread: float | str | None = AUTO,
-        image_shape: Any = None,
-        precision: str = "fixed",
-        input_bits: int | str = AUTO,
-        weight_bits: int | str = AUTO,
-        hidden_bits: int | str = AUTO,
-        beta_bits: int | str = AUTO,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.lut_budget = lut_budget
-        self.lut_size = lut_size
-        self.C = C
-        self.hidden = hidden
-        self.least_spread = least_spread
-        self.image_shape = image_shape
-        self.precision = precision
-        self.input_bits = input_bits
-        self.weight_bits = weight_bits
-        self.hidden_bits = hidden_bits
-        self.beta_bits = beta_bits
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    n_hidden: int = 256
+    activation: str = AUTO
+    _: KW_ONLY
+    lut_budget: int | None = None
+    lut_size: int = 6
+    C: float | str | None = AUTO
+    hidden: str = "dense"
+    least_spread: float | str | None = AUTO
+    image_shape: Any = None
+    precision: str = "fixed"
+    input_bits: int | str = AUTO
+    weight_bits: int | str = AUTO
+    hidden_bits: int | str = AUTO
+    beta_bits: int | str = AUTO
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Draw the hidden layer and solve for the output weights."""
@@ -205,56 +187,16 @@ class _ELM(LayeredEstimator):
         return model
 
 
+@dataclass(eq=False, repr=False)
 class ELMClassifier(_ELM, LayeredClassifier):
     __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % CLASSIFIER_PARAMETERS
 
     # Every kernel and class has an adder of its own, so each further bit costs thousands of LUTs.
     image_widths: ClassVar[dict[str, int]] = {"input_bits": 4, "hidden_bits": 4, "beta_bits": 3}
 
-    def __init__(
-        self,
-        n_hidden: int = 256,
-        activation: str = AUTO,
-        *,
-        lut_budget: int | None = None,
-        lut_size: int = 6,
-        C: float | str | None = AUTO,
-        hidden: str = "dense",
-        least_spread: float | str | None = AUTO,
-        image_shape: Any = None,
-        class_weight: Any = None,
-        decline: float = 0,
-        precision: str = "fixed",
-        input_bits: int | str = AUTO,
-        weight_bits: int | str = AUTO,
-        hidden_bits: int | str = AUTO,
-        beta_bits: int | str = AUTO,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            n_hidden,
-            activation,
-            lut_budget=lut_budget,
-            lut_size=lut_size,
-            C=C,
-            hidden=hidden,
-            least_spread=least_spread,
-            image_shape=image_shape,
-            precision=precision,
-            input_bits=input_bits,
-            weight_bits=weight_bits,
-            hidden_bits=hidden_bits,
-            beta_bits=beta_bits,
-            input_type=input_type,
-            feature_ranges=feature_ranges,
-            categorical_features=categorical_features,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
-        self.decline = decline
+    _: KW_ONLY
+    class_weight: Any = None
+    decline: float = 0
 
     @classmethod
     def from_weights(

@@ -1,6 +1,6 @@
 """V-ELM: independent ELMs, and a majority vote among them."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -24,6 +24,7 @@ MAX_VOTERS = 255
 MAX_DRAWS = 1000
 
 
+@dataclass(eq=False, repr=False)
 class VotingELMClassifier(LayeredClassifier):
     """A majority vote of independent ELMs. The scores count votes; the first class wins a tie.
 
@@ -63,40 +64,22 @@ class VotingELMClassifier(LayeredClassifier):
         The four widths used.
     """
 
-    def __init__(
-        self,
-        n_voters: int = 7,
-        n_hidden: int = 64,
-        activation: str = "sigmoid",
-        *,
-        draws: int = 1,
-        C: float | str | None = AUTO,
-        class_weight: Any = None,
-        input_bits: int | str = AUTO,
-        weight_bits: int | str = AUTO,
-        hidden_bits: int | str = AUTO,
-        beta_bits: int | str = AUTO,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_voters = n_voters
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.draws = draws
-        self.C = C
-        self.class_weight = class_weight
-        self.input_bits = input_bits
-        self.weight_bits = weight_bits
-        self.hidden_bits = hidden_bits
-        self.beta_bits = beta_bits
-        self.decline = decline
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    n_voters: int = 7
+    n_hidden: int = 64
+    activation: str = "sigmoid"
+    _: KW_ONLY
+    draws: int = 1
+    C: float | str | None = AUTO
+    class_weight: Any = None
+    input_bits: int | str = AUTO
+    weight_bits: int | str = AUTO
+    hidden_bits: int | str = AUTO
+    beta_bits: int | str = AUTO
+    decline: float = 0
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Draw each voter's hidden layer and solve for its output weights."""

@@ -1,6 +1,7 @@
 """The WiSARD classifier."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -31,6 +32,7 @@ from hwnn.network.ram.network import RamNetwork
 MOST_REPEATS = 255
 
 
+@dataclass(eq=False, repr=False)
 class WiSARDClassifier(NetworkClassifier):
     """A weightless neural network: tables of counters, addressed by tuples of input bits.
 
@@ -102,52 +104,29 @@ class WiSARDClassifier(NetworkClassifier):
         The trained model; `network_.describe()` gives the settings chosen.
     """
 
-    network_: RamNetwork
+    network_: RamNetwork = field(init=False)
 
-    def __init__(
-        self,
-        tuple_size: int | str = AUTO,
-        bits_per_feature: Any = AUTO,
-        *,
-        thresholds: str = AUTO,
-        mapping: str = AUTO,
-        bleaching: int | str = "dynamic",
-        counter_bits: int | str = AUTO,
-        table: str = AUTO,
-        filter_size: int | str = AUTO,
-        hashes: int = 2,
-        clusters: int = 1,
-        cluster_score: float = 0.1,
-        cluster_growth: int | str = AUTO,
-        memory_bits: int | None = 1_200_000,
-        input_bits: int | str = AUTO,
-        class_weight: Any = None,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.tuple_size = tuple_size
-        self.bits_per_feature = bits_per_feature
-        self.thresholds = thresholds
-        self.mapping = mapping
-        self.bleaching = bleaching
-        self.counter_bits = counter_bits
-        self.table = table
-        self.filter_size = filter_size
-        self.hashes = hashes
-        self.clusters = clusters
-        self.cluster_score = cluster_score
-        self.cluster_growth = cluster_growth
-        self.memory_bits = memory_bits
-        self.input_bits = input_bits
-        self.class_weight = class_weight
-        self.decline = decline
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    tuple_size: int | str = AUTO
+    bits_per_feature: Any = AUTO
+    _: KW_ONLY
+    thresholds: str = AUTO
+    mapping: str = AUTO
+    bleaching: int | str = "dynamic"
+    counter_bits: int | str = AUTO
+    table: str = AUTO
+    filter_size: int | str = AUTO
+    hashes: int = 2
+    clusters: int = 1
+    cluster_score: float = 0.1
+    cluster_growth: int | str = AUTO
+    memory_bits: int | None = 1_200_000
+    input_bits: int | str = AUTO
+    class_weight: Any = None
+    decline: float = 0
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Count more rows. The first call fixes the classes, the coder and every setting."""

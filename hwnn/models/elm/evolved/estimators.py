@@ -1,8 +1,8 @@
 """The evolved ELM estimators."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -92,49 +92,29 @@ PARAMETERS = """
     """
 
 
+@dataclass(eq=False, repr=False)
 class _EvolvedELM(LayeredEstimator):
-    losses: tuple[str, ...]  # the first is the usual one
+    losses: ClassVar[tuple[str, ...]]  # the first is the usual one
 
-    def __init__(
-        self,
-        n_hidden: int = 16,
-        activation: str = "sigmoid",
-        *,
-        method: str = "neuronwise",
-        evaluations: int = 3000,
-        population: int = 24,
-        loss: str = AUTO,
-        validation_fraction: float | None = None,
-        search_rows: int = 2048,
-        layout: str = "by_neuron",
-        C: float | str | None = AUTO,
-        input_bits: int | str = AUTO,
-        weight_bits: int = 4,
-        hidden_bits: int | str = AUTO,
-        beta_bits: int | str = AUTO,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.method = method
-        self.evaluations = evaluations
-        self.population = population
-        self.loss = loss
-        self.validation_fraction = validation_fraction
-        self.search_rows = search_rows
-        self.layout = layout
-        self.C = C
-        self.input_bits = input_bits
-        self.weight_bits = weight_bits
-        self.hidden_bits = hidden_bits
-        self.beta_bits = beta_bits
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    n_hidden: int = 16
+    activation: str = "sigmoid"
+    _: KW_ONLY
+    method: str = "neuronwise"
+    evaluations: int = 3000
+    population: int = 24
+    loss: str = AUTO
+    validation_fraction: float | None = None
+    search_rows: int = 2048
+    layout: str = "by_neuron"
+    C: float | str | None = AUTO
+    input_bits: int | str = AUTO
+    weight_bits: int = 4
+    hidden_bits: int | str = AUTO
+    beta_bits: int | str = AUTO
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Search for the hidden layer, then solve for the output weights."""
@@ -206,6 +186,7 @@ class _EvolvedELM(LayeredEstimator):
             raise InputError(f"validation_fraction must be None or between 0 and 1, got {share!r}.")
 
 
+@dataclass(eq=False, repr=False)
 class EvolvedELMClassifier(_EvolvedELM, LayeredClassifier):
     __doc__ = (
         "A small ELM classifier whose hidden weights are searched for.\n"
@@ -213,52 +194,9 @@ class EvolvedELMClassifier(_EvolvedELM, LayeredClassifier):
     )
     losses = LOSSES
 
-    def __init__(
-        self,
-        n_hidden: int = 16,
-        activation: str = "sigmoid",
-        *,
-        method: str = "neuronwise",
-        evaluations: int = 3000,
-        population: int = 24,
-        loss: str = AUTO,
-        validation_fraction: float | None = None,
-        search_rows: int = 2048,
-        layout: str = "by_neuron",
-        C: float | str | None = AUTO,
-        input_bits: int | str = AUTO,
-        weight_bits: int = 4,
-        hidden_bits: int | str = AUTO,
-        beta_bits: int | str = AUTO,
-        class_weight: Any = None,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            n_hidden=n_hidden,
-            activation=activation,
-            method=method,
-            evaluations=evaluations,
-            population=population,
-            loss=loss,
-            validation_fraction=validation_fraction,
-            search_rows=search_rows,
-            layout=layout,
-            C=C,
-            input_bits=input_bits,
-            weight_bits=weight_bits,
-            hidden_bits=hidden_bits,
-            beta_bits=beta_bits,
-            input_type=input_type,
-            feature_ranges=feature_ranges,
-            categorical_features=categorical_features,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
-        self.decline = decline
+    _: KW_ONLY
+    class_weight: Any = None
+    decline: float = 0
 
 
 class EvolvedELMRegressor(_EvolvedELM, LayeredRegressor):

@@ -1,6 +1,7 @@
 """The online ELM estimator."""
 
 import threading
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ USUAL = {"activation": "softplus", "weight_bits": 6, "hidden_bits": 8}  # in pla
 _SOLVING = threading.RLock()  # predicting may solve, and threads may predict at once
 
 
+@dataclass(eq=False, repr=False)
 class OnlineELMClassifier(LayeredClassifier):
     """An ELM that learns from a stream, with class costs, a finite memory and auto-encoders.
 
@@ -87,50 +89,30 @@ class OnlineELMClassifier(LayeredClassifier):
         What learning goes on from: "class_counts", and the "sums" or the "window".
     """
 
-    beta_: np.ndarray
-    output_bias_: np.ndarray
-    _learner: Learner
-    rows_seen_: int
-    first_rows_: dict[str, Any]
+    beta_: np.ndarray = field(init=False)
+    output_bias_: np.ndarray = field(init=False)
+    _learner: Learner = field(init=False)
+    rows_seen_: int = field(init=False)
+    first_rows_: dict[str, Any] = field(init=False)
 
-    def __init__(
-        self,
-        n_hidden: int = 256,
-        activation: str = "softplus",
-        *,
-        autoencoders: Any = (),
-        window: int | None = None,
-        freeze_autoencoders: bool = False,
-        C: float | str | None = AUTO,
-        class_weight: Any = None,
-        image_shape: Any = None,
-        input_bits: int | str = AUTO,
-        weight_bits: int = 6,
-        hidden_bits: int = 8,
-        beta_bits: int | str = AUTO,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.autoencoders = autoencoders
-        self.window = window
-        self.freeze_autoencoders = freeze_autoencoders
-        self.C = C
-        self.class_weight = class_weight
-        self.image_shape = image_shape
-        self.input_bits = input_bits
-        self.weight_bits = weight_bits
-        self.hidden_bits = hidden_bits
-        self.beta_bits = beta_bits
-        self.decline = decline
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    n_hidden: int = 256
+    activation: str = "softplus"
+    _: KW_ONLY
+    autoencoders: Any = ()
+    window: int | None = None
+    freeze_autoencoders: bool = False
+    C: float | str | None = AUTO
+    class_weight: Any = None
+    image_shape: Any = None
+    input_bits: int | str = AUTO
+    weight_bits: int = 6
+    hidden_bits: int = 8
+    beta_bits: int | str = AUTO
+    decline: float = 0
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         """These rows are the first chunk."""

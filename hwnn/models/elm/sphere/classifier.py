@@ -1,6 +1,6 @@
 """The sphere-cover ELM estimator."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ PROGRAMS = ("lp", "integer", "random_lp")
 WIDTHS = ("input_bits", "hidden_bits", "beta_bits")
 
 
+@dataclass(eq=False, repr=False)
 class SphereELMClassifier(LayeredClassifier):
     """An ELM whose neurons are spheres around training rows, which the model holds.
 
@@ -93,48 +94,26 @@ class SphereELMClassifier(LayeredClassifier):
         The values used.
     """
 
-    def __init__(
-        self,
-        selection: str = "lp",
-        metric: str = "l2",
-        *,
-        n_hidden: int = 64,
-        penalty: float = 0.3,
-        radius_scale: float | str = AUTO,
-        readout: str = "ridge",
-        gamma: float | str = AUTO,
-        max_candidates: int = 1000,
-        max_rows: int = 1000,
-        C: float | str | None = AUTO,
-        input_bits: int | str = AUTO,
-        hidden_bits: int | str = AUTO,
-        beta_bits: int | str = AUTO,
-        class_weight: Any = None,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.selection = selection
-        self.metric = metric
-        self.n_hidden = n_hidden
-        self.penalty = penalty
-        self.radius_scale = radius_scale
-        self.readout = readout
-        self.gamma = gamma
-        self.max_candidates = max_candidates
-        self.max_rows = max_rows
-        self.C = C
-        self.input_bits = input_bits
-        self.hidden_bits = hidden_bits
-        self.beta_bits = beta_bits
-        self.class_weight = class_weight
-        self.decline = decline
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    selection: str = "lp"
+    metric: str = "l2"
+    _: KW_ONLY
+    n_hidden: int = 64
+    penalty: float = 0.3
+    radius_scale: float | str = AUTO
+    readout: str = "ridge"
+    gamma: float | str = AUTO
+    max_candidates: int = 1000
+    max_rows: int = 1000
+    C: float | str | None = AUTO
+    input_bits: int | str = AUTO
+    hidden_bits: int | str = AUTO
+    beta_bits: int | str = AUTO
+    class_weight: Any = None
+    decline: float = 0
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Choose the spheres, then their output weights."""

@@ -1,5 +1,6 @@
 """The WiSARD detector."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from hwnn.network.ram.network import RamNetwork
 LEAST_BUDGET = 30
 
 
+@dataclass(eq=False, repr=False)
 class WiSARDDetector(OutlierMixin, NetworkEstimator):
     """An outlier detector: one WiSARD discriminator, which learns from normal rows alone.
 
@@ -55,30 +57,19 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         The trained model; `network_.describe()` gives its shape.
     """
 
-    network_: RamNetwork
-    classes_: np.ndarray
-    offset_: int
+    network_: RamNetwork = field(init=False)
+    classes_: np.ndarray = field(init=False)
+    offset_: int = field(init=False)
 
-    def __init__(
-        self,
-        lut_budget: int = 500,
-        *,
-        false_alarm_rate: float = 0.05,
-        tuple_size: int = 6,
-        input_bits: int | str = AUTO,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.lut_budget = lut_budget
-        self.false_alarm_rate = false_alarm_rate
-        self.tuple_size = tuple_size
-        self.input_bits = input_bits
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    lut_budget: int = 500
+    _: KW_ONLY
+    false_alarm_rate: float = 0.05
+    tuple_size: int = 6
+    input_bits: int | str = AUTO
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn that the rows of X are normal. As in scikit-learn, `y` is not used."""

@@ -1,5 +1,6 @@
 """The scanning WiSARD classifier."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from math import prod
 from typing import Any
 
@@ -26,6 +27,7 @@ MAX_STEPS = 1 << 16
 MAX_LUTS, MAX_TABLE_BITS, MAX_STEP_CYCLES, MAX_EPOCHS = 1 << 20, 1 << 28, 1 << 40, 1000
 
 
+@dataclass(eq=False, repr=False)
 class ScanningWiSARDClassifier(NetworkClassifier):
     """A WiSARD whose RAMs slide over a signal or an image, a step or a pixel at a time.
 
@@ -77,43 +79,25 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         The trained model; `network_.describe()` gives its shape.
     """
 
-    network_: ScanNetwork
+    network_: ScanNetwork = field(init=False)
     categorical_features = None
 
-    def __init__(
-        self,
-        lut_budget: int | None = None,
-        *,
-        table_budget: int = TABLE_BITS,
-        step_cycles: int | str = AUTO,
-        signal_shape: Any = None,
-        image_shape: Any = None,
-        entry_bits: int | str = AUTO,
-        epochs: int | str = AUTO,
-        augment: bool = True,
-        input_bits: int | str = AUTO,
-        class_weight: Any = None,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.lut_budget = lut_budget
-        self.table_budget = table_budget
-        self.step_cycles = step_cycles
-        self.signal_shape = signal_shape
-        self.image_shape = image_shape
-        self.entry_bits = entry_bits
-        self.epochs = epochs
-        self.augment = augment
-        self.input_bits = input_bits
-        self.class_weight = class_weight
-        self.decline = decline
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.random_state = random_state
-        self.verbose = verbose
+    lut_budget: int | None = None
+    _: KW_ONLY
+    table_budget: int = TABLE_BITS
+    step_cycles: int | str = AUTO
+    signal_shape: Any = None
+    image_shape: Any = None
+    entry_bits: int | str = AUTO
+    epochs: int | str = AUTO
+    augment: bool = True
+    input_bits: int | str = AUTO
+    class_weight: Any = None
+    decline: float = 0
+    input_type: str | None = None
+    feature_ranges: Any = None
+    random_state: Any = None
+    verbose: bool = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

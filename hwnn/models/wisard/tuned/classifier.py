@@ -1,5 +1,6 @@
 """The tuned WiSARD classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,49 +9,21 @@ from hwnn.inputs.edges import Guide
 from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import UNSEEN
 from hwnn.models.labels import label_texts
-from hwnn.models.parameters import AUTO, CLASSIFIER_PARAMETERS
+from hwnn.models.parameters import CLASSIFIER_PARAMETERS
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 
 
+@dataclass(eq=False, repr=False)
 class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
     __doc__ = f"""A WiSARD whose every RAM is one LUT, its thresholds, inputs and contents fitted.
     {PARAMETERS % CLASSIFIER_PARAMETERS}    classes_ : ndarray
         The labels, in the order of the scores.
     """
 
-    def __init__(
-        self,
-        lut_budget: int | None = None,
-        *,
-        rams_per_class: int | None = None,
-        tuple_size: int = 6,
-        image_shape: Any = None,
-        augment: bool = True,
-        input_bits: int | str = AUTO,
-        class_weight: Any = None,
-        decline: float = 0,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            lut_budget=lut_budget,
-            rams_per_class=rams_per_class,
-            tuple_size=tuple_size,
-            image_shape=image_shape,
-            augment=augment,
-            input_bits=input_bits,
-            input_type=input_type,
-            feature_ranges=feature_ranges,
-            categorical_features=categorical_features,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.class_weight = class_weight
-        self.decline = decline
+    _: KW_ONLY
+    class_weight: Any = None
+    decline: float = 0
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         from hwnn.models.wisard.tuned.losses import CrossEntropy

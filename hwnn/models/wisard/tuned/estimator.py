@@ -1,5 +1,6 @@
 """What the tuned WiSARD's classifier and regressor share."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from hwnn.errors import InputError
@@ -53,37 +54,24 @@ PARAMETERS = """
 """
 
 
+@dataclass(eq=False, repr=False)
 class TunedEstimator(NetworkEstimator):
     """The parameters of a tuned WiSARD, and its training on any loss."""
 
-    network_: RamNetwork
+    network_: RamNetwork = field(init=False)
 
-    def __init__(
-        self,
-        lut_budget: int | None = None,
-        *,
-        rams_per_class: int | None = None,
-        tuple_size: int = 6,
-        image_shape: Any = None,
-        augment: bool = True,
-        input_bits: int | str = AUTO,
-        input_type: str | None = None,
-        feature_ranges: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.lut_budget = lut_budget
-        self.rams_per_class = rams_per_class
-        self.tuple_size = tuple_size
-        self.image_shape = image_shape
-        self.augment = augment
-        self.input_bits = input_bits
-        self.input_type = input_type
-        self.feature_ranges = feature_ranges
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.verbose = verbose
+    lut_budget: int | None = None
+    _: KW_ONLY
+    rams_per_class: int | None = None
+    tuple_size: int = 6
+    image_shape: Any = None
+    augment: bool = True
+    input_bits: int | str = AUTO
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
+    verbose: bool = False
 
     def _descend(self, table: Columns, guide: Guide, loss: "Loss", sums: int) -> "Trained":
         """Train RAMs that vote into so many sums."""
