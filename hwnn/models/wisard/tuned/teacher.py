@@ -21,10 +21,16 @@ ONE_HOT = 16  # the commonest categories of a feature, which get a column each
 NEIGHBOURS = 32
 STRIDE = 1.2  # along the line between two neighbours, as a standard deviation
 NOISE = 0.35  # of a number's standard deviation
+FEW_ROWS = 800
 SWAPPED = 0.3  # the share of categories that come from a neighbour
 
 # From points [rows, columns] to the answers [models, rows, sums] of one or more fitted models.
 Models = Callable[[np.ndarray], np.ndarray]
+
+
+def density(rows: int) -> float:
+    """1 for a few rows, and more as they leave smaller gaps to be smoothed over."""
+    return max(1, rows / FEW_ROWS) ** 0.5
 
 
 class Teacher:
@@ -77,7 +83,7 @@ class Teacher:
         rows = np.where(random.random(first.shape) < SWAPPED, first, codes[own])
         line = first[:, numeric].astype(np.float32) - second[:, numeric]
         moved = codes[own][:, numeric] + random.normal(0, STRIDE, (count, 1)) * line
-        moved += random.normal(0, NOISE, moved.shape) * self.spread
+        moved += random.normal(0, NOISE / density(len(codes)), moved.shape) * self.spread
         rows[:, numeric] = np.rint(moved).clip(0, self.coder.top_codes[numeric])
         return rows
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from hwnn.arithmetic import ceil_div
 from hwnn.inputs.coder import Coder
-from hwnn.kernels.chunks import sample_rows
+from hwnn.kernels.chunks import sample_rows, some_rows
 from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
 from hwnn.models.folds import stratified_folds
@@ -20,7 +20,7 @@ from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
 from hwnn.models.wisard.tuned.descent import Descent, Style
 from hwnn.models.wisard.tuned.losses import CrossEntropy, Loss, SquaredError
 from hwnn.models.wisard.tuned.rows import Rows, joined, pack_rows, whole_blocks
-from hwnn.models.wisard.tuned.teacher import Teacher
+from hwnn.models.wisard.tuned.teacher import Teacher, density
 
 # From loose to close. The first also serves tables too small to hold rows out.
 STYLES: dict[type[Loss], tuple[Style, ...]] = {
@@ -32,7 +32,7 @@ STYLES: dict[type[Loss], tuple[Style, ...]] = {
     ),
     SquaredError: (Style(0.25, 0.1, 0.25), Style(0.45, 0.4, 0.12), Style(0.7, 1.0, 0.7)),
 }
-# A teacher's rows have no noise to guard against.
+# A teacher's rows have no noise to guard against. These sharpen as the real rows grow denser.
 TAUGHT = {
     CrossEntropy: Style(1.5, 1.0, 1, 1, (2000, 12_000)),
     SquaredError: Style(0.5, 1.0, 1, draws=(2000, 12_000)),
@@ -73,6 +73,13 @@ class Trained(NamedTuple):
     teachers: Unseen | None
 
 
+class _Tried(NamedTuple):
+    held_out: float  # the loss on rows that the trial left out
+    fitted: float  # and on those that it learnt
+    style: Style
+    unseen: Unseen
+
+
 def train(
     examples: Examples,
     budget: Budget,
@@ -100,7 +107,7 @@ def train(
         spread = joined([weights, *[weights * style.warped_share] * copies])
         return Descent(rows, kind(targets, spread), budget, style, seed)
 
-    def tried(rows: Rows, style: Style) -> tuple[float, Style, Unseen]:
+    def tried(rows: Rows, style: Style) -> _Tried:
         levels = []
         for fold in folds:
             kept = loss.weights.copy()
@@ -109,19 +116,27 @@ def train(
             trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
             levels.append(trial.loss.levels(trial.scores[:, fold], trial.alpha))
         unseen = Unseen(np.concatenate(folds), np.concatenate(levels))
-        return loss.of_rows(unseen.rows).judge(unseen.scores), style, unseen
+        seen = np.delete(np.arange(len(codes)), fold)[
+            some_rows(len(codes) - len(fold), HELD_OUT_ROWS)
+        ]
+        fitted = loss.of_rows(seen).judge(trial.loss.levels(trial.scores[:, seen], trial.alpha))
+        return _Tried(loss.of_rows(unseen.rows).judge(unseen.scores), fitted, style, unseen)
 
     style, taught, unseen = STYLES[kind][0], None, None
     if folds:
-        own, style, unseen = min(tried(rows, style) for style in STYLES[kind])
+        own, fitted, style, unseen = min(tried(rows, style) for style in STYLES[kind])
         # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
         plain = replace(rows, candidates=candidates.without_number_sets())
-        if own < CLEAN_LOSS and tried(plain, style)[0] < CLEAN_LOSS:
+        if own < CLEAN_LOSS and tried(plain, style).held_out < CLEAN_LOSS:
             rows = plain
         if augment and not copies:
-            taught = _taught(examples, rows.candidates, budget, folds, own, seed)
+            taught = _taught(
+                examples, rows.candidates, budget, folds, (fitted * (small is budget), own), seed
+            )
     if taught:
-        descent = Descent(*taught[:2], budget, TAUGHT[kind], seed)
+        style = TAUGHT[kind]
+        sharpness = min(STYLES[kind][-1].sharpness, style.sharpness * density(len(codes)))
+        descent = Descent(*taught[:2], budget, style._replace(sharpness=sharpness), seed)
     else:
         descent = prepared(rows, style, loss.weights, budget)
     sweeps, swept = _sweeps(total, budget, bool(taught)), count(1)
@@ -146,10 +161,14 @@ def _taught(
     candidates: Candidates,
     budget: Budget,
     folds: list[np.ndarray],
-    to_beat: float,
+    between: tuple[float, float],
     seed: int,
 ) -> tuple[Rows, Loss, Unseen] | None:
-    """The rows with a teacher's added, if they are few and it does better on the held-out ones."""
+    """The rows with a teacher's added, if they are few and its held-out loss lies `between` two.
+
+    It must beat the RAMs on new rows. But RAMs that fit even their own rows worse than that lack
+    room and not rows, and a teacher's would only distract them.
+    """
     coder, codes, loss, _ = examples
     if not (lessons := _lesson_count(codes, budget)):
         return None
@@ -158,7 +177,7 @@ def _taught(
             coder, codes, loss.as_matrix(loss.targets, budget.sums), loss.weights, seed
         )
         judge = loss.of_rows(held := np.concatenate(folds)).judge
-        if judge(checked := teacher.choose(folds, judge)) >= to_beat:
+        if not between[0] <= judge(checked := teacher.choose(folds, judge)) < between[1]:
             return None
         invented, answers = teacher.lessons(lessons)
     weights = joined([loss.weights, np.full(lessons, LESSON_WEIGHT)])
