@@ -41,12 +41,16 @@ def case(data: Path, kind: str, board: str, random: np.random.Generator) -> tupl
             model, options = draw(kind, random, Target(load_board(board)).lut_size)
             options.pop("interval", None)
         model.set_params(random_state=0).fit(X, y)
+        least = None
         try:
             hwnn.component(model, board=board, max_luts=1, **options)
         except hwnn.DoesNotFit as refusal:
             least = re.search(r"least --max-luts for this one is (\d+)", str(refusal))
-            if least and int(least[1]) <= MOST_LUTS:
-                return model, options | {"max_luts": int(int(least[1]) * random.uniform(1, 1.5))}
+        if least and int(least[1]) <= MOST_LUTS:
+            options["max_luts"] = int(int(least[1]) * random.uniform(1, 1.5))
+            with suppress(hwnn.DoesNotFit):  # for want of block RAM
+                hwnn.component(model, board=board, **options)
+                return model, options
 
 
 def main() -> None:
