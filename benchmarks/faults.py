@@ -49,7 +49,7 @@ OTHER_GATE = {"&": "|", "|": "&", "==": "!=", "~": ""}
 LUT_CONTENTS = re.compile(r"\.INIT\((\d\d+|[48])'h(\w+)\)")
 COMPARISON = re.compile(r"^(  assign [^=]+= )([^?\n]+?) ([<>]=?) ([^;?\n]+);$", re.MULTILINE)
 TRUTH_TABLE = re.compile(r"(?m)^(  assign [^=]+= )(\d+)'([dh])(\w+) >> ([^;?\n]+);$")
-SWITCH = '  reg [15:0] fault [0:0];\n  initial $readmemh("fault.hex", fault, 0, 0);\n'
+SWITCH = '  reg [15:0] fault [0:0];\n  initial $readmemh("{}", fault, 0, 0);\n'
 OTHER = {">": ">=", ">=": ">", "<": "<=", "<=": "<"}
 
 
@@ -79,7 +79,8 @@ def wire_in_faults(core: Path, random: np.random.Generator) -> dict[str, list[in
         return f"{head}{width}'d{table} >> {address};"
 
     text = TRUTH_TABLE.sub(truth_table, COMPARISON.sub(comparison, core.read_text()))
-    core.write_text(re.sub(r"(?m)^module [^;]*;\n", lambda header: header[0] + SWITCH, text))
+    switch = SWITCH.format(core.with_name("fault.hex"))
+    core.write_text(re.sub(r"(?m)^module [^;]*;\n", lambda header: header[0] + switch, text))
     core.with_name("fault.hex").write_text("0\n")
     return numbers
 

@@ -1,11 +1,12 @@
-"""Time and peak memory of every step, for every model kind, through the API and the command line.
+"""Time and peak memory of every step, for each kind and option, through the API and the CLI.
 
-    python benchmarks/suite.py [--parts api cli scaling] [--kinds wisard elm] [--sizes small rows]
+    python benchmarks/suite.py [--parts api cli scaling] [--cases wisard elm] [--sizes small rows]
 
 It makes its own data and prints Markdown tables; docs/results.md has the method. It needs Linux.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import pickle
@@ -13,6 +14,7 @@ import resource
 import subprocess
 import sys
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -23,7 +25,7 @@ from peers import reset_peak, resident_mib
 
 import hwnn
 from hwnn.data import read_training
-from hwnn.models.kinds import KINDS, estimator_class
+from hwnn.models.kinds import ALL_KINDS, DETECTORS, estimator_class, told_shape
 
 SIZES = {  # rows, features, classes
     "small": (150, 4, 3),
@@ -33,10 +35,30 @@ SIZES = {  # rows, features, classes
     "classes": (10_000, 16, 30),
 }
 USUAL_SIZES = {"api": list(SIZES), "cli": ["small", "rows"]}
-STEPS = ("Read", "Train", "Predict", "Save", "Load", "Build", "Verify")
+STEPS = ("Read", "Train", "Predict", "Save", "Load", "Build", "Verify", "Prove")
 VERIFIED_ROWS = 4
 SIMULATOR = "icarus"  # it caches nothing, so that a second run measures the same
-ELM_INTERVAL = 200  # without one, an ELM's circuit grows to fill the board
+STEPS_A_FEATURE = 8  # a window is this much longer than a table's row
+
+
+class Case(NamedTuple):
+    kind: str
+    settings: dict[str, Any] = {}  # noqa: RUF012
+    options: dict[str, Any] = {}  # noqa: RUF012
+    regression: bool = False
+
+
+CASES = {kind: Case(kind) for kind in ALL_KINDS} | {
+    "tuned-regressor": Case("tuned-wisard", regression=True),
+    "elm-regressor": Case("elm", regression=True),
+    "elm-budget": Case("elm", {"lut_budget": 2000}),
+    "clusters": Case("wisard", {"clusters": 3}),
+    "decline": Case("tuned-wisard", {"decline": 0.1}),
+    "latency": Case("tuned-wisard", options={"latency": 3}),
+    "max-luts": Case("elm", options={"max_luts": 1500}),
+    "bus": Case("wisard", options={"bus": "axi-lite"}),
+    "hop": Case("scanning-wisard", options={"hop": 32}),
+}
 
 # A search takes the same time on any number of rows and would flatter the ratio, so none is left.
 ELM_GIVEN = {"C": 1.0, "input_bits": 8, "weight_bits": 6, "hidden_bits": 8, "beta_bits": 8}
@@ -96,29 +118,41 @@ def generated(rows: int, features: int, classes: int) -> tuple[pd.DataFrame, np.
     return pd.DataFrame(columns, copy=False), labels[clusters % classes]  # as read_csv lays it out
 
 
-def data_file(folder: Path, size: str) -> Path:
-    if not (path := folder / f"{size}.csv").exists():
-        X, y = generated(*SIZES[size])
-        X.copy().assign(label=y).to_csv(path, index=False)
+def data_file(folder: Path, size: str, case: Case) -> Path:
+    rows, features, classes = SIZES[size]
+    X, y = generated(rows, features * (STEPS_A_FEATURE if scans(case) else 1), classes)
+    if scans(case):
+        np.savez(path := folder / "rows.npz", x=X.to_numpy(np.uint8)[..., None], y=y.astype(str))
+        return path
+    if case.kind not in DETECTORS:
+        X = X.copy().assign(label=X.x0 * X.x1 / 255 + X.x2 if case.regression else y)
+    X.to_csv(path := folder / "rows.csv", index=False)
     return path
 
 
-def interval_of(kind: str) -> int | None:
-    return ELM_INTERVAL if "elm" in kind else None
+def scans(case: Case) -> bool:
+    return ALL_KINDS[case.kind].scans
 
 
-def through_api(kind: str, data: Path, folder: Path) -> list[Used]:
-    table, read = measured(read_training, data)
-    model, train = measured(estimator_class(kind)(random_state=0).fit, table.X, table.y)
+def provable(build: Path) -> bool:
+    return json.loads((build / "report.json").read_text())["architecture"] == "logic"
+
+
+def through_api(case: Case, data: Path, folder: Path) -> list[Used | str]:
+    roles = {"regression": case.regression, "detection": case.kind in DETECTORS}
+    table, read = measured(read_training, data, **roles)
+    model = estimator_class(case.kind, case.regression)(random_state=0, **case.settings)
+    model, train = measured(told_shape(model, table.row_shape).fit, table.X, table.y)
     _, predict = measured(model.predict, table.X)
     _, save = measured(hwnn.save, model, folder / "api.pkl")
     _, load = measured(hwnn.load, folder / "api.pkl")
-    made, build = measured(hwnn.build, model, out=folder / "api", interval=interval_of(kind))
+    made, build = measured(hwnn.build, model, out=folder / "api", **case.options)
     _, verify = measured(made.verify, table.X, simulator=SIMULATOR, rows=VERIFIED_ROWS)
-    return [read, train, predict, save, load, build, verify]
+    prove = measured(made.prove)[1] if provable(made.folder) else ""
+    return [read, train, predict, save, load, build, verify, prove]
 
 
-def through_cli(kind: str, data: Path, folder: Path) -> list[Used | str]:
+def through_cli(case: Case, data: Path, folder: Path) -> list[Used | str]:
     def command(*words: Any) -> Used:
         line = [sys.executable, "-m", "hwnn", *map(str, words)]
         done = subprocess.run([sys.executable, "-Sc", LAUNCHER, *line], capture_output=True)
@@ -127,15 +161,19 @@ def through_cli(kind: str, data: Path, folder: Path) -> list[Used | str]:
         return Used(*map(float, done.stdout.split()))
 
     model, out = folder / "cli.pkl", folder / "cli"
-    pace = ["--interval", interval] if (interval := interval_of(kind)) else []
-    train = command("train", kind, "--data", data, "-o", model)
+    model.unlink(missing_ok=True)
+    settings = [f"--set={name}={value}" for name, value in case.settings.items()]
+    settings += ["--regression"] * case.regression
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in case.options.items()]
+    train = command("train", case.kind, "--data", data, "-o", model, *settings)
     predict = command("predict", "--model", model, "--data", data)
     load = command("info", "--model", model)
-    build = command("build", "--model", model, "--out", out, *pace)
+    build = command("build", "--model", model, "--out", out, *options)
     verify = command(
         "verify", out, "--data", data, "--rows", VERIFIED_ROWS, "--simulator", SIMULATOR
     )
-    return ["", train, predict, "", load, build, verify]
+    prove = command("verify", out, "--prove") if provable(out) else ""
+    return ["", train, predict, "", load, build, verify, prove]
 
 
 def print_row(*cells: Any) -> None:
@@ -148,23 +186,23 @@ def print_head(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
-def warm_up(kinds: list[str], folder: Path) -> None:
+def warm_up(cases: list[str], folder: Path) -> None:
     """Load every import, kernel and tool. An ELM's kernels start only after enough work."""
     X, y = generated(150_000, 16, 3)
     hwnn.ELMClassifier(**ELM_GIVEN).fit(X, y).predict(X)
-    X, y = generated(*SIZES["small"])
-    for kind in kinds:
-        estimator_class(kind)(random_state=0).fit(X, y).predict(X)
+    X, y = generated(150, 32, 3)
+    for kind in {CASES[name].kind for name in cases}:
+        told_shape(estimator_class(kind)(random_state=0), (32, 1)).fit(X, y).predict(X)
     model = hwnn.WiSARDClassifier(12, 4, random_state=0).fit(X, y)
     hwnn.build(model, out=folder / "api").verify(simulator=SIMULATOR, rows=VERIFIED_ROWS)
 
 
-def print_steps(part: str, kinds: list[str], sizes: list[str], folder: Path) -> None:
+def print_steps(part: str, cases: list[str], sizes: list[str], folder: Path) -> None:
     measure = through_api if part == "api" else through_cli
-    print_head(f"Kind, through the {part.upper()}", "Size", *STEPS)
-    for kind in kinds:
-        for size in sizes:
-            print_row(f"`{kind}`", size, *measure(kind, data_file(folder, size), folder))
+    print_head(f"Case, through the {part.upper()}", "Size", *STEPS)
+    for name, size in product(cases, sizes):
+        case = CASES[name]
+        print_row(f"`{name}`", size, *measure(case, data_file(folder, size, case), folder))
 
 
 def print_scaling(kinds: list[str]) -> None:
@@ -196,14 +234,14 @@ def one_pass(kind: str, settings: dict[str, Any], X: Any, y: Any) -> list[Used]:
     ]
 
 
-def run(parts: list[str], kinds: list[str], sizes: list[str] | None) -> None:
+def run(parts: list[str], cases: list[str], sizes: list[str] | None) -> None:
     with TemporaryDirectory() as scratch:
-        warm_up(kinds, Path(scratch))
+        warm_up(cases, Path(scratch))
         for part in parts:
             if part == "scaling":
-                print_scaling(kinds)
+                print_scaling(cases)
             else:
-                print_steps(part, kinds, sizes or USUAL_SIZES[part], Path(scratch))
+                print_steps(part, cases, sizes or USUAL_SIZES[part], Path(scratch))
     print(f"\nThe run took {cpu_seconds():.0f} CPU seconds.")
 
 
@@ -211,13 +249,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parts = [*USUAL_SIZES, "scaling"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    tabular = [name for name, kind in KINDS.items() if not kind.scans]
-    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=tabular)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--sizes", nargs="+", choices=SIZES, help="else all, and two for cli")
     options = parser.parse_args()
     # Libraries read these as they load, so the work goes to a new process.
     os.environ.update(NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    arguments = options.parts, options.kinds, options.sizes
+    arguments = options.parts, options.cases, options.sizes
     worker = multiprocessing.get_context("spawn").Process(target=run, args=arguments)
     worker.start()
     worker.join()

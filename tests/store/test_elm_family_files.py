@@ -35,3 +35,13 @@ def test_format_1_files_still_resume(name):
     assert model.partial_fit(ROWS, ["low", "high"]).predict(ROWS).tolist() == ["low", "high"]
     model.partial_fit(ROWS * 200, ["high", "low"] * 200)
     assert model.predict(ROWS).tolist() == ["high", "low"]
+
+
+
+
+def test_a_format_2_file_keeps_its_doubts_and_probabilities():
+    model = hwnn.load(Path(__file__).with_name("format_2_declining_elm.model"))
+    rows = [[1, 2], [14, 9], [8, 7]]
+    assert model.predict(rows).tolist() == ["low", "high", "low"]
+    assert model.unsure(rows).tolist() == [False, False, True]
+    assert model.predict_proba(rows)[:, 0] == pytest.approx([0.0486, 0.9132, 0.4335], abs=1e-4)
