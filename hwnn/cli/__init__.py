@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("Out of memory. Use fewer rows or a smaller model.", InputError.exit_status)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return _interrupted()
 
 
 def _run(arguments: Sequence[str] | None) -> int:
@@ -44,8 +44,13 @@ def _run(arguments: Sequence[str] | None) -> int:
         if isinstance(end.__context__, BrokenPipeError):  # typer would call it a failed check
             return PIPE_CLOSED
         sys.stdout.flush()
-        return int(end.code or 0)
+        return _interrupted() if end.code == INTERRUPTED else int(end.code or 0)
     return 0
+
+
+def _interrupted() -> int:
+    print("Interrupted. What had been saved before is kept.", file=sys.stderr)
+    return INTERRUPTED
 
 
 def _fail(message: str, status: int) -> int:

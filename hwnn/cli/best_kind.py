@@ -49,4 +49,5 @@ def print_candidates(candidates: list[dict[str, Any]]) -> None:
             each["dropped"] or "",
         )
 
-    print_table([("tried", "validation", "LUTs", "source", "latency", ""), *map(line, candidates)])
+    titles = "tried", "validation", "LUTs", "counted by", "latency, cycles", ""
+    print_table([titles, *map(line, candidates)])

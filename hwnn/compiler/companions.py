@@ -82,7 +82,7 @@ def _examples(circuit: Circuit) -> list[dict[str, Any]]:
     outputs, scores = answer_words(golden, interface)
     return [
         {
-            "readings": list(map(str, coder.readings(row))),
+            "readings": coder.readings(row),
             "words": (row.astype(np.int64) + coder.lowest_words).tolist(),
             "beats": hex_lines(own, interface.bus_bits),
             "data": f"{data:x}",
@@ -102,7 +102,7 @@ def c_text(text: str) -> str:
     return f'"{"".join(letters)}"'
 
 
-def quoted(text: str) -> str:
-    """A JSON string, as code in a cell of a Markdown table."""
+def quoted(text: str | float) -> str:
+    """A JSON value, as code in a cell of a Markdown table."""
     spelt = json.dumps(text, ensure_ascii=False).replace("`", r"\u0060").replace("|", r"\u007c")
     return f"`{spelt}`"

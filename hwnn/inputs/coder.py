@@ -226,7 +226,9 @@ class Coder:
 
     def readings(self, codes: np.ndarray) -> list[Any]:
         """A row with these codes, where there is one."""
-        row: list[Any] = ((codes + self.lowest_words) / self.scale + self.offset).tolist()
+        centres = (codes + self.lowest_words) / self.scale + self.offset
+        decimals = np.ceil(np.log10(np.abs(self.scale))).astype(int) + 1  # a tenth of a code
+        row: list[Any] = list(map(round, centres.tolist(), decimals.tolist()))
         for feature, edges in self.edges.items():
             below = edges[0] - max(1, abs(edges[0]))
             row[feature] = float([below, *edges][min(codes[feature], len(edges))])

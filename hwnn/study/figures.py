@@ -90,11 +90,12 @@ def cost_figure(study: Row, data: Row) -> Figure:
         labels += _published(axes, study, data, key)
         if any(each["dataset"] == data["name"] for each in study["published"]):
             legend.append((Line2D([], [], linestyle="", **PUBLISHED), "published"))
-        sources = sorted(
-            {row["cost_source" if key == "lut" else "timing_source"] for row in rows} - {None}
-        )
-        if exploring and study["options"]["synth"] and key == "lut":
-            sources.append("small marks by formula")
+        source = "cost_source" if key == "lut" else "timing_source"
+        sources = sorted({row[source] for row in rows} - {None})
+        marks = {each[source] for each in study["trials"]} - {None} if exploring else set()
+        if marks - set(sources):
+            names = sorted(each.split()[0] for each in marks)
+            sources.append(f"small marks by {' or '.join(names)}")
         title += f" at {study['device']['clock_mhz']:g} MHz" * (key != "lut")
         axes.set(xscale="log", xlabel=f"{title}, by {'; '.join(sources)}")
         low, high = axes.get_xlim()

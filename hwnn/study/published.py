@@ -1,6 +1,7 @@
 """Other people's results, for a study's plot."""
 
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ def published_points(source: Any, metric: str, datasets: list[str]) -> list[Reco
             {"name": _texts(sheet, places["name"]), metric: _numbers(sheet, score)}
         )
         for column, key in ("lut", "lut"), ("latency_ns", "latencyn"):
-            points[column] = _numbers(sheet, places[key]) if key in places else np.nan
+            whole = column == "lut"
+            points[column] = _numbers(sheet, places[key], whole) if key in places else np.nan
         if not np.isfinite(points[metric]).all():
             raise InputError(f"Every row needs its {metric}.")
         if metric == "accuracy":  # as a share or in percent
@@ -55,11 +57,12 @@ def _texts(sheet: Sheet, place: int) -> list[str]:
     return [column.cell(row) for row in range(sheet.rows)]
 
 
-def _numbers(sheet: Sheet, place: int) -> list[float]:
-    """A comma before three digits groups thousands, and any other is a decimal mark."""
+def _numbers(sheet: Sheet, place: int, whole: bool = False) -> list[float]:
+    """A comma before three digits groups thousands. So does a point, where numbers are whole."""
     numbers = []
     for text in _texts(sheet, place):
         bare = text.rstrip("% ")
+        bare = re.sub(r"\.(?=\d{3}\b)", ",", bare) if whole else bare
         number = cells.number(bare) if "," not in bare[-3:] else cells.number(bare, ",")
         if (number := cells.number(bare, ",") if number is None else number) is None:
             raise InputError(f"The {sheet.title(place)} holds {text!r}, which is not a number.")

@@ -77,7 +77,7 @@ class Verification:
             lines.append(f"The bus wrapper answers {self.bus_accesses:,} accesses rightly.")
         if self.entries:
             lines.append(
-                f"They read {self.entries_hit} of {self.entries} table entries"
+                f"The rows read {self.entries_hit} of {self.entries} table entries"
                 + (f"; {self.bleached} needed bleaching." if self.bleached else ".")
             )
         if port := self.reloaded:

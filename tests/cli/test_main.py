@@ -37,7 +37,7 @@ def test_commands_import_only_what_they_need(trained):
         (OSError(errno.ENOSPC, "No space left", "out"), 2, "Error: out: No space left.\n"),
         (MemoryError(), 2, "Error: Out of memory. Use fewer rows or a smaller model.\n"),
         (hwnn.DoesNotFit("Too [big]."), 1, "Error: Too [big].\n"),
-        (KeyboardInterrupt(), 130, ""),
+        (KeyboardInterrupt(), 130, "Interrupted. What had been saved before is kept.\n"),
     ],
 )
 def test_an_expected_failure_is_one_message(run, monkeypatch, error, status, message):

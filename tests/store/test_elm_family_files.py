@@ -37,8 +37,6 @@ def test_format_1_files_still_resume(name):
     assert model.predict(ROWS).tolist() == ["high", "low"]
 
 
-
-
 def test_a_format_2_file_keeps_its_doubts_and_probabilities():
     model = hwnn.load(Path(__file__).with_name("format_2_declining_elm.model"))
     rows = [[1, 2], [14, 9], [8, 7]]

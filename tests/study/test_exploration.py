@@ -12,6 +12,7 @@ from hwnn import DoesNotFit, InputError
 from hwnn.cli import main
 from hwnn.models.kinds import KINDS, estimator_class
 from hwnn.study import search, workers
+from hwnn.study.datasets import Dataset
 from hwnn.study.front import pareto
 from hwnn.study.spaces import INTERVAL, spaces
 from hwnn.study.strategies import Outcome, count_designs
@@ -47,7 +48,8 @@ def test_designs_are_counted_as_if_listed(groups, low, choices):
 
 
 def test_each_space_names_its_kinds_own_parameters():
-    for kind, space in spaces(1000, 6, 100).items():
+    data = Dataset("pairs", np.eye(2), np.arange(2), training_rows=2)
+    for kind, space in spaces(1000, 6, data).items():
         assert kind in KINDS
         assert set(space) - {INTERVAL} <= set(estimator_class(kind)().get_params())
 

@@ -70,6 +70,7 @@ def test_groups_are_never_split(split, tmp_path):
     [
         "name,accuracy,lut,latency_ns\nnet,0.979,1413,3.6\nother,0.9,20,\n",
         'Name,Accuracy,LUTs,Latency (ns)\r\nnet,97.9%,"1,413",3.6\r\nother,90%,20,\r\n\r\n',
+        "name;accuracy;lut;latency_ns\nnet;97,9;1.413;3,6\nother;90;20;\n",
         "dataset;name;accuracy;lut;latency_ns\nIris;net;97,9;1413;3,6\niris;other;90;20;\nx;y;1;1;1\n",
     ],
 )
