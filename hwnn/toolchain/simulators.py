@@ -92,7 +92,10 @@ def cached_program(entry: CacheEntry, program: Path, make: Callable[[], object])
     """Put the cached program at `program`, or have `make` compile it there and keep it."""
     if kept := entry.read(["program"]):
         program.parent.mkdir(exist_ok=True)
-        program.write_bytes(kept["program"])
+        (draft := program.with_suffix(".kept")).write_bytes(kept["program"])
+        # Another process makes the file: were it open here while a thread starts a child, that
+        # child would hold it open too, and Linux would refuse to run it.
+        subprocess.run(["cp", draft, program], check=True)
         program.chmod(0o700)
     else:
         make()
