@@ -41,7 +41,7 @@ LOGIC, MEMORY = {"arch": "logic"}, {"arch": "memory"}
 TUNED = "TunedWiSARDClassifier"
 HEADLINE = {"lut_budget": 1123, "image_shape": (28, 28)}
 FOR_LUT4 = {"lut_budget": 2000, "tuple_size": 4, "image_shape": (28, 28)}
-BUDGETED = {"lut_budget": 10_000, "image_shape": (28, 28)}
+BUDGETED = {"lut_budget": 6000, "lut_size": 4, "image_shape": (28, 28)}
 BYTE_WIDE, SLOW_AND_NARROW = {"bus_width": 8, "scores": False}, {"bus_width": 8, "interval": 500}
 CASES = [
     Case("WiSARD", "satimage", "WiSARDClassifier", FIXED, OPEN_BOARDS, LOGIC),

@@ -32,7 +32,7 @@ STYLES: dict[type[Loss], tuple[Style, ...]] = {
     ),
     SquaredError: (Style(0.25, 0.1, 0.25), Style(0.45, 0.4, 0.12), Style(0.7, 1.0, 0.7)),
 }
-# A teacher's rows have no noise to guard against. These sharpen as the real rows grow denser.
+# A teacher's rows have no noise to guard against.
 TAUGHT = {
     CrossEntropy: Style(1.5, 1.0, 1, 1, (2000, 12_000)),
     SquaredError: Style(0.5, 1.0, 1, draws=(2000, 12_000)),
@@ -40,6 +40,7 @@ TAUGHT = {
 SWEEPS = (6, 36)
 ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS = 640, 90, 90_000
 TAUGHT_SWEEPS = 12
+TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
 TRIAL_SWEEPS = 4
 FOLDS = 5
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
@@ -134,9 +135,7 @@ def train(
                 examples, rows.candidates, budget, folds, (fitted * (small is budget), own), seed
             )
     if taught:
-        style = TAUGHT[kind]
-        sharpness = min(STYLES[kind][-1].sharpness, style.sharpness * density(len(codes)))
-        descent = Descent(*taught[:2], budget, style._replace(sharpness=sharpness), seed)
+        descent = Descent(*taught[:2], budget, _taught_style(kind, len(codes), budget), seed)
     else:
         descent = prepared(rows, style, loss.weights, budget)
     sweeps, swept = _sweeps(total, budget, bool(taught)), count(1)
@@ -147,6 +146,14 @@ def train(
         ]
         unseen = unseen.in_steps_of((spreads[1] or 1) / (spreads[0] or 1))
     return Trained(descent, unseen, taught[2] if taught else None)
+
+
+def _taught_style(kind: type[Loss], rows: int, budget: Budget) -> Style:
+    """Sharper as the real rows grow denser, but not where many RAMs would learn them by heart."""
+    style = TAUGHT[kind]
+    crowded = max(style.sharpness, TAUGHT_SLOPE * (rows / budget.most_rams) ** 0.5)
+    sharpness = min(STYLES[kind][-1].sharpness, style.sharpness * density(rows), crowded)
+    return style._replace(sharpness=sharpness)
 
 
 def _sweeps(rows: int, budget: Budget, taught: bool) -> int:
