@@ -38,7 +38,7 @@ class EchoNetwork(Network):
     def readout(self):
         return Outputs(Fields(self.score_fields.count, self.score_fields.width, signed=True), 0)
 
-    def evaluate(self, codes):
+    def _evaluate(self, codes):
         codes, size = codes.astype(np.int64), 1 << self.score_fields.width
         signed = np.where(codes >= size // 2, codes - size, codes)
         return Answers(signed, size - 1 - codes, np.zeros(len(codes), int))

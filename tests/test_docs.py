@@ -25,6 +25,7 @@ SHORTER = {
     r" --synth| --bitstream": "",
     r"^verify \S+(?= |$)(?!.*--prove)": r"\g<0> --rows 4",
     r"^train --data": "train tuned-wisard --data",
+    r"lut_budget=[4-9]00\b": "lut_budget=250",
     r"^compare": "compare --runs 2 --workers 1",
     r"--time \S+": "--trials 2 --workers 1",
     r"time=\d+": "trials=2, workers=1",

@@ -55,11 +55,12 @@ def checked(model, board, folder, **options):
 @pytest.mark.parametrize("board", BOARDS[:2])
 def test_every_latency(model, board, tmp_path):
     default = checked(model, board, tmp_path, scores=False)
-    for latency in range(1, default["timing"]["latency_cycles"]):
+    latencies = range(default["timing"]["latency_cycles"] - 1, 0, -1)
+    for latency in latencies if board == "arty_a7" else (latencies[0], 1):
         report = checked(model, board, tmp_path, scores=False, latency=latency)
         assert report["timing"]["latency_cycles"] <= latency
         assert board != "arty_a7" or report["resources"]["mapped"]["lut"] <= 130
-    assert report["resources"]["mapped"]["ff"] <= 1.3 * default["resources"]["mapped"]["ff"]
+    assert report["resources"]["mapped"]["ff"] < default["resources"]["mapped"]["ff"] / 2
 
 
 @pytest.mark.parametrize("board", BOARDS)

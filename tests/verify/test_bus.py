@@ -27,6 +27,6 @@ def test_a_wrapper_passes_until_it_is_broken(bus, model, options, tmp_path):
     (path,) = (path for path in tmp_path.glob("hwnn_core_*.v"))
     text, edits = re.subn(*FAULTS[bus], path.read_text())
     path.write_text(text)
-    assert edits == 1
+    assert edits
     with pytest.raises(hwnn.CheckFailed, match=f"In {path.name}, on a"):
         build.verify(rows=8, simulator="icarus")

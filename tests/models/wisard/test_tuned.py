@@ -129,7 +129,8 @@ def test_a_teacher_helps_with_a_slanted_border_and_leaves_no_rows_behind():
 
 
 def test_a_teacher_that_loses_on_held_out_rows_is_not_heard(monkeypatch):
-    monkeypatch.setattr(Teacher, "choose", lambda *_: np.inf)
+    choose = Teacher.choose
+    monkeypatch.setattr(Teacher, "choose", lambda *given: np.roll(choose(*given), 1, axis=1))
     offered, alone = (tuned(60, augment=flag).fit(*IRIS).network_ for flag in (True, False))
     assert fingerprint(offered) == fingerprint(alone)
 
