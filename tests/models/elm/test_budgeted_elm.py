@@ -79,3 +79,11 @@ def test_two_classes_and_categories(one_ridge):
 def test_the_budget_and_a_size_are_not_both_given():
     with pytest.raises(InputError, match="the trainer chooses n_hidden"):
         ELMClassifier(30, lut_budget=500).fit(X, y)
+
+
+def test_a_count_far_above_the_prices_costs_little_accuracy(one_ridge, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(400, 10))
+    targets = rows @ np.arange(10.0)
+    monkeypatch.setattr(training, "core_luts", lambda *given: 2 * core_luts(*given))
+    model = ELMRegressor(lut_budget=600, random_state=0).fit(rows, targets)
+    assert model.score(rows, targets) > 0.9

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hwnn.kernels.chunks import some_rows
 from hwnn.models.elm.budgeted import kernels
-from hwnn.models.elm.budgeted.neurons import Shape
+from hwnn.models.elm.budgeted.neurons import Neurons, Shape
 
 STEP_ROWS = 8192
 POOL_CELLS = 1 << 24  # neurons times rows in one draw
@@ -72,14 +73,33 @@ class Selection:
             self.price += (wanted - self.price) / (len(columns) if self.price else 1)
 
     def prune(self, luts: float) -> None:
-        """Drop the smallest weights until the rest take no more than `luts`, and at least one."""
+        """Drop the weights that matter least until the rest take no more than `luts`, and at
+        least one. The biases take over their mean effect."""
+        inputs = self.rows.inputs
+        sample = inputs.take(some_rows(inputs.shape[1], STEP_ROWS), axis=1)
+        hidden = kernels.activate(sample, tuple(self.neurons), self.top)
+        means, spreads = hidden.mean(axis=1), np.array([row.std() for row in hidden])
+        neurons, dropped, kept = self.neurons, self.beta.copy(), np.arange(len(hidden))
         while self.beta.any():
-            sizes = np.where(self.beta, np.abs(self.beta), np.inf)
-            excess = max(1, int((self.luts - luts) / self.shape.digit_luts / 4))
-            self.beta.flat[np.argsort(sizes, axis=None, kind="stable")[:excess]] = 0
+            effects = np.where(self.beta, np.abs(self.beta) * spreads[kept], np.inf)
+            excess = max(1, int((self.luts - luts) / self.shape.digit_luts / 8))
+            self.beta.flat[np.argsort(effects, axis=None, kind="stable")[:excess]] = 0
+            kept = kept[self.beta.any(axis=0)]
             self._forget_unused()
             if self.luts <= luts:
-                return
+                break
+        dropped[:, kept] -= self.beta
+        for column, weights in enumerate(dropped):
+            self._add(column, neurons, -weights, float(weights @ means))
+
+    def _add(self, column: int, neurons: Neurons, change: np.ndarray, shift: float) -> None:
+        """Bring a column's scores up to date with a change of its weights, and shift its bias."""
+        moved, scores = np.flatnonzero(change), self.scores[column]
+        self.bias[column] += shift
+        scores += np.float32(shift)
+        kernels.add_outputs(
+            self.rows.inputs, tuple(neurons.some(moved)), self.top, change[moved], scores
+        )
 
     def _derivatives(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Of each row's loss by its score: how far down it slopes, and how it curves."""
@@ -135,17 +155,7 @@ class Selection:
         )
 
         change = beta[column] - own
-        moved = np.flatnonzero(change)
-        shift = level - change @ found[0]
-        self.bias[column] += shift
-        self.scores[column] += np.float32(shift)
-        kernels.add_outputs(
-            self.rows.inputs,
-            tuple(neurons.some(moved)),
-            self.top,
-            change[moved],
-            self.scores[column],
-        )
+        self._add(column, neurons, change, level - change @ found[0])
         self.neurons, self.beta = neurons, beta
         self._forget_unused()
         return turned_away

@@ -32,6 +32,7 @@ MAX_INPUT_CELLS = 1 << 32
 RIDGES = (0.02, 0.3, 4.0, 40.0)
 IMAGE_RIDGE = 10.0
 ROUNDS, TRIAL_ROUNDS = 20, 8
+MOST_REFITS = 12  # while pruning to the exact count
 HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
 FOLDS = 5
 SCORE_BITS = 12  # what the argmax is expected to compare
@@ -87,9 +88,11 @@ def train(
     # The prices have guided the choice. The count of the whole core has the last word.
     for aim in (0.995, 0.99):
         selection.round(selection.luts + aim * budget - counted()[1], drawing=False)
-    network, luts = counted()
+    (network, luts), refits = counted(), MOST_REFITS
     while luts > budget:
-        selection.prune(selection.luts + budget - luts)
+        selection.prune(selection.luts * (budget / luts) ** (0.5 if refits > 0 else 1))
+        if (refits := refits - 1) >= 0:  # the other weights make up for those that went
+            selection.round(selection.luts, drawing=False)
         network, luts = counted()
     if classes:
         logits = np.pad(unseen.scores, ((0, 0), (classes - len(targets), 0)))
