@@ -83,7 +83,8 @@ def test_the_budget_and_a_size_are_not_both_given():
 
 def test_a_count_far_above_the_prices_costs_little_accuracy(one_ridge, monkeypatch):
     rows = np.random.default_rng(0).normal(size=(400, 10))
-    targets = rows @ np.arange(10.0)
+    rows += 3 * rows[:, :1]  # features that move together need weights that cancel
+    labels = rows[:, 1:5].argmax(axis=1)
     monkeypatch.setattr(training, "core_luts", lambda *given: 2 * core_luts(*given))
-    model = ELMRegressor(lut_budget=600, random_state=0).fit(rows, targets)
-    assert model.score(rows, targets) > 0.9
+    model = ELMClassifier(lut_budget=600, random_state=0).fit(rows, labels)
+    assert model.score(rows, labels) > 0.8
