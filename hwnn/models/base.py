@@ -157,8 +157,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
         else:
-            wrong = unseen.scores.argmax(axis=1) != rows.y[unseen.rows]
-            fitted.setdefault("validation_loss_", float(wrong.mean()))
+            fitted.setdefault("validation_loss_", unseen.error_rate(rows.y))
         return {"sharpness_": sharpness(unseen, rows.y, rows.weights)} | fitted
 
     def _declining(self, rows: TrainingRows) -> dict[str, Any]:

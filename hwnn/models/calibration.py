@@ -21,6 +21,10 @@ class Unseen(NamedTuple):
     rows: np.ndarray
     scores: np.ndarray  # [rows, classes] on the final model's scale, or standardised outputs
 
+    def error_rate(self, labels: np.ndarray) -> float:
+        """`labels` are those of all the training rows."""
+        return float(np.mean(self.scores.argmax(axis=1) != labels[self.rows]))
+
     def in_steps_of(self, step: float) -> "Unseen":
         return Unseen(self.rows, self.scores / step)
 

@@ -68,7 +68,8 @@ def train(
     if image:  # there are no trials, so a few rows stay out for now and calibrate the scores
         late = some_rows(len(codes), min(CALIBRATION_ROWS, ceil_div(len(codes), 10)))
         kept = rows[shape].weights.reshape(-1, len(codes)).copy()
-        kept[:, late] *= len(late) == len(codes)
+        if len(late) < len(codes):
+            kept[:, late] = 0
         selection = Selection(replace(rows[shape], weights=kept.ravel()), shape, ridge, random)
         _grow(selection, budget - head, ROUNDS)
         unseen, selection.rows = Unseen(late, selection.scores[:, late].T), rows[shape]

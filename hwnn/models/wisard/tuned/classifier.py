@@ -38,8 +38,7 @@ class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
         fitted = {"network_": network, UNSEEN: unseen}
         if teachers is None:
             return fitted
-        wrong = teachers.scores.argmax(axis=1) != rows.y[teachers.rows]
-        return fitted | {"validation_loss_": float(wrong.mean())}
+        return fitted | {"validation_loss_": teachers.error_rate(rows.y)}
 
 
 def row_weights(labels: np.ndarray) -> np.ndarray:
