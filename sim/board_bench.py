@@ -67,6 +67,7 @@ async def converse(dut: Any) -> None:
                 timeout=100 * job["round_trip"],
                 probe_after=job["round_trip"],
                 clock=lambda: port.seconds,
+                sequence=0,  # some numbers need escapes, which would change the timing
             )
             start = port.seconds
             replies = session.exchange(Kind(job["kind"]), samples, job["reply_bytes"])

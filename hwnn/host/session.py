@@ -49,11 +49,12 @@ class Session:
         probe_after: float = FIRST_PROBE_SECONDS,
         clock: Callable[[], float] = time.monotonic,
         reopen: Callable[[], None] | None = None,
+        sequence: int | None = None,
     ) -> None:
         self._port, self._name, self._clock = port, name, clock
         self._timeout, self._probe_after = timeout, probe_after
         # A random start keeps replies meant for an earlier program from matching.
-        self._sequence = secrets.randbelow(_SEQUENCES)
+        self._sequence = secrets.randbelow(_SEQUENCES) if sequence is None else sequence
         self._partial = b""
         self.resent = 0
         self.identity = self._connect(min(timeout, CONNECT_SECONDS), reopen)
