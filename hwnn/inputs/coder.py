@@ -178,6 +178,12 @@ class Coder:
                 codes[rows] = self._encode_rows(part)
         return codes
 
+    def needs_only_clipping(self, table: Columns) -> bool:
+        """Whether the table's matrix is laid out as codes, and is its own but for `top_codes`."""
+        matrix = table.matrix
+        laid_out = matrix is not None and matrix.flags.c_contiguous and matrix.flags.aligned
+        return laid_out and self._unscaled and table.cells[0].dtype == self.code_type
+
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Turn floats [rows, features] into their codes, in place. NaN stays NaN."""
         np.maximum(self.unclipped(values), 0, out=values)

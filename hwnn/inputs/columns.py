@@ -61,6 +61,9 @@ def cell_number(cell: Any) -> float | None:
 def distinct_cells(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
     """A column's distinct cells, and each row's place among them."""
     column = np.asarray(column)
+    if column.dtype.kind in "iu" and len(column) and 0 <= column.min() <= column.max() < 1 << 16:
+        present = np.bincount(column.astype(np.intp)) > 0  # quicker than sorting
+        return list(np.flatnonzero(present).astype(column.dtype)), (present.cumsum() - 1)[column]
     if column.dtype != object:
         values, places = np.unique(column, return_inverse=True)
         return list(values), places

@@ -11,6 +11,7 @@ from hwnn.validation import is_integer
 
 HEADROOM = 1 / 16  # of the range, left so that outliers still differ from the last ordinary value
 FAR_SPREADS = 20  # how many times the others' spread away a sentinel lies, at least
+BLOCK_CELLS = 1 << 17
 LARGEST_FITTED = 1e150  # sums and ratios of readings past this could overflow
 
 
@@ -57,7 +58,7 @@ def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.nda
     whole = np.ones(table.width, bool)
     matrix = table.matrix
     if matrix is not None and matrix.dtype.kind in "biu":
-        return matrix.min(axis=0).astype(float), matrix.max(axis=0).astype(float), whole
+        return *_whole_extent(matrix), whole
     if all(isinstance(column, np.ndarray) and column.dtype.kind in "biu" for column in table.cells):
         ends = np.array([(float(column.min()), float(column.max())) for column in table.cells])
         return ends[:, 0], ends[:, 1], whole
@@ -68,6 +69,19 @@ def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.nda
         low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
         whole &= ~(np.floor(values) < values).any(axis=0)
     return np.where(low <= high, low, 0), np.where(low <= high, high, 0), whole
+
+
+def _whole_extent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Block against block: numpy is slow on short rows, and each block is fetched only once."""
+    first, *others = row_chunks(*matrix.shape, BLOCK_CELLS)
+    low, high = matrix[first].copy("K"), matrix[first].copy("K")
+    lowest = matrix.dtype.kind in "bu" and not low.min(axis=0).any()  # nothing is under 0
+    for rows in others:
+        block, part = matrix[rows], slice(rows.stop - rows.start)
+        if not lowest:
+            np.minimum(low[part], block, out=low[part])
+        np.maximum(high[part], block, out=high[part])
+    return low.min(axis=0).astype(float), high.max(axis=0).astype(float)
 
 
 def sorted_columns(values: np.ndarray) -> np.ndarray:

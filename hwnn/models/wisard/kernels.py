@@ -19,22 +19,25 @@ def merge(
 
     `met` counts the fresh ones at each merged address.
     """
-    end = 0
+    end, one = uint64(0), uint64(1)
     for table in range(len(fresh)):
-        first, old, last = end, starts[table], starts[table + 1]
+        first, old, last = end, uint64(starts[table]), uint64(starts[table + 1])
+        latest, run = uint64(0), uint64(0)
         for address in fresh[table]:
-            while old < last and stored[uint64(old)] <= address:
-                merged[uint64(end)], was_stored[uint64(end)] = stored[uint64(old)], True
-                old += 1
-                end += 1
-            merged[uint64(end)] = address
-            end += end == first or merged[uint64(end - 1)] != address
-            met[uint64(end - 1)] += 1
+            while old < last and stored[old] <= address:
+                latest, run = stored[old], uint64(0)
+                merged[end], was_stored[end] = latest, True
+                old += one
+                end += one
+            new = uint64((end == first) | (latest != address))
+            end += new
+            latest, run = uint64(address), (run & (new - one)) + one
+            merged[end - one], met[end - one] = latest, run
         for rest in range(old, last):
-            merged[uint64(end)], was_stored[uint64(end)] = stored[uint64(rest)], True
-            end += 1
+            merged[end], was_stored[end] = stored[rest], True
+            end += one
         sizes[table] = end - first
-    return end
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @njit(cache=True, nogil=True)

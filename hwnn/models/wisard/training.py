@@ -1,6 +1,8 @@
 """Wire an empty WiSARD, and count rows into it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -100,6 +102,10 @@ def trained(
 ) -> RamNetwork:
     """The network after it has also counted these rows, each once or so many `repeats`."""
     order = range(len(rows)) if repeats is None else np.repeat(np.arange(len(rows)), repeats)
+    if not isinstance(rows, Columns):
+        rows = read_only(rows)
+    elif network.coder.needs_only_clipping(rows):  # and the taps do not mind that
+        rows = read_only(np.asarray(rows.matrix))
     tables, rams = network.tables, int(network.rams_per_class.max())
     start = 0
     while start < len(order):
@@ -122,7 +128,7 @@ class _Bank(NamedTuple):
     """Neighbouring tables that count the same rows."""
 
     tables: slice
-    addresses: np.ndarray  # [tables, rows]
+    addresses: Callable[[], np.ndarray]  # [tables, rows]; a class's are made when they are used
     columns: np.ndarray  # [rows] which of an entry's counters each row raises
 
 
@@ -141,13 +147,12 @@ def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) ->
 
         def addresses_of(bank: _Bank) -> tuple[np.ndarray, ...]:
             old = tables.starts[bank.tables.start : bank.tables.stop + 1]
-            merged = np.empty(old[-1] - old[0] + bank.addresses.size, np.uint64)
-            was_old, sizes = np.zeros(len(merged), bool), np.empty(len(old) - 1, np.int64)
-            short = bank.addresses.max(initial=0) < 1 << 32  # which sort twice as fast
-            fresh, met = (
-                bank.addresses.astype(np.uint32 if short else np.uint64),
-                np.zeros(len(merged), np.uint32),
-            )
+            fresh = bank.addresses()
+            short = fresh.max(initial=0) < 1 << 32  # which sort twice as fast
+            fresh = fresh.astype(np.uint32 if short else np.uint64)
+            merged = np.empty(old[-1] - old[0] + fresh.size, np.uint64)
+            was_old, met = np.zeros(len(merged), bool), np.zeros(len(merged), np.uint32)
+            sizes = np.empty(len(old) - 1, np.int64)
             fresh.sort()
             end = merge(old, tables.addresses, fresh, merged, was_old, met, sizes)
             return merged[:end].copy(), was_old[:end], met[:end].copy(), sizes  # without the slack
@@ -166,7 +171,7 @@ def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) ->
             return grown
 
     def count_rows(bank: _Bank) -> None:
-        places = grown.locate(bank.addresses, bank.tables.start)
+        places = grown.locate(bank.addresses(), bank.tables.start)
         count(places, bank.columns, top, counters)
 
     run(count_rows, banks)  # `grown` views these counters
@@ -179,6 +184,8 @@ def _banks(
     from hwnn.network.ram.kernels import tap_addresses
 
     def addresses_of(chosen: np.ndarray, taps: np.ndarray, run: Any) -> np.ndarray:
+        if not isinstance(rows, Columns) and run is _in_turn:
+            return tap_addresses(rows, taps, chosen)
         addresses = np.empty((len(taps), len(chosen)), np.uint64)
 
         def fill(chunk: slice) -> None:
@@ -197,12 +204,12 @@ def _banks(
     if owners is None:
         addresses = addresses_of(batch, taps, run)
         groups = row_chunks(len(taps), len(batch), THREADED_COUNTS // 2)
-        return [_Bank(group, addresses[group], labels) for group in groups]
+        return [_Bank(group, partial(addresses.__getitem__, group), labels) for group in groups]
 
     def own_bank(group: slice) -> _Bank:
-        own = batch[labels == owners[group.start]]
+        own = batch.compress(labels == owners[group.start])
         columns = np.zeros(len(own), labels.dtype)
-        return _Bank(group, addresses_of(own, taps[group], _in_turn), columns)
+        return _Bank(group, partial(addresses_of, own, taps[group], _in_turn), columns)
 
     edges = [0, *(np.flatnonzero(np.diff(owners)) + 1), len(owners)]
-    return run(own_bank, [slice(*pair) for pair in pairwise(edges)])
+    return [own_bank(slice(*pair)) for pair in pairwise(edges)]

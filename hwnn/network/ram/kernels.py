@@ -5,89 +5,88 @@ since numba tests each signed one for wrap-around.
 """
 
 import numpy as np
-from numpy import uint8, uint64
+from numpy import int64, uint8, uint32, uint64
 
 from hwnn.kernels.jit import compiled
-from hwnn.validation import read_only
 
-BLOCK = 256  # rows transposed at a time
+BLOCK = 512  # rows transposed at a time
 PAD = 64  # keeps the transposed columns from sharing cache sets
+SQUARES_FROM = 32, 16  # rows and features; numpy transposes fewer
 
 
-def tap_addresses(codes: np.ndarray, taps: np.ndarray) -> np.ndarray:
+def tap_addresses(
+    codes: np.ndarray, taps: np.ndarray, rows: np.ndarray | None = None
+) -> np.ndarray:
     """The addresses [tables, rows] that read-only `codes` give through a network's `taps`."""
-    block = min(BLOCK, len(codes))
-    addresses = np.zeros((len(taps), len(codes)), np.uint64)
-    columns = np.empty((codes.shape[1], block + PAD * (block == BLOCK)), codes.dtype)
-    # Where rows are whole 32-bit words, four bytes are moved at a time.
-    whole = codes.itemsize == 1 and not codes.shape[1] % 4
-    words = codes.view(np.uint32) if whole else read_only(np.empty((len(codes), 0), np.uint32))
-    _gather_bits(codes, words, taps, columns, np.empty(block, np.uint8), addresses)
+    rows = np.arange(len(codes)) if rows is None else np.array(rows, np.int64)
+    addresses = np.empty((len(taps), len(rows)), np.uint64)
+    columns = np.empty((codes.shape[1], min(BLOCK + PAD, len(rows))), codes.dtype)
+    for start in range(0, len(rows), BLOCK):
+        block = rows[start : start + BLOCK]
+        if len(block) >= SQUARES_FROM[0] and len(columns) >= SQUARES_FROM[1]:
+            from hwnn.kernels.transposing import transpose_squares
+
+            transpose_squares(codes, block, columns)
+        else:
+            columns[:, : len(block)] = codes[block].T
+        _gather_bits(columns, taps, start, addresses)
     return addresses
 
 
 @compiled
-def _gather_bits(
-    codes: np.ndarray,
-    words: np.ndarray,
-    taps: np.ndarray,
-    columns: np.ndarray,
-    byte: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    fours = np.empty(len(byte), np.uint32)
-    code = codes.dtype.type
-    size = taps.shape[1]
-    for start in range(0, len(codes), BLOCK):
-        block = codes[start : start + BLOCK]
-        rows = uint64(len(block))
-        some = words[start : start + BLOCK]
-        for word in range(words.shape[1]):
+def _gather_bits(columns: np.ndarray, taps: np.ndarray, start: int, out: np.ndarray) -> None:
+    """Bits collect in bytes first: a vector holds eight times as many of those."""
+    code, size, rows = columns.dtype.type, taps.shape[1], uint64(min(BLOCK, out.shape[1] - start))
+    parts = np.zeros((8, BLOCK), np.uint8)
+    for table in range(len(taps)):
+        for bit in range(uint64(size)):
+            column, byte = columns[uint64(taps[table, bit, 0])], parts[bit >> uint64(3)]
+            low, high = code(taps[table, bit, 1]), code(taps[table, bit, 2])
+            weight = uint8(uint64(1) << (bit & uint64(7)))
+            if weight == 1:
+                for row in range(rows):
+                    byte[row] = (column[row] >= low) & (column[row] <= high)
+                continue
             for row in range(rows):
-                fours[row] = some[row, word]
-            for part in range(4):
-                column, shift = columns[4 * word + part], np.uint32(8 * part)
-                for row in range(rows):
-                    column[row] = np.uint32(fours[row] >> shift) & 255
-        for feature in range(uint64(4 * words.shape[1]), uint64(codes.shape[1])):
+                byte[row] |= weight if (column[row] >= low) & (column[row] <= high) else uint8(0)
+        address = out[table, start:]
+        for half in range(1 + (size > 32)):
+            own, shift, lower = parts[4 * half :], uint64(32 * half), uint64(half * 0xFFFFFFFF)
             for row in range(rows):
-                columns[feature, row] = block[row, feature]
-        for table in range(len(taps)):
-            address = out[table, start : start + BLOCK]
-            # Bits collect in bytes first: a vector holds eight times as many of those.
-            for first in range(0, size, 8):
-                for row in range(rows):
-                    byte[row] = 0
-                for bit in range(first, min(first + 8, size)):
-                    column = columns[taps[table, bit, 0]]
-                    low, high = code(taps[table, bit, 1]), code(taps[table, bit, 2])
-                    weight = uint8(1 << (bit - first))
-                    for row in range(rows):
-                        inside = (column[row] >= low) & (column[row] <= high)
-                        byte[row] |= weight if inside else uint8(0)
-                for row in range(rows):
-                    address[row] |= uint64(byte[row]) << uint64(first)
+                word = uint32(own[0, row]) | uint32(own[1, row]) << uint32(8)
+                word |= uint32(own[2, row]) << uint32(16) | uint32(own[3, row]) << uint32(24)
+                address[row] = address[row] & lower | uint64(uint32(word)) << shift
 
 
 @compiled
 def search(starts: np.ndarray, stored: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
-    """Binary search, all rows in step, so that no load waits for the one before it."""
+    """Binary search, all rows in step, so that no load waits for the one before it.
+
+    A first step leaves a power of four to search, and each later pass takes two steps. They shift
+    their comparisons, since a choice would be compiled to a branch.
+    """
     for table in range(len(wanted)):
-        first, count = starts[table], starts[table + 1] - starts[table]
-        for start in range(0, wanted.shape[1], BLOCK):
-            keys, places = wanted[table, start : start + BLOCK], out[table, start : start + BLOCK]
-            rows = uint64(len(keys))
+        own, keys, places = stored[starts[table] : starts[table + 1]], wanted[table], out[table]
+        if not len(own):
+            places[:] = -1
+            continue
+        rows, first, levels = uint64(len(keys)), starts[table], int(np.log2(len(own)))
+        rest = len(own) - (1 << levels)
+        odd, middle = levels % 2, own[(1 << levels) // 2 :]
+        for row in range(rows):
+            place = rest & -int64(own[rest] <= keys[row])
+            places[row] = place + (
+                int64(odd & (middle[uint64(place)] <= keys[row])) << levels - odd
+            )
+        for level in range(levels - odd - 2, -1, -2):
+            far, near = own[2 << level :], own[1 << level :]
             for row in range(rows):
-                places[row] = first
-            left = count
-            while left > 1:
-                half = left >> 1
-                for row in range(rows):
-                    places[row] += half & -np.int64(stored[uint64(places[row] + half)] <= keys[row])
-                left -= half
-            for row in range(rows):
-                found = count > 0 and stored[uint64(places[row])] == keys[row]
-                places[row] |= np.int64(found) - 1
+                place, key = places[row], keys[row]
+                place += int64(far[uint64(place)] <= key) << level + 1
+                places[row] = place + (int64(near[uint64(place)] <= key) << level)
+        for row in range(rows):
+            found = own[uint64(places[row])] == keys[row]
+            places[row] = first + places[row] | int64(found) - 1
 
 
 @compiled

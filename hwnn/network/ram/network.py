@@ -192,10 +192,11 @@ class RamNetwork(Network):
     def taps(self) -> np.ndarray:
         """[tables, tuple size, 3]: each address bit is 1 where low <= codes[feature] <= high.
 
+        A number's `high` is the top of its type, so a code that was not clipped reads the same.
         Each of `bit_sets` reads a column of its own, which follows the features.
         """
         categorical = self.coder.categorical[self.bit_features]
-        high = np.where(categorical, self.bit_values, self.coder.top_codes[self.bit_features])
+        high = np.where(categorical, self.bit_values, np.iinfo(self.coder.code_type).max)
         bits = np.stack([self.bit_features, self.bit_values, high], axis=1)
         for column, bit in enumerate(self.bit_sets, len(self.coder.widths)):
             bits[bit] = column, 1, 1

@@ -230,3 +230,18 @@ def test_bloom_filters_choose_their_settings_within_memory_bits(budget):
 def test_impossible_tables_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         WiSARDClassifier(**settings).fit([[0, 1], [1, 0]], [0, 1])
+
+
+@pytest.mark.parametrize("mapping", ["shared", "per_class"])
+def test_bytes_past_the_top_code_are_counted_as_if_clipped(mapping):
+    random = np.random.default_rng(0)
+    X, y = random.integers(256, size=(400, 20), dtype=np.uint8), np.arange(400) % 3
+    counted = [
+        WiSARDClassifier(12, 3, mapping=mapping, random_state=0)
+        .fit(X[:100] % 16, y[:100])
+        .partial_fit(rows, y)
+        .network_.tables
+        for rows in (X, np.minimum(X, 15).astype(float))
+    ]
+    assert np.array_equal(counted[0].addresses, counted[1].addresses)
+    assert np.array_equal(counted[0].counters, counted[1].counters)
