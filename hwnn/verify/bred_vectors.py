@@ -1,17 +1,16 @@
 """Inputs that only a search can find, because they depend on the network's answers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from hwnn.kernels.chunks import row_chunks
 from hwnn.network.base import Network
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables
 
 GENERATIONS = 12
-MOST_CLOSE_CALLS = 400
-MOST_BLEACHED = 1000
-MOST_READS = 1 << 20  # of table entries, in one generation
-KEY_BITS = 22
-GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+MOST_CLOSE_CALLS, BREEDERS = 400, 24
+CLOSE_CALL_CODES = 1 << 20  # short rows get more generations, up to so many codes
+COVERING_GENERATIONS, MOST_COVERING = 60, 4000
 
 
 def close_calls(
@@ -19,65 +18,59 @@ def close_calls(
 ) -> np.ndarray:
     """Ties and narrow wins between as many pairs of classes as a small evolution can find."""
     pool = pool[random.permutation(len(pool))[:batch]]
-    for generation in range(GENERATIONS):
+    generations = np.clip(CLOSE_CALL_CODES // max(1, batch * pool.shape[1]), GENERATIONS, 60)
+    for generation in range(generations):
         if generation:
             pool = np.vstack([pool, offspring(network, pool, random, batch)])
         answers = network.evaluate(pool)
         scores = answers.scores.astype(np.int64)
         leaders = np.argsort(-scores, axis=1, kind="stable")[:, :2]
         margins = -np.diff(np.take_along_axis(scores, leaders, axis=1))[:, 0]
-        # Of each kind of outcome, keep the closest.
-        raises = np.ceil(np.log2(answers.raises.astype(np.int64) + 1))
-        outcomes = np.column_stack([np.minimum(margins, 2), raises, leaders])
-        closest_first = np.argsort(margins, kind="stable")
-        kept = closest_first[np.unique(outcomes[closest_first], axis=0, return_index=True)[1]]
-        kept = random.permutation(kept)
-        pool = pool[
-            kept[np.argsort(np.minimum(margins[kept], 2), kind="stable")][:MOST_CLOSE_CALLS]
-        ]
-    return pool
+        raises = np.ceil(np.log2(answers.raises.astype(np.int64) + 1)).astype(np.int64)
+        outcomes = np.minimum(margins, 2) + 3 * (raises + 64 * (leaders @ [scores.shape[1], 1]))
+        # Rows that score alike would crowd out the variety that finds an exact tie.
+        keys = scores @ random.integers(1 << 20, size=scores.shape[1]) * (3 << 30) + outcomes
+        order = random.permutation(np.unique(keys, return_index=True)[1])
+        order = order[np.lexsort((margins[order], outcomes[order]))]
+        ranks = np.arange(len(order)) - outcomes[order].searchsorted(outcomes[order])
+        # The closest few of each kind of outcome breed, and the very closest come first.
+        turns = 3 * ranks + np.minimum(margins[order], 2) + random.random(len(order))
+        best = np.argsort(turns)[:MOST_CLOSE_CALLS]
+        pool, ranks = pool[order[best]], ranks[best]
+        pool, ranks = pool[ranks < BREEDERS], ranks[ranks < BREEDERS]
+    return pool[ranks < 2]
 
 
-def bleached_entries(
-    network: RamNetwork, pool: np.ndarray, random: np.random.Generator, batch: int
+def covering(
+    network: Network,
+    pool: np.ndarray,
+    random: np.random.Generator,
+    news: Callable[[np.ndarray], np.ndarray],
+    batch: int,
+    most_tried: int,
+    vary: Callable[[np.ndarray, np.ndarray], None] | None = None,
 ) -> np.ndarray:
-    """Inputs that bleach, each reading some entry up to a round that no earlier one did.
+    """Rows that show what the pool does not. `news` counts that for each row, and remembers it.
 
-    The first round shows only whether a counter is 0. Its other bits show in later rounds.
+    The latest finds breed the most. `vary` may change a generation in place, given its parents.
     """
-    batch = max(1, min(batch, MOST_READS // len(network.mapping)))
-    seen, kept = np.zeros(1 << KEY_BITS, bool), pool[:0]
-    tried = pool[random.permutation(len(pool))[:batch]]
-    for _ in range(GENERATIONS):
-        raises = network.evaluate(tried).raises
-        tried, raises = tried[raises > 0], raises[raises > 0]
-        if len(tried):
-            keys, rows = _reads(network, tried, raises)
-            keys, first = np.unique(keys, return_index=True)
-            news = np.bincount(rows[first[~seen[keys]]], minlength=len(tried))
-            seen[keys] = True
-            kept = np.vstack([kept, tried[np.argsort(-news, kind="stable")[: (news > 0).sum()]]])
-        if len(kept) >= MOST_BLEACHED:
+    batch = max(1, min(batch, most_tried // GENERATIONS))
+    pool = pool[random.permutation(len(pool))[: max(batch, most_tried // 4)]]
+    telling = np.concatenate([news(pool[rows]) for rows in row_chunks(len(pool), 1, batch)]) > 0
+    bred = pool[telling | ~telling.any()]
+    known = len(bred)
+    for _ in range(min(COVERING_GENERATIONS, (most_tried - len(pool)) // batch)):
+        ages = (len(bred) ** random.random(batch // 2 + 1)).astype(int)
+        others = (rows[random.integers(len(rows), size=batch // 4)] for rows in (bred, pool))
+        parents = np.vstack([bred[-ages], *others])
+        tried = offspring(network, parents, random, batch)
+        if vary:
+            vary(tried, parents)
+        found = news(tried)
+        bred = np.vstack([bred, tried[np.argsort(-found, kind="stable")[: (found > 0).sum()]]])
+        if len(bred) >= known + MOST_COVERING:
             break
-        others = pool[random.integers(len(pool), size=1 + len(kept))]
-        tried = offspring(network, np.vstack([kept, others]), random, batch)
-    return kept[:MOST_BLEACHED]
-
-
-def _reads(
-    network: RamNetwork, codes: np.ndarray, raises: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A hash of table, address and last round for each read of a stored entry, and its row."""
-    addresses = network.addresses(codes).astype(np.uint64)
-    stored = np.ones(addresses.shape, bool)  # a Bloom filter keeps no addresses
-    if not isinstance(network.tables, BloomTables):
-        for table, read in enumerate(addresses):
-            stored[table] = np.isin(read, network.tables.entries(table)[0])
-    rows, tables = np.nonzero(stored.T)
-    keys = np.zeros(len(rows), np.uint64)
-    for part in (addresses[tables, rows], tables, raises[rows]):
-        keys = (keys ^ keys >> np.uint64(32) ^ part.astype(np.uint64)) * GOLDEN_RATIO
-    return (keys >> np.uint64(64 - KEY_BITS)).astype(np.intp), rows
+    return bred[known:][:MOST_COVERING]
 
 
 def offspring(

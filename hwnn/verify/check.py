@@ -21,6 +21,7 @@ from hwnn.network.ram.network import RamNetwork
 from hwnn.network.scan.network import ScanNetwork
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.registers import RegisterMap
+from hwnn.targets import families
 from hwnn.verify import ram_vectors, scan_vectors, simulate, vectors
 from hwnn.verify.bus import check_bus
 from hwnn.verify.judge import Judge
@@ -35,6 +36,7 @@ LONG_SECONDS = 30
 GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
 FEWEST_GENERATED = 32
 MIXTURE_SECONDS = 0.5
+SEARCHED_LUTS = 3000  # a search for a larger core's LUT entries would get too few generations
 COVERAGE: dict[type[Network], Callable[[Any, np.ndarray], tuple[int, int]]] = {
     RamNetwork: ram_vectors.entries_hit,
     ScanNetwork: scan_vectors.entries_hit,
@@ -237,7 +239,14 @@ def _choose(
             )
         return simulate.seconds(simulator, subjects[-1], size, cycles, count)
 
-    groups = vectors.thin(vectors.generate(network), rows or vectors.MOST_VECTORS)
+    logic = None
+    if (
+        (family := subjects[-1].family)
+        and "argmax_ways" in report["plan"]
+        and size <= SEARCHED_LUTS
+    ):
+        logic = vectors.Logic(interface, families()[family].fabric, report["plan"]["argmax_ways"])
+    groups = vectors.thin(vectors.generate(network, logic), rows or vectors.MOST_VECTORS)
     simulator = min(allowed, key=lambda name: seconds(name, [*given, *groups.values()]))
     needed = seconds(simulator, list(groups.values())) - simulate.seconds(
         simulator, subjects[-1], size

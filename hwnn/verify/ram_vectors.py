@@ -13,7 +13,7 @@ from hwnn.network.ram.code_sets import CELLS
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.ram.tables import BloomTables
 
-SMALL_TUPLE = 8  # up to here the empty entries are visited too
+SMALL_TUPLE, FEW_ENTRIES = 8, 1 << 16  # within either, the empty entries are visited too
 ENTRIES_TRIED = 512  # for each table and vector
 CODES_TRIED = 64  # for each feature and entry
 
@@ -77,7 +77,8 @@ def _on_cells(network: RamNetwork, top: np.ndarray, random: np.random.Generator)
 def _on_entries(
     network: RamNetwork, top: np.ndarray, random: np.random.Generator, most: int
 ) -> np.ndarray:
-    if network.tuple_size <= SMALL_TUPLE:
+    entries = len(network.mapping) << network.tuple_size
+    if network.tuple_size <= SMALL_TUPLE or entries <= FEW_ENTRIES:
         wanted = [np.arange(1 << network.tuple_size, dtype=np.uint64)] * len(network.mapping)
     elif isinstance(network.tables, BloomTables):
         wanted = [_voting(network, table, random, most) for table in range(len(network.mapping))]

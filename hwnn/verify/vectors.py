@@ -1,15 +1,20 @@
 """Inputs that make faults show, generated from the network alone."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.one_clock import lower
 from hwnn.network.base import Network
 from hwnn.network.layered.network import LayeredNetwork
 from hwnn.network.ram.network import RamNetwork
 from hwnn.network.scan.network import ScanNetwork
-from hwnn.verify.bred_vectors import bleached_entries, close_calls, offspring
+from hwnn.protocol.beats import Interface
+from hwnn.verify.bleached_vectors import bleached_entries
+from hwnn.verify.bred_vectors import close_calls, offspring
+from hwnn.verify.cell_vectors import Tables, cell_entries
 from hwnn.verify.layered_vectors import layered_vectors
 from hwnn.verify.ram_vectors import ram_vectors
 from hwnn.verify.scan_vectors import scan_vectors
@@ -26,7 +31,15 @@ AIMED: dict[type[Network], Callable[[Any, np.random.Generator, int], dict[str, n
 }
 
 
-def generate(network: Network) -> dict[str, np.ndarray]:
+class Logic(NamedTuple):
+    """How a one-clock core was lowered."""
+
+    interface: Interface
+    fabric: Fabric
+    ways: int
+
+
+def generate(network: Network, logic: Logic | None = None) -> dict[str, np.ndarray]:
     """Groups of codes, by what they aim at. Within a group, the most telling come first."""
     random = np.random.default_rng(0)
     top = network.coder.top_codes.astype(np.int64)
@@ -42,6 +55,10 @@ def generate(network: Network) -> dict[str, np.ndarray]:
         if isinstance(network, RamNetwork) and network.bleaching.dynamic:
             pool = np.vstack(list(groups.values()))
             groups["bleached entries"] = bleached_entries(network, pool, random, most // 8)
+    if logic:
+        tables = Tables(lower(network, *logic), logic.interface)
+        pool = np.vstack(list(groups.values()))
+        groups["LUT entries"] = cell_entries(network, tables, pool, random, most // 8)
     return groups
 
 
