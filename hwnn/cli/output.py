@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import mmap
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -39,12 +40,12 @@ def compiling_announced() -> Iterator[None]:
     from numba.core import event
 
     class Announcer(event.Listener):
-        announced = False
+        announced = mmap.mmap(-1, 1)  # forked workers share it
 
         def on_start(self, _: Any) -> None:
-            if not self.announced:
+            if not self.announced[0]:
                 notice("Compiling kernels. This happens once; later runs start at once.")
-            self.announced = True
+            self.announced[0] = True
 
         def on_end(self, _: Any) -> None:
             pass

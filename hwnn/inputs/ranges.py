@@ -73,7 +73,7 @@ def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.nda
 
 def _whole_extent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Block against block: numpy is slow on short rows, and each block is fetched only once."""
-    first, *others = row_chunks(*matrix.shape, BLOCK_CELLS)
+    first, *others = row_chunks(len(matrix), matrix.shape[1], BLOCK_CELLS)
     low, high = matrix[first].copy("K"), matrix[first].copy("K")
     lowest = matrix.dtype.kind in "bu" and not low.min(axis=0).any()  # nothing is under 0
     for rows in others:

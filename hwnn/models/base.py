@@ -1,7 +1,7 @@
 """What every estimator shares: it trains a network, and the network answers."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen, least_lead
 from hwnn.models.folds import stratified_folds
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, as_targets, class_indices, find_classes, label_texts
-from hwnn.models.parameters import draw_seed, is_auto
+from hwnn.models.parameters import AUTO, draw_seed, is_auto
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.weights import as_weights, class_costs
 from hwnn.network.base import Answers, Network
@@ -35,20 +35,24 @@ DECLINED_ROWS = 50  # of those that are set aside to find the least lead
 FEWEST_TO_DECLINE = 50
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NetworkEstimator(BaseEstimator):
     """A subclass's `_train` returns the fitted attributes, so a failed fit spoils no old model.
 
     The model file keeps the parameters and every attribute that ends in an underscore.
     """
 
-    network_: Network
+    network_: Network = field(init=False)
     # The error rate, or the mean squared error, of rows that training held out, where it did.
     # Those rows also chose settings, so this ranks models, and is no test score.
-    validation_loss_: float
-    input_bits: int | str
-    input_type: str | None
-    feature_ranges: Any
-    categorical_features: Any
+    validation_loss_: float = field(init=False)
+
+    input_bits: int | str = AUTO
+    input_type: str | None = None
+    feature_ranges: Any = None
+    categorical_features: Any = None
+    random_state: Any = None
+
     least_scaled_bits = SCALED_BITS  # of a feature that is not whole numbers
 
     @property
@@ -133,17 +137,18 @@ def _is_calibrated(model: "NetworkClassifier") -> bool:
     return True
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     """An estimator whose network answers with the index of a class.
 
     Beside the fitted attributes, `_train` gives `UNSEEN` scores where it has any.
     """
 
-    classes_: np.ndarray
-    sharpness_: float  # what one step of a score is worth, in logits
-    class_weight: Any
-    decline: float
-    random_state: Any
+    classes_: np.ndarray = field(init=False)
+    sharpness_: float = field(init=False)  # what one step of a score is worth, in logits
+
+    class_weight: Any = None
+    decline: float = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from nothing."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 
 from hwnn.compiler.options import Options
 from hwnn.errors import DoesNotFit, InputError
@@ -20,6 +21,7 @@ OWN_ROWS = 1500  # the most that a trainer holds out by itself
 MOST_ROWS = 8000  # that train in a trial
 BEHIND = 1.5  # standard errors behind the leader, at which a model is dropped
 EQUAL = 0.01  # a loss within this share of the least counts as no worse
+MOST_KINDS = 5
 ROOM = 0.7  # of a board's LUTs
 
 
@@ -113,14 +115,16 @@ class Winner(NamedTuple):
     held_out: dict[str, Any]
 
 
-def winner(rows: Rows, hardware: Options, held_out: bool, workers: int | None = None) -> Winner:
+def winner(rows: Rows, hardware: Options, held_out: bool) -> Winner:
     """With `held_out`, the first fold has no say in the choice, and scores a twin of the winner."""
     data, (train, test) = rows.data, rows.fold(0)
     everything = np.arange(len(data))
-    with running(None, workers, None) as runner:
+    with running(None, min(cpu_count(), MOST_KINDS), None, forked=True) as runner:
         field = ranked(rows.some(train) if held_out else rows, hardware, runner)
         for tried in (each for each in field if each.usable):
-            whole = Trial(tried.spec, Split(), rows.seed, tried.hardware, extras=("model",))
+            whole = Trial(
+                tried.spec, Split(), rows.seed, tried.hardware, extras=("model", "threads")
+            )
             jobs = [(data.divided(everything, everything[:1]), whole)]
             if held_out and len(test):
                 twin = replace(whole, hardware=None, extras=("answers",))

@@ -22,13 +22,14 @@ from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.front import Limits
 from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
 from hwnn.study.output import finish
+from hwnn.study.parzen import ParzenSearch
 from hwnn.study.published import published_points
 from hwnn.study.results import Study, announce, check_outputs, details, metric_name
 from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.search import Budget, Search
 from hwnn.study.spaces import spaces
 from hwnn.study.splits import Split, check_one_split, rows_left
-from hwnn.study.strategies import ExhaustiveSearch, ParzenSearch, Strategy
+from hwnn.study.strategies import ExhaustiveSearch, Strategy
 from hwnn.study.trial import Record, identity, model_of, unpacked
 
 SECONDS = 120

@@ -12,15 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-from matplotlib.transforms import Bbox
 
 from hwnn.compiler.page import RESOURCES, number
+from hwnn.study.point_labels import Label, place_labels
 from hwnn.study.results import slug
 from hwnn.study.tables import printable
 
 Row = Mapping[str, Any]
 Legend = list[tuple[Any, str]]
-Label = tuple[float, float, str]  # a point, and its text
 PUBLISHED: Any = {"marker": "*", "color": "#555", "markersize": 8}
 MOST_CLASSES = 40  # in a confusion matrix
 MOST_CHARACTERS = 28
@@ -106,7 +105,7 @@ def cost_figure(study: Row, data: Row) -> Figure:
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(color="#e6eaee")
         axes.set_axisbelow(True)
-        _place(axes, labels, (330, 72 * figure.get_figheight() - 50))
+        place_labels(axes, labels, (330, 72 * figure.get_figheight() - 50))
     name = {"rmse": "RMSE", "accuracy": "accuracy, %"}.get(metric, metric)
     panels[0].set_ylabel(f"{'Validation' if exploring else 'Test'} {name}")
     # Labels given apart, since matplotlib hides an artist whose own starts with an underscore.
@@ -129,35 +128,6 @@ def _published(axes: Any, study: Row, data: Row, key: str) -> list[Label]:
         low, high = axes.get_ylim()
         axes.set_ylim(min(low, y - (high - y) / 16), max(high, y + (y - low) / 16))
     return points
-
-
-def _place(axes: Any, labels: list[Label], size: tuple[float, float]) -> None:
-    """Write each label at the nearest free place round its point, in a panel of `size` points."""
-    to_panel = axes.transScale + axes.transLimits
-    spots = [to_panel.transform(label[:2]) * size for label in labels]
-    taken = [Bbox([spot - 4, spot + 4]) for spot in spots]
-    turns = np.exp(2j * np.pi * (np.arange(8) + 3) / 8)
-    for (*point, text), spot in zip(labels, spots, strict=True):
-        half = np.array([2.3 * len(text) + 1, 4.5])
-        moves = [(half + gap) * (t.real, t.imag) * 1.2 for gap in range(4, 60, 9) for t in turns]
-        boxes = [Bbox([spot + move - half, spot + move + half]) for move in moves]
-        panel = Bbox([(0, 0), size])
-        clashes = [
-            box.count_overlaps(taken) + (panel.count_contains(box.corners()) < 4) for box in boxes
-        ]
-        best = clashes.index(min(clashes))
-        taken.append(boxes[best])
-        line = (
-            {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 3} if best >= 8 else None
-        )
-        looks = {
-            "ha": "center",
-            "va": "center",
-            "size": 7.5,
-            "in_layout": False,
-            "arrowprops": line,
-        }
-        axes.annotate(text, point, moves[best], textcoords="offset points", **looks)
 
 
 def _models(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, list[Label]]:

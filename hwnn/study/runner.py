@@ -119,12 +119,14 @@ class Runner:
 
 
 @contextmanager
-def running(out: Any, workers: int | None, scheduler: str | None) -> Iterator[Runner]:
+def running(
+    out: Any, workers: int | None, scheduler: str | None, forked: bool = False
+) -> Iterator[Runner]:
     console = Console(stderr=True)
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     shown = console.is_terminal or console.is_jupyter
     with ExitStack() as stack:
-        pool = stack.enter_context(closing(open_workers(workers, scheduler)))
+        pool = stack.enter_context(closing(open_workers(workers, scheduler, forked)))
         store = stack.enter_context(closing(TrialStore(None if out is None else Path(out))))
         bar = Progress(*columns, console=console, transient=True, disable=not shown)
         runner = Runner(store, pool, stack.enter_context(bar) if shown else bar)

@@ -1,8 +1,7 @@
 """How `explore` picks its next designs. Each is a function of its seed and the results so far."""
 
 import math
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import Any, NamedTuple, Protocol
 
@@ -11,13 +10,10 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.limits import MAX_BITS_PER_FEATURE, MAX_TUPLE_SIZE
 from hwnn.study.model_specs import ModelSpec
-from hwnn.study.spaces import INTERVAL, Sizes, Space
 from hwnn.validation import is_integer
 
-FIRST_TRIALS = 4  # drawn at random for each model, before the search prefers any
 MAX_DESIGNS = 100_000
 EXACT_COUNT_STEPS = 10**7
-WORST = 1e300
 
 
 class Proposal(NamedTuple):
@@ -43,54 +39,6 @@ class Strategy(Protocol):
 
     def tell(self, outcomes: Sequence[Outcome | None]) -> None:
         """For the last `ask`, in its order. None is a failed trial."""
-
-
-class ParzenSearch:
-    """Optuna's multi-objective tree-structured Parzen estimator."""
-
-    total: int | None = None
-
-    def __init__(self, specs: Sequence[ModelSpec], spaces: Mapping[str, Space], seed: int) -> None:
-        import optuna
-
-        self._specs, self._spaces = {each.name: each for each in specs}, spaces
-        self._asked: list[Any] = []
-        first = FIRST_TRIALS * len(specs)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            sampler = optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=max(12, first), multivariate=True, group=True
-            )
-        before = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._study = optuna.create_study(directions=["minimize"] * 3, sampler=sampler)
-        optuna.logging.set_verbosity(before)
-        for name in list(self._specs) * FIRST_TRIALS:
-            self._study.enqueue_trial({"model": name})
-
-    def ask(self, count: int) -> list[Proposal]:
-        self._asked = []
-        return [self._next() for _ in range(count)]
-
-    def _next(self) -> Proposal:
-        self._asked.append(trial := self._study.ask())
-        spec = self._specs[trial.suggest_categorical("model", list(self._specs))]
-        drawn = {
-            name: trial.suggest_int(f"{spec.name}.{name}", *values, log=True)
-            if isinstance(values, Sizes)
-            else trial.suggest_categorical(f"{spec.name}.{name}", values)
-            for name, values in self._spaces.get(spec.kind, {}).items()
-            if name not in spec.settings
-        }
-        interval = drawn.pop(INTERVAL, None)
-        return Proposal(spec._replace(settings=drawn | spec.settings), interval)
-
-    def tell(self, outcomes: Sequence[Outcome | None]) -> None:
-        for trial, outcome in zip(self._asked, outcomes, strict=False):
-            # Optuna learns nothing from a failure, but keeps away from a broken limit.
-            (error, luts, latency), excess = outcome or Outcome((WORST, WORST, WORST), WORST)
-            trial.set_constraint("limits", excess)
-            self._study.tell(trial, [error, math.log1p(luts), math.log1p(latency)])
 
 
 class ExhaustiveSearch:

@@ -32,7 +32,7 @@ from hwnn.study.datasets import Dataset
 from hwnn.study.model_specs import ModelSpec
 from hwnn.study.splits import Split
 
-LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "pandas", "amaranth", "optuna")
+LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "pandas", "amaranth")
 
 Record = dict[str, Any]  # plain values; a failed trial's has `error` alone
 
@@ -48,7 +48,8 @@ class Trial:
     seed: int  # the model's
     hardware: Options | None = None  # prices the circuit
     synth: bool = False
-    # Any of "times", "memory", "confusion", "losses", "answers", "pictures" and "model".
+    # Any of "times", "memory", "confusion", "losses", "answers", "pictures" and "model";
+    # and "threads", for a trial that has the cores nearly to itself.
     extras: tuple[str, ...] = ()
     scoring: Any = None  # a scikit-learn scorer or its name, in place of accuracy or RMSE
     version: str = field(default=hwnn.__version__)
@@ -103,7 +104,8 @@ def failure(error: BaseException) -> Record:
 
 def run_trial(data: Dataset, trial: Trial) -> Record:
     """What a worker runs. A failure is a record too."""
-    with _one_at_a_time, _one_thread(), warnings.catch_warnings(record=True) as caught:
+    threads = _one_thread(kernels_too="threads" not in trial.extras)
+    with _one_at_a_time, threads, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         started = time.monotonic()
         try:
@@ -123,12 +125,13 @@ def _thread_pools() -> Any:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def _one_thread(kernels_too: bool) -> Iterator[None]:
     """Sums then round alike on any number of cores, and this thread's time is all the time."""
     from numba import config
 
     settings = vars(config)
-    before, settings["NUMBA_NUM_THREADS"] = settings["NUMBA_NUM_THREADS"], 1
+    before = settings["NUMBA_NUM_THREADS"]
+    settings["NUMBA_NUM_THREADS"] = 1 if kernels_too else before
     try:
         with _thread_pools().limit(limits=1):
             yield

@@ -4,6 +4,7 @@ import logging
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -11,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent import futures
 from contextlib import suppress
+from multiprocessing import get_context
 from typing import Any
 
 from joblib import cpu_count
@@ -53,14 +55,15 @@ class Workers:
         pass
 
 
-def open_workers(count: int | None, scheduler: str | None) -> Workers:
+def open_workers(count: int | None, scheduler: str | None, forked: bool = False) -> Workers:
+    """`forked` workers need import nothing, but are safe only where no other thread is at work."""
     if scheduler is not None:
         if count is not None:
             raise InputError("--workers counts local processes. Leave it out with --scheduler.")
         return Cluster(scheduler)
     check_integer("--workers", count, 1, MAX_WORKERS, None)
     count = count or cpu_count()
-    return Workers() if count == 1 else Processes(count)
+    return Workers() if count == 1 else Processes(count, forked and sys.platform == "linux")
 
 
 def _follow(parent: int) -> None:
@@ -78,9 +81,9 @@ def _follow(parent: int) -> None:
 class Processes(Workers):
     """Runs trials in local processes, an executor each, so that a crash takes one trial alone."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, forked: bool = False) -> None:
         self.count = count
-        self._idle: list[Any] = []
+        self._idle = [self._forked_worker() for _ in range(count * forked)]
         self._busy: dict[futures.Future[Record], tuple[str, Any]] = {}
         # loky renews a worker whose memory has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
@@ -117,6 +120,14 @@ class Processes(Workers):
         return loky.ProcessPoolExecutor(
             1, initializer=_follow, initargs=(os.getpid(),), env=one_thread
         )
+
+    @staticmethod
+    def _forked_worker() -> Any:
+        worker = loky.ProcessPoolExecutor(
+            1, context=get_context("fork"), initializer=_follow, initargs=(os.getpid(),)
+        )
+        worker.submit(int).result()  # so that its threads are at rest before the next fork
+        return worker
 
     def _stop_busy(self) -> None:
         while self._busy:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GridSearchCV
 
 import hwnn
-from hwnn.study import contest, workers
+from hwnn.study import contest
 from hwnn.study.datasets import Dataset
 from hwnn.study.holding_out import Rows
 
@@ -18,7 +18,6 @@ from hwnn.study.holding_out import Rows
 def test_the_winner_builds_within_the_room(run, monkeypatch):
     seen, ranked = [], contest.ranked
     monkeypatch.setattr(contest, "ranked", lambda *a: seen.append(a[0]) or ranked(*a))
-    monkeypatch.setattr(workers, "cpu_count", lambda: 1)
     command = "train --data rows.csv --board icebreaker --max-luts 300 -o best.pkl --json"
     result = json.loads(run(command).out)
     assert len(seen[0].data) + result["held_out_rows"] == 48

@@ -1,41 +1,77 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
+import hwnn
 from hwnn import WiSARDClassifier
+from hwnn.netlist.one_clock import lower
+from hwnn.protocol.beats import Interface
+from hwnn.targets import families
 from hwnn.verify import vectors
+from hwnn.verify.cell_vectors import Tables
+
+EVERY_INPUT = np.indices((16,) * 4, np.uint8).reshape(4, -1).T.copy()
 
 
-def late_reads(network, codes):
-    """Each (table, stored address, raises) that the bleaching rows among `codes` reach."""
-    raises, reads = network.evaluate(codes).raises, set()
-    for table, addresses in enumerate(network.addresses(codes)):
-        late = (raises > 0) & np.isin(addresses, network.tables.entries(table)[0])
-        reads |= {(table, *pair) for pair in zip(addresses[late], raises[late], strict=True)}
-    return reads
-
-
-def iris_network(**parameters):
+def iris_network(model):
     X, y = load_iris(return_X_y=True)
     X = np.rint((X - X.min(axis=0)) / np.ptp(X, axis=0) * 15).astype(int)
-    return WiSARDClassifier(10, 10, random_state=0, **parameters).fit(X, y).network_
+    return model.set_params(random_state=0).fit(X, y).network_
 
 
-def test_vectors_reach_nearly_every_entry_in_every_round():
-    network = iris_network(counter_bits=2)
-    reachable = late_reads(network, np.indices((16,) * 4, np.uint8).reshape(4, -1).T)
-    groups = vectors.generate(network)
-    bred = late_reads(network, groups.pop("bleached entries"))
-    others = late_reads(network, np.vstack(list(groups.values())))
-    assert len(others) < 0.9 * len(reachable) < len(bred)
+def joined(groups):
+    return np.vstack(list(groups.values()))
 
 
-@pytest.mark.parametrize("parameters", [{}, {"table": "bloom"}])
-def test_each_bleached_vector_bleaches(parameters):
-    network = iris_network(**parameters)
-    codes = vectors.generate(network)["bleached entries"]
-    assert len(codes) and network.evaluate(codes).raises.all()
+def test_vectors_show_nearly_every_bit_of_a_counter_that_any_input_does():
+    network = iris_network(WiSARDClassifier(5, 10, counter_bits=4))
+    groups, counters = vectors.generate(network), network.tables.counters
+    bred = groups.pop("bleached entries")
+    inputs = [EVERY_INPUT[::5], joined(groups), np.vstack([joined(groups), bred])]
+    right = [network.evaluate(codes).scores for codes in inputs]
+    shown, random = [], np.random.default_rng(0)
+    for place in random.choice(np.flatnonzero(counters), 120):
+        wrong = counters.copy()
+        wrong.flat[place] ^= 1 << int(random.integers(4))
+        scores = (network.with_counters(wrong).evaluate(codes).scores for codes in inputs)
+        shown.append([(a != b).any() for a, b in zip(scores, right, strict=True)])
+    can, without, did = np.array(shown).T
+    assert (can & ~did).sum() <= 1 and (can & ~without).sum() > 5
 
 
-def test_a_fixed_threshold_needs_none():
-    assert "bleached entries" not in vectors.generate(iris_network(bleaching=1))
+def test_a_bloom_filter_gets_vectors_that_bleach_and_a_fixed_threshold_none():
+    network = iris_network(WiSARDClassifier(10, 10, table="bloom"))
+    assert network.evaluate(vectors.generate(network)["bleached entries"]).raises.any()
+    fixed = replace(network, bleaching=replace(network.bleaching, dynamic=False))
+    assert "bleached entries" not in vectors.generate(fixed)
+
+
+def test_the_rare_exact_ties_of_wide_scores_are_found():
+    network = iris_network(hwnn.ELMClassifier(24, hidden="sparse"))
+
+    def tied(codes):
+        scores = network.evaluate(codes).scores
+        leaders = scores == scores.max(axis=1, keepdims=True)
+        return leaders[leaders.sum(axis=1) > 1].tolist()
+
+    ties = tied(EVERY_INPUT)
+    assert 0 < len(ties) < 200
+    assert set(map(tuple, ties)) == set(map(tuple, tied(vectors.generate(network)["ties"])))
+
+
+@pytest.mark.parametrize("family", ["xc7", "ice40"])
+def test_vectors_show_the_lut_entries_that_any_input_does(family):
+    network = iris_network(hwnn.TunedWiSARDClassifier(rams_per_class=12, augment=False))
+    logic = vectors.Logic(Interface.of(network), families()[family].fabric, 2)
+
+    def shown(codes):
+        tables = Tables(lower(network, *logic), logic.interface)
+        tables.news(codes)
+        return np.count_nonzero(tables.sightings)
+
+    groups = vectors.generate(network, logic)
+    found = shown(joined(groups))
+    del groups["LUT entries"]
+    assert shown(joined(groups)) < 0.998 * shown(EVERY_INPUT) < found

@@ -1,6 +1,7 @@
 """What the ELM family's estimators share: inputs, tasks, and answers in either precision."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,12 @@ WIDTH_LIMITS = {
 }
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LayeredEstimator(NetworkEstimator):
     """A subclass's `_train` goes `_check_shared`, `_task`, `_normaliser`, then its own way."""
+
+    hidden_bits: int | str = AUTO
+    beta_bits: int | str = AUTO
 
     def _task(self, rows: TrainingRows) -> Task:
         if rows.classes is None:

@@ -107,14 +107,7 @@ class _ELM(LayeredEstimator):
     least_spread: float | str | None = AUTO
     image_shape: Any = None
     precision: str = "fixed"
-    input_bits: int | str = AUTO
     weight_bits: int | str = AUTO
-    hidden_bits: int | str = AUTO
-    beta_bits: int | str = AUTO
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Draw the hidden layer and solve for the output weights."""
@@ -193,10 +186,6 @@ class ELMClassifier(_ELM, LayeredClassifier):
 
     # Every kernel and class has an adder of its own, so each further bit costs thousands of LUTs.
     image_widths: ClassVar[dict[str, int]] = {"input_bits": 4, "hidden_bits": 4, "beta_bits": 3}
-
-    _: KW_ONLY
-    class_weight: Any = None
-    decline: float = 0
 
     @classmethod
     def from_weights(

@@ -70,16 +70,7 @@ class VotingELMClassifier(LayeredClassifier):
     _: KW_ONLY
     draws: int = 1
     C: float | str | None = AUTO
-    class_weight: Any = None
-    input_bits: int | str = AUTO
     weight_bits: int | str = AUTO
-    hidden_bits: int | str = AUTO
-    beta_bits: int | str = AUTO
-    decline: float = 0
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Draw each voter's hidden layer and solve for its output weights."""

@@ -120,13 +120,6 @@ class WiSARDClassifier(NetworkClassifier):
     cluster_score: float = 0.1
     cluster_growth: int | str = AUTO
     memory_bits: int | None = 1_200_000
-    input_bits: int | str = AUTO
-    class_weight: Any = None
-    decline: float = 0
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Count more rows. The first call fixes the classes, the coder and every setting."""

@@ -107,14 +107,7 @@ class _EvolvedELM(LayeredEstimator):
     search_rows: int = 2048
     layout: str = "by_neuron"
     C: float | str | None = AUTO
-    input_bits: int | str = AUTO
     weight_bits: int = 4
-    hidden_bits: int | str = AUTO
-    beta_bits: int | str = AUTO
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Search for the hidden layer, then solve for the output weights."""
@@ -193,10 +186,6 @@ class EvolvedELMClassifier(_EvolvedELM, LayeredClassifier):
         + PARAMETERS % CLASSIFIER_PARAMETERS
     )
     losses = LOSSES
-
-    _: KW_ONLY
-    class_weight: Any = None
-    decline: float = 0
 
 
 class EvolvedELMRegressor(_EvolvedELM, LayeredRegressor):

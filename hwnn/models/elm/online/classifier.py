@@ -102,17 +102,9 @@ class OnlineELMClassifier(LayeredClassifier):
     window: int | None = None
     freeze_autoencoders: bool = False
     C: float | str | None = AUTO
-    class_weight: Any = None
     image_shape: Any = None
-    input_bits: int | str = AUTO
     weight_bits: int = 6
     hidden_bits: int = 8
-    beta_bits: int | str = AUTO
-    decline: float = 0
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         """These rows are the first chunk."""

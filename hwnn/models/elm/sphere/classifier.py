@@ -105,15 +105,6 @@ class SphereELMClassifier(LayeredClassifier):
     max_candidates: int = 1000
     max_rows: int = 1000
     C: float | str | None = AUTO
-    input_bits: int | str = AUTO
-    hidden_bits: int | str = AUTO
-    beta_bits: int | str = AUTO
-    class_weight: Any = None
-    decline: float = 0
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def _train(self, examples: TrainingRows) -> dict[str, Any]:
         """Choose the spheres, then their output weights."""

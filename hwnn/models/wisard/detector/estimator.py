@@ -12,7 +12,7 @@ from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import LARGEST_FITTED, extent, given_ranges
 from hwnn.models.base import NetworkEstimator
-from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed
+from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.wisard.detector.training import ANOMALY, NORMAL, train
 from hwnn.models.wisard.detector.wiring import FENCE_GAP
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET
@@ -65,11 +65,6 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
     _: KW_ONLY
     false_alarm_rate: float = 0.05
     tuple_size: int = 6
-    input_bits: int | str = AUTO
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn that the rows of X are normal. As in scikit-learn, `y` is not used."""

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -80,7 +80,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
     """
 
     network_: ScanNetwork = field(init=False)
-    categorical_features = None
+    categorical_features: ClassVar[None] = None  # type: ignore[misc]
 
     lut_budget: int | None = None
     _: KW_ONLY
@@ -91,12 +91,6 @@ class ScanningWiSARDClassifier(NetworkClassifier):
     entry_bits: int | str = AUTO
     epochs: int | str = AUTO
     augment: bool = True
-    input_bits: int | str = AUTO
-    class_weight: Any = None
-    decline: float = 0
-    input_type: str | None = None
-    feature_ranges: Any = None
-    random_state: Any = None
     verbose: bool = False
 
     def __sklearn_tags__(self) -> Any:

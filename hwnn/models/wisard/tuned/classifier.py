@@ -1,6 +1,6 @@
 """The tuned WiSARD classifier."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,6 @@ class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
     {PARAMETERS % CLASSIFIER_PARAMETERS}    classes_ : ndarray
         The labels, in the order of the scores.
     """
-
-    _: KW_ONLY
-    class_weight: Any = None
-    decline: float = 0
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         from hwnn.models.wisard.tuned.losses import CrossEntropy

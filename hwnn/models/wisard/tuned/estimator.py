@@ -9,7 +9,7 @@ from hwnn.inputs.edges import Guide
 from hwnn.inputs.windows import checked_shape
 from hwnn.models.base import NetworkEstimator
 from hwnn.models.kinds import DEFAULT_LUT_BUDGET
-from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed
+from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.progress import progress_bar
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budget
 from hwnn.network.ram.network import RamNetwork
@@ -66,11 +66,6 @@ class TunedEstimator(NetworkEstimator):
     tuple_size: int = 6
     image_shape: Any = None
     augment: bool = True
-    input_bits: int | str = AUTO
-    input_type: str | None = None
-    feature_ranges: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
     verbose: bool = False
 
     def _descend(self, table: Columns, guide: Guide, loss: "Loss", sums: int) -> "Trained":
