@@ -1,4 +1,7 @@
-"""Compare a word with a constant, or with another word."""
+"""Compare a word with a constant, or with another word.
+
+Only the bits above a constant's low zeros are read, so a test of the top bit is free.
+"""
 
 from collections.abc import Sequence
 from functools import cache

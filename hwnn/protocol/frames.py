@@ -28,7 +28,11 @@ HOP_BYTES = 4
 
 
 class Kind(IntEnum):
-    """A reply repeats its request's kind. Each kind has one length in each direction."""
+    """A reply repeats its request's kind. Each kind has one length in each direction.
+
+    A new kind needs its `payload_sizes` and a state in gateware/link/endpoint.py. A request whose
+    reply was lost is served again, so one that changes the board must be safe to repeat.
+    """
 
     IDENTIFY = 0
     PREDICT = 1

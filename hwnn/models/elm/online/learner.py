@@ -1,4 +1,8 @@
-"""An online ELM between calls: rows go in at once, and the network is solved for on demand."""
+"""An online ELM between calls: rows go in at once, and the network is solved for on demand.
+
+Its sums are exact integers without costs. With costs they are rebuilt each time the window turns
+over, so nothing drifts.
+"""
 
 from dataclasses import dataclass, fields
 from typing import Any
