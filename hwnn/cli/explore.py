@@ -34,8 +34,8 @@ def explore(
         float | None, Option(metavar="SHARE", help="The least on validation rows, 0 to 1.")
     ] = None,
     strategy: Annotated[
-        str, Option(metavar="tpe|thesis", help="thesis tries every WiSARD within --bits.")
-    ] = "tpe",
+        str, Option(metavar="forest|thesis", help="thesis tries every WiSARD within --bits.")
+    ] = "forest",
     bits: Annotated[
         tuple[int, int] | None, Option(metavar="LOW HIGH", help="Each thermometer's sizes.")
     ] = None,

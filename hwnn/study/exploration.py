@@ -19,10 +19,10 @@ from hwnn.inputs.coder_fit import fit_coder
 from hwnn.models.parameters import check_choice, check_integer, check_positive
 from hwnn.study.baseline import LINEAR
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
+from hwnn.study.forest_search import ForestSearch
 from hwnn.study.front import Limits
 from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
 from hwnn.study.output import finish
-from hwnn.study.parzen import ParzenSearch
 from hwnn.study.published import published_points
 from hwnn.study.results import Study, announce, check_outputs, details, metric_name
 from hwnn.study.runner import MAX_TRIALS, running
@@ -52,7 +52,7 @@ def explore(
     max_bram: float | None = None,
     max_dsp: int | None = None,
     min_accuracy: float | None = None,
-    strategy: str = "tpe",
+    strategy: str = "forest",
     bits: tuple[int, int] | None = None,
     batch: int = 8,
     test: Any = None,
@@ -76,7 +76,7 @@ def explore(
     files, the tables and the page. The other arguments are as in `compare` and `hwnn explore`.
     """
     started = monotonic()
-    check_choice("--strategy", strategy, "tpe", "thesis")
+    check_choice("--strategy", strategy, "forest", "thesis")
     check_positive("--time", time, None)
     check_integer("--trials", trials, 1, MAX_TRIALS, None)
     check_integer("--batch", batch, 1, 1024)
@@ -109,7 +109,7 @@ def explore(
     else:
         target = hardware.target
         room = int(min(max_luts or np.inf, target.board.capacity["lut"]))
-        chooser = ParzenSearch(chosen, spaces(room, target.lut_size, searched), int(seed))
+        chooser = ForestSearch(chosen, spaces(room, target.lut_size, searched), int(seed))
         time = SECONDS if time is None and trials is None else time
     options: Record = {"strategy": strategy, "bits": bits, "batch": batch, "seed": seed, **most}
     options |= {"min_accuracy": min_accuracy, "models": [each._asdict() for each in chosen]}

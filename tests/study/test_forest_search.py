@@ -1,7 +1,7 @@
 import numpy as np
 
+from hwnn.study.forest_search import ForestSearch
 from hwnn.study.model_specs import ModelSpec
-from hwnn.study.parzen import ParzenSearch
 from hwnn.study.spaces import Sizes
 from hwnn.study.strategies import Outcome
 
@@ -17,7 +17,7 @@ def outcome(spec, most):
 
 
 def tried(seed, most=np.inf):
-    search, specs = ParzenSearch(SPECS, {"elm": SPACE}, seed), []
+    search, specs = ForestSearch(SPECS, {"elm": SPACE}, seed), []
     for _ in range(25):
         specs += [each.spec for each in search.ask(4)]
         search.tell([outcome(spec, min(most, 1e9)) for spec in specs[-4:]])
