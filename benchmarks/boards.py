@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
 
 import hwnn
 from hwnn.protocol.frames import line_bytes
@@ -27,7 +28,7 @@ OPEN_BOARDS = ("icebreaker", "ulx3s_85f", "tang_nano_9k")
 @dataclass(frozen=True)
 class Case:
     name: str
-    data: str  # images/NAME.npz, or tabular/NAME_train.csv and NAME_test.csv
+    data: str  # images/NAME.npz, or tabular/NAME_train.csv and NAME_test.csv; or digits
     estimator: str  # its name in hwnn
     settings: dict[str, Any]
     boards: tuple[str, ...] = OPEN_BOARDS
@@ -43,7 +44,12 @@ HEADLINE = {"lut_budget": 1123, "image_shape": (28, 28)}
 FOR_LUT4 = {"lut_budget": 2000, "tuple_size": 4, "image_shape": (28, 28)}
 BUDGETED = {"lut_budget": 6000, "lut_size": 4, "image_shape": (28, 28)}
 BYTE_WIDE, SLOW_AND_NARROW = {"bus_width": 8, "scores": False}, {"bus_width": 8, "interval": 500}
+FOR_PLL, CLOCKS = {"lut_budget": 600, "tuple_size": 4}, (36, 100, 54)
 CASES = [
+    *(
+        Case(f"At {mhz} MHz", "digits", TUNED, FOR_PLL, (board,), BYTE_WIDE | {"clock_mhz": mhz})
+        for board, mhz in zip(OPEN_BOARDS, CLOCKS, strict=True)
+    ),
     Case("WiSARD", "satimage", "WiSARDClassifier", FIXED, OPEN_BOARDS, LOGIC),
     Case("Bleaching WiSARD", "satimage", "WiSARDClassifier", DYNAMIC, OPEN_BOARDS, MEMORY),
     Case("ELM", "satimage", "ELMClassifier", {"n_hidden": 48}, OPEN_BOARDS, SLOW_AND_NARROW),
@@ -63,6 +69,9 @@ CASES = [
 
 def load(folder: Path, name: str) -> list[Any]:
     """Training features and labels, then test features and labels."""
+    if name == "digits":
+        X, y = load_digits(return_X_y=True)
+        return [X[::2], y[::2], X[1::2], y[1::2]]
     if (images := folder / "images" / f"{name}.npz").exists():
         arrays = np.load(images)
         return [arrays[key] for key in ("x_train", "y_train", "x_test", "y_test")]
