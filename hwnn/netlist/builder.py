@@ -38,6 +38,7 @@ class Builder:
         self.room = most_luts
         self.sums: list[Sum] | None = None  # a proof asks for them by putting a list here
         self._tables: dict[Function, Bit] = {}
+        self._asked: dict[tuple[Operand, ...], Function] = {}
         self._functions: dict[Bit, tuple[Function, str]] = {}
         self._arrivals: dict[Bit, float] = {}
 
@@ -74,7 +75,10 @@ class Builder:
         return self._table(function, self.part)
 
     def table(self, truth: int, operands: Sequence[Operand]) -> Bit:
-        return self.place(combine(truth, operands))
+        key = truth, *operands  # wide tuples ask for the same decoders many times
+        if key not in self._asked:
+            self._asked[key] = combine(truth, operands)
+        return self.place(self._asked[key])
 
     def plain(self, bit: Bit) -> Bit:
         """The same value on a net of its own, for a reader that cannot invert."""

@@ -76,7 +76,7 @@ class Harness(NamedTuple):
     files: tuple[Path, ...]
     parameters: dict[str, int]
     macros: tuple[str, ...] = ()
-    optimised: bool = True  # worth its time only for a run of many cycles
+    optimisation: str = "-O1"
 
 
 def verilated_program(core: bytes, harness: Harness, *, waves: bool = False) -> CacheEntry:
@@ -131,7 +131,7 @@ def _verilate(work: Path, harness: Harness, waves: bool) -> None:
     options += [f"-D{name}" for name in harness.macros]
     _run(["verilator", *options, *names, *sources], work, "Verilator cannot read the core")
     make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]
-    make.append(f"OPT_FAST=-O{int(harness.optimised)}")
+    make.append(f"OPT_FAST={harness.optimisation}")
     _run(make, work, "The C++ compiler failed on Verilator's output")
 
 

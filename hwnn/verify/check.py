@@ -111,7 +111,7 @@ def verify(
         raise InputError(f"--rows must be 1 or more, not {rows}: checking nothing proves nothing.")
     one_clock = report["architecture"] == "logic" and interface.beats == 1
     subjects = [
-        Subject(folder, core, interface, family, one_clock)
+        Subject(folder, core, interface, family, one_clock * report["resources"]["estimate"]["lut"])
         for core, family in core_forms(report).items()
     ]
     simulated = [subject.core.verilog for subject in subjects]

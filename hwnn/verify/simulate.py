@@ -27,6 +27,7 @@ _SPEEDS = {
     "verilator": (5.0, 3e-7, 4e-3, 3e-9, 0),
     "amaranth": (0.2, 1e-4, 1e-3, 3e-7, 2e-6),
 }
+OPTIMISED_LUTS = 2000  # past this, optimising a short run takes minutes and saves seconds
 CELL_MODELS_COST = 2  # how much slower a LUT is as a vendor's cell
 
 
@@ -38,7 +39,7 @@ class Subject:
     core: CoreFiles
     interface: Interface
     family: str | None = None
-    one_clock: bool = False  # a large circuit that runs for few cycles
+    one_clock_luts: float = 0  # of a core that takes a sample a clock, and so runs for few cycles
 
     @cached_property
     def verilog(self) -> dict[str, bytes]:
@@ -62,7 +63,12 @@ def _harness(subject: Subject) -> simulators.Harness:
     if words := interface.words:
         macros += ["RELOADABLE", *["LEARNS"] * words.learns]
         widths["WORD_BITS"] = words.word_bits
-    return simulators.Harness(files, widths, tuple(macros), not subject.one_clock)
+    level = "-O1"
+    if subject.one_clock_luts > OPTIMISED_LUTS:
+        level = "-O0"
+    elif subject.one_clock_luts and subject.family:  # cell models are slow to compile
+        level = "-Og"
+    return simulators.Harness(files, widths, tuple(macros), level)
 
 
 def seconds(
