@@ -1,5 +1,6 @@
 """Property tests draw the same cases on every run, except under `make fuzz`."""
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile(
@@ -7,3 +8,11 @@ settings.register_profile(
 )
 settings.register_profile("fixed", max_examples=60, derandomize=True, deadline=None)
 settings.load_profile("fixed")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def few_mixtures():
+    """Hundreds of small cores are verified here, and each would get half a second of these."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hwnn.verify.check.MIXTURE_SECONDS", 0.05)
+        yield

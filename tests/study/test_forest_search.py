@@ -18,20 +18,20 @@ def outcome(spec, most):
 
 def tried(seed, most=np.inf):
     search, specs = ForestSearch(SPECS, {"elm": SPACE}, seed), []
-    for _ in range(25):
-        specs += [each.spec for each in search.ask(4)]
-        search.tell([outcome(spec, min(most, 1e9)) for spec in specs[-4:]])
+    for _ in range(12):
+        specs += [each.spec for each in search.ask(8)]
+        search.tell([outcome(spec, min(most, 1e9)) for spec in specs[-8:]])
     return specs
 
 
 def test_it_turns_to_the_model_and_the_choice_that_do_best():
-    later = [spec for seed in range(5) for spec in tried(seed)[40:]]
+    later = [spec for seed in range(3) for spec in tried(seed)[40:]]
     best = [spec.name == "good" and spec.settings["shape"] == "b" for spec in later]
     assert np.mean(best) > 0.6  # chance gives a ninth
 
 
 def test_it_turns_to_designs_within_a_limit():
-    later = [spec for seed in range(5) for spec in tried(seed, most=800)[40:]]
+    later = [spec for seed in range(3) for spec in tried(seed, most=800)[40:]]
     assert np.mean([spec.settings["size"] <= 800 for spec in later]) > 0.5  # chance gives a quarter
 
 

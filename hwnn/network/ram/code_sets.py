@@ -1,6 +1,7 @@
 """Input bits that are any function of a few neighbouring bits of one code."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,5 +32,9 @@ class CodeSet:
         return cls(shift, sum(1 << cell for cell in np.flatnonzero(members).tolist()))
 
     def holds(self, codes: np.ndarray) -> np.ndarray:
-        members = np.array([self.cells >> cell & 1 for cell in range(CELLS)], bool)
-        return members[codes >> self.shift & CELLS - 1]
+        return _members(self.cells)[codes >> self.shift & CELLS - 1]
+
+
+@lru_cache(1 << 14)
+def _members(cells: int) -> np.ndarray:
+    return np.array([cells >> cell & 1 for cell in range(CELLS)], bool)
