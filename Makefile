@@ -7,13 +7,13 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/.tools/bin
 # Modules are compiled when first imported, and must be kept: the tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test fuzz lint simulators
+.PHONY: demo test fuzz lint simulators warm-up
 
 demo: $(VENV)/.run
 	$(VENV)/bin/hwnn demo
 
-test: lint simulators
-	$(VENV)/bin/python -m tests.warm_up
+test:
+	$(MAKE) -j3 lint simulators warm-up
 	$(VENV)/bin/pytest -n auto --dist worksteal
 
 fuzz: $(VENV)/.test simulators
@@ -28,6 +28,9 @@ lint: $(VENV)/.test
 	rm -rf $(INSTALLED)/hwnn && mkdir -p $(INSTALLED) && cp -Rp hwnn pyproject.toml $(INSTALLED)
 	cp -Rp boards sim $(INSTALLED)/hwnn
 	cd $(INSTALLED) && mypy -p hwnn && lint-imports
+
+warm-up: $(VENV)/.test
+	$(VENV)/bin/python -m tests.warm_up
 
 simulators:
 	sh .ci/install-tools
