@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from hwnn.study.holding_out import Rows
 
 MOST_COLUMNS = 12  # of a confusion matrix on the screen
+IN_STRETCHES = (
+    "Neighbouring rows are much alike, as if from one run or person, so whole stretches of the "
+    "file are held out. If a column names those, give it to --group."
+)
 
 
 def scores_held_out(model: Any, rows: "Rows") -> dict[str, Any]:

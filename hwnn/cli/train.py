@@ -15,7 +15,7 @@ from typer.core import TyperCommand
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.best_kind import print_candidates, room, sized_parameters
-from hwnn.cli.held_out import print_held_out, scores_held_out
+from hwnn.cli.held_out import IN_STRETCHES, print_held_out, scores_held_out
 from hwnn.cli.model_files import LAYOUT, check_writable
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
@@ -134,7 +134,10 @@ def train(
     result: dict[str, Any] = {"model": str(out), "kind": kind, "rows": len(table)}
     result |= {"features": table.schema.width, "classes": table.schema.classes}
     result |= {"missing_cells": table.missing_cells, "notes": table.notes}
-    rows = Rows(Dataset.of(table, data), seed, in_time_order)
+    scored = not (resume or detection or no_held_out)
+    rows = (Rows.of if scored else Rows)(Dataset.of(table, data), seed, in_time_order)
+    if rows.in_stretches:
+        notice(IN_STRETCHES)
     with compiling_announced():
         start = time.perf_counter()
         if kind is None:
@@ -147,7 +150,7 @@ def train(
         result["train_seconds"] = time.perf_counter() - start
         setattr(model, LAYOUT, table.schema.layout)
         hwnn.save(model, out)
-        if kind and not (resume or detection or no_held_out):
+        if kind and scored:
             result |= scores_held_out(model, rows)
         if test_table is not None:
             result |= scores_on(test_table, model, table)

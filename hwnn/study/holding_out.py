@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hwnn.study.datasets import Dataset
+from hwnn.study.row_order import rows_are_tied, stretches
 from hwnn.study.splits import Split
 
 FOLDS = 5
@@ -19,6 +20,13 @@ class Rows:
     data: Dataset
     seed: int = 0
     in_time_order: bool = False  # rows are scored only by a model of earlier ones
+    in_stretches: bool = False  # a fold is a stretch of each class, the middle one first
+
+    @classmethod
+    def of(cls, data: Dataset, seed: int, in_time_order: bool) -> "Rows":
+        """Where the user names no ties, the file's order may show some."""
+        rows = cls(data, seed, in_time_order)
+        return replace(rows, in_stretches=rows.are_independent and rows_are_tied(data))
 
     @property
     def are_independent(self) -> bool:
@@ -26,6 +34,9 @@ class Rows:
 
     def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that train, and the fifth that is scored. Either may be empty."""
+        if self.in_stretches:
+            scored = stretches(self.data, FOLDS) == (number + FOLDS // 2) % FOLDS
+            return np.flatnonzero(~scored), np.flatnonzero(scored)
         if not self.in_time_order:
             return Split(self.seed, folds=FOLDS, fold=number).rows(self.data)
         groups = self.data.groups
@@ -34,7 +45,9 @@ class Rows:
         return np.flatnonzero(from_end > number), np.flatnonzero(from_end == number)
 
     def some(self, rows: np.ndarray) -> "Rows":
-        return replace(self, data=replace(self.data.divided(rows, rows[:0]), training_rows=None))
+        """For ranking models, by random folds: it would take many stretches to tell them apart."""
+        data = replace(self.data.divided(rows, rows[:0]), training_rows=None)
+        return replace(self, data=data, in_stretches=False)
 
 
 def held_out_scores(answers: np.ndarray, rows: Rows) -> dict[str, Any]:
