@@ -179,7 +179,7 @@ class Coder:
         return codes
 
     def needs_only_clipping(self, table: Columns) -> bool:
-        """Whether the table's matrix is laid out as codes, and is its own but for `top_codes`."""
+        """Whether `encode` would only copy the table's matrix, and clip it to `top_codes`."""
         matrix = table.matrix
         laid_out = matrix is not None and matrix.flags.c_contiguous and matrix.flags.aligned
         return laid_out and self._unscaled and table.cells[0].dtype == self.code_type

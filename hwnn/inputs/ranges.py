@@ -72,13 +72,13 @@ def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 def _whole_extent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Block against block: numpy is slow on short rows, and each block is fetched only once."""
+    """Each column's least and greatest. numpy is slow on short rows, so blocks are compared."""
     first, *others = row_chunks(len(matrix), matrix.shape[1], BLOCK_CELLS)
     low, high = matrix[first].copy("K"), matrix[first].copy("K")
-    lowest = matrix.dtype.kind in "bu" and not low.min(axis=0).any()  # nothing is under 0
+    all_zero = matrix.dtype.kind in "bu" and not low.min(axis=0).any()  # no minimum can fall
     for rows in others:
         block, part = matrix[rows], slice(rows.stop - rows.start)
-        if not lowest:
+        if not all_zero:
             np.minimum(low[part], block, out=low[part])
         np.maximum(high[part], block, out=high[part])
     return low.min(axis=0).astype(float), high.max(axis=0).astype(float)

@@ -19,6 +19,7 @@ SPREAD = 0.2  # of a size near another, as a share of its logarithmic range
 STRAY = 0.3  # the chance that a choice is drawn afresh
 NEAREST = 4  # that stand in for the front while no design keeps the limits
 RIDGE = 0.1
+MARK = 3  # large, so that the ridge hardly shrinks each model's own mean
 # On a scale where each cost so far runs from 0 to 1:
 PROBED = -0.3, 1.1
 WORST = 1.2
@@ -120,7 +121,7 @@ class ForestSearch:
         for row, (model, places) in zip(features, points, strict=True):
             choices = self._choices[model]
             middles = (np.floor(places * choices) + 0.5) / np.maximum(choices, 1)
-            row[starts[model] : starts[model + 1]] = 3, *np.where(choices, middles, places) - 0.5
+            row[starts[model] : starts[model + 1]] = MARK, *np.where(choices, middles, places) - 0.5
         return features
 
     def _anywhere(self, model: Any) -> Point:

@@ -17,22 +17,33 @@ ASKED_ROWS, MOST_ROWS, MOST_COLUMNS = 400, 8000, 256
 
 def rows_are_tied(data: Dataset) -> bool:
     """Whether most rows lie close, in the file, to the row of their class that is likest them."""
+    if data.regression and _sorted(pd.DataFrame(data.y.astype(np.float64))).any():
+        return False
     rows = some_rows(len(data), MOST_ROWS)
-    table = pd.DataFrame(data.features(rows))
-    table = table.iloc[:, some_rows(table.shape[1], MOST_COLUMNS)].select_dtypes(["number", "bool"])
-    ranks = np.nan_to_num(table.rank(pct=True).to_numpy(np.float64), nan=0.5)
-    labels, near = data.labels[rows], []
+    X = data.features(rows)
+    X = X.select_dtypes(["number", "bool"]) if isinstance(X, pd.DataFrame) else X
+    if not X.shape[1] or (isinstance(X, np.ndarray) and X.dtype.kind not in "biuf"):
+        return False
+    table = pd.DataFrame(np.asarray(X)[:, some_rows(X.shape[1], MOST_COLUMNS)].astype(np.float64))
+    ranks, labels, near = table.rank(pct=True), data.labels[rows], []
     for label in np.flatnonzero(np.bincount(labels) >= FEWEST_ROWS):
-        own = ranks[labels == label]
-        # Sorting by a column puts like rows together, and ties none of them.
-        steps = np.diff(own, axis=0)
-        if ((steps >= 0).all(axis=0) ^ (steps <= 0).all(axis=0)).any():
+        # Sorting puts like rows together and ties none, so a sorted column and all trends go.
+        kept = (part := ranks[labels == label]).loc[:, ~_sorted(part)].fillna(0.5).to_numpy()
+        trends = np.vander(np.linspace(-1, 1, len(kept)), 4)
+        own = kept - trends @ np.linalg.lstsq(trends, kept)[0]
+        if not (np.abs(own) > 1e-9).any():
             continue
         asked = some_rows(len(own), 1 + ASKED_ROWS * len(own) // len(rows))
         distances = np.square(own).sum(axis=1) - 2 * own[asked] @ own.T
         distances[np.arange(len(asked)), asked] = np.inf
         near += list(np.abs(distances.argmin(axis=1) - asked) <= max(2, NEAR * len(own)))
     return bool(near) and bool(np.mean(near) >= TIED)
+
+
+def _sorted(table: pd.DataFrame) -> np.ndarray:
+    """For each column, whether it never falls or never rises."""
+    steps = table.ffill().diff()
+    return ~((steps > 0).any() & (steps < 0).any()).to_numpy()
 
 
 def stretches(data: Dataset, count: int) -> np.ndarray:

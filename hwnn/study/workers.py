@@ -78,6 +78,12 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _follow_unrenewed(parent: int) -> None:
+    """loky renews a worker that has grown, which here would fork among the parent's threads."""
+    loky.process_executor._USE_PSUTIL = False
+    _follow(parent)
+
+
 class Processes(Workers):
     """Runs trials in local processes, an executor each, so that a crash takes one trial alone."""
 
@@ -124,7 +130,7 @@ class Processes(Workers):
     @staticmethod
     def _forked_worker() -> Any:
         worker = loky.ProcessPoolExecutor(
-            1, context=get_context("fork"), initializer=_follow, initargs=(os.getpid(),)
+            1, context=get_context("fork"), initializer=_follow_unrenewed, initargs=(os.getpid(),)
         )
         worker.submit(int).result()  # so that its threads are at rest before the next fork
         return worker

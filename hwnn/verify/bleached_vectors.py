@@ -57,7 +57,7 @@ def _news(
 ) -> np.ndarray:
     """The bits that each row adds to `shown`: by a counter's hash, those seen once and twice.
 
-    Twice, as the rule that says what shows is sometimes wrong.
+    A wrong bit can lead through other rounds to the same scores, so each is sought in two rows.
     """
     addresses = network.addresses(codes)
     counters, places = network.tables.read(addresses)

@@ -104,7 +104,7 @@ def trained(
     order = range(len(rows)) if repeats is None else np.repeat(np.arange(len(rows)), repeats)
     if not isinstance(rows, Columns):
         rows = read_only(rows)
-    elif network.coder.needs_only_clipping(rows):  # and the taps do not mind that
+    elif network.coder.needs_only_clipping(rows):  # a tap reads a code the same unclipped
         rows = read_only(np.asarray(rows.matrix))
     tables, rams = network.tables, int(network.rams_per_class.max())
     start = 0
