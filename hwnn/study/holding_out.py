@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hwnn.study.datasets import Dataset
-from hwnn.study.row_order import rows_are_tied, stretches
+from hwnn.study.row_order import rows_are_tied, stretch
 from hwnn.study.splits import Split
 
 FOLDS = 5
@@ -35,8 +35,8 @@ class Rows:
     def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that train, and the fifth that is scored. Either may be empty."""
         if self.in_stretches:
-            scored = stretches(self.data, FOLDS) == (number + FOLDS // 2) % FOLDS
-            return np.flatnonzero(~scored), np.flatnonzero(scored)
+            start = (number + FOLDS // 2) % FOLDS
+            return stretch(self.data, start / FOLDS, (start + 1) / FOLDS)
         if not self.in_time_order:
             return Split(self.seed, folds=FOLDS, fold=number).rows(self.data)
         groups = self.data.groups

@@ -46,7 +46,12 @@ def _sorted(table: pd.DataFrame) -> np.ndarray:
     return ~((steps > 0).any() & (steps < 0).any()).to_numpy()
 
 
-def stretches(data: Dataset, count: int) -> np.ndarray:
-    """For each row, which of so many equal stretches of its class it lies in."""
+def stretch(data: Dataset, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that train, and those that lie between these shares of their class.
+
+    A run may cross either end, so the rows near the stretch do neither.
+    """
     by_class = pd.Series(data.labels).groupby(data.labels)
-    return (by_class.cumcount() * count // by_class.transform("size")).to_numpy()
+    places = (by_class.cumcount() / by_class.transform("size")).to_numpy()
+    train = (places < start - NEAR) | (places >= end + NEAR)
+    return np.flatnonzero(train), np.flatnonzero((start <= places) & (places < end))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from hwnn.study.datasets import Dataset
-from hwnn.study.row_order import rows_are_tied
+from hwnn.study.row_order import rows_are_tied, stretch
 
 RANDOM = np.random.default_rng(0)
 APART = RANDOM.normal(size=(1000, 3))
@@ -31,3 +31,9 @@ def test_only_runs_of_like_rows_are_tied(name):
 def test_rows_sorted_by_their_target_are_not():
     X = APART[np.argsort(APART[:, 0] ** 2), :1]
     assert not rows_are_tied(Dataset("rows", X, X[:, 0] ** 2, regression=True))
+
+
+def test_no_short_run_both_trains_and_is_scored():
+    runs = np.arange(1000) // 37
+    train, test = stretch(Dataset("rows", RUNS, runs * 0), 0.4, 0.6)
+    assert len(test) == 200 and not set(runs[train]) & set(runs[test])
