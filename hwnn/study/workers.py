@@ -1,5 +1,6 @@
 """Where trials run: in this process, in local processes, or on a Dask cluster."""
 
+import gc
 import logging
 import os
 import queue
@@ -80,6 +81,7 @@ def _follow(parent: int) -> None:
 
 def _follow_unrenewed(parent: int) -> None:
     """loky renews a worker that has grown, which here would fork among the parent's threads."""
+    gc.freeze()  # or collections would copy the parent's pages
     loky.process_executor._USE_PSUTIL = False
     _follow(parent)
 

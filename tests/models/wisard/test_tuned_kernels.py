@@ -102,7 +102,7 @@ def test_the_trainers_scores_are_the_networks(seed, size):
 
 def test_folds_share_no_row_and_spread_each_class():
     labels = np.repeat([0, 1], [90, 10])
-    folds = held_out_folds(labels, np.random.default_rng(0))
+    folds = held_out_folds(labels, np.random.default_rng(0), 2)
     assert sorted(np.concatenate(folds)) == list(range(100))
     assert [labels[fold].sum() for fold in folds] == [2] * 5
 

@@ -19,7 +19,7 @@ from hwnn.models.elm.budgeted.selection import Rows, Selection
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
-from hwnn.models.folds import stratified_folds
+from hwnn.models.folds import stratified_folds, trial_folds
 from hwnn.netlist.one_clock import core_luts
 from hwnn.netlist.part_counts import head_luts
 from hwnn.network.layered.activations import Clip
@@ -141,9 +141,8 @@ def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shap
     count, targets = len(any_rows.weights), any_rows.targets
     groups = targets.argmax(axis=0) + targets[0] / 2 if any_rows.classes else targets[0]
     folds = stratified_folds(groups, FOLDS, np.random.default_rng(seed))
-    folds = [fold for fold in folds if 0 < len(fold) < count][
-        : ceil_div(HELD_OUT_ROWS * FOLDS, count)
-    ]
+    folds = trial_folds(folds, HELD_OUT_ROWS, len(targets))
+    folds = [fold for fold in folds if 0 < len(fold) < count]
     settings = list(product(rows, RIDGES))
 
     if not folds:

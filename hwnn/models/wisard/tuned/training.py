@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hwnn.arithmetic import ceil_div
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import sample_rows, some_rows
 from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
-from hwnn.models.folds import stratified_folds
+from hwnn.models.folds import stratified_folds, trial_folds
 from hwnn.models.wisard.tuned import warps
 from hwnn.models.wisard.tuned.budget import Budget
 from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
@@ -99,7 +98,10 @@ def train(
     budget.require(int(candidates.halves.min()))
     warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
     rows = pack_rows(candidates, chain([columns], warped), total)
-    targets, folds = joined([loss.targets] * (1 + copies)), held_out_folds(groups, random)
+    targets, folds = (
+        joined([loss.targets] * (1 + copies)),
+        held_out_folds(groups, random, budget.sums),
+    )
     done, trial_steps = count(1), (len(STYLES[kind]) + 1) * len(folds) * TRIAL_SWEEPS
 
     small = budget.at_most(max(FEWEST_TRIAL_RAMS * budget.sums, total // ROWS_A_TRIAL_RAM))
@@ -196,12 +198,11 @@ def _taught(
     )
 
 
-def held_out_folds(groups: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+def held_out_folds(groups: np.ndarray, random: np.random.Generator, sums: int) -> list[np.ndarray]:
     """The rows that each trial leaves out: none, if they are too few to judge by."""
     if len(groups) < FEWEST_TRIAL_ROWS or not groups.any():
         return []
-    needed = min(FOLDS, ceil_div(HELD_OUT_ROWS * FOLDS, len(groups)))
-    return stratified_folds(groups, FOLDS, random)[:needed]
+    return trial_folds(stratified_folds(groups, FOLDS, random), HELD_OUT_ROWS, sums)
 
 
 def _lesson_count(codes: np.ndarray, budget: Budget) -> int:
