@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from numpy import uint64
 
+from hwnn.netlist.builder import MUX, XOR
 from hwnn.netlist.cells import Chain, Netlist, Table
 from hwnn.netlist.functions import Bit, Function, combine
 from hwnn.netlist.shell import SCORES
@@ -20,7 +21,6 @@ from hwnn.verify.bred_vectors import covering
 
 MOST_LOOKUPS = 1 << 26  # in the whole search
 SIGHTINGS = 2  # of each entry, since faults on paths that meet again may cancel
-XOR, CHOICE = 0b0110, 0b11001010  # the choice is the second input where the third is high
 
 
 class Tables:
@@ -54,7 +54,7 @@ class Tables:
                     yield combine(XOR, (a, b)), passes
                     yield a, addend
                     yield combine(XOR, (passes, carry)), output
-                    yield combine(CHOICE, (addend, carry, passes)), carried
+                    yield combine(MUX, (addend, carry, passes)), carried
                     carry = carried
                 for output in cell.outputs[len(cell.places) :]:
                     yield Function.of(carry), output

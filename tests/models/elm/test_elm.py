@@ -7,7 +7,6 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris, load_wine, make_friedman1
 from sklearn.metrics import recall_score
-from threadpoolctl import threadpool_limits
 
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor
@@ -19,12 +18,6 @@ from tests.estimator_checks import checks_of
 IRIS, WINE, DIGITS = (load(return_X_y=True) for load in (load_iris, load_wine, load_digits))
 CURVE = make_friedman1(900, 5, noise=0.5, random_state=0)
 PRECISIONS = ["fixed", "float"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    with threadpool_limits(1):  # BLAS threads only spin on problems this small
-        yield
 
 
 def held_out_score(model, X, y):
