@@ -52,7 +52,7 @@ def table(sets: dict[str, Splits], makers: dict[str, Maker]) -> None:
     for title, make in makers.items():
         start = time.process_time()
         found, models = zip(*(trained(make, splits) for splits in sets.values()), strict=True)
-        sizes = [model.network_.layers[0].nodes for each in models for model in each]
+        sizes = [model.network_.layers[1].nodes for each in models for model in each]
         cells = " | ".join(f"{value:.1f}" for value in found)
         seconds = (time.process_time() - start) / len(sizes)
         print(

@@ -18,11 +18,11 @@ TAUGHT_ROWS = 1000
 
 
 def teach(build: hwnn.Build, model: hwnn.WiSARDClassifier, X: np.ndarray, y: np.ndarray) -> None:
-    before = model.network_.tables.counters
+    before = model.network_.last.tables.counters
     with build.simulate() as simulated, hwnn.connect(model, simulated.port, build=build) as board:
-        from_chip = board.partial_fit(X, y).read_model().network_.tables.counters
+        from_chip = board.partial_fit(X, y).read_model().network_.last.tables.counters
         answers = board.scores(X[:20])
-    software = model.partial_fit(X, y).network_.tables.counters
+    software = model.partial_fit(X, y).network_.last.tables.counters
     assert (answers == model.scores(X[:20])).all()
     print(
         f"\nTaught {len(X):,} rows under {simulated.simulator}: {(from_chip != before).sum():,} of "

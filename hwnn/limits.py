@@ -7,6 +7,7 @@ MAX_CLASSES = 1 << 12
 MAX_CODE_BITS = 16
 MAX_CATEGORIES = (1 << MAX_CODE_BITS) - 1  # one more code stands for an unseen value
 MAX_TUPLE_SIZE = 64
+MAX_LUT_INPUTS = 12  # of a hidden table
 MAX_HASHES = 8
 MAX_FILTER_SIZE = 1 << 24
 MAX_COUNTER_BITS = 32

@@ -12,9 +12,9 @@ from hwnn.cores.memory.words import read_back
 from hwnn.errors import CheckFailed, InputError
 from hwnn.host.changes import MARK_BYTES, change
 from hwnn.host.device import CHUNK_ROWS, Device
+from hwnn.layers.rams.learning import taught, with_counters
 from hwnn.models import kinds
 from hwnn.network.base import Network
-from hwnn.network.ram.network import RamNetwork
 from hwnn.protocol.frames import ADDRESS_BYTES, Kind, circuit_of, model_id
 from hwnn.store.model_file import StoredModel, fingerprint
 
@@ -69,7 +69,7 @@ class ReloadableDevice(Device):
         """`partial_fit` for input codes and class indices."""
         network = self._learner()
         # The board ends under the id of the model that these rows make.
-        taught = network.taught(codes, labels)
+        learnt = taught(network, codes, labels)
         bodies = [
             int(label).to_bytes(ADDRESS_BYTES, "little") + sample
             for start in range(0, len(codes), CHUNK_ROWS)
@@ -83,8 +83,8 @@ class ReloadableDevice(Device):
             with self._talking():
                 self._session.identify()
                 self._session.require(self._id)
-                change(self._session, Kind.LEARN, bodies, _id(taught), _mark(network))
-            self._hold(self._with(taught))
+                change(self._session, Kind.LEARN, bodies, _id(learnt), _mark(network))
+            self._hold(self._with(learnt))
         return self
 
     def read_model(self) -> Any:
@@ -118,8 +118,8 @@ class ReloadableDevice(Device):
     def _with(self, network: Network) -> StoredModel:
         return replace(self._stored, fitted=self._stored.fitted | {"network_": network})
 
-    def _learner(self) -> RamNetwork:
-        if not (self._words.learns and isinstance(self._network, RamNetwork)):
+    def _learner(self) -> Network:
+        if not (self._words.learns):
             raise InputError("This board neither learns nor reads back. Build it with --learning.")
         return self._network
 
@@ -142,12 +142,12 @@ def _id(network: Network) -> bytes:
     return model_id(fingerprint(network))
 
 
-def _same(one: RamNetwork, other: RamNetwork) -> bool:
-    counters = np.array_equal(one.tables.counters, other.tables.counters)
-    return counters and one.bleaching == other.bleaching
+def _same(one: Network, other: Network) -> bool:
+    counters = np.array_equal(one.last.tables.counters, other.last.tables.counters)
+    return counters and one.last.bleaching == other.last.bleaching
 
 
-def _mark(network: RamNetwork) -> bytes:
+def _mark(network: Network) -> bytes:
     """Starts each id that a board passes through while it teaches this model, at any count."""
-    blank = network.with_counters(np.zeros(network.tables.counters.shape, np.uint8))
+    blank = with_counters(network, np.zeros(network.last.tables.counters.shape, np.uint8))
     return hashlib.sha256(b"learning" + _id(blank)).digest()[:MARK_BYTES]

@@ -26,9 +26,17 @@ FINGERPRINT = "echo"
 class EchoNetwork(Network):
     """A regression: the outputs are the codes read as signed, the scores are their complements."""
 
+    steps = 1
+
+    def __post_init__(self):
+        """It has no layers to check."""
+
     @classmethod
     def of(cls, features, width=8):
-        return cls(Coder.identity([width] * features), ())
+        return cls(Coder.identity([width] * features), (), ())
+
+    def lowest_read_bits(self):
+        return [0] * len(self.coder.widths)
 
     @property
     def score_fields(self):
@@ -38,7 +46,7 @@ class EchoNetwork(Network):
     def readout(self):
         return Outputs(Fields(self.score_fields.count, self.score_fields.width, signed=True), 0)
 
-    def _evaluate(self, codes):
+    def evaluate(self, codes):
         codes, size = codes.astype(np.int64), 1 << self.score_fields.width
         signed = np.where(codes >= size // 2, codes - size, codes)
         return Answers(signed, size - 1 - codes, np.zeros(len(codes), int))

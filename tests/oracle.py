@@ -6,16 +6,16 @@ import numpy as np
 def ram_addresses(network, codes_row):
     """The address that one row reads in each table."""
     bits = []
-    tests = zip(network.bit_features.tolist(), network.bit_values.tolist(), strict=True)
+    tests = zip(network.layers[0].features.tolist(), network.layers[0].values.tolist(), strict=True)
     for bit, (feature, value) in enumerate(tests):
         code = int(codes_row[feature])
-        if members := network.bit_sets.get(bit):
+        if members := network.layers[0].sets.get(bit):
             bits.append(members.cells // 2 ** (code // 2**members.shift % 64) % 2)
         else:
             bits.append(code == value if feature in network.coder.categories else code >= value)
     return [
         sum(2**place for place, bit in enumerate(inputs) if bit >= 0 and bits[bit])
-        for inputs in network.mapping.tolist()
+        for inputs in network.last.mapping.tolist()
     ]
 
 
@@ -34,15 +34,15 @@ def _slots(tables, address):
 
 def ram_counters_after(network, codes, labels):
     """The counters of dense or Bloom tables, as nested lists, after counting these rows."""
-    counters = network.tables.counters.tolist()
+    counters = network.last.tables.counters.tolist()
     for row, label in zip(codes, labels, strict=True):
         for table, address in enumerate(ram_addresses(network, row)):
-            if network.owners is None or network.owners[table] == label:
-                column = label if network.owners is None else 0
-                words = [counters[table][slot] for slot in _slots(network.tables, address)]
+            if network.last.owners is None or network.last.owners[table] == label:
+                column = label if network.last.owners is None else 0
+                words = [counters[table][slot] for slot in _slots(network.last.tables, address)]
                 least = min(word[column] for word in words)
                 for word in words:
-                    word[column] += word[column] == least < 2**network.counter_bits - 1
+                    word[column] += word[column] == least < 2**network.last.counter_bits - 1
     return counters
 
 
@@ -60,17 +60,21 @@ def ram_answer(network, codes_row):
 
     With no classes, the scores are the outputs.
     """
-    counters = [[] for _ in network.classes or network.output_scale]
+    counters = [[] for _ in range(network.last.sums)]
     for table, address in enumerate(ram_addresses(network, codes_row)):
-        for column, count in enumerate(_read(network.tables, table, address)):
-            owner = column if network.owners is None else int(network.owners[table])
-            counters[owner].append((count, network.worths[table] if network.worths else 1))
+        for column, count in enumerate(_read(network.last.tables, table, address)):
+            owner = column if network.last.owners is None else int(network.last.owners[table])
+            counters[owner].append(
+                (count, network.last.worths[table] if network.last.worths else 1)
+            )
 
     def scores_at(threshold):
         sums = [sum(worth for count, worth in own if count >= threshold) for own in counters]
-        return [sum(both) for both in zip(sums, network.biases or [0] * len(sums), strict=True)]
+        return [
+            sum(both) for both in zip(sums, network.last.biases or [0] * len(sums), strict=True)
+        ]
 
-    rule = network.bleaching
+    rule = network.last.bleaching
     scores, raises = scores_at(rule.threshold), 0
     while rule.dynamic and scores.count(max(scores)) > 1 and max(scores) > rule.stop_score:
         raises += 1
@@ -122,8 +126,8 @@ def _activate(activation, level):
 
 def layered_answer(network, codes_row):
     """(outputs, scores) as lists. The outputs are the class index, or the regression values."""
-    values = _layered_inputs(network.input_stage, codes_row)
-    for layer in network.layers:
+    values = _layered_inputs(network.layers[0], codes_row)
+    for layer in network.layers[1:]:
         inputs, values = values, []
         for node, bias in enumerate(layer.bias.tolist()):
             factor = 1 if layer.multiplier is None else int(layer.multiplier[node])

@@ -1,20 +1,35 @@
 """Small random networks, rich in the cases that break circuits."""
 
+import dataclasses
 from dataclasses import replace
 
 import numpy as np
 
 from hwnn.inputs.coder import Coder
-from hwnn.network.layered.activations import Clip, Lookup
-from hwnn.network.layered.connections import Dense, Distance, Taps
-from hwnn.network.layered.input_stage import NUMERIC, InputStage
-from hwnn.network.layered.network import Layer, LayeredNetwork
-from hwnn.network.ram.code_sets import CodeSet
-from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
-from hwnn.network.ram.tables import BloomTables, DenseTables, SparseTables, counter_type
+from hwnn.layers.neurons.activations import Clip, Lookup
+from hwnn.layers.neurons.connections import Dense, Distance, Taps
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.rams.counters import BloomTables, DenseTables, SparseTables, counter_type
+from hwnn.layers.rams.layer import Bleaching, Rams
+from hwnn.layers.scale.layer import NUMERIC, Scale
+from hwnn.layers.tables.layer import Tables
+from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tests.code_sets import CodeSet
+from hwnn.layers.tests.layer import Tests
+from hwnn.network.base import Network
+from hwnn.network.layer import Values
 from tests.oracle import ram_addresses
 
 AWKWARD_COUNTS = (1, 2, 3, 5, 7)
+
+
+def changed(network, **fields):
+    """With each field replaced in the last layer that has it, or else in the network."""
+    layers = list(network.layers)
+    for index in reversed(range(len(layers))):
+        names = {field.name for field in dataclasses.fields(layers[index])} & fields.keys()
+        layers[index] = replace(layers[index], **{name: fields.pop(name) for name in names})
+    return replace(network, **{"layers": tuple(layers)} | fields)
 
 
 def random_coder(rng):
@@ -86,8 +101,8 @@ def random_ram_network(
     def network(tables):
         owners = None if shared else np.repeat(np.arange(classes), rams)
         labels = tuple(f"c{index}" for index in range(classes))
-        wiring = (bit_features, bit_values, mapping, owners)
-        return RamNetwork(coder, labels, *wiring, tables, counter_bits, bleaching)
+        layer = Rams(classes, mapping, owners, tables, counter_bits, bleaching)
+        return Network(coder, labels, (Tests.of(coder, bit_features, bit_values), layer))
 
     # Few distinct counts, the saturated one among them, make many ties.
     top = (1 << counter_bits) - 1
@@ -114,23 +129,24 @@ def random_ram_network(
 
 def with_code_sets(rng, network):
     """About half the input bits become sets of codes, at any shift."""
-    widths = network.coder.widths[network.bit_features]
+    widths = network.coder.widths[network.layers[0].features]
     sets = {
         bit: CodeSet.of(int(rng.integers(width)), rng.random(64) < 0.5)
         for bit, width in enumerate(widths)
         if not bit or rng.random() < 0.5
     }
-    return replace(network, bit_sets=sets)
+    return changed(network, sets=sets)
 
 
 def random_summing_network(rng, regression):
     """Votes of unequal worth on top of biases, for classes or as outputs."""
     network = random_ram_network(rng, bleaching=1, tuple_size=int(rng.choice([2, 4, 6])))
     sums = len(network.classes)
-    units = {"output_scale": (0.5,) * sums, "output_offset": (-3.0,) * sums, "classes": ()}
-    return replace(
+    units = {"output_scale": np.full(sums, 0.5), "output_offset": np.full(sums, -3.0)}
+    units |= {"classes": (), "head": "outputs"}
+    return changed(
         with_code_sets(rng, network),
-        worths=tuple(rng.choice([1, 1, 2, 3, 7, 64], len(network.mapping)).tolist()),
+        worths=tuple(rng.choice([1, 1, 2, 3, 7, 64], len(network.last.mapping)).tolist()),
         biases=tuple(rng.choice([0, 1, 5, 40], sums).tolist()),
         **units if regression else {},
     )
@@ -149,7 +165,7 @@ def random_input_stage(rng, coder):
             gain = int(rng.integers(1, 24)) << max(0, bits - width)
             shift = max(0, (gain << width).bit_length() - bits - 1)
             rows.append((feature, NUMERIC, gain, -rng.integers((gain << width) // 4 + 1), shift))
-    return InputStage(*np.array(rows).T, bits)
+    return Scale(*np.array(rows).T, bits)
 
 
 def random_connections(rng, kind, inputs, top, nodes, groups=1):
@@ -183,7 +199,7 @@ def random_layer(rng, connections, inputs, activation):
     bias = rng.integers(spread // 3 + 1, size=nodes) - np.median(sums, axis=0).astype(np.int64)
     reach = spread * (1 if multiplier is None else int(np.abs(multiplier).max()))
     kept = activation.level_bits + 1 if activation else int(rng.choice([2, 40, 40]))
-    return Layer(connections, bias, multiplier, max(0, reach.bit_length() - kept), activation)
+    return Neurons(connections, bias, multiplier, max(0, reach.bit_length() - kept), activation)
 
 
 LAYER_KINDS = ("dense", "dense", "taps", "taps", "l1", "l2", "linf")
@@ -209,13 +225,61 @@ def random_layered_network(rng, *, kinds=None, head=None, nodes=None):
     last = random_connections(rng, "dense", values.shape[1], top, count * voters, groups)
     layers.append(random_layer(rng, last, values, None))
     if head == "outputs":
-        return LayeredNetwork(coder, (), stage, tuple(layers), head, *rng.normal(size=(2, count)))
+        return Network(coder, (), (stage, *layers), head, *rng.normal(size=(2, count)))
     labels = tuple(f"c{index}" for index in range(count))
-    return LayeredNetwork(coder, labels, stage, tuple(layers), head)
+    return Network(coder, labels, (stage, *layers), head)
 
 
 def top_bits(widths, bits):
     """Every feature as it is, less the low bits of codes that are wider than `bits`."""
     zeros = np.zeros(len(widths), np.int64)
     shift = np.maximum(np.asarray(widths) - bits, 0)
-    return InputStage(np.arange(len(widths)), zeros + NUMERIC, zeros + 1, zeros, shift, bits)
+    return Scale(np.arange(len(widths)), zeros + NUMERIC, zeros + 1, zeros, shift, bits)
+
+
+def random_tests(rng, tops, categorical=()):
+    features = rng.integers(len(tops), size=int(rng.integers(2, 12)))
+    return Tests(features, rng.integers(tops[features] + 1), categorical)
+
+
+def random_tables(rng, inputs):
+    count, size = int(rng.integers(1, 9)), int(rng.choice([1, 2, 4, 6, 7]))
+    wiring = rng.integers(UNUSED, inputs, (count, size))
+    return Tables(wiring, rng.integers(2, size=(count, 1 << size)))
+
+
+def random_luts(rng, inputs, sums):
+    owners = np.repeat(np.arange(sums), rng.integers(1, 5))
+    mapping, entries = rng.integers(inputs, size=(len(owners), 4)), (len(owners), 16)
+    return Rams.of_luts(sums, mapping, owners, rng.integers(2, size=entries))
+
+
+def random_chain(rng):
+    """Layers of any kinds that can follow one another, under any head."""
+    coder, head = random_coder(rng), str(rng.choice(["outputs", "argmax", "vote"]))
+    classes = int(rng.choice([1, 2, 3]))
+    levels = classes * (int(rng.integers(1, 4)) if head == "vote" else 1)
+    tops, values = coder.top_codes.astype(int), random_codes(rng, coder, 32)
+    layers, given = [], Values(tops, categorical=tuple(sorted(coder.categories)))
+    for left in reversed(range(int(rng.integers(1, 5)))):
+        kinds = ["neurons", *["tests", "scale"] * bool(left)]
+        kinds += ["rams", *["tables"] * 2 * bool(left)] * 2 * (given.top == 1)
+        count = int(rng.integers(1, 5)) if left else levels
+        match rng.choice(kinds):
+            case "tests":
+                layer = random_tests(rng, given.tops, given.categorical)
+            case "scale":
+                layer = top_bits(given.widths, int(rng.integers(1, 4)))
+            case "tables":
+                layer = random_tables(rng, len(given))
+            case "rams":
+                layer = random_luts(rng, len(given), count)
+            case "neurons":
+                weights = Dense(rng.integers(-3, 4, (len(given), count)))
+                activation = Clip(int(rng.integers(1, 4))) if left or rng.random() < 0.3 else None
+                layer = random_layer(rng, weights, np.asarray(values), activation)
+        layers.append(layer)
+        given, values = layer.outputs(given), layer.apply(values)
+    if head == "outputs":
+        return Network(coder, (), tuple(layers), head, *rng.normal(size=(2, levels)))
+    return Network(coder, tuple(f"c{index}" for index in range(classes)), tuple(layers), head)

@@ -5,8 +5,9 @@ from math import prod
 import numpy as np
 
 from hwnn.inputs.coder import Coder
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.network import NO_CHANNEL, ScanNetwork
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.layer import NO_CHANNEL, Scan
+from hwnn.network.base import Network
 
 
 def random_scan(seed, *, image=None, **fixed):
@@ -43,7 +44,7 @@ def random_scan(seed, *, image=None, **fixed):
     classes, bits = pick("classes", 1, 2, 3, 5, 18), pick("entry_bits", 1, 3, 8)
     entries = rng.integers(1 << bits, size=(size[0], grid.regions, 1 << size[1], classes))
     names = tuple(f"c{index}" for index in range(classes))
-    return ScanNetwork(coder, names, grid, tests, entries, bits, rng.integers(4, size=classes))
+    return Network(coder, names, (Scan(grid, tests, entries, bits, rng.integers(4, size=classes)),))
 
 
 def random_codes(network, rows, seed=0):
@@ -54,13 +55,16 @@ def random_codes(network, rows, seed=0):
 
 def oracle_scores(network, row):
     """The manual's definition, with none of hwnn's code."""
-    *sides, channels = network.grid.shape
-    row, scores = [int(code) for code in row], network.bias.tolist()
-    row_cuts, column_cuts = network.grid.row_cuts.tolist(), network.grid.column_cuts.tolist()
+    *sides, channels = network.last.grid.shape
+    row, scores = [int(code) for code in row], network.last.bias.tolist()
+    row_cuts, column_cuts = (
+        network.last.grid.row_cuts.tolist(),
+        network.last.grid.column_cuts.tolist(),
+    )
     for step in range(prod(sides)):
         y, x = divmod(step, sides[-1])
         down, across = sum(y >= cut for cut in row_cuts), sum(x >= cut for cut in column_cuts)
-        for tests, table in zip(network.tests.tolist(), network.entries, strict=True):
+        for tests, table in zip(network.last.tests.tolist(), network.last.entries, strict=True):
             if not down or not across or any(max(test[1], test[3]) > step for test in tests):
                 continue
             address = 0

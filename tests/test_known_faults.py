@@ -11,6 +11,7 @@ from sklearn.datasets import load_iris
 
 import hwnn
 from hwnn import InputError
+from hwnn.layers.rams.learning import addresses_of
 from hwnn.models.kinds import KINDS, estimator_class
 
 SMALL = {
@@ -142,6 +143,8 @@ def test_an_awkward_output_path_and_ties_one_lsb_apart(kind, tmp_path):
 def test_a_value_on_a_threshold_sets_its_bit():
     rows = np.arange(16)[:, None]
     model = hwnn.WiSARDClassifier(1, 1, random_state=0).fit(rows, rows[:, 0] >= 8)
-    (threshold,) = model.network_.bit_values
-    assert model.network_.addresses(np.array([[threshold - 1], [threshold]])).tolist() == [[0, 1]]
+    (threshold,) = model.network_.layers[0].values
+    assert addresses_of(model.network_, np.array([[threshold - 1], [threshold]])).tolist() == [
+        [0, 1]
+    ]
     assert model.predict([[threshold - 1], [threshold]]).tolist() == [False, True]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from hwnn.layers.rams.counters import BloomTables
+from hwnn.layers.rams.layer import Rams
+from hwnn.layers.rams.mental_images import bit_counts
+from hwnn.layers.tests.layer import Tests
 from hwnn.network.base import Network
-from hwnn.network.ram.mental_images import bit_counts
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables
 
 MOST_CLASSES = 40
 MOST_CELLS = 4096
@@ -23,14 +24,14 @@ def mental_pictures(network: Network) -> dict[str, Any] | None:
     A digit says what share of the class's counts have that cell's bits set. The cells have
     `names`, or else lie in rows of `width`.
     """
-    if not isinstance(network, RamNetwork) or isinstance(network.tables, BloomTables):
+    if not network.is_chain(Tests, Rams) or isinstance(network.last.tables, BloomTables):
         return None  # a Bloom filter keeps no addresses to trace back
     if not network.classes:
         return None
-    coder, features = network.coder, network.bit_features
+    coder, features = network.coder, network.layers[0].features
     sizes = np.array([len(coder.categories.get(j, " ")) for j in range(len(coder.widths))])
     categorical = np.isin(features, list(coder.categories))
-    within = np.where(categorical, np.minimum(network.bit_values, sizes[features] - 1), 0)
+    within = np.where(categorical, np.minimum(network.layers[0].values, sizes[features] - 1), 0)
     cells, count = (np.cumsum(sizes) - sizes)[features] + within, int(sizes.sum())
     colour = count > 3 * MOST_NAMED and not coder.categories and _is_square(count / 3)
     if colour:  # channels last

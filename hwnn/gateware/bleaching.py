@@ -3,7 +3,7 @@
 from amaranth import Value
 
 from hwnn.gateware.argmax import Winner
-from hwnn.network.ram.network import Bleaching
+from hwnn.layers.rams.layer import Bleaching
 
 
 def is_decided(rule: Bleaching, winner: Winner) -> Value:

@@ -1,21 +1,27 @@
 """Thermometers and one-hot decoding: the input bits of a RAM network."""
 
+import numpy as np
 from amaranth import Cat, Const, Value
 
 from hwnn.arithmetic import ceil_div
 from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.pipeline import Pipeline
+from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tests.code_sets import CELL_BITS, CELLS, CodeSet
+from hwnn.layers.tests.lowering import half_luts
 from hwnn.netlist.comparators import comparator_spans
 from hwnn.netlist.cost import Cost, gate_luts
-from hwnn.netlist.part_counts import input_bit_halves
-from hwnn.netlist.ram_lowering import bit_tests
-from hwnn.network.ram.code_sets import CELL_BITS, CELLS, CodeSet
-from hwnn.network.ram.network import UNUSED, RamNetwork
+from hwnn.network.base import Network
 from hwnn.targets import with_lut_size
 
 
+def bit_tests(network: Network) -> dict[int, tuple[int, int | CodeSet]]:
+    tests, used = list(network.layers[0].each()), np.unique(network.last.mapping).tolist()
+    return {bit: tests[bit][:2] for bit in used if bit != UNUSED}
+
+
 def input_bits(
-    pipe: Pipeline, network: RamNetwork, codes: list[Value], lut_size: int
+    pipe: Pipeline, network: Network, codes: list[Value], lut_size: int
 ) -> dict[int, Value]:
     """Each bit that a tuple reads, registered. Equal bits share a register; others get none."""
     tests = bit_tests(network)
@@ -46,13 +52,13 @@ def at_least(code: Value, threshold: int, lut_size: int) -> Value:
     return result
 
 
-def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
+def encoder_cost(network: Network, lut_size: int) -> Cost:
     """Yosys departs from the gateware's own mapping to LUT6s. The factors are fitted to it."""
     every, widths = set(bit_tests(network).values()), network.coder.widths.tolist()
     tests = {(feature, test) for feature, test in every if not isinstance(test, CodeSet)}
     luts, links, fabric = 0.0, set(), with_lut_size(lut_size)[0].fabric
     for feature, test in every - tests:
-        luts += ceil_div(input_bit_halves(widths[feature], test, False, fabric), 2)
+        luts += ceil_div(half_luts(widths[feature], test, False, fabric), 2)
     if lut_size < 6:
         return Cost(luts + _structural_luts(network, tests, lut_size), len(every))
     for feature, value in tests:
@@ -71,7 +77,7 @@ def encoder_cost(network: RamNetwork, lut_size: int) -> Cost:
     return Cost(luts + len(links), len(every))
 
 
-def _structural_luts(network: RamNetwork, tests: set[tuple[int, int]], lut_size: int) -> int:
+def _structural_luts(network: Network, tests: set[tuple[int, int]], lut_size: int) -> int:
     widths = network.coder.widths.tolist()
     # Thresholds of one feature share the LUTs that compare equal low bits.
     links, shortcuts = set(), 0

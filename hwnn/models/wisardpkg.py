@@ -12,9 +12,12 @@ import numpy as np
 from hwnn import limits
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
+from hwnn.layers.rams.counters import SparseTables, counter_type
+from hwnn.layers.rams.layer import Bleaching, Rams
+from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tests.layer import Tests
 from hwnn.models.wisard.classifier import WiSARDClassifier
-from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
-from hwnn.network.ram.tables import SparseTables, counter_type
+from hwnn.network.base import Network
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +47,11 @@ def import_wisardpkg(
             "Export it with the trained model's json() method."
         ) from None
     model: Any = WiSARDClassifier(
-        network.tuple_size,
+        network.last.tuple_size,
         1,
         mapping="per_class",
-        bleaching="dynamic" if network.bleaching.dynamic else 1,
-        counter_bits=network.counter_bits,
+        bleaching="dynamic" if network.last.bleaching.dynamic else 1,
+        counter_bits=network.last.counter_bits,
     )
     model.classes_, model.network_ = np.array(network.classes, dtype=object), network
     model.wisardpkg_ = {"ignoreZero": bool(export.get("ignoreZero")), "balanced": bool(balanced)}
@@ -80,7 +83,7 @@ def _bleaching(export: dict[str, Any]) -> Bleaching:
     return Bleaching(1, bool(rule["bleachingActivated"]), stop_score=1, empty_round_stands=True)
 
 
-def _network(export: dict[str, Any], folder: Path, balanced: bool) -> RamNetwork:
+def _network(export: dict[str, Any], folder: Path, balanced: bool) -> Network:
     bleaching = _bleaching(export)
     # wisardpkg's last class wins ties and hwnn's first, so the order is reversed.
     labels = sorted(export["classes"], key=str.encode, reverse=True)
@@ -114,17 +117,12 @@ def _network(export: dict[str, Any], folder: Path, balanced: bool) -> RamNetwork
         records["address"],
         records["count"].astype(counter_type(counter_bits))[:, None],
     )
-    return RamNetwork(
-        Coder.identity([1] * bits),
-        tuple(labels),
-        np.arange(bits),
-        np.ones(bits, np.int64),
-        np.array([inputs + [UNUSED] * (size - len(inputs)) for inputs in tuples]),
-        np.array(owners),
-        tables,
-        counter_bits,
-        bleaching,
+    mapping = np.array([inputs + [UNUSED] * (size - len(inputs)) for inputs in tuples])
+    layers = (
+        Tests(np.arange(bits), np.ones(bits, np.int64)),
+        Rams(len(labels), mapping, np.array(owners), tables, counter_bits, bleaching),
     )
+    return Network(Coder.identity([1] * bits), tuple(labels), layers)
 
 
 def _share(classes: dict[str, Any], label: str) -> np.float32:

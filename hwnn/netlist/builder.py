@@ -1,6 +1,6 @@
 """Make a netlist, folding constants and sharing equal tables on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -12,6 +12,19 @@ Word = list[Bit]  # an unsigned number, lowest bit first
 
 MUX = 0b11001010  # of (if low, if high, select)
 XOR = 0b0110
+
+
+def joined(words: Iterable[Word]) -> Word:
+    return [bit for word in words for bit in word]
+
+
+def split(bits: Word, width: int) -> list[Word]:
+    return [bits[start : start + width] for start in range(0, len(bits), width)]
+
+
+def resized(word: Word, width: int, *, signed: bool = False) -> Word:
+    """The same number in another width, or its low bits."""
+    return (word + [word[-1] if signed else 0] * width)[:width]
 
 
 class Sum(NamedTuple):

@@ -1,36 +1,36 @@
 """A whole core that takes a sample a clock: a network's logic, its registers and the shell."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import inf
-from typing import Any
 
 from hwnn.netlist.builder import Builder, Word
 from hwnn.netlist.cells import Netlist
 from hwnn.netlist.cost import total
 from hwnn.netlist.doubt import flagged
 from hwnn.netlist.fabric import Fabric
-from hwnn.netlist.layered_lowering import can_lower, lower_layered
+from hwnn.netlist.heads import Levels, lower_head
 from hwnn.netlist.packing import packed
 from hwnn.netlist.pipelining import Schedule, for_time
-from hwnn.netlist.ram_lowering import lower_ram
 from hwnn.netlist.shell import SCORES, Shell, codes_of
 from hwnn.network.base import Network
-from hwnn.network.layered.network import LayeredNetwork
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.layer import Layer
 from hwnn.protocol.beats import Interface
 
-# From a builder, a network, its codes and the ways of its argmax, to its outputs and scores.
-Lowering = Callable[[Builder, Any, Sequence[Word], int], tuple[Word, Word]]
 
-# For each kind of network: which of them can be logic, and how.
-LOWERINGS: dict[type[Network], tuple[Callable[[Any], bool], Lowering]] = {
-    RamNetwork: (lambda network: network.tables.storage != "bloom", lower_ram),
-    LayeredNetwork: (can_lower, lower_layered),
-}
+def has_logic(layers: Sequence[Layer]) -> bool:
+    """Whether each of the layers can be worked out within a clock."""
+    return all((own := layer.module("lowering")) and own.can_lower(layer) for layer in layers)
 
 
-def has_logic(network: Network) -> bool:
-    return type(network) in LOWERINGS and LOWERINGS[type(network)][0](network)
+def lower_layers(
+    builder: Builder, layers: Sequence[Layer], codes: list[Word], ways: int = 2
+) -> Levels:
+    """The first layers of a chain, or all of them. `ways` is for any argmax among them."""
+    levels = Levels(codes)
+    for number, layer in enumerate(layers):
+        builder.part = f"layer {number}"
+        levels = layer.module("lowering").lower(builder, layer, levels.words, ways)
+    return levels
 
 
 def lower(
@@ -47,7 +47,8 @@ def lower(
 
 def lower_into(builder: Builder, network: Network, interface: Interface, ways: int) -> None:
     codes = codes_of(builder.input("words", sum(interface.feature_bits)), interface)
-    outputs, scores = LOWERINGS[type(network)][1](builder, network, codes, ways)
+    levels = lower_layers(builder, network.layers, codes, ways)
+    outputs, scores = lower_head(builder, network.readout, levels, ways)
     builder.output("outputs", flagged(builder, network, outputs, scores))
     builder.output(SCORES, scores)
 

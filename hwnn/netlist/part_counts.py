@@ -9,22 +9,9 @@ from hwnn.netlist.compressors import CHOOSINESS, choices_on
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.one_clock import whole_luts
 from hwnn.netlist.packing import packed
-from hwnn.netlist.ram_lowering import input_bit
 from hwnn.netlist.shell import SCORES
 from hwnn.network.heads import Fields
-from hwnn.network.ram.code_sets import CodeSet
 from hwnn.protocol.beats import Interface, whole_bytes
-
-
-@lru_cache(1 << 16)
-def input_bit_halves(width: int, test: int | CodeSet, categorical: bool, fabric: Fabric) -> int:
-    """In halves of a LUT, since two small tables can share one. An inverted bit is free."""
-    builder = Builder(fabric)
-    input_bit(builder, builder.input("code", width), test, categorical)
-    return sum(
-        1 if fabric.dual_output and len(cell.inputs) < fabric.lut_size else 2 * fabric.luts(cell)
-        for cell in builder.netlist.cells
-    )
 
 
 @lru_cache(1 << 14)

@@ -14,6 +14,7 @@ from hwnn.limits import MAX_MODEL_BYTES, MAX_UNPACKED_MODEL_BYTES, check_limit
 from hwnn.network.base import Network
 from hwnn.outputs import check_model_path
 from hwnn.store import envelope, payload
+from hwnn.store.format_2 import as_record
 
 _COMPRESSED = (b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")  # joblib's gzip and zlib
 
@@ -90,7 +91,7 @@ def write_model(stored: StoredModel, path: str | os.PathLike[str]) -> None:
 
 def fingerprint(network: Network) -> str:
     """A hex digest that changes with anything in the network, and not with the file format."""
-    return hashlib.sha256(payload.encode(network, version=1)).hexdigest()
+    return hashlib.sha256(payload.encode(as_record(network) or network, version=1)).hexdigest()
 
 
 def _unpacked(data: bytes) -> bytes:

@@ -8,42 +8,36 @@ import hashlib
 import json
 import math
 import struct
+from functools import cache
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
 
+from hwnn import layers
 from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.network.base import Network
+from hwnn.store.format_2 import MIGRATIONS, Record
 from hwnn.validation import LATER_FIELD
 
 MAGIC = b"hwnn\r\n\x1a\n"
-FORMAT = 2
+FORMAT = 3
 _HEAD = struct.Struct("<8sI32s")
 _LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 8
 _PLAIN_KINDS = "biufSUMm"
 
-# The dataclasses a payload may hold. Files keep these names and the classes' field names for
-# good; a class may move, and may gain a LATER_FIELD, whose default an older file takes.
-RECORDS = {
-    "bleaching": "hwnn.network.ram.network.Bleaching",
-    "bloom_tables": "hwnn.network.ram.tables.BloomTables",
-    "code_set": "hwnn.network.ram.code_sets.CodeSet",
-    "coder": "hwnn.inputs.coder.Coder",
-    "dense_tables": "hwnn.network.ram.tables.DenseTables",
-    "clip": "hwnn.network.layered.activations.Clip",
-    "dense": "hwnn.network.layered.connections.Dense",
-    "distance": "hwnn.network.layered.connections.Distance",
-    "input_stage": "hwnn.network.layered.input_stage.InputStage",
-    "layer": "hwnn.network.layered.network.Layer",
-    "layered_network": "hwnn.network.layered.network.LayeredNetwork",
-    "lookup": "hwnn.network.layered.activations.Lookup",
-    "taps": "hwnn.network.layered.connections.Taps",
-    "ram_network": "hwnn.network.ram.network.RamNetwork",
-    "scan_grid": "hwnn.network.scan.grid.Grid",
-    "scan_network": "hwnn.network.scan.network.ScanNetwork",
-    "sparse_tables": "hwnn.network.ram.tables.SparseTables",
-}
+
+@cache
+def records() -> dict[str, Any]:
+    """The dataclasses that a payload may hold. Files keep these names and the classes' field names
+    for good; a class may move, and may gain a LATER_FIELD, whose default an older file takes."""
+    found: dict[str, Any] = {"coder": Coder, "network": Network}
+    for folder in iter_modules(layers.__path__):
+        found |= import_module(f"{layers.__name__}.{folder.name}.layer").RECORDS
+    return found
 
 
 def encode(value: Any, version: int = FORMAT) -> bytes:
@@ -85,6 +79,9 @@ def _flatten(value: Any, blob: bytearray) -> Any:
     def each(items: Any) -> list[Any]:
         return [_flatten(item, blob) for item in items]
 
+    if isinstance(value, Record):
+        fields = {name: _flatten(field, blob) for name, field in value.fields.items()}
+        return {"record": [value.name, fields]}
     if isinstance(value, np.generic):
         return {"scalar": _flatten(np.array(value), blob)}
     if isinstance(value, float) and not math.isfinite(value):
@@ -112,15 +109,15 @@ def _flatten(value: Any, blob: bytearray) -> Any:
         return {"objects": [each(value.flat), value.shape]}
     if hasattr(value, "to_numpy"):  # a pandas Index or Series given as a parameter
         return _flatten(value.to_numpy(), blob)
-    path = f"{type(value).__module__}.{type(value).__qualname__}"
-    for name, home in RECORDS.items():
-        if home == path:
-            names = [
-                field.name
+    for name, kind in records().items():
+        if type(value) is kind:
+            fields = {
+                field.name: getattr(value, field.name)
                 for field in dataclasses.fields(value)
                 if field.metadata != LATER_FIELD or getattr(value, field.name)
-            ]
-            return {"record": [name, {key: _flatten(getattr(value, key), blob) for key in names}]}
+            }
+            return _flatten(Record(name, fields), blob)
+    path = f"{type(value).__module__}.{type(value).__qualname__}"
     raise InputError(
         f"A model file cannot hold a {path} ({value!r:.60}). Use numbers, text, tuples, lists, "
         "dicts or arrays for labels and parameters."
@@ -181,8 +178,6 @@ class _Reader:
         return generator
 
     def _record(self, name: str, fields: dict[str, Any]) -> Any:
-        if name not in RECORDS:
+        if (make := records().get(name) or MIGRATIONS.get(name)) is None:
             raise InputError(f"It holds a {name!r}, which this hwnn does not know. Upgrade hwnn.")
-        module, _, class_name = RECORDS[name].rpartition(".")
-        values = {field: self.value(node) for field, node in fields.items()}
-        return getattr(import_module(module), class_name)(**values)
+        return make(**{field: self.value(node) for field, node in fields.items()})

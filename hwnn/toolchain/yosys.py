@@ -64,8 +64,8 @@ def flat_module(folder: Path, core: CoreFiles, family: str | None, kept: Iterabl
     others = "".join(f" t:{kind} %d" for kind in kept)
     script = (
         f"read_verilog -noopt {core.verilog}; read_verilog -defer models.v; "
-        f"hierarchy -check -top {core.module}; proc -noopt; flatten; memory_collect; "
-        f"opt_expr -keepdc; techmap c:*{others}; opt_clean; json -o cells {core.module}"
+        f"hierarchy -check -top {core.module}; proc -noopt; flatten; opt_expr -keepdc; "
+        f"memory_collect; techmap c:*{others}; opt_clean; json -o cells {core.module}"
     )
     command, job = ["yosys", "-q", "-l", "yosys.txt", "-p", script], f"proof-{family or 'portable'}"
     cells = run_cached(job, files, [command], ["cells"], folder / "logs")["cells"]

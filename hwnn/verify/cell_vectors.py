@@ -15,15 +15,15 @@ from hwnn.netlist.cells import Chain, Netlist, Table
 from hwnn.netlist.functions import Bit, Function, combine
 from hwnn.netlist.shell import SCORES
 from hwnn.network.base import Network
+from hwnn.network.search import covering
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.bits import to_bits
-from hwnn.verify.bred_vectors import covering
 
 MOST_LOOKUPS = 1 << 26  # in the whole search
 SIGHTINGS = 2  # of each entry, since faults on paths that meet again may cancel
 
 
-class Tables:
+class CellEntries:
     """Logic as nothing but truth tables, and how often each entry has shown."""
 
     def __init__(self, logic: Netlist, interface: Interface) -> None:
@@ -82,7 +82,7 @@ def _entries(inputs: int, truth: int) -> np.ndarray:
 
 
 def cell_entries(
-    network: Network, tables: Tables, pool: np.ndarray, random: np.random.Generator, batch: int
+    network: Network, tables: CellEntries, pool: np.ndarray, random: np.random.Generator, batch: int
 ) -> np.ndarray:
     return covering(network, pool, random, tables.news, batch, MOST_LOOKUPS // len(tables.sizes))
 

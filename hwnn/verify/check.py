@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -17,12 +16,11 @@ from hwnn.compiler.report import Report, core_forms, interface_of
 from hwnn.errors import CheckFailed, InputError
 from hwnn.kernels.chunks import row_chunks
 from hwnn.network.base import ANSWER_CELLS, Answers, Network
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.scan.network import ScanNetwork
+from hwnn.network.coverage import entries_hit
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.registers import RegisterMap
 from hwnn.targets import families
-from hwnn.verify import ram_vectors, scan_vectors, simulate, vectors
+from hwnn.verify import simulate, vectors
 from hwnn.verify.bus import check_bus
 from hwnn.verify.judge import Judge
 from hwnn.verify.script import Script, stressed_count, write_script, write_stream_script
@@ -37,10 +35,6 @@ GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
 FEWEST_GENERATED = 32
 MIXTURE_SECONDS = 0.5
 SEARCHED_LUTS = 3000  # a search for a larger core's LUT entries would get too few generations
-COVERAGE: dict[type[Network], Callable[[Any, np.ndarray], tuple[int, int]]] = {
-    RamNetwork: ram_vectors.entries_hit,
-    ScanNetwork: scan_vectors.entries_hit,
-}
 
 
 @dataclass(frozen=True)
@@ -179,7 +173,7 @@ def verify(
     reloaded = None
     if interface.words:
         reloaded = check_reloading(circuit(), timing, codes, play)
-    coverage = COVERAGE.get(type(network), lambda *_: (None, None))(network, codes)
+    coverage = entries_hit(network, codes)
     return Verification(
         simulator,
         user_rows,

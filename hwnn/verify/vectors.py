@@ -1,34 +1,21 @@
 """Inputs that make faults show, generated from the network alone."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.one_clock import lower
 from hwnn.network.base import Network
-from hwnn.network.layered.network import LayeredNetwork
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.scan.network import ScanNetwork
+from hwnn.network.coverage import Coverage
+from hwnn.network.search import close_calls, covering, offspring
 from hwnn.protocol.beats import Interface
-from hwnn.verify.bleached_vectors import bleached_entries
-from hwnn.verify.bred_vectors import close_calls, offspring
-from hwnn.verify.cell_vectors import Tables, cell_entries
-from hwnn.verify.layered_vectors import layered_vectors
-from hwnn.verify.ram_vectors import ram_vectors
-from hwnn.verify.scan_vectors import scan_vectors
+from hwnn.verify.cell_vectors import CellEntries, cell_entries
 
 MOST_VECTORS = 20_000
 MOST_MIXTURES = 8000
 MOST_CODES = 1 << 24  # in all generated vectors together
-
-# By network type: (network, random generator, most vectors) -> groups of codes, by name.
-AIMED: dict[type[Network], Callable[[Any, np.random.Generator, int], dict[str, np.ndarray]]] = {
-    RamNetwork: ram_vectors,
-    LayeredNetwork: layered_vectors,
-    ScanNetwork: scan_vectors,
-}
+MOST_READS = 1 << 23  # of entries, in the search for those of deep layers
 
 
 class Logic(NamedTuple):
@@ -47,18 +34,28 @@ def generate(network: Network, logic: Logic | None = None) -> dict[str, np.ndarr
     groups = {
         "range ends": np.vstack([0 * top, top, random.integers(0, 2, (14, len(top))) * top]),
         "random": random.integers(0, top + 1, (32, len(top))),
-        **AIMED[type(network)](network, random, most),
     }
+    modules, unreached = [layer.module("vectors") for layer in network.layers], []
+    for index, module in enumerate(modules):
+        groups |= (aimed := module.aimed(network, index, random, most))
+        if not aimed and hasattr(module, "wanted"):
+            unreached.append(index)
     groups = {name: codes.astype(network.coder.code_type) for name, codes in groups.items()}
+
+    def pool() -> np.ndarray:
+        return np.vstack(list(groups.values()))
+
+    # No input can be worked out for a layer far from the codes, so its entries are searched for.
+    if (coverage := Coverage(network, unreached)).unread:
+        tried = MOST_READS // max(layer.row_cells() for layer in network.layers)
+        groups["deep entries"] = covering(network, pool(), random, coverage.news, most // 8, tried)
     if len(network.classes) > 1:
-        groups["ties"] = close_calls(network, np.vstack(list(groups.values())), random, most // 8)
-        if isinstance(network, RamNetwork) and network.bleaching.dynamic:
-            pool = np.vstack(list(groups.values()))
-            groups["bleached entries"] = bleached_entries(network, pool, random, most // 8)
+        groups["ties"] = close_calls(network, pool(), random, most // 8)
+    if hasattr(modules[-1], "bred"):
+        groups |= modules[-1].bred(network, pool(), random, most // 8)
     if logic:
-        tables = Tables(lower(network, *logic), logic.interface)
-        pool = np.vstack(list(groups.values()))
-        groups["LUT entries"] = cell_entries(network, tables, pool, random, most // 8)
+        tables = CellEntries(lower(network, *logic), logic.interface)
+        groups["LUT entries"] = cell_entries(network, tables, pool(), random, most // 8)
     return groups
 
 

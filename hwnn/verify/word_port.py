@@ -5,17 +5,14 @@ after a reset; its words are read back each time; and then the built model is wr
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from hwnn.compiler.circuit import Circuit
 from hwnn.errors import CheckFailed
+from hwnn.layers.rams.learning import taught
 from hwnn.network.base import Answers, Network
-from hwnn.network.layered.connections import Dense, signed_bits
-from hwnn.network.layered.network import LayeredNetwork
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import SparseTables, counter_type
 from hwnn.sim.player import DRAIN, ENDS, LAST, READ, RESET, STALL, WRITE
 from hwnn.verify.judge import Judge
 from hwnn.verify.script import Script, Sent, script_bytes
@@ -41,7 +38,8 @@ def check_reloading(
 ) -> Reloaded:
     """`play` runs a script and gives its trace. `codes` are the vectors of the built model."""
     random = np.random.default_rng(0)
-    other, scenario = _other_model(circuit.network, random), _Scenario(circuit, random)
+    other = circuit.network.last.module("vectors").redrawn(circuit.network, random)
+    scenario = _Scenario(circuit, random)
     # The other model may bleach far longer, so it gets only as many cycles as the built one took.
     codes = codes[random.permutation(len(codes))[:MOST_ROWS]]
     raises = other.evaluate(codes).raises
@@ -60,38 +58,6 @@ def check_reloading(
     scenario.write(circuit.network)
     scenario.ask(codes[random.permutation(len(codes))[:32]], STALL)
     return scenario.judge(timing, play)
-
-
-def _other_model(network: Network, random: np.random.Generator) -> Network:
-    if isinstance(network, LayeredNetwork):
-        last = network.layers[-1]
-        assert isinstance(last.connections, Dense)
-        built = last.connections.weights
-        half = 1 << signed_bits(built.min(), built.max()) - 1
-        weights = random.integers(-half, half, built.shape)
-        weights[:, 2:3] = -half  # the widest sum
-        last = replace(
-            last, connections=replace(last.connections, weights=weights), bias=~last.bias
-        )
-        if network.head == "outputs":
-            last = replace(last, shift=int(last.shift) ^ 1)
-        return replace(network, layers=(*network.layers[:-1], last))
-    assert isinstance(network, RamNetwork)
-    tables, top = network.tables, (1 << network.counter_bits) - 1
-    if isinstance(tables, SparseTables):
-        spans = list(map(range, tables.starts[:-1], tables.starts[1:]))
-        backwards = np.array([entry for span in spans for entry in reversed(span)], int)
-        kept = np.arange(len(backwards)) % 7 != 6
-        starts = np.append(0, np.cumsum(kept))[tables.starts]
-        counters = tables.counters[backwards[kept], ::-1]
-        return replace(network, tables=SparseTables(starts, tables.addresses[kept], counters))
-    levels = np.minimum([0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, top // 2 + 1, top - 1, top], top)
-    counters = random.choice(
-        levels.astype(counter_type(network.counter_bits)), tables.counters.shape
-    )
-    threshold = min(top, 3 if network.bleaching.threshold == 2 else 2)
-    rule = replace(network.bleaching, threshold=threshold)
-    return replace(network.with_counters(counters), bleaching=rule)
 
 
 class _Scenario:
@@ -153,8 +119,7 @@ class _Scenario:
         learns = bool(user & 1) and user >> 1 < len(self.network.classes) and not sent.malformed
         self.learned += [learns] * len(codes)
         if learns:
-            assert isinstance(self.network, RamNetwork)
-            self.network = self.network.taught(codes, np.array([user >> 1]))
+            self.network = taught(self.network, codes, np.array([user >> 1]))
 
     def teach(self, codes: np.ndarray, flags: int) -> None:
         if not self.words.learns:

@@ -47,8 +47,8 @@ def test_a_board_of_format_1_is_loaded_taught_and_read(tmp_path):
     build, other = old_build("bloom_learning", tmp_path), hwnn.load(tmp_path / "other.pkl")
     with build.simulate("icarus") as board, hwnn.connect(other, board.port, build=build) as device:
         learned = device.load(other).partial_fit(X[::30], y[::30]).read_model()
-    counters = other.partial_fit(X[::30], y[::30]).network_.tables.counters
-    assert np.array_equal(learned.network_.tables.counters, counters)
+    counters = other.partial_fit(X[::30], y[::30]).network_.last.tables.counters
+    assert np.array_equal(learned.network_.last.tables.counters, counters)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

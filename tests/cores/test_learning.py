@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import hwnn
 from hwnn.errors import CheckFailed, InputError
+from hwnn.layers.rams.learning import taught
 from tests.cores.test_ram_cores import check
 from tests.oracle import ram_counters_after
 from tests.random_networks import random_codes, random_layered_network, random_ram_network
@@ -29,8 +30,8 @@ def test_teaching_agrees_with_the_oracle(seed, hashes):
         random_codes(rng, network.coder, 30),
         rng.integers(len(network.classes), size=30),
     )
-    taught = network.taught(codes, labels).tables.counters
-    assert taught.tolist() == ram_counters_after(network, codes, labels.tolist())
+    counters = taught(network, codes, labels).last.tables.counters
+    assert counters.tolist() == ram_counters_after(network, codes, labels.tolist())
 
 
 @pytest.mark.parametrize(

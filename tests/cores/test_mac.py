@@ -15,9 +15,10 @@ from hwnn.cores.mac.digits import digits_for, spell
 from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit
 from hwnn.inputs.coder import Coder
-from hwnn.network.layered.activations import Clip
-from hwnn.network.layered.connections import Dense, Distance, Taps
-from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.layers.neurons.activations import Clip
+from hwnn.layers.neurons.connections import Dense, Distance, Taps
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.network.base import Network
 from tests.random_networks import top_bits
 
 RNG = np.random.default_rng(0)
@@ -28,12 +29,12 @@ def network_of(connections, classes=3, voters=1):
     widths, nodes = np.full(connections.inputs, 8), connections.nodes
     beta = np.random.default_rng(1).integers(-100, 100, (nodes // voters, classes * voters))
     layers = (
-        Layer(connections, np.zeros(nodes, int), None, 6, Clip(8)),
-        Layer(Dense(beta, voters), np.zeros(classes * voters, int)),
+        Neurons(connections, np.zeros(nodes, int), None, 6, Clip(8)),
+        Neurons(Dense(beta, voters), np.zeros(classes * voters, int)),
     )
     labels, stage = tuple(map(str, range(classes))), top_bits(widths, 8)
     head = "vote" if voters > 1 else "argmax"
-    return LayeredNetwork(Coder.identity(widths), labels, stage, layers, head)
+    return Network(Coder.identity(widths), labels, (stage, *layers), head)
 
 
 def dense(inputs, nodes, **head):
@@ -92,9 +93,9 @@ def test_nodes_without_weights_get_no_products(tmp_path, interval):
     network = dense(4, 6, classes=2)
     layers = [
         replace(layer, connections=Dense(layer.connections.weights * (np.arange(layer.nodes) % 2)))
-        for layer in network.layers
+        for layer in network.layers[1:]
     ]
-    network = replace(network, layers=tuple(layers))
+    network = replace(network, layers=(network.layers[0], *layers))
     build = hwnn.build(network, ARTY, out=tmp_path, interval=interval)
     assert build.verify(rows=20, simulator="icarus").latency_cycles
     if interval == 1:

@@ -1,7 +1,6 @@
 """The naive oracle, the golden model and both circuits agree on random small networks."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +8,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import hwnn
-from hwnn.network.ram.network import Bleaching
-from hwnn.network.ram.tables import DenseTables
+from hwnn.layers.rams.counters import DenseTables
+from hwnn.layers.rams.layer import Bleaching
 from tests.oracle import ram_answer
-from tests.random_networks import AWKWARD_COUNTS, random_codes, random_ram_network
+from tests.random_networks import AWKWARD_COUNTS, changed, random_codes, random_ram_network
 
 
 def check(network, folder, simulator, **options):
@@ -85,9 +84,9 @@ def test_scores_hold_a_power_of_two_of_rams(tmp_path, arch, rams):
         counter_bits=1,
         bleaching=1,
     )
-    counters = network.tables.counters.copy()
+    counters = network.last.tables.counters.copy()
     counters[:, :, 1] = 1
-    network = replace(network, tables=DenseTables(counters))
+    network = changed(network, tables=DenseTables(counters))
     assert network.evaluate(random_codes(rng, network.coder, 1)).scores[0, 1] == rams
     check(network, tmp_path, "icarus", arch=arch)
 
@@ -99,5 +98,5 @@ def test_classes_with_unequal_rams(tmp_path, arch, board):
     network = random_ram_network(
         rng, classes=3, rams=14, tuple_size=4, shared=False, counter_bits=2
     )
-    network = replace(network, owners=np.repeat([2, 0], [37, 5]))
+    network = changed(network, owners=np.repeat([2, 0], [37, 5]))
     check(network, tmp_path, "icarus", arch=arch, board=board)

@@ -14,12 +14,13 @@ from hwnn.compiler.options import Options
 from hwnn.compiler.report import timing_section
 from hwnn.cores.scan.planning import candidates
 from hwnn.host.hops import HopSender
+from hwnn.network.coverage import entries_hit
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.frames import Identity
 from hwnn.verify import check, simulate
 from hwnn.verify.judge import Judge
-from hwnn.verify.scan_vectors import entries_hit
 from hwnn.verify.vectors import generate
+from tests.random_networks import changed
 from tests.scan_networks import random_codes, random_scan, tones
 
 
@@ -40,7 +41,7 @@ def test_any_network_folded_any_way_gives_the_golden_scores(seed):
     rng = np.random.default_rng(seed)
     small = {"steps": int(rng.choice([2, 5, 8, 13])), "classes": int(rng.choice([1, 2, 3, 5]))}
     network = random_scan(seed, rams=1 + seed % 5, address_bits=1 + seed % 3, **small)
-    sliding = not network.grid.is_image and seed % 4 < 2
+    sliding = not network.last.grid.is_image and seed % 4 < 2
     options = Options(
         bus_width=[None, 8, 32][seed // 2 % 3],
         scores=seed % 5 > 0,
@@ -81,9 +82,9 @@ def test_a_deep_table_is_cut_into_slices_that_need_no_luts():
     network = random_scan(
         3, image=False, steps=16, rams=2, address_bits=8, classes=10, entry_bits=3
     )
-    grid = replace(network.grid, column_cuts=np.arange(16))
+    grid = replace(network.last.grid, column_cuts=np.arange(16))
     entries = np.random.default_rng(0).integers(8, size=(2, 16, 256, 10))
-    network = replace(network, grid=grid, entries=entries)
+    network = changed(network, grid=grid, entries=entries)
     tables = Design.of(network, Options(interval=16)).candidate.stages["tables"]
     assert (tables.lut, tables.bram) == (0, 8)
     assert len(simulated(network, Options(), -1)) == 3
@@ -192,7 +193,7 @@ class LossySession:
 @pytest.mark.parametrize("hop", [3, 8, 11])
 def test_lost_requests_never_change_a_streams_windows(hop):
     network = random_scan(2, image=False, steps=8, channels=1, code_bits=8)
-    network = replace(network, coder=replace(network.coder, signed_features=()))
+    network = changed(network, coder=replace(network.coder, signed_features=()))
     session, stream = LossySession(hop, 8), np.arange(250, dtype=np.uint8)
     replies = HopSender(session, network).follow(np.array_split(stream, 9), 8, nullcontext)
     windows = Interface.of(network, hop=hop).stream_windows(stream[:, None])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import hwnn
 from hwnn.inputs.coder import Coder
+from hwnn.layers.tests.layer import Tests
 from hwnn.protocol.beats import answer_words
 from tests.random_networks import random_ram_network
 
@@ -61,10 +62,9 @@ def library(build):
 @pytest.fixture(scope="module", params=[{}, {"field_bits": 17, "bus_width": 32}])
 def built(request, tmp_path_factory):
     network = random_ram_network(np.random.default_rng(0), classes=7, rams=2, tuple_size=3)
-    features = network.bit_features % 7
-    network = replace(
-        network, coder=CODER, classes=AWKWARD, bit_features=features, bit_values=features * 0 + 1
-    )
+    features = network.layers[0].features % 7
+    layers = Tests.of(CODER, features, features * 0 + 1), network.last
+    network = replace(network, coder=CODER, classes=AWKWARD, layers=layers)
     folder = tmp_path_factory.mktemp("header")
     build = hwnn.build(network, out=folder, name="pump", bus="axi-lite", **request.param)
     return build, library(build)

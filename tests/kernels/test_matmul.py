@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from hwnn.kernels import byte_products
 from hwnn.kernels import matmul as products
 from hwnn.kernels.matmul import Factor, gram
-from hwnn.network.layered.activations import Clip, Lookup
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.network import Layer
+from hwnn.layers.neurons.activations import Clip, Lookup
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.neurons.layer import Neurons
 
 QUICK = settings(max_examples=40, phases=[Phase.generate])
 RANGES = [(0, 255, np.uint8), (-128, 127, np.int8), (-3, 9, np.int64), (0, 65535, np.uint16)]
@@ -85,6 +85,6 @@ def test_the_compiled_activation_is_the_plain_one(seed, fraction_bits, wrap):
     else:
         shape = Lookup(rng.integers(0, 999, 64 + bool(fraction_bits)), fraction_bits, wrap)
     weights, bias = rng.integers(-9, 9, (5, 37)), rng.integers(-999, 999, 37)
-    layer = Layer(Dense(weights), bias, rng.integers(-5, 5, 37), int(rng.integers(9)), shape)
+    layer = Neurons(Dense(weights), bias, rng.integers(-5, 5, 37), int(rng.integers(9)), shape)
     inputs = draw(rng, RANGES[0], 20, 5)
     assert (layer.apply(inputs) == shape.apply(layer.levels(inputs))).all()

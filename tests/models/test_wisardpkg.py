@@ -60,7 +60,7 @@ def test_data_files_are_found_beside_the_json_and_training_goes_on(tmp_path):
         (export(base=3), "base is 3"),
         (export(confidence=2), "confidence is 2"),
         (export(classes={}), "no classes"),
-        (export(classes={"a": discriminator([[7]], {})}), "mapping must lie between"),
+        (export(classes={"a": discriminator([[7]], {})}), "mapping must lie below"),
         (export(classes={"a": discriminator([[0], [1]], {})}), "not a whole wisardpkg model"),
         ([1, 2], "not a whole wisardpkg model"),
     ],

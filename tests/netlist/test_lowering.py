@@ -12,7 +12,12 @@ from hwnn.netlist.pipelining import for_latency, for_time
 from hwnn.protocol.beats import Interface, answer_words
 from hwnn.targets import families
 from tests.netlist.evaluation import evaluate
-from tests.random_networks import random_codes, random_layered_network, random_ram_network
+from tests.random_networks import (
+    random_chain,
+    random_codes,
+    random_layered_network,
+    random_ram_network,
+)
 
 FABRICS = st.sampled_from([family.fabric for family in families().values()])
 
@@ -21,15 +26,22 @@ def drawn(kind, seed):
     rng = np.random.default_rng(seed)
     if kind == "ram":
         return random_ram_network(rng, counter_bits=int(rng.choice([1, 2, 3]))), rng
+    if kind == "mixed":
+        return random_chain(rng), rng
     kinds = rng.choice(["dense", "taps"], rng.choice([0, 1, 1, 2])).tolist()
     return random_layered_network(rng, kinds=kinds, nodes=int(rng.integers(1, 4))), rng
 
 
 @settings(max_examples=80)
-@given(FABRICS, st.sampled_from(["ram", "layered"]), st.integers(0, 1 << 32), st.integers(2, 8))
+@given(
+    FABRICS,
+    st.sampled_from(["ram", "layered", "mixed"]),
+    st.integers(0, 1 << 32),
+    st.integers(2, 8),
+)
 def test_the_logic_is_the_network(fabric, kind, seed, ways):
     network, rng = drawn(kind, seed)
-    assume(has_logic(network))
+    assume(has_logic(network.layers))
     interface, codes = Interface.of(network), random_codes(rng, network.coder, 8)
     logic = lower(network, interface, fabric, ways)
     golden = answer_words(network.evaluate(codes), interface)

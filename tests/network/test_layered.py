@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.network.layered.activations import Clip, Lookup
-from hwnn.network.layered.connections import Dense, Distance
-from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.layers.neurons.activations import Clip, Lookup
+from hwnn.layers.neurons.connections import Dense, Distance
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.network.base import Network
 from hwnn.store import payload
 from tests.oracle import layered_answer
 from tests.random_networks import random_codes, random_layered_network, top_bits
@@ -17,10 +18,10 @@ from tests.random_networks import random_codes, random_layered_network, top_bits
 
 def linear(weights, bits=8, **layer):
     widths, nodes = np.full(len(weights), bits), weights.shape[1]
-    layers = (Layer(Dense(weights), np.zeros(nodes, int), **layer),)
+    layers = (Neurons(Dense(weights), np.zeros(nodes, int), **layer),)
     units = np.full(nodes, 0.5), np.ones(nodes)
     stage = top_bits(widths, bits)
-    return LayeredNetwork(Coder.identity(widths), (), stage, layers, "outputs", *units)
+    return Network(Coder.identity(widths), (), (stage, *layers), "outputs", *units)
 
 
 @settings(max_examples=200)
@@ -32,8 +33,8 @@ def test_a_stored_network_answers_as_the_oracle_within_its_bounds(seed):
     answers = payload.decode(payload.encode(network)).evaluate(codes)
     got = list(zip(answers.outputs.tolist(), answers.scores.tolist(), strict=True))
     assert got == [layered_answer(network, row) for row in codes]
-    for index, (layer, top) in enumerate(zip(network.layers, network.input_tops, strict=True)):
-        low, high = layer.bounds(top)
+    for index, layer in enumerate(network.layers[1:], 1):
+        low, high = layer.bounds(network.types[index].top)
         levels = layer.levels(network.layer_inputs(codes, index))
         assert ((low <= levels) & (levels <= high)).all()
 
@@ -66,10 +67,18 @@ ONES = np.ones((2, 3), int)
         (lambda: Clip(17), "1 to 16 bits"),
         (lambda: Dense(ONES, groups=2), "groups must divide"),
         (lambda: Distance(ONES, "cosine"), "one of l2, l1, linf"),
-        (lambda: linear(ONES, activation=Clip(1)), "the last has none"),
+        (
+            lambda: dataclasses.replace(linear(ONES), layers=linear(ONES).layers * 2),
+            "only unsigned",
+        ),
         (lambda: linear(ONES << 22, 16, multiplier=np.full(3, 1 << 30)), "more than 62 bits"),
         (lambda: dataclasses.replace(linear(ONES), classes=("a",)), "only a head of outputs"),
-        (lambda: dataclasses.replace(linear(ONES), layers=linear(ONES.T).layers), "is given 2"),
+        (
+            lambda: dataclasses.replace(
+                linear(ONES), layers=(top_bits([8, 8], 8), linear(ONES.T).last)
+            ),
+            "is given 2",
+        ),
     ],
 )
 def test_a_malformed_network_is_refused(make, problem):

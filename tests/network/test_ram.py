@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +8,13 @@ from hypothesis import strategies as st
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.network.ram.network import Bleaching, RamNetwork
-from hwnn.network.ram.tables import DenseTables, SparseTables
+from hwnn.layers.rams.counters import DenseTables, SparseTables
+from hwnn.layers.rams.layer import Bleaching, Rams
+from hwnn.layers.rams.learning import addresses_of
+from hwnn.layers.tests.layer import Tests
+from hwnn.network.base import Network
 from tests.oracle import ram_addresses, ram_answer
-from tests.random_networks import random_codes, random_ram_network
+from tests.random_networks import changed, random_codes, random_ram_network
 
 
 def answer_list(network, codes):
@@ -26,7 +28,7 @@ def test_golden_model_equals_the_oracle(seed):
     rng = np.random.default_rng(seed)
     network = random_ram_network(rng)
     codes = random_codes(rng, network.coder, 12)
-    assert network.addresses(codes).T.tolist() == [ram_addresses(network, row) for row in codes]
+    assert addresses_of(network, codes).T.tolist() == [ram_addresses(network, row) for row in codes]
     assert answer_list(network, codes) == [ram_answer(network, row) for row in codes]
 
 
@@ -51,22 +53,22 @@ def test_many_rams_and_rows_past_one_chunk(rams):
 )
 def test_bleaching_rules_worked_example(rule, expected):
     tables = DenseTables(np.array([[[0, 0, 0], [2, 5, 5]]], np.uint8))
-    wiring = np.array([0]), np.array([1]), np.array([[0]]), None
-    network = RamNetwork(Coder.identity([1]), ("a", "b", "c"), *wiring, tables, 3, rule)
+    layers = Tests(np.array([0]), np.array([1])), Rams(3, np.array([[0]]), None, tables, 3, rule)
+    network = Network(Coder.identity([1]), ("a", "b", "c"), layers)
     assert answer_list(network, np.array([[1]])) == [expected] == [ram_answer(network, [1])]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda n: {"bit_features": n.bit_features + 9}, "bit_features must lie between"),
-        (lambda n: {"bit_values": n.bit_values + 5000}, "threshold is wider"),
-        (lambda n: {"mapping": n.mapping + 99}, "mapping must lie between"),
-        (lambda n: {"mapping": n.mapping * 1.0}, "mapping must be an array of int64"),
-        (lambda n: {"mapping": n.mapping[:, :2]}, "do not match the tuple size"),
-        (lambda n: {"owners": n.owners + 1}, "owners must lie between 0 and 2"),
+        (lambda n: {"features": n.layers[0].features + 9}, "a test reads no feature"),
+        (lambda n: {"values": n.layers[0].values + 5000}, "threshold is wider"),
+        (lambda n: {"mapping": n.last.mapping + 99}, "mapping must lie below"),
+        (lambda n: {"mapping": n.last.mapping * 1.0}, "mapping must be an array of int64"),
+        (lambda n: {"mapping": n.last.mapping[:, :2]}, "do not match the tuple size"),
+        (lambda n: {"owners": n.last.owners + 1}, "owners must lie between 0 and 2"),
         (lambda n: {"owners": None}, "must have 3 columns"),
-        (lambda n: {"tables": DenseTables(n.tables.counters[1:])}, "one table for each tuple"),
+        (lambda n: {"tables": DenseTables(n.last.tables.counters[1:])}, "one table for each tuple"),
         (lambda n: {"counter_bits": 1}, "wider than 1 bits"),
         (lambda n: {"classes": ()}, "no classes"),
     ],
@@ -75,7 +77,7 @@ def test_invalid_networks_are_refused(change, message):
     shape = {"classes": 3, "tuple_size": 3, "shared": False, "sparse": False, "counter_bits": 4}
     network = random_ram_network(np.random.default_rng(0), **shape)
     with pytest.raises(InputError, match=message):
-        replace(network, **change(network))
+        changed(network, **change(network))
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_codes_are_checked_and_may_be_none():
 
 def test_networks_and_model_files_import_nothing_heavy():
     script = (
-        "import sys, hwnn.network.ram.network, hwnn.inputs.coder_fit, hwnn.store.model_file, "
+        "import sys, hwnn.layers.rams.layer, hwnn.inputs.coder_fit, hwnn.store.model_file, "
         "hwnn.models.kinds; print({'numba', 'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

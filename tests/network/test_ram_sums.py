@@ -1,7 +1,5 @@
 """RAM networks with sets of codes, votes of unequal worth, biases, or outputs."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,12 +7,14 @@ from hypothesis import strategies as st
 
 import hwnn
 from hwnn.errors import InputError
-from hwnn.network.ram.code_sets import CodeSet
-from hwnn.network.ram.network import Bleaching
+from hwnn.layers.rams import vectors
+from hwnn.layers.rams.layer import Bleaching
+from hwnn.layers.rams.learning import addresses_of
+from hwnn.layers.tests.code_sets import CodeSet
 from hwnn.store import payload
-from hwnn.verify.ram_vectors import ram_vectors
 from tests.oracle import ram_answer
 from tests.random_networks import (
+    changed,
     random_codes,
     random_ram_network,
     random_summing_network,
@@ -54,9 +54,9 @@ def test_sets_verify_under_bleaching_on_both_cores(arch, tmp_path):
 def test_vectors_reach_the_entries_that_random_codes_do(seed):
     rng = np.random.default_rng(seed)
     network = random_summing_network(rng, regression=False)
-    aimed = ram_vectors(network, rng, 2000)["table entries"].astype(network.coder.code_type)
-    reached = network.addresses(random_codes(rng, network.coder, 30))
-    for found, wanted in zip(network.addresses(aimed), reached, strict=True):
+    aimed = vectors.aimed(network, 1, rng, 2000)["table entries"].astype(network.coder.code_type)
+    reached = addresses_of(network, random_codes(rng, network.coder, 30))
+    for found, wanted in zip(addresses_of(network, aimed), reached, strict=True):
         assert set(wanted) <= set(found)
 
 
@@ -65,12 +65,12 @@ def test_vectors_reach_the_entries_that_random_codes_do(seed):
     [
         ({"worths": (0,)}, "worths must be empty, or"),
         ({"biases": (-1,) * 99}, "biases must be empty, or"),
-        ({"bit_sets": {0: CodeSet(15, 1)}}, "does not fit its input bit"),
+        ({"sets": {0: CodeSet(15, 1)}}, "does not fit its input bit"),
         ({"bleaching": Bleaching()}, "only plain votes can be bleached"),
-        ({"output_scale": (1.0,), "output_offset": (0.0,)}, "both classes and outputs"),
-        ({"classes": (), "output_scale": (np.nan,)}, "finite scale and offset"),
+        ({"head": "outputs"}, "only a head of outputs has no classes"),
+        ({"head": "outputs", "classes": ()}, "output_scale must be an array"),
     ],
 )
 def test_refuses_fields_that_do_not_fit(changes, message):
     with pytest.raises(InputError, match=message):
-        replace(random_summing_network(np.random.default_rng(0), False), **changes)
+        changed(random_summing_network(np.random.default_rng(0), False), **changes)

@@ -6,9 +6,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from hwnn.errors import InputError
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.network import FEW_ROWS
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.layer import FEW_ROWS
 from hwnn.store import payload
+from tests.random_networks import changed
 from tests.scan_networks import oracle_scores, random_codes, random_scan
 
 quick = settings(max_examples=40, phases=[Phase.generate])
@@ -25,7 +26,7 @@ def test_few_rows_and_many_get_the_oracles_scores(seed):
     assert answers.scores.tolist() == expected
     assert answers.outputs[:, 0].tolist() == [scores.index(max(scores)) for scores in expected]
     assert network.evaluate(codes[-3:]).scores.tolist() == expected[-3:]
-    assert np.max(expected) <= network.top_score < 1 << network.score_fields.width
+    assert np.max(expected) <= network.types[-1].top < 1 << network.score_fields.width
     stored = payload.decode(payload.encode(network))
     assert stored.evaluate(codes).scores.tolist() == expected
 
@@ -50,10 +51,10 @@ def test_even_regions_differ_by_a_step_at_most(steps, bands, first):
 @pytest.mark.parametrize(("field", "value"), [(0, -1), (0, 2), (1, 8), (2, 2), (3, -1), (4, 255)])
 def test_a_test_that_would_read_outside_is_refused(field, value):
     network = random_scan(0, image=False, steps=8, channels=2, code_bits=8)
-    tests = network.tests.copy()
+    tests = network.last.tests.copy()
     tests[0, 0, field] = value
     with pytest.raises(InputError, match="Not a valid network"):
-        replace(network, tests=tests)
+        changed(network, tests=tests)
 
 
 def test_entries_and_codes_must_suit_the_network():
@@ -61,9 +62,9 @@ def test_entries_and_codes_must_suit_the_network():
     scale = np.arange(1.0, len(network.coder.widths) + 1)
     for wrong, words in [
         ({"entry_bits": 3}, "entries must lie"),
-        ({"entries": network.entries[:, :, :32]}, "entries has shape"),
+        ({"entries": network.last.entries[:, :, :32]}, "entries has shape"),
         ({"coder": replace(network.coder, scale=scale)}, "the same code"),
-        ({"bias": network.bias * 0 + 2**31 - 1}, "31 bits"),
+        ({"bias": network.last.bias * 0 + 2**31 - 1}, "31 bits"),
     ]:
         with pytest.raises(InputError, match=words):
-            replace(network, **wrong)
+            changed(network, **wrong)

@@ -92,7 +92,7 @@ def test_a_pipeline_is_refused_with_the_way_out(model, path):
         (lambda data: data[:-1] + b"}b.", "not an hwnn model"),
         (lambda data: b"a,b\n1,2\n", "not an hwnn model"),
         (lambda data: data.replace(b"wisard", b"wizard"), "checksum"),
-        (lambda data: data.replace(payload.MAGIC + b"\2", payload.MAGIC + b"\7"), "format 7, new"),
+        (lambda data: data.replace(payload.MAGIC + b"\3", payload.MAGIC + b"\7"), "format 7, new"),
     ],
 )
 def test_damage_is_named(model, path, change, message):

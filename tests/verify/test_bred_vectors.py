@@ -6,11 +6,13 @@ from sklearn.datasets import load_iris
 
 import hwnn
 from hwnn import WiSARDClassifier
+from hwnn.layers.rams.learning import with_counters
 from hwnn.netlist.one_clock import lower
 from hwnn.protocol.beats import Interface
 from hwnn.targets import families
 from hwnn.verify import vectors
-from hwnn.verify.cell_vectors import Tables
+from hwnn.verify.cell_vectors import CellEntries
+from tests.random_networks import changed
 
 EVERY_INPUT = np.indices((16,) * 4, np.uint8).reshape(4, -1).T.copy()
 
@@ -27,7 +29,7 @@ def joined(groups):
 
 def test_vectors_show_nearly_every_bit_of_a_counter_that_any_input_does():
     network = iris_network(WiSARDClassifier(5, 10, counter_bits=4))
-    groups, counters = vectors.generate(network), network.tables.counters
+    groups, counters = vectors.generate(network), network.last.tables.counters
     bred = groups.pop("bleached entries")
     inputs = [EVERY_INPUT[::5], joined(groups), np.vstack([joined(groups), bred])]
     right = [network.evaluate(codes).scores for codes in inputs]
@@ -35,7 +37,7 @@ def test_vectors_show_nearly_every_bit_of_a_counter_that_any_input_does():
     for place in random.choice(np.flatnonzero(counters), 120):
         wrong = counters.copy()
         wrong.flat[place] ^= 1 << int(random.integers(4))
-        scores = (network.with_counters(wrong).evaluate(codes).scores for codes in inputs)
+        scores = (with_counters(network, wrong).evaluate(codes).scores for codes in inputs)
         shown.append([(a != b).any() for a, b in zip(scores, right, strict=True)])
     can, without, did = np.array(shown).T
     assert (can & ~did).sum() <= 1 and (can & ~without).sum() > 5
@@ -44,7 +46,7 @@ def test_vectors_show_nearly_every_bit_of_a_counter_that_any_input_does():
 def test_a_bloom_filter_gets_vectors_that_bleach_and_a_fixed_threshold_none():
     network = iris_network(WiSARDClassifier(10, 10, table="bloom"))
     assert network.evaluate(vectors.generate(network)["bleached entries"]).raises.any()
-    fixed = replace(network, bleaching=replace(network.bleaching, dynamic=False))
+    fixed = changed(network, bleaching=replace(network.last.bleaching, dynamic=False))
     assert "bleached entries" not in vectors.generate(fixed)
 
 
@@ -67,7 +69,7 @@ def test_vectors_show_the_lut_entries_that_any_input_does(family):
     logic = vectors.Logic(Interface.of(network), families()[family].fabric, 2)
 
     def shown(codes):
-        tables = Tables(lower(network, *logic), logic.interface)
+        tables = CellEntries(lower(network, *logic), logic.interface)
         tables.news(codes)
         return np.count_nonzero(tables.sightings)
 

@@ -12,12 +12,19 @@ from sklearn.datasets import load_wine
 
 import hwnn
 from hwnn import CheckFailed
+from hwnn.boolean.graph import Graph, constant, extremes
 from hwnn.cli import main
 from hwnn.netlist import sums
-from hwnn.verify.proof.graph import Graph, constant, extremes
-from hwnn.verify.proof.prove import SPECIFICATIONS, PartlyProved, prove
+from hwnn.netlist.one_clock import has_logic
+from hwnn.verify.proof import specification
+from hwnn.verify.proof.prove import PartlyProved, prove
 from hwnn.verify.proof.solver import Solver
-from tests.random_networks import random_layered_network, random_ram_network, random_summing_network
+from tests.random_networks import (
+    random_chain,
+    random_layered_network,
+    random_ram_network,
+    random_summing_network,
+)
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 RARE = "(s_axis_tdata[39:0] == 40'h9a3c5e7b21)"
@@ -59,6 +66,8 @@ class Plain:
 def drawn_network(rng, layered):
     if layered:
         return random_layered_network(rng, kinds=["dense", "taps"], nodes=3)
+    if rng.random() < 0.4:
+        return random_chain(rng)
     return (
         random_summing_network(rng, rng.random() < 0.5)
         if rng.random() < 0.3
@@ -71,10 +80,7 @@ def drawn_network(rng, layered):
 def test_the_specification_is_the_model(seed, layered):
     rng = np.random.default_rng(seed)
     network = drawn_network(rng, layered)
-    tables = [
-        getattr(layer.activation, "level_bits", 0) for layer in getattr(network, "layers", ())
-    ]
-    if max(tables, default=0) > 10:
+    if not has_logic(network.layers):
         return
     widths = network.coder.widths
     codes = rng.integers(0, 1 << widths, (3, len(widths))).astype(network.coder.code_type)
@@ -86,7 +92,7 @@ def test_the_specification_is_the_model(seed, layered):
             [bit for value in values.tolist() for bit in constant(value, field.width)]
             for values, field in zip(answer, fields, strict=True)
         ]
-        assert list(SPECIFICATIONS[type(network)](Plain(), network, words)) == expected
+        assert list(specification.answer(Plain(), network, words)) == expected
 
 
 @settings(max_examples=30)

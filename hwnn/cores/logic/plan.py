@@ -9,12 +9,12 @@ from amaranth import Module, Value
 
 from hwnn.gateware.netlists import add_portable
 from hwnn.gateware.plan import Plan, Timing
+from hwnn.layers.rams.lowering import TABLES
 from hwnn.netlist.cells import Netlist
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.one_clock import whole_core
 from hwnn.netlist.pipelining import Schedule
-from hwnn.netlist.ram_lowering import TABLES
 from hwnn.netlist.shell import SCORES
 from hwnn.protocol.beats import Interface
 

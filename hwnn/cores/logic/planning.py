@@ -73,7 +73,7 @@ def restore(
 
 
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: has_logic(network) and not target.reloadable,
+    takes=lambda network, target: has_logic(network.layers) and not target.reloadable,
     candidates=candidates,
     default=lambda options, target: options[0],
     restore=restore,

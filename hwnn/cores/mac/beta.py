@@ -10,7 +10,7 @@ from amaranth import Cat, Value
 from hwnn.gateware.memories import read
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
-from hwnn.network.layered.connections import Bounds, Dense
+from hwnn.layers.neurons.connections import Bounds, Dense
 from hwnn.protocol.bits import to_bits
 from hwnn.targets.store import Store
 

@@ -17,10 +17,10 @@ from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.popcount import popcount_cost
 from hwnn.gateware.sums import shape_of
+from hwnn.layers.neurons.activations import Lookup
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
-from hwnn.network.layered.activations import Lookup
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
 from hwnn.targets.family import Family
 from hwnn.targets.store import Store
 
@@ -263,8 +263,8 @@ class Prices:
             luts += self.target.family.table_luts(leaf * max(1, len(leaves)))
         return Cost(FITTED["activation table"] * luts, words.shape[1])
 
-    def head(self, network: LayeredNetwork, nodes: Assignment) -> Cost:
-        width, size = network.level_fields.width, self.target.lut_size
+    def head(self, network: Network, nodes: Assignment) -> Cost:
+        width, size = network.readout.levels.width, self.target.lut_size
         collector = Cost(ff=nodes.lanes * nodes.beats * width) * (nodes.beats > 1)
         if network.head == "outputs":
             return collector + _counter(nodes.beats)

@@ -16,7 +16,7 @@ from hwnn.cores.mac.inputs import Input, input_values
 from hwnn.cores.mac.layer import layer
 from hwnn.cores.mac.layout import PADDING, Array, Assignment, LayerLayout
 from hwnn.gateware.plan import Engine, EnginePlan, Timing
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
@@ -27,7 +27,7 @@ class MacPlan(EnginePlan):
 
     architecture = "mac"
 
-    network: LayeredNetwork
+    network: Network
     lut_size: int
     store: Callable[[int, int], Store]  # where a memory of this depth and width goes
     inputs: list[Input]

@@ -20,11 +20,11 @@ from hwnn.cores.mac.layout import Array, Assignment, LayerFacts, LayerLayout, Wi
 from hwnn.cores.mac.words import beta_cost
 from hwnn.cores.target import COMFORTABLE_SHARE, Target
 from hwnn.gateware.sums import shape_of
+from hwnn.layers.neurons.activations import Lookup
+from hwnn.layers.neurons.connections import Dense, Taps, signed_bits
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
-from hwnn.network.layered.activations import Lookup
-from hwnn.network.layered.connections import Dense, Taps
-from hwnn.network.layered.network import LayeredNetwork, signed_bits
+from hwnn.network.base import Network
 
 ADVICE = (
     "Raise --interval, or train with a smaller n_hidden, input_bits, weight_bits or beta_bits, "
@@ -47,13 +47,13 @@ def widths(count: int) -> list[int]:
 class Planner:
     """Lists a network's foldings for a target, and prices each."""
 
-    def __init__(self, network: LayeredNetwork, target: Target) -> None:
+    def __init__(self, network: Network, target: Target) -> None:
         self.network, self.target, self.family = network, target, target.family
         self.prices, self.inputs = Prices(target), stage_inputs(network)
         self.input_cost = self.prices.inputs(self.inputs)
         self.input_cycles = max(each.cycles for each in self.inputs)
-        pairs = zip(network.layers, network.input_tops, strict=True)
-        self.facts = [LayerFacts(layer, top, target.lut_size) for layer, top in pairs]
+        pairs = zip(network.layers[1:], network.types[1:], strict=False)
+        self.facts = [LayerFacts(layer, inputs.top, target.lut_size) for layer, inputs in pairs]
         self.layer_costs, self.dots = cache(self.prices.layer), cache(self._dots)
         self.beta_cost = cache(partial(beta_cost, target=target))
         self.head_cost = cache(partial(self.prices.head, network))
@@ -98,11 +98,12 @@ class Planner:
         """The foldings of the last two layers, or of the only one."""
         if len(self.facts) == 1:
             yield from (
-                (only,) for only in self.folded(self.facts[0], self.network.voters or 1, True)
+                (only,)
+                for only in self.folded(self.facts[0], self.network.readout.voters or 1, True)
             )
             return
         hidden, last = self.facts[-2:]
-        voters, nodes = self.network.voters or 1, last.layer.nodes
+        voters, nodes = self.network.readout.voters or 1, last.layer.nodes
         before, after = hidden.layer.connections, last.layer.connections
         apart = isinstance(after, Dense) and after.groups == voters
         apart &= not (isinstance(before, Taps) and len(before.rotations) > 1)

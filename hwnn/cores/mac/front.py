@@ -14,8 +14,8 @@ from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.popcount import heap_sum
 from hwnn.gateware.sums import Term, add_all, resized
 from hwnn.gateware.trees import select
+from hwnn.layers.neurons.connections import Dense, Distance, Taps
 from hwnn.netlist.adders import largest_sum
-from hwnn.network.layered.connections import Dense, Distance, Taps
 from hwnn.protocol.bits import to_bits
 
 

@@ -7,10 +7,10 @@ from hwnn.cores.mac.layout import Assignment
 from hwnn.gateware.argmax import argmax, argmax_cycles
 from hwnn.gateware.popcount import popcount, popcount_cycles
 from hwnn.gateware.sums import resized
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
 
 
-def head_cycles(network: LayeredNetwork, nodes: Assignment, lut_size: int) -> int:
+def head_cycles(network: Network, nodes: Assignment, lut_size: int) -> int:
     cycles = int(nodes.round_beats > 1)
     if network.head != "outputs":
         cycles += argmax_cycles(nodes.width)
@@ -20,9 +20,9 @@ def head_cycles(network: LayeredNetwork, nodes: Assignment, lut_size: int) -> in
     return cycles
 
 
-def head(path: Datapath, network: LayeredNetwork, nodes: Assignment, beat: Beat) -> Beat:
+def head(path: Datapath, network: Network, nodes: Assignment, beat: Beat) -> Beat:
     """A beat of two values: the outputs and the scores."""
-    width = network.level_fields.width
+    width = network.readout.levels.width
     levels = [path.wire(resized(value, width).as_signed(), "level") for value in beat.values]
     beat = beat._replace(values=levels)
     if network.head == "outputs":
@@ -60,7 +60,7 @@ def _winners(path: Datapath, nodes: Assignment, beat: Beat, name: str) -> Beat:
     return path.after(beat._replace(valid=beat.valid & last), 1, positions, f"{name}_round")
 
 
-def _votes(path: Datapath, network: LayeredNetwork, nodes: Assignment, choices: Beat) -> Beat:
+def _votes(path: Datapath, network: Network, nodes: Assignment, choices: Beat) -> Beat:
     cycles, width = popcount_cycles([nodes.blocks], path.lut_size), network.score_fields.width
     counts: list[Value] = []
     for index in range(len(network.classes)):

@@ -9,13 +9,13 @@ from amaranth import Const, Mux, Value
 from hwnn.arithmetic import signed_powers
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.sums import Term, add_all, clipped, resized, shape_of, tree_cycles
-from hwnn.network.layered.input_stage import NUMERIC
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.layers.scale.layer import NUMERIC
+from hwnn.network.base import Network
 
 
 @dataclass(frozen=True)
 class Input:
-    """One input of the first layer, as InputStage defines it."""
+    """One input of the first layer, as Scale defines it."""
 
     feature: int
     category: int
@@ -59,11 +59,9 @@ class Input:
         return min(max((value * self.gain + self.offset) >> self.shift, 0), (1 << self.bits) - 1)
 
 
-def stage_inputs(network: LayeredNetwork) -> list[Input]:
-    stage = network.input_stage
-    fields = stage.features, stage.categories, stage.gain, stage.offset, stage.shift
-    columns = [column.tolist() for column in (*fields, network.coder.widths[stage.features])]
-    return [Input(*row, int(stage.bits)) for row in zip(*columns, strict=True)]  # type: ignore[call-arg]
+def stage_inputs(network: Network) -> list[Input]:
+    scale, widths = network.layers[0], network.coder.widths.tolist()
+    return [Input(*row, widths[row[0]], int(scale.bits)) for row in scale.each()]  # type: ignore[call-arg]
 
 
 def input_values(pipe: Pipeline, inputs: Sequence[Input], codes: Sequence[Value]) -> list[Value]:

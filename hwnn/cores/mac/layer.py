@@ -11,7 +11,7 @@ from hwnn.cores.mac.dot import Dot, DotInputs
 from hwnn.cores.mac.front import Sums, array_sums, lane_bits, window_sums
 from hwnn.cores.mac.layout import LayerLayout, Window
 from hwnn.gateware.sums import add_plus_one, clipped, resized, shape_of
-from hwnn.network.layered.activations import Lookup
+from hwnn.layers.neurons.activations import Lookup
 
 
 def layer(path: Datapath, layout: LayerLayout, beat: Beat, order: np.ndarray, name: str) -> Beat:

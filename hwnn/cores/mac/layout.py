@@ -16,9 +16,9 @@ from hwnn.cores.mac.datapath import pick_cycles
 from hwnn.cores.mac.dot import Dot
 from hwnn.gateware.inferred_adders import adder_tree
 from hwnn.gateware.sums import tree_cycles
-from hwnn.network.layered.activations import Lookup
-from hwnn.network.layered.connections import Dense, Distance, Taps
-from hwnn.network.layered.network import Layer
+from hwnn.layers.neurons.activations import Lookup
+from hwnn.layers.neurons.connections import Dense, Distance, Taps
+from hwnn.layers.neurons.layer import Neurons
 
 PADDING = -1
 DISTANCE_CYCLES = 2  # the difference, then its size
@@ -175,7 +175,7 @@ class Window:
 class LayerFacts:
     """What the circuit needs to know of a layer, however it is folded."""
 
-    layer: Layer
+    layer: Neurons
     top: int  # the largest input
     lut_size: int
 

@@ -8,15 +8,18 @@ from hwnn.cores.mac.layout import Array
 from hwnn.cores.mac.stored import recovered, restore
 from hwnn.cores.mac.words import fixed_parts, with_beta, with_room
 from hwnn.cores.target import COMFORTABLE_SHARE, Target
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.scale.layer import Scale
 from hwnn.netlist.cost import Cost
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
 WIDEST_WORD = 65_000  # one lane's weights in one cycle; Amaranth converts no wider signal
 
 
 def candidates(
-    network: LayeredNetwork, target: Target, interface: Interface | None = None
+    network: Network, target: Target, interface: Interface | None = None
 ) -> Iterator[Candidate]:
     """From one MAC a layer to one for each weight."""
     planner = Planner(network, target)
@@ -41,8 +44,18 @@ def default(options: list[Candidate], target: Target) -> Candidate:
     return min((option for option in options if target.share(option.cost) <= limit), key=merit)
 
 
+def takes(network: Network, target: Target) -> bool:
+    """Scale, and then neurons, the last of which are dense and have no activation."""
+    hidden, last = len(network.layers) - 2, network.last
+    return (
+        network.is_chain(Scale, *[Neurons] * hidden, Neurons)
+        and isinstance(last.connections, Dense)
+        and last.activation is None
+    )
+
+
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: isinstance(network, LayeredNetwork),
+    takes=takes,
     candidates=candidates,
     default=default,
     restore=restore,

@@ -10,12 +10,12 @@ from hwnn.cores.mac.engine import MacPlan
 from hwnn.cores.mac.folding import Planner
 from hwnn.cores.mac.layout import Array, Assignment, LayerFacts, LayerLayout, Window
 from hwnn.cores.target import Target
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
 
 def restore(
-    network: LayeredNetwork, target: Target, interface: Interface, stored: dict[str, Any]
+    network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> MacPlan:
     planner = Planner(network, target)
     return planner.plan(tuple(map(_layout, planner.facts, stored["layers"])))
@@ -37,7 +37,7 @@ def _dot(stored: dict[str, Any]) -> Dot:
     return replace(Dot(**stored), digits=digits)
 
 
-def recovered(network: LayeredNetwork, target: Target, report: Any) -> Iterator[MacPlan]:
+def recovered(network: Network, target: Target, report: Any) -> Iterator[MacPlan]:
     """The foldings that have the lanes, steps and products that the report gives."""
     planner, described = Planner(network, target), report["plan"]["layers"]
 

@@ -11,19 +11,19 @@ from hwnn.cores.mac.layout import Array, LayerLayout
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.gateware.word_port import word_port_cost
+from hwnn.layers.neurons.connections import Dense, signed_bits
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.network import LayeredNetwork, signed_bits
+from hwnn.network.base import Network
 
 
-def widened(built: LayeredNetwork, network: LayeredNetwork) -> LayeredNetwork:
+def widened(built: Network, network: Network) -> Network:
     """`network` with the widths of the circuit made for `built`, which any such β would need."""
     first, last = built.layers[-1], network.layers[-1]
     assert isinstance(first.connections, Dense) and isinstance(last.connections, Dense)
     if first.multiplier is not None:
         raise InputError("A last layer with multipliers cannot be reloadable. Build it fixed.")
-    weight_bits, top = _width(first.connections.weights), built.input_tops[-1]
+    weight_bits, top = _width(first.connections.weights), built.types[-2].top
     widest = len(first.connections.weights) * top << weight_bits - 1
     sum_bits = signed_bits(0, widest + max(widest // 2, 2 * int(np.abs(first.bias).max())))
     if (needed := _width(last.connections.weights)) > weight_bits:
@@ -50,21 +50,21 @@ def widened(built: LayeredNetwork, network: LayeredNetwork) -> LayeredNetwork:
     return replace(network, layers=(*network.layers[:-1], last))
 
 
-def with_room(network: LayeredNetwork, learning: bool) -> LayeredNetwork:
+def with_room(network: Network, learning: bool) -> Network:
     if learning:
         raise InputError("Only a WiSARD learns on the chip. Use --reloadable, and load each new β.")
     return widened(network, network)
 
 
-def fixed_parts(plan: MacPlan, network: LayeredNetwork) -> dict[str, Any]:
+def fixed_parts(plan: MacPlan, network: Network) -> dict[str, Any]:
     last = network.layers[-1]
     return {
         "head": network.head,
-        "number of layers": len(network.layers),
+        "number of layers": len(network.layers) - 1,
         "number of hidden nodes": int(last.connections.inputs),
         "number of outputs": last.nodes,
-        "input scaling": network.input_stage,
-        "hidden layers": network.layers[:-1],
+        "input scaling": network.layers[0],
+        "hidden layers": network.layers[1:-1],
         "output groups": int(getattr(last.connections, "groups", 1)),
         "output scaling": (last.multiplier, int(last.shift) * (network.head != "outputs")),
     }
@@ -74,7 +74,7 @@ def _width(values: np.ndarray) -> int:
     return signed_bits(values.min(), values.max())
 
 
-def with_beta(plan: MacPlan, built: LayeredNetwork, network: LayeredNetwork) -> MacPlan:
+def with_beta(plan: MacPlan, built: Network, network: Network) -> MacPlan:
     network, last = widened(built, network), plan.layers[-1]
     last = replace(last, facts=replace(last.facts, layer=network.layers[-1]))
     return replace(plan, network=network, layers=(*plan.layers[:-1], last))

@@ -5,30 +5,32 @@ import heapq
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.memory.words import stored
 from hwnn.cores.target import Target
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.base import Network
 
 HEADROOMS = (2, 1.5, 1.2)  # room in reloadable sparse tables, over their entries today
 
 
-def contents_of(network: RamNetwork, target: Target) -> tuple[list[int], int]:
+def contents_of(network: Network, target: Target) -> tuple[list[int], int]:
     """Each table's entries, and the largest count that a word must hold."""
     entries, largest_count = [], 1
-    for table in range(len(network.mapping)):
+    for table in range(len(network.last.mapping)):
         counts = stored(network, table, target.learning)[1]
         entries.append(len(counts))
         largest_count = max(largest_count, int(counts.max(initial=0)))
-    if target.learning or (target.reloadable and network.bleaching.dynamic):
-        largest_count = (1 << network.counter_bits) - 1
+    if target.learning or (target.reloadable and network.last.bleaching.dynamic):
+        largest_count = (1 << network.last.counter_bits) - 1
     return entries, largest_count
 
 
 def deal(
-    network: RamNetwork, entries: list[int], headroom: float, steps: int
+    network: Network, entries: list[int], headroom: float, steps: int
 ) -> list[tuple[int, ...]]:
     """The tables of each lane. Those of different classes never share one."""
     groups: dict[int, list[int]] = {}
     for table in range(len(entries)):
-        groups.setdefault(0 if network.owners is None else network.owners[table], []).append(table)
+        groups.setdefault(
+            0 if network.last.owners is None else network.last.owners[table], []
+        ).append(table)
     room = [int(headroom * count) for count in entries]
     return [tables for group in groups.values() for tables in _balance(group, room, steps)]
 

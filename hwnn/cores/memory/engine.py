@@ -67,7 +67,7 @@ class MemoryPlan(EnginePlan):
                 f"lane{number}{end}": bits for end, bits in parts.items() if bits is not None
             }
         if layout.holds_counts:
-            threshold = min(layout.network.bleaching.threshold, layout.largest_count + 1)
+            threshold = min(layout.network.last.bleaching.threshold, layout.largest_count + 1)
             contents[THRESHOLD] = to_bits(np.array([[threshold]]), layout.counter_bits + 1)
         return contents
 
@@ -82,7 +82,7 @@ class MemoryEngine(Engine):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         layout, network = self._layout, self._layout.network
-        pipe, dynamic = self.pipeline(m), network.bleaching.dynamic
+        pipe, dynamic = self.pipeline(m), network.last.bleaching.dynamic
         busy, done, step = Signal(), Signal(), Signal(range(max(2, layout.steps)))
 
         turn: Any = Signal(range(layout.turns), name="turn") if layout.turns > 1 else Const(0, 1)
@@ -121,7 +121,7 @@ class MemoryEngine(Engine):
         answer = Cat(winner.position, pipe.delay(Cat(scores), choosing, "scores"))
         valid = pipe.delay(read, 2 + layout.count_cycles + choosing, "round_scored", flush=flush)
         if dynamic:
-            m.d.comb += done.eq(valid & is_decided(network.bleaching, winner))
+            m.d.comb += done.eq(valid & is_decided(network.last.bleaching, winner))
             answer = self._standing_round(pipe, answer, winner, valid, busy)
             valid = pipe.delay(done, 1, "valid")
 
@@ -157,7 +157,7 @@ class MemoryEngine(Engine):
 
     def _threshold(self, pipe: Pipeline, busy: Value, round_read: Value) -> Any:
         """The threshold of the round whose words are leaving the memories, if they hold counts."""
-        rule = self._layout.network.bleaching
+        rule = self._layout.network.last.bleaching
         if not self._layout.holds_counts:
             return None
         start: Any = rule.threshold
@@ -189,7 +189,7 @@ class MemoryEngine(Engine):
         votes: list[list[Value]] = [[] for _ in network.classes]
         for number, lane in enumerate(self._lanes):
             name, classes = f"lane{number}", layout.classes_of(lane.shape)
-            tuples = network.mapping[list(lane.shape.tables)].tolist()
+            tuples = network.last.mapping[list(lane.shape.tables)].tolist()
             address = select([Cat(bits[bit] for bit in positions) for positions in tuples], step)
             address = pipe.register(address, f"{name}_address")
             found, hit = self._look_up(pipe, lane, address, key_step, key_turn, name)
@@ -236,7 +236,7 @@ class MemoryEngine(Engine):
     ) -> Value:
         """Keep each round's answer, unless the round is empty and an earlier one stands."""
         stands: Value = Const(1, 1)
-        if not self._layout.network.bleaching.empty_round_stands:
+        if not self._layout.network.last.bleaching.empty_round_stands:
             has_earlier = Signal()
             pipe.update(has_earlier, busy & (has_earlier | valid))
             stands = winner.score.any() | ~has_earlier

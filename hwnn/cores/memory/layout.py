@@ -7,15 +7,15 @@ from hwnn.cores.memory.learning import write_delay
 from hwnn.gateware.argmax import argmax_cycles
 from hwnn.gateware.plan import Timing
 from hwnn.gateware.popcount import popcount_cycles
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables
+from hwnn.layers.rams.counters import BloomTables
+from hwnn.network.base import Network
 
 
 @dataclass(frozen=True, eq=False)
 class MemoryLayout:
     """Where the tables go. It is all that cost and timing need, and is quick to work out."""
 
-    network: RamNetwork
+    network: Network
     lut_size: int
     steps: int
     lanes: tuple[LaneShape, ...]
@@ -25,11 +25,11 @@ class MemoryLayout:
 
     @property
     def holds_counts(self) -> bool:
-        return self.learning or self.network.bleaching.dynamic
+        return self.learning or self.network.last.bleaching.dynamic
 
     @property
     def filters(self) -> BloomTables | None:
-        tables = self.network.tables
+        tables = self.network.last.tables
         return tables if isinstance(tables, BloomTables) else None
 
     @property
@@ -51,9 +51,9 @@ class MemoryLayout:
         return self.largest_count.bit_length()
 
     def classes_of(self, lane: LaneShape) -> range:
-        if self.network.owners is None:
+        if self.network.last.owners is None:
             return range(len(self.network.classes))
-        owner = int(self.network.owners[lane.tables[0]])
+        owner = int(self.network.last.owners[lane.tables[0]])
         return range(owner, owner + 1)
 
     @property
@@ -74,7 +74,7 @@ class MemoryLayout:
 
     @property
     def timing(self) -> Timing:
-        rule, classes = self.network.bleaching, len(self.network.classes)
+        rule, classes = self.network.last.bleaching, len(self.network.classes)
         # Beside these: a cycle each to vote, to accumulate and to leave.
         cycles = self.round_cycles
         latency = cycles + self.read_cycles + self.count_cycles + argmax_cycles(classes) + 3

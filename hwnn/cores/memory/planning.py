@@ -27,9 +27,12 @@ from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.pipeline import handshake_cost
 from hwnn.gateware.popcount import popcount_cost
 from hwnn.gateware.word_port import word_port_cost
+from hwnn.layers.rams.layer import Rams
+from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tests.layer import Tests
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
-from hwnn.network.ram.network import UNUSED, RamNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.bits import to_bits
 from hwnn.targets.store import Store
@@ -46,13 +49,13 @@ LEAST_ROOM = 64  # entries of a reloadable lane
 
 
 def candidates(
-    network: RamNetwork, target: Target, interface: Interface | None = None
+    network: Network, target: Target, interface: Interface | None = None
 ) -> Iterator[Candidate]:
     """From a lane for each table to a lane for each class."""
     entries, largest_count = contents_of(network, target)
-    growing = target.reloadable and not network.tables.fixed_size
-    advice = BLOOM_ADVICE if network.tables.storage == "bloom" else ADVICE
-    tables, encoder = int(network.rams_per_class.max()), encoder_cost(network, target.lut_size)
+    growing = target.reloadable and not network.last.tables.fixed_size
+    advice = BLOOM_ADVICE if network.last.tables.storage == "bloom" else ADVICE
+    tables, encoder = int(network.last.rams_per_class.max()), encoder_cost(network, target.lut_size)
     for headroom in HEADROOMS if growing else (1,):
         options = []
         for steps in sorted({ceil_div(tables, lanes) for lanes in _lane_counts(tables)}):
@@ -87,15 +90,15 @@ def _lane_counts(tables: int) -> set[int]:
 
 
 def _layout(
-    network: RamNetwork,
+    network: Network,
     target: Target,
     steps: int,
     entries: list[int],
     headroom: float,
     largest_count: int,
 ) -> MemoryLayout:
-    columns = len(network.classes) if network.owners is None else 1
-    key_bits = network.tuple_size + (steps - 1).bit_length()
+    columns = len(network.classes) if network.last.owners is None else 1
+    key_bits = network.last.tuple_size + (steps - 1).bit_length()
     value_bits = columns * largest_count.bit_length()
     whole = whole_tables(network, target.reloadable)
 
@@ -105,7 +108,9 @@ def _layout(
             return LaneShape(tables, words, None, short=len(tables) < steps)
         room = sum(int(headroom * entries[table]) for table in tables)
         count = max(room, LEAST_ROOM * target.reloadable)
-        return _lane_shape(target, tables, count, steps << network.tuple_size, key_bits, value_bits)
+        return _lane_shape(
+            target, tables, count, steps << network.last.tuple_size, key_bits, value_bits
+        )
 
     dealt = deal(network, entries, headroom, steps)
     lanes, features = tuple(map(shape, dealt)), (target.reloadable, target.learning)
@@ -162,14 +167,16 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
     classes, width, dynamic = (
         len(network.classes),
         network.score_fields.width,
-        network.bleaching.dynamic,
+        network.last.bleaching.dynamic,
     )
-    key_bits = network.tuple_size + (layout.steps - 1).bit_length()
+    key_bits = network.last.tuple_size + (layout.steps - 1).bit_length()
     lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
-    filled_shares = (network.mapping != UNUSED).mean(axis=1)  # a padded address bit costs nothing
+    filled_shares = (network.last.mapping != UNUSED).mean(
+        axis=1
+    )  # a padded address bit costs nothing
     addresses = _bloom_hash_cost(layout) * len(lanes)
     for lane, (_, hashing) in zip(layout.lanes, lanes, strict=True):
-        selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.tuple_size
+        selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.last.tuple_size
         addresses += (selecting + hashing) * float(filled_shares[list(lane.tables)].mean())
     vote = Cost(compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
     vote += Cost(1, 1) * (layout.turns > 1)
@@ -223,7 +230,11 @@ def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
 
 
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: isinstance(network, RamNetwork) and network.counts_votes,
+    takes=lambda network, target: (
+        network.is_chain(Tests, Rams)
+        and network.is_argmax
+        and not (network.last.worths or network.last.biases)
+    ),
     candidates=candidates,
     default=default,
     restore=restore,

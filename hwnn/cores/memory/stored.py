@@ -11,13 +11,13 @@ from hwnn.cores.memory.lane import Lane, LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.words import filled, refilled, whole_tables
 from hwnn.cores.target import Target
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.targets.store import Store
 
 
 def restore(
-    network: RamNetwork, target: Target, interface: Interface, stored: dict[str, Any]
+    network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> MemoryPlan:
     shapes = tuple(
         LaneShape(
@@ -44,13 +44,16 @@ def _matrix(rows: list[str]) -> Any:
     return np.array([list(map(int, row)) for row in rows], np.uint8)
 
 
-def recovered(network: RamNetwork, target: Target, report: Any) -> Iterator[MemoryPlan]:
+def recovered(network: Network, target: Target, report: Any) -> Iterator[MemoryPlan]:
     """The regions of the word port give each memory's shape, and so each lane's."""
     steps, regions = report["plan"]["steps"], report["interface"]["words"]["regions"]
     stores = {name: target.ram(depth, width) for name, depth, width in regions}
     entries, largest_count = contents_of(network, target)
-    value_bits = network.tables.counters.shape[-1] * largest_count.bit_length()
-    key_bits, whole = network.tuple_size + (steps - 1).bit_length(), whole_tables(network, True)
+    value_bits = network.last.tables.counters.shape[-1] * largest_count.bit_length()
+    key_bits, whole = (
+        network.last.tuple_size + (steps - 1).bit_length(),
+        whole_tables(network, True),
+    )
     for headroom in (1,) if whole else HEADROOMS:
         shapes = []
         for number, tables in enumerate(deal(network, entries, headroom, steps)):
@@ -63,7 +66,7 @@ def recovered(network: RamNetwork, target: Target, report: Any) -> Iterator[Memo
 
 
 def _layout(
-    network: RamNetwork, target: Target, steps: int, shapes: tuple[LaneShape, ...], largest: int
+    network: Network, target: Target, steps: int, shapes: tuple[LaneShape, ...], largest: int
 ) -> MemoryLayout:
     features = target.reloadable, target.learning
     return MemoryLayout(network, target.lut_size, steps, shapes, largest, *features)

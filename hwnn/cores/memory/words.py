@@ -10,8 +10,9 @@ from hwnn.cores.memory.lane import Lane, LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.perfect_hash import HIGHEST_LOAD, hashed_lane, refilled_lane
 from hwnn.errors import DoesNotFit, InputError
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables, counter_type
+from hwnn.layers.rams.counters import BloomTables, counter_type
+from hwnn.layers.rams.learning import with_counters
+from hwnn.network.base import Network
 from hwnn.protocol.bits import from_bits, to_bits
 from hwnn.protocol.words import Contents
 
@@ -19,9 +20,9 @@ MOST_COUNTER_BITS = 16  # bleaching takes a round for each count that a counter 
 MOST_WORD_BITS = 8192
 
 
-def stored(network: RamNetwork, table: int, learning: bool) -> tuple[np.ndarray, np.ndarray]:
+def stored(network: Network, table: int, learning: bool) -> tuple[np.ndarray, np.ndarray]:
     """The entries that matter: their counts, or just their votes under a fixed threshold."""
-    tables = network.tables
+    tables = network.last.tables
     if isinstance(tables, BloomTables):
         addresses = np.arange(tables.counters.shape[1], dtype=np.uint64)
         counters = tables.counters[table]
@@ -29,32 +30,32 @@ def stored(network: RamNetwork, table: int, learning: bool) -> tuple[np.ndarray,
         addresses, counters = tables.entries(table)
     if learning:
         return addresses, counters
-    votes = counters >= network.bleaching.threshold
+    votes = counters >= network.last.bleaching.threshold
     voting = votes.any(axis=1)
-    values = counters * votes if network.bleaching.dynamic else votes.view(np.uint8)
+    values = counters * votes if network.last.bleaching.dynamic else votes.view(np.uint8)
     return addresses[voting], values[voting]
 
 
-def address_bits(network: RamNetwork) -> int:
+def address_bits(network: Network) -> int:
     """Of one table's words, where it has one for each address."""
-    if isinstance(network.tables, BloomTables):
-        return network.tables.counters.shape[1].bit_length() - 1
-    return network.tuple_size
+    if isinstance(network.last.tables, BloomTables):
+        return network.last.tables.counters.shape[1].bit_length() - 1
+    return network.last.tuple_size
 
 
-def whole_tables(network: RamNetwork, reloadable: bool) -> bool:
+def whole_tables(network: Network, reloadable: bool) -> bool:
     """Whether there is a word for every address, whatever the words hold today."""
-    return network.tables.storage == "bloom" or (reloadable and network.tables.fixed_size)
+    return network.last.tables.storage == "bloom" or (reloadable and network.last.tables.fixed_size)
 
 
-def with_room(network: RamNetwork, learning: bool) -> RamNetwork:
-    if learning and network.tables.storage == "sparse":
+def with_room(network: Network, learning: bool) -> Network:
+    if learning and network.last.tables.storage == "sparse":
         raise InputError(
             "Sparse tables cannot learn on the chip: they have no room for new addresses. "
             "Train with table=bloom, or with table=dense and small tuples."
         )
-    width = network.counter_bits if learning or network.bleaching.dynamic else 1
-    if width > MOST_COUNTER_BITS or width * network.tables.counters.shape[-1] > MOST_WORD_BITS:
+    width = network.last.counter_bits if learning or network.last.bleaching.dynamic else 1
+    if width > MOST_COUNTER_BITS or width * network.last.tables.counters.shape[-1] > MOST_WORD_BITS:
         raise InputError(
             f"A reloadable core has counters of at most {MOST_COUNTER_BITS} bits, and words of at "
             f"most {MOST_WORD_BITS:,}. Train with a smaller counter_bits."
@@ -62,21 +63,21 @@ def with_room(network: RamNetwork, learning: bool) -> RamNetwork:
     return network
 
 
-def fixed_parts(plan: MemoryPlan, network: RamNetwork) -> dict[str, Any]:
-    rule, described = network.bleaching, network.describe()
+def fixed_parts(plan: MemoryPlan, network: Network) -> dict[str, Any]:
+    rule, described = network.last.bleaching, network.describe()
     return {
         "table": described["storage"],
-        "tuple_size": network.tuple_size,
+        "tuple_size": network.last.tuple_size,
         "number of encoded bits": described["encoded_bits"],
         "filter_size": described.get("filter_size"),
         "number of hashes": described.get("hashes"),
         "bleaching": described["bleaching"],
         "rule for ties": (int(rule.stop_score), bool(rule.empty_round_stands)),
-        "counter_bits": int(network.counter_bits) * plan.layout.holds_counts,
-        "thresholds": np.stack([network.bit_features, network.bit_values]),
-        **({"sets of codes": repr(network.bit_sets)} if network.bit_sets else {}),
-        "mapping": (network.mapping, network.owners),
-        "hashes": getattr(network.tables, "hashes", None),
+        "counter_bits": int(network.last.counter_bits) * plan.layout.holds_counts,
+        "thresholds": np.stack([network.layers[0].features, network.layers[0].values]),
+        **({"sets of codes": repr(network.layers[0].sets)} if network.layers[0].sets else {}),
+        "mapping": (network.last.mapping, network.last.owners),
+        "hashes": getattr(network.last.tables, "hashes", None),
     }
 
 
@@ -84,24 +85,26 @@ def filled(layout: MemoryLayout) -> MemoryPlan:
     return MemoryPlan(layout, tuple(_fill(layout, shape) for shape in layout.lanes))
 
 
-def refilled(plan: MemoryPlan, built: RamNetwork, network: RamNetwork) -> MemoryPlan:
+def refilled(plan: MemoryPlan, built: Network, network: Network) -> MemoryPlan:
     """The same circuit with another network's counters."""
     layout = replace(plan.layout, network=network)
     return MemoryPlan(layout, tuple(_fill(layout, lane.shape, lane) for lane in plan.lanes))
 
 
-def read_back(plan: MemoryPlan, contents: Contents, template: RamNetwork) -> RamNetwork:
+def read_back(plan: MemoryPlan, contents: Contents, template: Network) -> Network:
     """The network that a learning core's words hold."""
     layout = plan.layout
-    counters = np.zeros(template.tables.counters.shape, counter_type(template.counter_bits))
+    counters = np.zeros(
+        template.last.tables.counters.shape, counter_type(template.last.counter_bits)
+    )
     for number, lane in enumerate(layout.lanes):
         counts = from_bits(contents[f"lane{number}"], layout.counter_bits)
         counters[list(lane.tables)] = counts.reshape(len(lane.tables), *counters.shape[1:])
     threshold = int(from_bits(contents[THRESHOLD], layout.counter_bits + 1)[0, 0])
-    rule = template.bleaching
+    rule = template.last.bleaching
     if threshold != min(rule.threshold, layout.largest_count + 1):
         rule = replace(rule, threshold=threshold)
-    return replace(template.with_counters(counters), bleaching=rule)
+    return with_counters(template, counters).with_last(bleaching=rule)
 
 
 def _fill(layout: MemoryLayout, shape: LaneShape, built: Lane | None = None) -> Lane:

@@ -19,8 +19,8 @@ from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
 from hwnn.gateware.sums import Term, add_all, tree_cycles
 from hwnn.gateware.trees import select
+from hwnn.layers.scan.layer import NO_CHANNEL
 from hwnn.netlist.cost import Cost, mux_luts
-from hwnn.network.scan.network import NO_CHANNEL
 from hwnn.protocol.bits import to_bits
 from hwnn.targets.store import Store
 
@@ -45,22 +45,22 @@ class FoldedPlan(ScanPlan):
     @property
     def tests(self) -> int:
         """In each lane's program."""
-        return self.turns * (1 + self.sliding) * self.network.address_bits
+        return self.turns * (1 + self.sliding) * self.network.last.address_bits
 
     @property
     def rest(self) -> int:
         """Cycles after the tests, in which the ring and then the scores are read undisturbed."""
-        anyway = self.network.grid.channels + self.network.address_bits - 1
+        anyway = self.network.last.grid.channels + self.network.last.address_bits - 1
         return max(PLACES, quiet_cycles(len(self.network.classes)) - anyway)
 
     @cached_property
     def ring_bits(self) -> int:
-        reach = max(lookup.reach(self.network) for table in self.tables for lookup in table)
-        return max(1, ((reach + 1) * self.network.grid.channels - 1).bit_length())
+        reach = max(lookup.reach(self.network.last) for table in self.tables for lookup in table)
+        return max(1, ((reach + 1) * self.network.last.grid.channels - 1).bit_length())
 
     @property
     def timing(self) -> Timing:
-        grid, ending = self.network.grid, tally_cycles(len(self.network.classes), in_turn=True)
+        grid, ending = self.network.last.grid, tally_cycles(len(self.network.classes), in_turn=True)
         step = grid.channels + max(self.tests + self.rest, self.interface.step.beats - 1)
         return Timing(self.tests + ENTRY + tree_cycles(self.lanes) + ending, step * grid.steps)
 
@@ -69,8 +69,8 @@ class FoldedPlan(ScanPlan):
 
     def program(self, lane: int) -> np.ndarray:
         """Each test's bits: how far back its readings lie, its threshold, and if it has two."""
-        network, channels = self.network, self.network.grid.channels
-        tests = [lookup.tests(network) for table in self.lane_tables(lane) for lookup in table]
+        network, channels = self.network, self.network.last.grid.channels
+        tests = [lookup.tests(network.last) for table in self.lane_tables(lane) for lookup in table]
         channel, lag, other, other_lag, threshold = np.concatenate(tests).T
         paired = other != NO_CHANNEL
         back = [(lag + 1) * channels - channel, (other_lag + 1) * channels - other]
@@ -80,7 +80,7 @@ class FoldedPlan(ScanPlan):
 
     def entries(self, lane: int) -> np.ndarray:
         """A lane with fewer tables than turns has zeros for the rest."""
-        tables = [table[0].table(self.network) for table in self.lane_tables(lane)]
+        tables = [table[0].table(self.network.last) for table in self.lane_tables(lane)]
         return _padded(np.concatenate(tables), self.stores["table"])
 
     def memories(self) -> dict[str, Store]:
@@ -101,19 +101,19 @@ class FoldedPlan(ScanPlan):
     def costs(self, target: Target) -> dict[str, Cost]:
         network, size, stores = self.network, target.lut_size, self.stores
         code, ring, classes = self.code_bits, self.ring_bits, len(network.classes)
-        writing = Cost(code * mux_luts(network.grid.channels, size) + ring + 4, ring + 4)
+        writing = Cost(code * mux_luts(network.last.grid.channels, size) + ring + 4, ring + 4)
         counters = (self.tests + self.rest).bit_length() + stores["table"].address_bits
-        gain_bits = network.entry_bits + tree_cycles(self.lanes)
+        gain_bits = network.last.entry_bits + tree_cycles(self.lanes)
         gain_bits += self.sliding * network.score_fields.width
         comparing = Cost(2 * ring + 3 * code + 6, 2 * ring + 4 * code + 16)
-        adding = Cost(1, 1) * ((self.lanes - 1) * classes * (network.entry_bits + 1))
+        adding = Cost(1, 1) * ((self.lanes - 1) * classes * (network.last.entry_bits + 1))
         return {
             "delay lines": writing + target.store_cost(stores["ring"]) * (2 * self.lanes),
             "comparators": (comparing + target.store_cost(stores["program"])) * self.lanes,
             "tables": target.store_cost(stores["table"]) * self.lanes,
             "sums": adding + Cost(self.lanes * self.word_bits * (self.lanes > 1)),
             **tally_costs(network.score_fields, gain_bits, True, target.scores, size),
-            "handshake": position_cost(network.grid, self.interface.hop, 0, size)
+            "handshake": position_cost(network.last.grid, self.interface.hop, 0, size)
             + Cost(counters + 20, 2 * counters + 8 * ENTRY),
         }
 
@@ -153,7 +153,7 @@ class FoldedEngine(Engine):
         m, plan, network = Module(), self.plan, self.plan.network
         pipe, busy = self.pipeline(m), Signal()
         taken = pipe.wire(self.sample.valid & self.sample.ready, "taken")
-        position = Position(m, network.grid, plan.interface, taken, self.sample.payload.flags)
+        position = Position(m, network.last.grid, plan.interface, taken, self.sample.payload.flags)
         ring = self._write(pipe, busy, position)
         turn = self._sequence(pipe, busy, taken, position)
         table = pipe.delay(turn.table, ADDRESS, "table")
@@ -168,14 +168,14 @@ class FoldedEngine(Engine):
             words, marks = [lanes[0][0]], marks._replace(counts=marks.counts & ~lanes[0][1])
         else:
             words = [pipe.wire(Mux(unseen, 0, word), "entry") for word, unseen in lanes]
-        width = int(network.entry_bits)
+        width = int(network.last.entry_bits)
         gains = [
             add_all(pipe, [Term.of(word.word_select(index, width)) for word in words], f"c{index}")
             for index in range(len(network.classes))
         ]
         negated = pipe.delay(turn.leaves, cycles, "negated") if plan.sliding else None
         manner = {"in_turn": True, "sliding": plan.sliding}
-        bias = network.bias.tolist()
+        bias = network.last.bias.tolist()
         tally(self, pipe, gains, marks, bias, lut_size=plan.lut_size, negated=negated, **manner)
         return m
 
@@ -198,7 +198,7 @@ class FoldedEngine(Engine):
         return Ring(newest, full, place, pipe.wire(select(codes, channel), "reading"), writes)
 
     def _sequence(self, pipe: Pipeline, busy: Signal, taken: Value, position: Position) -> Turn:
-        m, plan, bits = pipe.m, self.plan, self.plan.network.address_bits
+        m, plan, bits = pipe.m, self.plan, self.plan.network.last.address_bits
         counter, bit = Signal(range(plan.tests + plan.rest + 1)), Signal(range(max(2, bits)))
         table = Signal(range(max(2, plan.stores["table"].depth >> bits)), reset_less=True)
         testing, leaves, step = Signal(), Signal(), Signal(4, reset_less=True)
@@ -214,7 +214,7 @@ class FoldedEngine(Engine):
             with m.If(finishes):
                 m.d.sync += testing.eq(0)
             with m.Elif(completes):
-                stride = leaves if plan.sliding else plan.network.grid.regions
+                stride = leaves if plan.sliding else plan.network.last.grid.regions
                 m.d.sync += [table.eq(table + stride), leaves.eq(~leaves)]
             with m.If(counter == plan.tests + plan.rest - 1):
                 m.d.sync += busy.eq(0)
@@ -239,7 +239,7 @@ class FoldedEngine(Engine):
         paired = pipe.delay(word[-1], READINGS - WORD, f"paired{lane}")
         threshold = pipe.delay(word[2 * width : -1], LEVEL - WORD, f"threshold{lane}")
         level = pipe.register(first - Mux(paired, second, 0), f"level{lane}")
-        address = Signal(plan.network.address_bits, reset_less=True)
+        address = Signal(plan.network.last.address_bits, reset_less=True)
         pipe.update(address, Cat(address[1:], level > threshold))
 
         early = (places[0][-1] | places[1][-1]) & ~ring.full

@@ -11,7 +11,7 @@ from hwnn.cores.scan.lookups import Lookup, lookups
 from hwnn.cores.target import Target
 from hwnn.gateware.plan import EnginePlan
 from hwnn.netlist.cost import Cost, gate_luts
-from hwnn.network.scan.network import ScanNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.targets.store import Store
 
@@ -22,7 +22,7 @@ class ScanPlan(EnginePlan):
 
     architecture: ClassVar[str] = "scan"
 
-    network: ScanNetwork
+    network: Network
     interface: Interface
     lut_size: int
     stores: dict[str, Store] = field(default_factory=dict)  # where each of `memories` goes
@@ -40,15 +40,17 @@ class ScanPlan(EnginePlan):
 
     @cached_property
     def tables(self) -> list[list[Lookup]]:
-        return lookups(self.network, self.sliding)
+        return lookups(self.network.last, self.sliding)
 
     @property
     def table_words(self) -> int:
-        return (1 if self.sliding else self.network.grid.regions) << self.network.address_bits
+        return (
+            1 if self.sliding else self.network.last.grid.regions
+        ) << self.network.last.address_bits
 
     @property
     def word_bits(self) -> int:
-        return len(self.network.classes) * int(self.network.entry_bits)
+        return len(self.network.classes) * int(self.network.last.entry_bits)
 
     @property
     def code_bits(self) -> int:

@@ -11,8 +11,9 @@ from hwnn.cores.scan.folded import FoldedPlan
 from hwnn.cores.scan.plan import ScanPlan
 from hwnn.cores.scan.wired import LONGEST_LINE, WiredPlan
 from hwnn.cores.target import Target
+from hwnn.layers.scan.layer import Scan
 from hwnn.netlist.cost import total
-from hwnn.network.scan.network import ScanNetwork
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.targets.store import Store
 
@@ -20,7 +21,7 @@ ADVICE = "Train with a smaller table_budget or lut_budget, or build with a longe
 LUTS_A_BLOCK = 48  # a memory goes into block RAM where each block saves this many LUTs
 
 
-def candidates(network: ScanNetwork, target: Target, interface: Interface) -> Iterator[Candidate]:
+def candidates(network: Network, target: Target, interface: Interface) -> Iterator[Candidate]:
     """A step a clock, and each number of lanes that is faster than one fewer."""
     wired = WiredPlan(network, interface, target.lut_size)
     tables = len(wired.tables)
@@ -28,7 +29,7 @@ def candidates(network: ScanNetwork, target: Target, interface: Interface) -> It
     plans: list[ScanPlan] = [
         FoldedPlan(network, interface, target.lut_size, lanes=lanes) for lanes in counts
     ]
-    if max(lookup.reach(network) for lookup in wired.lookups) <= LONGEST_LINE:
+    if max(lookup.reach(network.last) for lookup in wired.lookups) <= LONGEST_LINE:
         plans.append(wired)
     for plan in plans:
         yield _candidate(_placed(plan, target), target)
@@ -70,7 +71,8 @@ def default(options: list[Candidate], target: Target) -> Candidate:
     allowed = [
         option
         for option in options
-        if not target.lacks(option.cost) and (plan.network.grid.is_image or option.cost.lut <= most)
+        if not target.lacks(option.cost)
+        and (plan.network.last.grid.is_image or option.cost.lut <= most)
     ]
     if allowed:
         return min(allowed, key=lambda option: option.timing.interval)
@@ -78,7 +80,7 @@ def default(options: list[Candidate], target: Target) -> Candidate:
 
 
 def restore(
-    network: ScanNetwork, target: Target, interface: Interface, stored: dict[str, Any]
+    network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> ScanPlan:
     stores = {name: Store(**store) for name, store in stored["stores"].items()}
     if stored["lanes"] is None:
@@ -87,7 +89,7 @@ def restore(
 
 
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: isinstance(network, ScanNetwork),
+    takes=lambda network, target: network.is_chain(Scan) and network.is_argmax,
     candidates=candidates,
     default=default,
     restore=restore,

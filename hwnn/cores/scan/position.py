@@ -2,8 +2,8 @@
 
 from amaranth import Cat, Const, Module, Signal, Value
 
+from hwnn.layers.scan.grid import Grid
 from hwnn.netlist.cost import Cost, gate_luts
-from hwnn.network.scan.grid import Grid
 from hwnn.protocol.beats import Interface
 
 

@@ -18,8 +18,8 @@ from hwnn.gateware.memories import read
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
 from hwnn.gateware.sums import Term, add_all, tree_cycles
+from hwnn.layers.scan.layer import NO_CHANNEL, undelayed
 from hwnn.netlist.cost import Cost, total
-from hwnn.network.scan.network import NO_CHANNEL, undelayed
 from hwnn.targets.store import Store
 
 Test = tuple[int, ...]
@@ -39,7 +39,7 @@ class WiredPlan(ScanPlan):
     @cached_property
     def bits(self) -> list[list[tuple[Test, int]]]:
         """For each lookup, each address bit's test of the newest step, and its delay."""
-        moved = (undelayed(lookup.tests(self.network)) for lookup in self.lookups)
+        moved = (undelayed(lookup.tests(self.network.last)) for lookup in self.lookups)
         return [list(zip(map(tuple, a.tolist()), b.tolist(), strict=True)) for a, b in moved]
 
     @cached_property
@@ -56,12 +56,12 @@ class WiredPlan(ScanPlan):
         """The first of a window that adds to the scores."""
         if self.sliding:
             return 0
-        return int(self.network.grid.visits(int(self.network.reaches.min()))[0, 0])
+        return int(self.network.last.grid.visits(int(self.network.last.reaches.min()))[0, 0])
 
     @cached_property
     def late_starts(self) -> set[int]:
         """The steps from which a lookup counts, where the others have started before it."""
-        starts = {lookup.reach(self.network) for lookup in self.lookups}
+        starts = {lookup.reach(self.network.last) for lookup in self.lookups}
         return {step for step in starts if step > self.first_step}
 
     @property
@@ -80,10 +80,13 @@ class WiredPlan(ScanPlan):
     @cached_property
     def bias(self) -> list[int]:
         """Until it starts, a lookup reads address 0. That costs no logic, and is undone here."""
-        network, bias = self.network, np.array(self.network.bias)
-        counted = network.grid.visits(self.first_step)
+        network, bias = self.network, np.array(self.network.last.bias)
+        counted = network.last.grid.visits(self.first_step)
         for lookup in self.lookups:
-            start, idle = lookup.reach(network), network.entries[lookup.ram, :, 0].astype(np.int64)
+            start, idle = (
+                lookup.reach(network.last),
+                network.last.entries[lookup.ram, :, 0].astype(np.int64),
+            )
             if lookup.region is None:
                 bias -= idle[counted[counted[:, 0] < start, 1]].sum(axis=0)
             else:
@@ -119,18 +122,18 @@ class WiredPlan(ScanPlan):
         lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
         pairings = (test[2] != NO_CHANNEL for test in self.test_delays)
         comparing = sum(comparator_luts(code_bits, paired, size) for paired in pairings)
-        gain_bits = network.entry_bits + tree_cycles(terms)
-        adders = _tree_cost(terms, network.entry_bits) * (1 + self.sliding)
+        gain_bits = network.last.entry_bits + tree_cycles(terms)
+        adders = _tree_cost(terms, network.last.entry_bits) * (1 + self.sliding)
         adders += Cost(1, 1) * (gain_bits + 1) * self.sliding
         gain_bits += self.sliding * network.score_fields.width
         marks = len(self.late_starts) + 1
         return {
             "delay lines": lines,
-            "comparators": Cost(comparing, len(self.lookups) * network.address_bits),
+            "comparators": Cost(comparing, len(self.lookups) * network.last.address_bits),
             "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
             "sums": adders * classes,
             **tally_costs(network.score_fields, gain_bits, self.in_turn, target.scores, size),
-            "handshake": position_cost(network.grid, self.interface.hop, marks, size)
+            "handshake": position_cost(network.last.grid, self.interface.hop, marks, size)
             + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
         }
 
@@ -183,7 +186,7 @@ class WiredEngine(Engine):
         pipe = self.pipeline(m)
         m.d.comb += self.sample.ready.eq(pipe.advance)
         taken = pipe.wire(self.sample.valid & pipe.advance, "taken")
-        position = Position(m, network.grid, plan.interface, taken, self.sample.payload.flags)
+        position = Position(m, network.last.grid, plan.interface, taken, self.sample.payload.flags)
         counts = self.sample.valid & position.inside & position.reached(plan.first_step)
         marks = Marks(counts, self.sample.valid & position.answers, position.flags)
 
@@ -191,7 +194,7 @@ class WiredEngine(Engine):
         addresses = self._addresses(pipe, taken, position)
         words: dict[bool, list[Value]] = {False: [], True: []}
         for number, (lookup, address) in enumerate(zip(plan.lookups, addresses, strict=True)):
-            bits, place, parts = lookup.table(network), Cat(address, region), []
+            bits, place, parts = lookup.table(network.last), Cat(address, region), []
             for first, store in plan.slices.items():
                 name = f"table{number}" + f"_from{first}" * bool(first)
                 own = bits[:, first : first + store.width]
@@ -199,7 +202,9 @@ class WiredEngine(Engine):
             words[lookup.leaves].append(Cat(parts))
 
         def summed(words: list[Value], index: int) -> Value:
-            terms = [Term.of(word.word_select(index, int(network.entry_bits))) for word in words]
+            terms = [
+                Term.of(word.word_select(index, int(network.last.entry_bits))) for word in words
+            ]
             return add_all(pipe, terms, f"class{index}")
 
         gains = [summed(words[False], index) for index in range(len(network.classes))]
@@ -233,7 +238,7 @@ class WiredEngine(Engine):
         addresses: list[Value] = []
         for number, (lookup, bits) in enumerate(zip(plan.lookups, plan.bits, strict=True)):
             address: Value = Cat(results[test][delay] for test, delay in bits)
-            if (step := lookup.reach(plan.network)) in started:
+            if (step := lookup.reach(plan.network.last)) in started:
                 address = Mux(started[step], address, 0)
             addresses.append(pipe.register(address, f"address{number}"))
         return addresses

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from hwnn.network.layered.activations import Activation, Clip, Lookup
-from hwnn.network.layered.connections import Connections
-from hwnn.network.layered.network import Layer
+from hwnn.layers.neurons.activations import Activation, Clip, Lookup
+from hwnn.layers.neurons.connections import Connections
+from hwnn.layers.neurons.layer import Neurons
 
 DIRECT_INDEX_BITS = 10  # a table with more levels interpolates
 INFINITE = math.inf
@@ -40,7 +40,7 @@ CURVES = {
 class FixedLayer(NamedTuple):
     """A layer whose output h stands for h × unit + zero."""
 
-    layer: Layer
+    layer: Neurons
     unit: float
     zero: float
 
@@ -65,10 +65,10 @@ def fixed_layer(
     drawn for whatever spacing a plain shift gives, so only the sine needs a multiplier.
     """
 
-    def layer(origin: float, shift: int, shape: Activation, multiplier: int = 1) -> Layer:
+    def layer(origin: float, shift: int, shape: Activation, multiplier: int = 1) -> Neurons:
         bias = np.rint((offset - origin) / step).clip(-(2.0**59), 2.0**59).astype(np.int64)
         multipliers = None if multiplier == 1 else np.full(len(bias), multiplier)
-        return Layer(connections, bias, multipliers, shift, shape)
+        return Neurons(connections, bias, multipliers, shift, shape)
 
     if activation == "sign":
         return FixedLayer(layer(-step / 2, 0, Clip(1)), 2.0, -1.0)

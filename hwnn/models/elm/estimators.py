@@ -78,7 +78,7 @@ PARAMETERS = """
 
     Attributes
     ----------
-    network_ : LayeredNetwork
+    network_ : Network
         The trained model, in fixed point.
     widths_ : dict
         The four widths used, in fixed point.

@@ -18,7 +18,7 @@ from hwnn.models.elm.ridge import JUDGED_ROWS, cholesky, some_rows
 from hwnn.models.elm.tasks import BETA_LADDER, Classes, Task, Values
 from hwnn.models.elm.training import LADDERS, HiddenLayer, activations
 from hwnn.models.parameters import check_choice, is_auto
-from hwnn.network.layered.network import LayeredNetwork
+from hwnn.network.base import Network
 
 FEWEST_ROWS = 20
 MARGIN = 1 / 8  # of a feature's range in the sample, added at each end for rows not seen
@@ -115,7 +115,7 @@ class Imported:
         beta, exact = self.beta @ mix, self.outputs @ mix + offset
         judged = np.arange(1, len(codes), 2)
 
-        def lowered(beta_bits: int, **widths: int) -> tuple[np.ndarray, LayeredNetwork]:
+        def lowered(beta_bits: int, **widths: int) -> tuple[np.ndarray, Network]:
             stage, (layer, unit, _) = hidden.fixed(**widths)
             H = activations(stage, [layer], codes)
             square = gram(H[::2] - H[::2].mean(axis=0))

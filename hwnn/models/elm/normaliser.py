@@ -12,7 +12,7 @@ from hwnn.inputs.cuts import find_cuts, settles_classes
 from hwnn.inputs.edges import Guide
 from hwnn.inputs.ranges import HEADROOM, extent, given_ranges, robust_range, sorted_columns
 from hwnn.kernels.chunks import sample_rows
-from hwnn.network.layered.input_stage import NUMERIC, InputStage
+from hwnn.layers.scale.layer import NUMERIC, Scale
 
 FAR = 1e30  # in codes: where floats stop, so that no sum overflows
 
@@ -20,7 +20,7 @@ FAR = 1e30  # in codes: where floats stop, so that no sum overflows
 class FixedInputs(NamedTuple):
     """A normaliser in the circuit's integers."""
 
-    stage: InputStage
+    stage: Scale
     units: np.ndarray  # [inputs] what one step is worth on the scale of -1 to 1; 0 if constant
 
 
@@ -138,5 +138,5 @@ class Normaliser:
         spare = np.minimum(np.log2(scaled & -scaled).astype(np.int64), 32)
         whole = scaled >> spare
         offset = -low.astype(np.int64) * whole
-        stage = InputStage(features, categories, whole, offset, 32 - spare, bits)
+        stage = Scale(features, categories, whole, offset, 32 - spare, bits)
         return FixedInputs(stage, 2 / np.where(varies, span * gain, np.inf))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hwnn.layers.neurons.connections import Dense, Taps
 from hwnn.models.elm.curves import FixedLayer, fixed_layer
 from hwnn.models.elm.quantiser import round_plainly
-from hwnn.network.layered.connections import Dense, Taps
 
 MOST_SPREAD = 2.0  # of a node's sum over the rows: wider, and a sigmoid is little but a sign
 USUAL_SPREAD = 1.5

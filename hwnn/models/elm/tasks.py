@@ -10,14 +10,15 @@ from scipy.special import expit
 
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.edges import Guide
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.scale.layer import Scale
 from hwnn.models.calibration import UNSEEN, Unseen
 from hwnn.models.elm.quantiser import Rounded, keeps, narrowest, round_with_feedback
 from hwnn.models.elm.ridge import Index, Problem, Solution
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import is_auto
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.input_stage import InputStage
-from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.network.base import Network
 
 BETA_LADDER = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 20, 24)
 SOFT_MARGIN = 0.05  # where a class's target is 1 and the others' 0
@@ -51,8 +52,8 @@ class Task(ABC):
 
     @abstractmethod
     def network(
-        self, coder: Coder, stage: InputStage, hidden: list[Layer], beta: Rounded, bias: np.ndarray
-    ) -> LayeredNetwork:
+        self, coder: Coder, stage: Scale, hidden: list[Neurons], beta: Rounded, bias: np.ndarray
+    ) -> Network:
         """The hidden layers, under an output layer in the solver's columns."""
 
     def unseen(self, solution: Solution, step: float = 1.0) -> dict[str, Unseen]:
@@ -149,12 +150,12 @@ class Classes(Task):
         return np.pad(beta, ((0, 0), (1, 0))), np.pad(bias - 0.5, (1, 0))
 
     def network(
-        self, coder: Coder, stage: InputStage, hidden: list[Layer], beta: Rounded, bias: np.ndarray
-    ) -> LayeredNetwork:
+        self, coder: Coder, stage: Scale, hidden: list[Neurons], beta: Rounded, bias: np.ndarray
+    ) -> Network:
         weights, bias = self.readout(beta.integers, bias)
-        last = Layer(Dense(weights), np.rint(bias / beta.steps[0]).astype(np.int64))
+        last = Neurons(Dense(weights), np.rint(bias / beta.steps[0]).astype(np.int64))
         scale, texts = np.full(len(bias), beta.steps[0]), label_texts(self.classes)
-        return LayeredNetwork(coder, texts, stage, (*hidden, last), "argmax", scale, 0 * scale)
+        return Network(coder, texts, (stage, *hidden, last), "argmax", scale, 0 * scale)
 
 
 class Values(Task):
@@ -188,11 +189,11 @@ class Values(Task):
         return beta * self.spread, bias * self.spread + self.mean
 
     def network(
-        self, coder: Coder, stage: InputStage, hidden: list[Layer], beta: Rounded, bias: np.ndarray
-    ) -> LayeredNetwork:
+        self, coder: Coder, stage: Scale, hidden: list[Neurons], beta: Rounded, bias: np.ndarray
+    ) -> Network:
         shift = max(0, math.floor(-math.log2(beta.steps.max())) - OUTPUT_BITS)
         whole = np.rint(bias / beta.steps).astype(np.int64)
-        last = Layer(Dense(beta.integers), whole + (1 << shift) // 2, shift=shift)
+        last = Neurons(Dense(beta.integers), whole + (1 << shift) // 2, shift=shift)
         scale = beta.steps * 2.0**shift * self.spread
         offset = self.mean + (bias - whole * beta.steps) * self.spread
-        return LayeredNetwork(coder, (), stage, (*hidden, last), "outputs", scale, offset)
+        return Network(coder, (), (stage, *hidden, last), "outputs", scale, offset)

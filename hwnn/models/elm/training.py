@@ -9,6 +9,8 @@ import numpy as np
 
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.scale.layer import Scale
 from hwnn.models.calibration import CALIBRATION_ROWS
 from hwnn.models.elm.curves import CURVES, FixedLayer
 from hwnn.models.elm.normaliser import Normaliser, unrounded_codes
@@ -17,8 +19,6 @@ from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Solution, solve
 from hwnn.models.elm.tasks import Task
 from hwnn.models.parameters import is_auto
-from hwnn.network.layered.input_stage import InputStage
-from hwnn.network.layered.network import Layer
 
 SEARCH_ROWS = 8192  # or four a node, if that is more
 TAP_GAIN_BITS = 3  # taps and ±1 weights cannot make up for an input's scale
@@ -29,7 +29,7 @@ LADDERS = {  # narrowed in this order: narrow activations make every later trial
 }
 
 
-def activations(stage: InputStage, layers: Sequence[Layer], codes: np.ndarray) -> np.ndarray:
+def activations(stage: Scale, layers: Sequence[Neurons], codes: np.ndarray) -> np.ndarray:
     """The last layer's outputs, worked out in pieces that stay in the cache."""
     parts = []
     for rows in row_chunks(len(codes), max(len(stage), *(layer.nodes for layer in layers))):
@@ -86,7 +86,7 @@ class HiddenLayer:
 
     def fixed(
         self, input_bits: int, weight_bits: int, hidden_bits: int
-    ) -> tuple[InputStage, FixedLayer]:
+    ) -> tuple[Scale, FixedLayer]:
         plain = weight_bits > 1 or self.nodes.pixels
         stage, units = self.normaliser.fixed(input_bits, 1 if plain else TAP_GAIN_BITS)
         integers = stage.apply(self.sample)
@@ -94,14 +94,14 @@ class HiddenLayer:
             self._floats, integers, units, self.activation, weight_bits, hidden_bits
         )
 
-    def layers(self, widths: dict[str, int]) -> tuple[InputStage, list[Layer], float]:
+    def layers(self, widths: dict[str, int]) -> tuple[Scale, list[Neurons], float]:
         """The circuit's form, and what one step of its last layer's outputs is worth."""
         stage, (layer, unit, _) = self.fixed(**widths)
         return stage, [layer], unit
 
     def solve(
         self, task: Task, C: Any, widths: dict[str, int], judged: int, rows: Any = None
-    ) -> tuple[InputStage, list[Layer], Solution]:
+    ) -> tuple[Scale, list[Neurons], Solution]:
         stage, layers, unit = self.layers(widths)
 
         def hidden(index: Index) -> np.ndarray:

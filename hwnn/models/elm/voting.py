@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from hwnn.kernels.chunks import sample_rows, some_rows
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.neurons.layer import Neurons
 from hwnn.limits import MAX_NODES, check_limit
 from hwnn.models.calibration import UNSEEN, Unseen
 from hwnn.models.elm.base import MAX_HIDDEN, WIDTH_LIMITS, LayeredClassifier, check_size
@@ -17,8 +19,7 @@ from hwnn.models.elm.tasks import Classes, Task
 from hwnn.models.elm.training import HiddenLayer, activations, choose_widths
 from hwnn.models.parameters import AUTO, check_integer, draw_seed, is_auto
 from hwnn.models.training_rows import TrainingRows
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.network.base import Network
 
 MAX_VOTERS = 255
 MAX_DRAWS = 1000
@@ -58,7 +59,7 @@ class VotingELMClassifier(LayeredClassifier):
 
     Attributes
     ----------
-    network_ : LayeredNetwork
+    network_ : Network
         All the voters, side by side under a vote head.
     widths_ : dict
         The four widths used.
@@ -134,7 +135,7 @@ class VotingELMClassifier(LayeredClassifier):
                 multiplier=None if layer.multiplier is None else layer.multiplier[run],
             )
 
-            def outputs(rows: Index, own: Layer = own) -> np.ndarray:
+            def outputs(rows: Index, own: Neurons = own) -> np.ndarray:
                 return activations(stage, [own], hidden.codes(rows))
 
             solution = solve(task.problem(own.nodes, outputs, unit), self.C, JUDGED_ROWS)
@@ -145,9 +146,9 @@ class VotingELMClassifier(LayeredClassifier):
             assert isinstance(voter.layers[-1].connections, Dense)
             weights.append(voter.layers[-1].connections.weights)
             biases.append(voter.layers[-1].bias)
-        last = Layer(Dense(np.hstack(weights), len(weights)), np.concatenate(biases))
+        last = Neurons(Dense(np.hstack(weights), len(weights)), np.concatenate(biases))
         return {
-            "network_": LayeredNetwork(coder, voter.classes, stage, (layer, last), "vote"),
+            "network_": Network(coder, voter.classes, (stage, layer, last), "vote"),
             "widths_": widths | {"beta_bits": int(bits)},
             UNSEEN: Unseen(rows, votes),
         }

@@ -12,6 +12,8 @@ import numpy as np
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.kernels.chunks import row_chunks, sample_rows
+from hwnn.layers.rams.layer import Bleaching
+from hwnn.layers.rams.learning import addresses_of
 from hwnn.limits import MAX_TUPLE_SIZE
 from hwnn.models.folds import stratified_folds
 from hwnn.models.parameters import is_auto
@@ -30,7 +32,6 @@ from hwnn.models.wisard.search import (
     thresholds_up_to,
 )
 from hwnn.models.wisard.training import Settings, empty_network, trained
-from hwnn.network.ram.network import Bleaching
 
 TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 28, 34, 40, 48, 56)
 COUNTER_BITS = (1, 2, 3, 4, 6, 8)
@@ -144,10 +145,10 @@ class HeldOutSearch(Search):
         sample = self.sample
         network = empty_network(sample.thermometers, sample.classes, settings, self.seed)
         network = trained(network, np.delete(sample.codes, held, 0), np.delete(sample.labels, held))
-        tables = network.tables
+        tables = network.last.tables
         rules = [replace(settings.bleaching, threshold=threshold) for threshold in thresholds]
         right = np.empty((len(rules), len(held)), bool)
         for chunk in row_chunks(len(held), len(tables) * tables.counters.shape[-1], 1 << 21):
-            read, _ = tables.read(network.addresses(sample.codes[held[chunk]]))
+            read, _ = tables.read(addresses_of(network, sample.codes[held[chunk]]))
             right[:, chunk] = right_answers(network, read, sample.labels[held[chunk]], rules)
         return right

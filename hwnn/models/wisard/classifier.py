@@ -13,6 +13,8 @@ from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.kernels.chunks import sample_rows, some_rows
+from hwnn.layers.rams.learning import with_counters
+from hwnn.layers.rams.mental_images import bit_counts
 from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, Unseen, sharpness
 from hwnn.models.labels import label_texts
@@ -25,9 +27,7 @@ from hwnn.models.wisard.left_out import SCORED_COUNTERS, answers_to, left_out
 from hwnn.models.wisard.search import SearchRows, needs_search
 from hwnn.models.wisard.thresholds import SPACINGS, Thermometers
 from hwnn.models.wisard.training import empty_network, trained
-from hwnn.network.base import Answers
-from hwnn.network.ram.mental_images import bit_counts
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.base import Answers, Network
 
 MOST_REPEATS = 255
 
@@ -100,11 +100,11 @@ class WiSARDClassifier(NetworkClassifier):
         The labels, in the order of the scores.
     cluster_classes_ : ndarray
         Only with `clusters`: for each index that the circuit can answer, its place in `classes_`.
-    network_ : RamNetwork
+    network_ : Network
         The trained model; `network_.describe()` gives the settings chosen.
     """
 
-    network_: RamNetwork = field(init=False)
+    network_: Network = field(init=False)
 
     tuple_size: int | str = AUTO
     bits_per_feature: Any = AUTO
@@ -138,7 +138,7 @@ class WiSARDClassifier(NetworkClassifier):
             labels = best_clusters(self.network_, owners, self._coder.encode(rows.table), labels)
         network = trained(self.network_, rows.table, labels, repeats)
         if imported.get("ignoreZero"):
-            network = network.with_counters(_without_address_zero(network))
+            network = with_counters(network, _without_address_zero(network))
         if len(labels) >= FEWEST_FRESH_ROWS:
             unseen = _unseen(network, rows.table, labels, repeats, owners)
             self.sharpness_ = sharpness(unseen, rows.y, rows.weights)
@@ -164,7 +164,7 @@ class WiSARDClassifier(NetworkClassifier):
     def mental_images(self) -> np.ndarray:
         """[discriminators, input bits]: the summed counters of the addresses in which a bit is 1.
 
-        Bit i tests feature `network_.bit_features[i]` against `network_.bit_values[i]`.
+        Bit i tests feature `network_.layers[0].features[i]` against `network_.layers[0].values[i]`.
         """
         return bit_counts(self._fitted_network())[0]
 
@@ -255,19 +255,19 @@ def _repeats(rows: TrainingRows) -> np.ndarray | None:
 
 
 def _unseen(
-    network: RamNetwork, table: Columns, labels: np.ndarray, repeats: Any, owners: Any
+    network: Network, table: Columns, labels: np.ndarray, repeats: Any, owners: Any
 ) -> Unseen:
     """The scores of some counted rows, each taken out in turn. `labels` name discriminators."""
-    cells = len(network.mapping) * network.tables.counters.shape[-1]
+    cells = len(network.last.mapping) * network.last.tables.counters.shape[-1]
     rows = some_rows(len(table), int(np.clip(SCORED_COUNTERS // cells, 20, CALIBRATION_ROWS)))
     counted = 1 if repeats is None else repeats[rows]
     read = left_out(network, network.coder.encode(table.rows(rows)), labels[rows], counted)
-    return Unseen(rows, by_class(answers_to(network, read, network.bleaching), owners).scores)
+    return Unseen(rows, by_class(answers_to(network, read, network.last.bleaching), owners).scores)
 
 
-def _without_address_zero(network: RamNetwork) -> np.ndarray:
+def _without_address_zero(network: Network) -> np.ndarray:
     """An imported network's counters, with those that an all-zero tuple reads cleared."""
-    counters = network.tables.counters.copy()
-    places = network.tables.locate(np.zeros((len(network.tables), 1), np.uint64))
+    counters = network.last.tables.counters.copy()
+    places = network.last.tables.locate(np.zeros((len(network.last.tables), 1), np.uint64))
     counters.reshape(-1, counters.shape[-1])[places[places >= 0]] = 0
     return counters

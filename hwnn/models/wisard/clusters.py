@@ -3,21 +3,18 @@
 To the network and its circuit every discriminator is a class, under the label of its own class.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
+from hwnn.layers.rams.layer import Bleaching
 from hwnn.limits import MAX_CLASSES, check_limit
-from hwnn.network.base import Answers
-from hwnn.network.ram.network import Bleaching, RamNetwork
-from hwnn.validation import read_only
+from hwnn.network.base import Answers, Network
 
 MAX_CLUSTERS = 64
 MAX_READS = 1 << 29  # of one class's rows, in all its RAMs
 
 
 def find_clusters(
-    network: RamNetwork,
+    network: Network,
     codes: np.ndarray,
     labels: np.ndarray,
     most: int,
@@ -30,17 +27,17 @@ def find_clusters(
     `network` gives the tuples. With no `growth`, the bar reaches 1 at twice an even share of rows.
     """
     from hwnn.models.wisard.kernels import assign_clusters
-    from hwnn.network.ram.kernels import tap_addresses
 
     clusters, owners = np.zeros(len(labels), np.uint16), list[int]()
     random = np.random.RandomState(seed)  # a sorted file would fill each discriminator in turn
     for label in range(len(network.classes)):
         rows = random.permutation(np.flatnonzero(labels == label))
-        taps = network.taps if network.owners is None else network.taps[network.owners == label]
-        check_limit("reads by one class", len(rows) * len(taps), MAX_READS, "Set clusters=1.")
-        entries, start = np.empty((len(rows), len(taps)), np.int32), 0
+        tests, rams = network.layers
+        mapping = rams.mapping if rams.owners is None else rams.mapping[rams.owners == label]
+        check_limit("reads by one class", len(rows) * len(mapping), MAX_READS, "Set clusters=1.")
+        entries, start = np.empty((len(rows), len(mapping)), np.int32), 0
         for table, read in enumerate(
-            tap_addresses(read_only(codes[rows]), taps) if len(rows) else ()
+            tests.apply(codes[rows]).addresses(mapping) if len(rows) else ()
         ):
             distinct, places = np.unique(read, return_inverse=True)
             entries[:, table], start = start + places, start + len(distinct)
@@ -52,10 +49,10 @@ def find_clusters(
 
 
 def best_clusters(
-    network: RamNetwork, owners: np.ndarray, codes: np.ndarray, labels: np.ndarray
+    network: Network, owners: np.ndarray, codes: np.ndarray, labels: np.ndarray
 ) -> np.ndarray:
     """For each later row, the discriminator of its class that matches it best."""
-    scores = replace(network, bleaching=Bleaching(dynamic=False)).evaluate(codes).scores
+    scores = network.with_last(bleaching=Bleaching(dynamic=False)).evaluate(codes).scores
     return np.where(owners == labels[:, None], scores, -1).argmax(axis=1).astype(np.uint16)
 
 

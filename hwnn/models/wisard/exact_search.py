@@ -12,6 +12,7 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import row_chunks
+from hwnn.layers.rams.layer import Bleaching
 from hwnn.models.parameters import is_auto
 from hwnn.models.wisard.left_out import SCORED_COUNTERS, left_out
 from hwnn.models.wisard.search import (
@@ -29,7 +30,7 @@ from hwnn.models.wisard.search import (
     thresholds_up_to,
 )
 from hwnn.models.wisard.training import DENSE_TUPLE_SIZE, Settings, empty_network, trained
-from hwnn.network.ram.network import Bleaching, RamNetwork
+from hwnn.network.base import Network
 
 TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48)
 LOGIC_TUPLE_SIZE = 8  # the most for a fixed threshold, whose RAMs become plain logic
@@ -115,7 +116,10 @@ class LeaveOneOutSearch(Search):
             entries = _entries(network, sample.all_rows / len(sample.codes))
             for width in self.counter_bits:
                 settings = settings._replace(counter_bits=int(width))
-                load = network.tables.memory_bits(entries, network.tuple_size, width) / budget
+                load = (
+                    network.last.tables.memory_bits(entries, network.last.tuple_size, width)
+                    / budget
+                )
                 if load <= 1:
                     break
             else:
@@ -124,7 +128,7 @@ class LeaveOneOutSearch(Search):
         top = (1 << settings.counter_bits) - 1
         rules = [settings.bleaching]
         if is_auto(self.parameters["bleaching"]):
-            reach = min(top, int(network.tables.counters.max()))
+            reach = min(top, int(network.last.tables.counters.max()))
             rules = [Bleaching(step, dynamic=False) for step in thresholds_up_to(reach)]
         right, labels = _left_out_answers(network, sample, top, rules)
         best = int(right.sum(axis=1).argmax())
@@ -140,24 +144,24 @@ class LeaveOneOutSearch(Search):
         return scored_trial(settings._replace(bleaching=rule), right[best], labels, handicap)
 
 
-def _entries(network: RamNetwork, growth: float) -> float:
+def _entries(network: Network, growth: float) -> float:
     """The entries expected from `growth` times the rows.
 
     The share of entries seen only once is the exponent at which they are still growing (Good and
     Turing). It falls with more rows, so this errs high.
     """
-    entries = network.tables.entry_count
+    entries = network.last.tables.entry_count
     if growth == 1:
         return entries
-    once = np.count_nonzero(network.tables.counters.sum(axis=-1) == 1)
+    once = np.count_nonzero(network.last.tables.counters.sum(axis=-1) == 1)
     return entries * growth ** (once / entries)
 
 
 def _left_out_answers(
-    network: RamNetwork, sample: SearchRows, top: int, rules: list[Bleaching]
+    network: Network, sample: SearchRows, top: int, rules: list[Bleaching]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether some rows, each left out in turn, are right [rules, rows]; and their labels."""
-    row_counters = len(network.mapping) * network.tables.counters.shape[-1]
+    row_counters = len(network.last.mapping) * network.last.tables.counters.shape[-1]
     wanted = min(SCORED_ROWS, max(200, SCORED_COUNTERS // row_counters), len(sample.codes))
     scored = np.linspace(0, len(sample.codes) - 1, wanted).astype(int)
     seen = np.bincount(sample.labels[scored], minlength=len(sample.classes))

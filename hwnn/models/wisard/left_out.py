@@ -4,33 +4,34 @@ from typing import Any
 
 import numpy as np
 
-from hwnn.network.base import Answers
-from hwnn.network.ram.network import Bleaching, RamNetwork
+from hwnn.layers.rams.layer import Bleaching
+from hwnn.layers.rams.learning import addresses_of
+from hwnn.network.base import Answers, Network
 
 SCORED_COUNTERS = 1 << 23  # rows times the counters that each reads
 
 
 def left_out(
-    network: RamNetwork, codes: np.ndarray, labels: np.ndarray, repeats: Any = 1
+    network: Network, codes: np.ndarray, labels: np.ndarray, repeats: Any = 1
 ) -> np.ndarray:
     """The counters [tables, rows, columns] that rows read, each less its own `repeats`.
 
     A counter that has saturated stays as it is, unless it has only one bit.
     """
-    counters, places = network.tables.read(network.addresses(codes))
+    counters, places = network.last.tables.read(addresses_of(network, codes))
     read = counters.reshape(-1, counters.shape[-1]).take(places, axis=0)
     read[places < 0] = 0
-    if network.owners is None:
-        own = (labels[:, None] == np.arange(network.sums))[None]
+    if network.last.owners is None:
+        own = (labels[:, None] == np.arange(network.last.sums))[None]
     else:
-        own = (network.owners[:, None] == labels)[..., None]
-    own = own & (read < max(2, (1 << network.counter_bits) - 1))
+        own = (network.last.owners[:, None] == labels)[..., None]
+    own = own & (read < max(2, (1 << network.last.counter_bits) - 1))
     counted = np.minimum(repeats, np.iinfo(read.dtype).max).astype(read.dtype).reshape(-1, 1)
     return read - np.minimum(read, counted) * own
 
 
-def answers_to(network: RamNetwork, read: np.ndarray, rule: Bleaching) -> Answers:
+def answers_to(network: Network, read: np.ndarray, rule: Bleaching) -> Answers:
     """The answers of rows that `read` these counters [tables, rows, columns]."""
-    answers = network.blank_answers(read.shape[1])
-    network.score(read, np.arange(read[..., 0].size).reshape(read.shape[:2]), rule, answers)
-    return answers
+    places = np.arange(read[..., 0].size).reshape(read.shape[:2])
+    scores, raises = network.last.bleached(read, places, rule)
+    return Answers(scores.argmax(axis=1)[:, None], scores, raises)

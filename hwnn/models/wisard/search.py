@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwnn.layers.rams.layer import Bleaching
 from hwnn.models.parameters import is_auto
 from hwnn.models.wisard.left_out import answers_to
 from hwnn.models.wisard.thresholds import AT_CUTS, Thermometers
 from hwnn.models.wisard.training import Settings
-from hwnn.network.ram.network import Bleaching, RamNetwork
+from hwnn.network.base import Network
 
 BIT_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 MIDDLING_BITS = 400  # in all; where a search starts
@@ -151,7 +152,7 @@ def thresholds_up_to(top: int) -> list[int]:
 
 
 def right_answers(
-    network: RamNetwork, read: np.ndarray, labels: np.ndarray, rules: Sequence[Bleaching]
+    network: Network, read: np.ndarray, labels: np.ndarray, rules: Sequence[Bleaching]
 ) -> np.ndarray:
     """[rules, rows]: whether each row is right when the rows `read` [tables, rows, columns]."""
     return np.array([answers_to(network, read, rule).outputs[:, 0] == labels for rule in rules])

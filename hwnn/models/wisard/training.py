@@ -11,10 +11,13 @@ import numpy as np
 from hwnn.arithmetic import ceil_div
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import on_all_cores, row_chunks
+from hwnn.layers.rams.counters import BloomTables, Counters, DenseTables, SparseTables, counter_type
+from hwnn.layers.rams.layer import Bleaching, Rams
+from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tests.layer import Tests
 from hwnn.limits import MAX_TABLE_BITS, MAX_TUPLE_INPUTS, check_limit
 from hwnn.models.wisard.thresholds import Thermometers
-from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
-from hwnn.network.ram.tables import BloomTables, DenseTables, SparseTables, Tables, counter_type
+from hwnn.network.base import Network
 from hwnn.validation import read_only
 
 DENSE_TUPLE_SIZE = 10  # up to here, and up to
@@ -46,7 +49,7 @@ def empty_network(
     settings: Settings,
     seed: int,
     clusters: np.ndarray | None = None,
-) -> RamNetwork:
+) -> Network:
     """`clusters` gives the class of each discriminator. Those of one class get the same tuples."""
     size, shared = settings.tuple_size, settings.mapping == "shared"
     bits = int(settings.bit_counts @ thermometers.coder.groups)
@@ -68,7 +71,7 @@ def empty_network(
     mapping = mapping.reshape(-1, size, rams).transpose(0, 2, 1).reshape(-1, size)
 
     dtype = counter_type(settings.counter_bits)
-    tables: Tables
+    tables: Counters
     small = size <= DENSE_TUPLE_SIZE and (len(mapping) * columns) << size <= DENSE_COUNTERS
     if settings.table in ("bloom", "dense") or (settings.table == "auto" and small):
         bloom = settings.table == "bloom"
@@ -85,28 +88,22 @@ def empty_network(
     else:
         starts = np.zeros(len(mapping) + 1, np.int64)
         tables = SparseTables(starts, np.zeros(0, np.uint64), np.zeros((0, columns), dtype))
-    return RamNetwork(
-        thermometers.coder,
-        classes,
-        *thermometers.bits(settings.bit_counts, settings.thresholds),
-        mapping,
-        None if shared else np.repeat(np.arange(len(classes)), rams),
-        tables,
-        settings.counter_bits,
-        settings.bleaching,
-    )
+    coder, owners = thermometers.coder, None if shared else np.repeat(np.arange(len(classes)), rams)
+    tests = Tests.of(coder, *thermometers.bits(settings.bit_counts, settings.thresholds))
+    layer = Rams(len(classes), mapping, owners, tables, settings.counter_bits, settings.bleaching)
+    return Network(coder, classes, (tests, layer))
 
 
 def trained(
-    network: RamNetwork, rows: Rows, labels: np.ndarray, repeats: np.ndarray | None = None
-) -> RamNetwork:
+    network: Network, rows: Rows, labels: np.ndarray, repeats: np.ndarray | None = None
+) -> Network:
     """The network after it has also counted these rows, each once or so many `repeats`."""
     order = range(len(rows)) if repeats is None else np.repeat(np.arange(len(rows)), repeats)
     if not isinstance(rows, Columns):
         rows = read_only(rows)
-    elif network.coder.needs_only_clipping(rows):  # a tap reads a code the same unclipped
+    elif network.coder.needs_only_clipping(rows):  # a test reads a code the same unclipped
         rows = read_only(np.asarray(rows.matrix))
-    tables, rams = network.tables, int(network.rams_per_class.max())
+    tables, rams = network.last.tables, int(network.last.rams_per_class.max())
     start = 0
     while start < len(order):
         # A batch rewrites the tables, so batches grow with them and the time stays linear.
@@ -115,9 +112,9 @@ def trained(
         run = on_all_cores if (end - start) * rams > THREADED_COUNTS else _in_turn
         batch = np.arange(start, end) if repeats is None else np.asarray(order[start:end])
         banks = _banks(network, rows, batch, labels[batch], run)
-        tables = _counted(tables, banks, network.counter_bits, run)
+        tables = _counted(tables, banks, network.last.counter_bits, run)
         start = end
-    return replace(network, tables=tables)
+    return network.with_last(tables=tables)
 
 
 def _in_turn(work: Any, pieces: Any) -> list[Any]:
@@ -132,14 +129,14 @@ class _Bank(NamedTuple):
     columns: np.ndarray  # [rows] which of an entry's counters each row raises
 
 
-def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) -> Tables:
+def _counted(tables: Counters, banks: list[_Bank], counter_bits: int, run: Any) -> Counters:
+    from hwnn.layers.rams.kernels import count
     from hwnn.models.wisard.kernels import merge
-    from hwnn.network.ram.kernels import count
 
     top, dtype = (1 << counter_bits) - 1, counter_type(counter_bits)
     columns = tables.counters.shape[-1]
 
-    grown: Tables
+    grown: Counters
     if not isinstance(tables, SparseTables):
         counters = tables.counters.astype(dtype)
         grown = replace(tables, counters=counters)
@@ -179,14 +176,14 @@ def _counted(tables: Tables, banks: list[_Bank], counter_bits: int, run: Any) ->
 
 
 def _banks(
-    network: RamNetwork, rows: Rows, batch: np.ndarray, labels: np.ndarray, run: Any
+    network: Network, rows: Rows, batch: np.ndarray, labels: np.ndarray, run: Any
 ) -> list[_Bank]:
-    from hwnn.network.ram.kernels import tap_addresses
+    tests = network.layers[0]
 
-    def addresses_of(chosen: np.ndarray, taps: np.ndarray, run: Any) -> np.ndarray:
+    def addresses_of(chosen: np.ndarray, mapping: np.ndarray, run: Any) -> np.ndarray:
         if not isinstance(rows, Columns) and run is _in_turn:
-            return tap_addresses(rows, taps, chosen)
-        addresses = np.empty((len(taps), len(chosen)), np.uint64)
+            return tests.apply(rows).addresses(mapping, chosen)
+        addresses = np.empty((len(mapping), len(chosen)), np.uint64)
 
         def fill(chunk: slice) -> None:
             some = chosen[chunk]
@@ -195,21 +192,23 @@ def _banks(
             codes = (
                 network.coder.encode(rows.rows(index)) if isinstance(rows, Columns) else rows[index]
             )
-            addresses[:, chunk] = tap_addresses(read_only(codes), taps)
+            addresses[:, chunk] = tests.apply(codes).addresses(mapping)
 
-        run(fill, row_chunks(len(chosen), len(network.coder.widths) + 8 * len(taps), CHUNK_BYTES))
+        run(
+            fill, row_chunks(len(chosen), len(network.coder.widths) + 8 * len(mapping), CHUNK_BYTES)
+        )
         return addresses
 
-    taps, owners = network.taps, network.owners
+    mapping, owners = network.last.mapping, network.last.owners
     if owners is None:
-        addresses = addresses_of(batch, taps, run)
-        groups = row_chunks(len(taps), len(batch), THREADED_COUNTS // 2)
+        addresses = addresses_of(batch, mapping, run)
+        groups = row_chunks(len(mapping), len(batch), THREADED_COUNTS // 2)
         return [_Bank(group, partial(addresses.__getitem__, group), labels) for group in groups]
 
     def own_bank(group: slice) -> _Bank:
         own = batch.compress(labels == owners[group.start])
         columns = np.zeros(len(own), labels.dtype)
-        return _Bank(group, partial(addresses_of, own, taps[group], _in_turn), columns)
+        return _Bank(group, partial(addresses_of, own, mapping[group], _in_turn), columns)
 
     edges = [0, *(np.flatnonzero(np.diff(owners)) + 1), len(owners)]
     return [own_bank(slice(*pair)) for pair in pairwise(edges)]

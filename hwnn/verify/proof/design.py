@@ -1,14 +1,16 @@
 """A core as Yosys reads it from the files, run on symbols for some cycles."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 
+from hwnn.boolean.graph import Graph, Literal, Word
 from hwnn.errors import CheckFailed
-from hwnn.verify.proof.graph import Graph, Literal, Word
 
 Wire = int | str  # Yosys's number for a bit, or "0", "1", "x" or "z"
+# Works out a function. It yields each (wire, cycle) that it needs, and is sent that one's function.
+Working = Generator[tuple[Wire, int], Literal, Literal]
 
 # Yosys turns all other cells into gates of one bit.
 WORD_CELLS = ("$mux", "$shr", "$shiftx", "$dff", "$mem_v2", "$mul")
@@ -76,11 +78,26 @@ class Run:
         return [self.value(wire, cycle) for wire in self.design.registers]
 
     def value(self, wire: Wire, cycle: int) -> Literal:
+        """With a stack of its own, as the logic behind a wire may be deeper than Python's."""
+        stack: list[Working] = [self._worked_out(wire, cycle)]
+        found: Any = None
+        while stack:
+            try:
+                needed = stack[-1].send(found)
+            except StopIteration as finished:
+                stack.pop()
+                found = finished.value
+            else:
+                if (found := self._values.get(needed)) is None:
+                    stack.append(self._worked_out(*needed))
+        return found
+
+    def _worked_out(self, wire: Wire, cycle: int) -> Working:
         if isinstance(wire, str):
             return int(wire) if wire in "01" else self.graph.variable()
         if (wire, cycle) not in self._values:
             self._values[wire, cycle] = None
-            literal = self._driven(wire, cycle)
+            literal = yield from self._driven(wire, cycle)
             if wire in self.design.nets:
                 literal = self._settle(self.design.nets[wire], literal)
             self._values[wire, cycle] = literal
@@ -88,7 +105,7 @@ class Run:
             raise CheckFailed("Not proved: the logic has a loop.")
         return known
 
-    def _driven(self, wire: Wire, cycle: int) -> Literal:
+    def _driven(self, wire: Wire, cycle: int) -> Working:
         graph = self.graph
         if wire in self.design.inputs:
             name, place = self.design.inputs[wire]
@@ -99,52 +116,56 @@ class Run:
         cell, place = self.design.drivers[wire]
         pins = cell["connections"]
 
-        def pin(name: str, at: int = place) -> Literal:
-            return self.value(pins[name][at], cycle)
+        def pin(name: str, at: int = place) -> tuple[Wire, int]:
+            return pins[name][at], cycle
 
         match cell["type"]:
             case "$mem_v2" | "$mul" | "$shr" | "$shiftx" if self._blind and _is_data(cell):
                 return graph.variable()
             case "$dff":
-                return self.value(pins["D"][place], cycle - 1) if cycle else self.design.start[wire]
+                return (yield pins["D"][place], cycle - 1) if cycle else self.design.start[wire]
             case "$mux" | "$_MUX_":
-                if (select := pin("S", 0)) < 2:
-                    return pin("B" if select else "A")
-                return graph.mux(select, pin("B"), pin("A"))
+                if (select := (yield pin("S", 0))) < 2:
+                    return (yield pin("B" if select else "A"))
+                return graph.mux(select, (yield pin("B")), (yield pin("A")))
             case "$_NOT_":
-                return pin("A") ^ 1
+                return (yield pin("A")) ^ 1
             case "$_AND_":
-                return graph.mux(pin("A"), pin("B"), 0)
+                return graph.mux((yield pin("A")), (yield pin("B")), 0)
             case "$_OR_":
-                return graph.mux(pin("A"), 1, pin("B"))
+                return graph.mux((yield pin("A")), 1, (yield pin("B")))
             case "$_XOR_" | "$_XNOR_":
-                return graph.xor(pin("A"), pin("B")) ^ (cell["type"] == "$_XNOR_")
+                odd = graph.xor((yield pin("A")), (yield pin("B")))
+                return odd ^ (cell["type"] == "$_XNOR_")
             case "$shr" | "$shiftx" if not (_number(cell, "A_SIGNED") or _number(cell, "B_SIGNED")):
                 beyond = "0" if cell["type"] == "$shr" else "x"
-                return self._selected(pins["A"][place:], pins["B"], beyond, cycle)
+                return (yield from self._selected(pins["A"][place:], pins["B"], beyond, cycle))
             case "$mem_v2" if not any(
                 _number(cell, name) for name in ("WR_PORTS", "RD_CLK_ENABLE", "OFFSET")
             ):
                 port, column = divmod(place, width := _number(cell, "WIDTH"))
                 address = pins["RD_ADDR"][port * _number(cell, "ABITS") :][: _number(cell, "ABITS")]
                 entries = cell["parameters"]["INIT"][-1 - column :: -width]
-                return self._selected(entries, address, "x", cycle)
+                return (yield from self._selected(entries, address, "x", cycle))
         raise CheckFailed(f"Not proved: the proof does not know this use of {cell['type']}.")
 
     def _selected(
         self, entries: Sequence[Wire], address: Sequence[Wire], beyond: Wire, cycle: int
-    ) -> Literal:
-        bits = [self.value(wire, cycle) for wire in address]
+    ) -> Working:
+        bits = []
+        for wire in address:
+            bits.append((yield wire, cycle))
 
-        def among(first: int, size: int) -> Literal:
+        def among(first: int, size: int) -> Working:
             if first >= len(entries) or not size:
-                return self.value(entries[first] if first < len(entries) else beyond, cycle)
+                return (yield (entries[first] if first < len(entries) else beyond), cycle)
             bit, half = bits[size - 1], 1 << size - 1
             if bit < 2:
-                return among(first + bit * half, size - 1)
-            return self.graph.mux(bit, among(first + half, size - 1), among(first, size - 1))
+                return (yield from among(first + bit * half, size - 1))
+            high = yield from among(first + half, size - 1)
+            return self.graph.mux(bit, high, (yield from among(first, size - 1)))
 
-        return among(0, len(bits))
+        return (yield from among(0, len(bits)))
 
 
 def _number(cell: Mapping[str, Any], parameter: str) -> int:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from hwnn.boolean.graph import Literal
 from hwnn.protocol.beats import Interface
 from hwnn.verify.proof.design import Design, Run
-from hwnn.verify.proof.graph import Literal
 
 FLOWING = {"rst": [0], "m_axis_tready": [1]}
 FREE_CYCLES = 20  # of a run in which the ports may do anything

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import product
 
+from hwnn.boolean.graph import CASES, Literal, Terms, Word, extremes
 from hwnn.netlist.builder import Builder, Sum
 from hwnn.netlist.cells import Chain, Table
 from hwnn.netlist.functions import Bit, Function
-from hwnn.verify.proof.graph import CASES, Literal, Terms, Word, extremes
 from hwnn.verify.proof.solver import NEAR_LEVELS, Solver
 
 CANDIDATES = 24  # of the nets that agree with a function on every case, those that are tried

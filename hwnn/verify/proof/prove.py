@@ -1,41 +1,33 @@
 """Prove a build folder: each form of its core against the network, and its handshake."""
 
 import csv
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hwnn.boolean.graph import CASES, Graph, Literal, Word
 from hwnn.compiler.folder import altered_files
 from hwnn.compiler.report import Report, core_forms, interface_of
 from hwnn.errors import CheckFailed
 from hwnn.netlist.builder import Builder
 from hwnn.netlist.one_clock import lower_into
 from hwnn.network.base import Network
-from hwnn.network.layered.network import LayeredNetwork
-from hwnn.network.ram.network import RamNetwork
 from hwnn.protocol.beats import Interface
 from hwnn.targets import families
 from hwnn.toolchain.yosys import flat_module
 from hwnn.verify.proof import handshake, specification
 from hwnn.verify.proof.design import WORD_CELLS, Design, Run
-from hwnn.verify.proof.graph import CASES, Graph, Literal, Word
 from hwnn.verify.proof.landmarks import Landmarks
 from hwnn.verify.proof.solver import Solver, Undecided
 
 MOST_SECONDS = 1800
 SETTLING_LEVELS = 8  # a LUT takes in no deeper tree of small tables
-DEEPEST_CALLS = 200_000
-SPECIFICATIONS: dict[type[Network], Callable[..., tuple[Word, Word]]] = {
-    RamNetwork: specification.ram_answer,
-    LayeredNetwork: specification.layered_answer,
-}
 
 
 @dataclass(frozen=True)
@@ -61,7 +53,7 @@ def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_
     started, interface, timing = time.monotonic(), interface_of(report), report["timing"]
     forms = core_forms(report)
     whole, solver, proved = report["architecture"] == "logic", Solver(Graph(), seconds), []
-    with ThreadPoolExecutor(len(forms)) as pool, _deep_calls():
+    with ThreadPoolExecutor(len(forms)) as pool:
         modules = [pool.submit(flat_module, folder, *form, WORD_CELLS) for form in forms.items()]
         claim = _Equivalence(network, report, solver) if whole else None
         for core, module in zip(forms, modules, strict=True):
@@ -110,8 +102,7 @@ class _Equivalence:
         builder.sums, ways = [], report["plan"].get("argmax_ways", 2)
         lower_into(builder, network, self.interface, ways)
         self.landmarks = Landmarks(solver, builder, self.words, ways)
-        outputs, scores = SPECIFICATIONS[type(network)](self.landmarks, network, self.codes)
-        outputs = specification.flagged(self.landmarks, network, outputs, scores)
+        outputs, scores = specification.answer(self.landmarks, network, self.codes)
         padding = (
             outputs[-1] if self.interface.outputs.signed and self.interface.extends_sign else 0
         )
@@ -176,14 +167,3 @@ def _explained(folder: Path, network: Network, codes: np.ndarray) -> str:
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([coder.names, row] if coder.names else [row])
     return f"differs from the model on the row in {path}. `hwnn verify --data` replays it."
-
-
-@contextmanager
-def _deep_calls() -> Iterator[None]:
-    """A wire is worked out by a call for each gate behind it."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(DEEPEST_CALLS)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)

@@ -7,8 +7,8 @@ from math import inf
 
 from pysat.solvers import Cadical195
 
+from hwnn.boolean.graph import Graph, Literal
 from hwnn.errors import CheckFailed
-from hwnn.verify.proof.graph import Graph, Literal
 
 Example = dict[int, bool]  # by node; a variable that is left out may be anything
 

@@ -11,8 +11,8 @@ from sklearn.metrics import recall_score
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor
 from hwnn.errors import InputError
+from hwnn.layers.neurons.connections import Dense
 from hwnn.models.elm.curves import CURVES, fixed_layer
-from hwnn.network.layered.connections import Dense
 from tests.estimator_checks import checks_of
 
 IRIS, WINE, DIGITS = (load(return_X_y=True) for load in (load_iris, load_wine, load_digits))
@@ -69,9 +69,9 @@ def test_given_widths_are_kept(seed, activation, hidden):
     )
     kind = [ELMClassifier, ELMRegressor][seed % 2]
     model = kind(nodes, activation, hidden=hidden, random_state=seed, **widths).fit(X, y)
-    first, last = model.network_.layers
+    _, first, last = model.network_.layers
     assert first.nodes == nodes
-    assert model.network_.input_stage.bits == widths["input_bits"]
+    assert model.network_.layers[0].bits == widths["input_bits"]
     assert first.activation.bits <= widths["hidden_bits"]
     half = 1 << (widths["beta_bits"] - 1)
     assert -half <= last.connections.weights.min() <= last.connections.weights.max() < half
@@ -86,7 +86,7 @@ def test_sparse_neurons_on_images_are_local_and_narrow(shape):
     model = ELMClassifier(600, hidden="sparse", image_shape=shape)
     assert held_out_score(model, X, DIGITS[1]) > 0.96
     assert model.widths_ == {"input_bits": 4, "weight_bits": 1, "hidden_bits": 4, "beta_bits": 3}
-    taps = model.network_.layers[0].connections
+    taps = model.network_.layers[1].connections
     assert 500 < taps.nodes <= 600
     assert max(np.ptp(axis, axis=1).max() for axis in np.unravel_index(taps.reads, shape)) < 3
 

@@ -96,7 +96,7 @@ def test_a_feature_picker_drops_noise_and_its_core_leaves_it_unread(method, tmp_
     rows = rng.normal(size=(900, 13))
     labels = (rows[:, 0] + rows[:, 1] > 0) + (rows[:, 2] > 0.5) * 2
     model = EvolvedELMClassifier(5, method=method, evaluations=1500, random_state=0)
-    read = set(model.fit(rows[:600], labels[:600]).network_.input_stage.features.tolist())
+    read = set(model.fit(rows[:600], labels[:600]).network_.layers[0].features.tolist())
     assert {0, 1, 2} <= read and len(read) <= 5 and model.score(rows[600:], labels[600:]) > 0.85
     build = hwnn.build(model, out=tmp_path, bus_width=8)
     assert build.verify(rows, simulator="icarus", rows=8).rows == 8

@@ -116,10 +116,10 @@ def test_autoencoders_follow_the_window_or_stay(window, freeze):
     model = OnlineELMClassifier(
         200, autoencoders=(40, 40), window=window, freeze_autoencoders=freeze, random_state=0
     ).fit(digits[:500], labels[:500])
-    before, copy = model.network_.layers[0].connections.weights, pickle.loads(pickle.dumps(model))
+    before, copy = model.network_.layers[1].connections.weights, pickle.loads(pickle.dumps(model))
     for each in (model, copy):
         each.partial_fit(digits[500:1400], labels[500:1400])
-    same = (model.network_.layers[0].connections.weights == before).all()
+    same = (model.network_.layers[1].connections.weights == before).all()
     assert same == (freeze or window is None)
     assert pickle.dumps(copy) == pickle.dumps(model)
     assert model.score(digits[1400:], labels[1400:]) > 0.9

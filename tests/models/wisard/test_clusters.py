@@ -63,7 +63,7 @@ def test_later_rows_go_to_their_own_class_and_a_refit_forgets_the_clusters():
     X, y = patterns(300, 1)
     model = clustered(cluster_score=0.6).partial_fit(X[y != "c"], y[y != "c"], classes=list("abc"))
     model.partial_fit(X, y)
-    counts = model.network_.tables.counters[0].sum(axis=0)
+    counts = model.network_.last.tables.counters[0].sum(axis=0)
     sizes = np.unique(y, return_counts=True)[1]
     assert np.bincount(model.cluster_classes_, counts).tolist() == (sizes * [2, 2, 1]).tolist()
     assert not hasattr(model.set_params(clusters=1).fit(X, y), "cluster_classes_")

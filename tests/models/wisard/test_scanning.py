@@ -36,7 +36,7 @@ def test_scikit_learn_checks(estimator, check, monkeypatch):
 def test_learns_pitches_at_any_phase_and_answers_as_the_oracle(model):
     assert model.score(X[90:], y[90:]) > 0.97
     network = model.network_
-    assert network.grid.regions == 1 and network.table_bits <= 8000
+    assert network.last.grid.regions == 1 and network.last.table_bits <= 8000
     codes = network.coder.encode(X[:3])
     assert model.scores(X[:3]).tolist() == [oracle_scores(network, row) for row in codes]
 
@@ -47,7 +47,7 @@ def test_takes_regions_where_the_place_of_an_event_is_its_class():
     starts = rng.integers(70, 110, 200) + 200 * labels
     rows[np.arange(200)[:, None], starts[:, None] + np.arange(12)] += 3
     fitted = scanning(table_budget=12000).fit(rows[:100], labels[:100])
-    assert fitted.network_.grid.regions > 1 and fitted.score(rows[100:], labels[100:]) > 0.95
+    assert fitted.network_.last.grid.regions > 1 and fitted.score(rows[100:], labels[100:]) > 0.95
 
 
 def test_finds_one_spike_anywhere_in_a_long_noisy_window():
@@ -106,7 +106,7 @@ def test_any_small_problem_fits_its_tables_or_is_refused(rows, shape, classes, b
     except InputError as error:
         assert "is too small" in str(error) or np.prod(shape[:-1]) == 1
     else:
-        assert fitted.network_.table_bits <= bits and len(fitted.predict(windows)) == rows
+        assert fitted.network_.last.table_bits <= bits and len(fitted.predict(windows)) == rows
 
 
 def test_a_sensors_own_words_pass_unscaled():

@@ -34,7 +34,7 @@ def tuned(*args, **parameters):
 
 def counted_luts(network):
     """The most LUT sites that the core takes on a board with LUTs of its size."""
-    boards = [b for b in all_boards() if Target(b).lut_size == network.tuple_size]
+    boards = [b for b in all_boards() if Target(b).lut_size == network.last.tuple_size]
     designs = (Design.of(network, Options(b, arch="logic", scores=False)) for b in boards)
     return max(design.candidate.cost.lut for design in designs)
 
@@ -54,7 +54,7 @@ def test_learns_digits_and_spends_its_budget(tuple_size):
     X, y = DIGITS
     model = tuned(700, tuple_size=tuple_size, augment=False).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) > 0.92
-    assert model.network_.tuple_size == tuple_size
+    assert model.network_.last.tuple_size == tuple_size
     assert 680 < counted_luts(model.network_) <= 700
 
 
@@ -74,7 +74,7 @@ def test_fits_the_budget_or_names_the_least_that_works(rows, features, classes, 
             tuned(luts - 1, tuple_size=size).fit(X, y)
         model = tuned(luts, tuple_size=size).fit(X, y)
     assert counted_luts(model.network_) <= luts
-    assert model.network_.rams_per_class.min() >= 1
+    assert model.network_.last.rams_per_class.min() >= 1
 
 
 def test_refuses_a_budget_too_small_for_the_classes():
@@ -83,7 +83,7 @@ def test_refuses_a_budget_too_small_for_the_classes():
 
 
 def test_rams_per_class_is_exact():
-    assert tuned(rams_per_class=7).fit(*IRIS).network_.rams_per_class.tolist() == [7, 7, 7]
+    assert tuned(rams_per_class=7).fit(*IRIS).network_.last.rams_per_class.tolist() == [7, 7, 7]
 
 
 def test_the_seed_alone_decides_the_model(monkeypatch, no_trials):
@@ -149,7 +149,7 @@ def test_a_clean_rule_of_thresholds_is_learnt_without_sets_of_numbers(monkeypatc
     y = np.digitize(X[:, 0], np.arange(72, 1024, 168)) % 2
 
     def has_sets():
-        sets = tuned(120, augment=False).fit(X, y).network_.bit_sets.values()
+        sets = tuned(120, augment=False).fit(X, y).network_.layers[0].sets.values()
         return any(members.cells != code_bit(0).cells for members in sets)
 
     assert not has_sets()

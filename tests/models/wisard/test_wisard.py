@@ -44,10 +44,10 @@ def test_counters_equal_a_naive_count(seed, size, mapping, counter_bits):
     network, expected, held = model.network_, Counter(), {}
     for codes, label in zip(network.coder.encode(X), y, strict=True):
         for table, address in enumerate(ram_addresses(network, codes)):
-            if mapping == "shared" or network.owners[table] == label:
+            if mapping == "shared" or network.last.owners[table] == label:
                 expected[table, address, label if mapping == "shared" else 0] += 1
-    for table in range(len(network.mapping)):
-        for address, counters in zip(*network.tables.entries(table), strict=True):
+    for table in range(len(network.last.mapping)):
+        for address, counters in zip(*network.last.tables.entries(table), strict=True):
             held |= {(table, int(address), c): n for c, n in enumerate(counters.tolist()) if n}
     assert held == {key: min(count, 2**counter_bits - 1) for key, count in expected.items()}
 
@@ -79,7 +79,11 @@ def test_safe_under_threads_and_fork():
 @pytest.mark.parametrize("mapping", ["shared", "per_class"])
 def test_leave_one_out_equals_retraining_without_the_row(mapping):
     model = WiSARDClassifier(11, 6, mapping=mapping, random_state=0).fit(*IRIS)
-    coder, rule, labels = model.network_.coder, model.network_.bleaching, IRIS[1].astype(np.uint16)
+    coder, rule, labels = (
+        model.network_.coder,
+        model.network_.last.bleaching,
+        IRIS[1].astype(np.uint16),
+    )
     codes = coder.encode(IRIS[0])
     sample = wisard_search.SearchRows(Thermometers(coder, codes), codes, labels, tuple("abc"), 150)
 
@@ -100,9 +104,12 @@ def test_defaults_are_accurate_and_keep_to_the_budget():
     for budget, accuracy in (1_200_000, 0.93), (100_000, 0.88):
         model = WiSARDClassifier(memory_bits=budget, random_state=0).fit(X[::2], y[::2])
         network = model.network_
-        entry_bits = network.tuple_size + network.tables.counters.shape[-1] * network.counter_bits
-        spent = min(1.15 * network.tables.entry_count * entry_bits, budget + 1)
-        assert min(spent, network.tables.counters.size * network.counter_bits) <= budget
+        entry_bits = (
+            network.last.tuple_size
+            + network.last.tables.counters.shape[-1] * network.last.counter_bits
+        )
+        spent = min(1.15 * network.last.tables.entry_count * entry_bits, budget + 1)
+        assert min(spent, network.last.tables.counters.size * network.last.counter_bits) <= budget
         assert model.score(X[1::2], y[1::2]) > accuracy
 
 
@@ -111,9 +118,9 @@ def test_a_chosen_threshold_beats_one_where_rams_saturate():
     chosen, one = (
         WiSARDClassifier(4, 2, bleaching=b, random_state=0).fit(X[::2], y[::2]) for b in ("auto", 1)
     )
-    assert not chosen.network_.bleaching.dynamic
+    assert not chosen.network_.last.bleaching.dynamic
     assert chosen.score(X[1::2], y[1::2]) > one.score(X[1::2], y[1::2]) + 0.05
-    assert WiSARDClassifier(bleaching=2).fit(*IRIS).network_.tuple_size <= 8
+    assert WiSARDClassifier(bleaching=2).fit(*IRIS).network_.last.tuple_size <= 8
 
 
 @pytest.mark.parametrize(
@@ -147,8 +154,8 @@ def test_scores_confidence_and_mental_images_of_a_worked_example():
 
 def test_a_category_is_a_group_of_equal_bits():
     model = WiSARDClassifier(2, [2, 0]).fit([["x", 1], ["y", 2]], [0, 1])
-    assert model.network_.bit_features.tolist() == [0] * 4
-    assert model.network_.bit_values.tolist() == [0, 0, 1, 1]
+    assert model.network_.layers[0].features.tolist() == [0] * 4
+    assert model.network_.layers[0].values.tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -207,14 +214,14 @@ def test_bloom_training_agrees_with_the_oracle_however_it_is_batched(mapping):
     network = model.network_
     expected = ram_counters_after(network, network.coder.encode(X[20:]), y[20:].tolist())
     model.partial_fit(X[20:21], y[20:21]).partial_fit(X[21:], y[21:])
-    assert model.network_.tables.counters.tolist() == expected
+    assert model.network_.last.tables.counters.tolist() == expected
 
 
 @pytest.mark.parametrize("budget", [30_000, 400_000])
 def test_bloom_filters_choose_their_settings_within_memory_bits(budget):
     X, y = load_digits(return_X_y=True)
     model = WiSARDClassifier(table="bloom", memory_bits=budget, random_state=0).fit(X[::2], y[::2])
-    assert model.network_.tables.counters.size * model.network_.counter_bits <= budget
+    assert model.network_.last.tables.counters.size * model.network_.last.counter_bits <= budget
     assert model.score(X[1::2], y[1::2]) > 0.9
 
 
@@ -240,7 +247,7 @@ def test_bytes_past_the_top_code_are_counted_as_if_clipped(mapping):
         WiSARDClassifier(12, 3, mapping=mapping, random_state=0)
         .fit(X[:100] % 16, y[:100])
         .partial_fit(rows, y)
-        .network_.tables
+        .network_.last.tables
         for rows in (X, np.minimum(X, 15).astype(float))
     ]
     assert np.array_equal(counted[0].addresses, counted[1].addresses)

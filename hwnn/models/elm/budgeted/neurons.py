@@ -8,10 +8,11 @@ import numpy as np
 
 from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
+from hwnn.layers.scale.layer import NUMERIC, Scale
+from hwnn.layers.tests.lowering import half_luts
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.netlist.fabric import Fabric
-from hwnn.netlist.part_counts import input_bit_halves, popcount_luts
-from hwnn.network.layered.input_stage import NUMERIC, InputStage
+from hwnn.netlist.part_counts import popcount_luts
 
 THRESHOLDS = 24  # on each number of a table, at most
 RAMP_BITS = 6
@@ -36,7 +37,7 @@ class Neurons(NamedTuple):
 class Shape(ABC):
     """A kind of neuron. `stage` offers all the inputs that one may read, each for `input_luts`."""
 
-    stage: InputStage
+    stage: Scale
     input_luts: np.ndarray
     digits: float  # that one of its output weights usually needs
 
@@ -73,13 +74,11 @@ class Votes(Shape):
                 tests += [(feature, NUMERIC, cut) for cut in cuts]
         features, categories, cuts = np.array(tests or [(0, NUMERIC, 1)]).T
         numeric, ones = categories == NUMERIC, np.ones_like(cuts)
-        self.stage = InputStage(features, categories, ones, (1 - cuts) * numeric, 0 * ones, 1)
+        self.stage = Scale(features, categories, ones, (1 - cuts) * numeric, 0 * ones, 1)
         described = zip(
             coder.widths[features], np.where(numeric, cuts, categories), ~numeric, strict=True
         )
-        halves = [
-            input_bit_halves(int(width), int(v), bool(c), fabric) for width, v, c in described
-        ]
+        halves = [half_luts(int(width), int(v), bool(c), fabric) for width, v, c in described]
         self.input_luts = np.array(halves) / 2
         self._starts = np.flatnonzero(np.diff(features, prepend=-1, append=-1))
 

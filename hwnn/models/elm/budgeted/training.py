@@ -12,6 +12,9 @@ from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import on_all_cores, row_chunks, sample_rows, some_rows
+from hwnn.layers.neurons.activations import Clip
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.neurons.layer import Neurons
 from hwnn.limits import MAX_NODES, check_limit
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen
 from hwnn.models.elm.budgeted.neurons import Ramps, Shape, Votes
@@ -22,9 +25,7 @@ from hwnn.models.elm.tasks import Classes, Task
 from hwnn.models.folds import stratified_folds, trial_folds
 from hwnn.netlist.one_clock import core_luts
 from hwnn.netlist.part_counts import head_luts
-from hwnn.network.layered.activations import Clip
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.network import Layer, LayeredNetwork
+from hwnn.network.base import Network
 from hwnn.targets import with_lut_size
 
 MAX_BUDGET = MAX_NODES
@@ -78,7 +79,7 @@ def train(
         selection = Selection(rows[shape], shape, ridge, random)
         _grow(selection, budget - head, ROUNDS)
 
-    def counted() -> tuple[LayeredNetwork, int]:
+    def counted() -> tuple[Network, int]:
         network = _network(coder, task, selection)
         built = replace(network, least_lead=int(flagged))
         return network, max(core_luts(built, fabric) for fabric in fabrics)
@@ -179,7 +180,7 @@ def _held_out_loss(
     return min(float(np.square(answer - targets).sum(axis=0) @ weights) for answer in answers)
 
 
-def _network(coder: Coder, task: Task, selection: Selection) -> LayeredNetwork:
+def _network(coder: Coder, task: Task, selection: Selection) -> Network:
     """With no neuron left, one that is always 0 stands in."""
     neurons, used = selection.neurons, np.union1d(selection.used_inputs, [0]).astype(int)
     count = max(1, len(neurons.bias))
@@ -189,7 +190,7 @@ def _network(coder: Coder, task: Task, selection: Selection) -> LayeredNetwork:
     integers = np.zeros((count, len(selection.bias)), np.int64)
     bias[: len(rows)], integers[: len(rows)] = neurons.bias, selection.integers.T
     stage = selection.shape.stage.some(used)
-    hidden = Layer(Dense(matrix), bias, activation=Clip(stage.bits))
+    hidden = Neurons(Dense(matrix), bias, activation=Clip(stage.bits))
     beta = Rounded(integers, np.full(len(selection.bias), selection.unit))
     # The task cuts the one column of two classes at a half, and a logit is cut at 0.
     middle = 0.5 * (selection.rows.classes and len(selection.bias) == 1)

@@ -8,6 +8,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hwnn.errors import InputError
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.scale.layer import Scale
 from hwnn.limits import check_limit
 from hwnn.models.elm.base import (
     WIDTH_LIMITS,
@@ -29,8 +31,6 @@ from hwnn.models.parameters import (
     is_auto,
 )
 from hwnn.models.training_rows import TrainingRows
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.input_stage import InputStage
 
 MAX_NEURONS = 1024
 MAX_EVALUATIONS = 10**7
@@ -81,7 +81,7 @@ PARAMETERS = """
 
     Attributes
     ----------
-    network_ : LayeredNetwork
+    network_ : Network
         The trained model, in fixed point.
     history_ : ndarray of shape (evaluations,)
         The least validation error after each evaluation.
@@ -146,7 +146,7 @@ class _EvolvedELM(LayeredEstimator):
 
     def _search(
         self,
-        stage: InputStage,
+        stage: Scale,
         inputs: np.ndarray,
         targets: np.ndarray,
         activation: str,

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.scale.layer import Scale
 from hwnn.models.elm.curves import FixedLayer, fixed_layer
 from hwnn.models.elm.training import HiddenLayer
-from hwnn.network.layered.connections import Dense
-from hwnn.network.layered.input_stage import InputStage
 
 LAYOUTS = ("by_neuron", "biases_last")
 REACH = 4.0  # the spread of a neuron's sum, were all its weights at their bounds
@@ -62,14 +62,14 @@ class Genome:
 class EvolvedLayer(HiddenLayer):
     """Its inputs and weights are settled. Only the width of its activations is left to choose."""
 
-    stage: InputStage
+    stage: Scale
     weights: Dense
     step: float
     offset: np.ndarray
 
     def fixed(
         self, input_bits: int, weight_bits: int, hidden_bits: int
-    ) -> tuple[InputStage, FixedLayer]:
+    ) -> tuple[Scale, FixedLayer]:
         sample = self.stage.apply(self.sample)
         return self.stage, fixed_layer(
             self.weights, self.step, self.offset, self.activation, hidden_bits, sample

@@ -79,7 +79,7 @@ class OnlineELMClassifier(LayeredClassifier):
 
     Attributes
     ----------
-    network_ : LayeredNetwork
+    network_ : Network
         The model of the rows so far, in fixed point. It is solved for when next needed.
     C_ : float or None
         The C used.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hwnn.kernels.chunks import some_rows
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.scale.layer import Scale
 from hwnn.models.elm.curves import CURVES
 from hwnn.models.elm.random_nodes import Nodes, dense_nodes
 from hwnn.models.elm.ridge import Problem, solve
-from hwnn.network.layered.input_stage import InputStage
-from hwnn.network.layered.network import Layer
 
 ENCODER_SPREAD = 0.25  # of an auto-encoder's sums over the rows: nearly linear, so it loses little
 ENCODER_RIDGE = 0.001  # for each row
@@ -37,7 +37,7 @@ def learning_rows(rows: int, inputs: int) -> np.ndarray:
     return np.random.default_rng(0).permutation(chosen)
 
 
-def uniform_inputs(stage: InputStage, units: np.ndarray) -> np.ndarray:
+def uniform_inputs(stage: Scale, units: np.ndarray) -> np.ndarray:
     """A stand-in for rows, spread evenly over every input's range."""
     tops = np.minimum(stage.top, 2 / np.where(units > 0, units, np.inf))
     draws = np.random.default_rng(0).random((256, len(stage)))
@@ -46,7 +46,7 @@ def uniform_inputs(stage: InputStage, units: np.ndarray) -> np.ndarray:
 
 def hidden_layers(
     recipe: Recipe, inputs: np.ndarray, units: np.ndarray
-) -> tuple[list[Layer], float]:
+) -> tuple[list[Neurons], float]:
     """The layers for a sample of integer `inputs`, and what one step of their output is worth.
 
     Each layer learns from the fixed-point outputs of the one before it.

@@ -13,6 +13,8 @@ from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.scale.layer import Scale
 from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, sharpness
 from hwnn.models.elm.online.layers import Recipe, hidden_layers, learning_rows
 from hwnn.models.elm.online.memory import Memory, Rows, Window
@@ -21,8 +23,6 @@ from hwnn.models.elm.ridge import CHUNK_ROWS, Index, Moments, Problem, Solution,
 from hwnn.models.elm.tasks import Classes
 from hwnn.models.elm.training import activations
 from hwnn.models.parameters import is_auto
-from hwnn.network.layered.input_stage import InputStage
-from hwnn.network.layered.network import Layer
 
 SOLVED = ("network_", "C_", "beta_", "output_bias_", "memory_", "sharpness_")
 LATEST = slice(-CALIBRATION_ROWS, None)
@@ -35,9 +35,9 @@ class Learner:
     settings: dict[str, Any]  # as the first call fixed them; kept in the model file
     classes: np.ndarray
     coder: Coder
-    stage: InputStage
+    stage: Scale
     memory: Memory
-    layers: list[Layer]  # none yet, if they follow the window
+    layers: list[Neurons]  # none yet, if they follow the window
     unit: float  # what one step of the last hidden layer is worth
     logits: float | None = None  # what an output of 1 is worth, once that has been calibrated
     recent: Rows | None = None  # to calibrate on where there is no window; never saved
@@ -56,12 +56,12 @@ class Learner:
                 memory.add(rows)
                 valid = len(network.coder.checked(rows.codes)) == rows.size == len(rows.costs)
             valid &= memory.counts.shape == classes.shape
-            hidden = list(network.layers[:-1]), float(kept["hidden_unit"]), kept.get("logits")
+            hidden = list(network.layers[1:-1]), float(kept["hidden_unit"]), kept.get("logits")
         except (KeyError, TypeError, ValueError, AttributeError, IndexError):
             valid = False
         if not valid:
             raise InputError("The model's memory does not match its network. Train it again.")
-        return cls(settings, classes, network.coder, network.input_stage, memory, *hidden)
+        return cls(settings, classes, network.coder, network.layers[0], memory, *hidden)
 
     def learn(self, codes: np.ndarray, labels: np.ndarray, weights: Any, forget: int = 0) -> None:
         memory = self.memory

@@ -7,6 +7,7 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.kernels.chunks import some_rows
+from hwnn.layers.neurons.connections import METRICS
 from hwnn.limits import check_limit
 from hwnn.models.elm.base import MAX_HIDDEN, LayeredClassifier, check_size
 from hwnn.models.elm.quantiser import Rounded, round_plainly
@@ -25,7 +26,6 @@ from hwnn.models.parameters import (
     is_auto,
 )
 from hwnn.models.training_rows import TrainingRows
-from hwnn.network.layered.connections import METRICS
 
 RADIUS_SCALES = (2.0, 4.0, 8.0, 16.0)  # a row judges its own sphere, which would flatter 1
 USUAL_BITS = 8  # where there is no leave-one-out error to choose a width by
@@ -84,7 +84,7 @@ class SphereELMClassifier(LayeredClassifier):
 
     Attributes
     ----------
-    network_ : LayeredNetwork
+    network_ : Network
         The trained model, in fixed point.
     centres_ : ndarray
         The spheres' centres, as numbers of training rows.

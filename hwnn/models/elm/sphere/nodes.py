@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hwnn.layers.neurons.activations import Lookup
+from hwnn.layers.neurons.connections import Connections, Dense, Distance
+from hwnn.layers.neurons.layer import Neurons
+from hwnn.layers.scale.layer import Scale
 from hwnn.models.elm.curves import table_levels
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.sphere.spheres import Metric
 from hwnn.models.elm.training import HiddenLayer
-from hwnn.network.layered.activations import Lookup
-from hwnn.network.layered.connections import Connections, Dense, Distance
-from hwnn.network.layered.input_stage import InputStage
-from hwnn.network.layered.network import Layer
 
 GAIN_BITS = 3  # distances, unlike weights, cannot make up for an input's scale
 LEAST_MULTIPLIER, MOST_MULTIPLIER = 8, 4095  # the widest sphere's, and the narrowest's
@@ -27,7 +27,7 @@ class SphereLayer(HiddenLayer):
     radii: np.ndarray  # on inputs that run from -1 to 1
     metric: Metric
 
-    def _spheres(self, input_bits: int, hidden_bits: int) -> tuple[InputStage, list[Layer]]:
+    def _spheres(self, input_bits: int, hidden_bits: int) -> tuple[Scale, list[Neurons]]:
         stage, unit = scaled_inputs(self.normaliser, input_bits)
         distance = Distance(stage.apply(self.centres).T, self.metric.plain)
         top, ones = stage.top, np.ones(distance.nodes)
@@ -43,12 +43,12 @@ class SphereLayer(HiddenLayer):
             return stage, [_radial(distance, top, rates, _bell, 1, hidden_bits)]
         return stage, [_radial(distance, top, unit / self.radii, _bell, 2, hidden_bits)]
 
-    def layers(self, widths: dict[str, int]) -> tuple[InputStage, list[Layer], float]:
+    def layers(self, widths: dict[str, int]) -> tuple[Scale, list[Neurons], float]:
         stage, layers = self._spheres(widths["input_bits"], widths["hidden_bits"])
         return stage, layers, 1 / ((1 << widths["hidden_bits"]) - 1)
 
 
-def scaled_inputs(normaliser: Normaliser, bits: int) -> tuple[InputStage, float]:
+def scaled_inputs(normaliser: Normaliser, bits: int) -> tuple[Scale, float]:
     """The input stage, and about what one step of any of its inputs is worth."""
     stage, units = normaliser.fixed(bits, GAIN_BITS)
     return stage, float(units[units > 0].mean()) if units.any() else 1.0
@@ -65,7 +65,7 @@ def _radial(
     curve: Callable[[np.ndarray], np.ndarray],
     power: int,
     bits: int,
-) -> Layer:
+) -> Neurons:
     """Node j gives curve((rates[j] × sum) ** power), from 0 to 1, in `bits` bits.
 
     The table is drawn for whatever spacing a plain shift gives, so equal rates need no multiplier.
@@ -83,4 +83,4 @@ def _radial(
     table = np.rint(curve((middles * step) ** power) * ((1 << bits) - 1)).astype(np.int64)
     bias = np.zeros(len(rates), np.int64)
     shape = Lookup(table, fraction_bits)
-    return Layer(connections, bias, None if equal else multipliers, shift, shape)
+    return Neurons(connections, bias, None if equal else multipliers, shift, shape)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from hwnn.layers.neurons.connections import METRICS
 from hwnn.models.elm.sphere.programs import integer_cover, linear_cover
-from hwnn.network.layered.connections import METRICS
 
 SELECTIONS = ("lp", "integer", "random_lp", "random", "all")
 

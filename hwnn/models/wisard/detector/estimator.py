@@ -16,7 +16,7 @@ from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.wisard.detector.training import ANOMALY, NORMAL, train
 from hwnn.models.wisard.detector.wiring import FENCE_GAP
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.base import Network
 
 LEAST_BUDGET = 30
 
@@ -53,11 +53,11 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         The lowest score that is still normal.
     classes_ : ndarray
         The answers, -1 for an anomaly and 1 for a normal row, in the order of the circuit's index.
-    network_ : RamNetwork
+    network_ : Network
         The trained model; `network_.describe()` gives its shape.
     """
 
-    network_: RamNetwork = field(init=False)
+    network_: Network = field(init=False)
     classes_: np.ndarray = field(init=False)
     offset_: int = field(init=False)
 
@@ -78,7 +78,7 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         coder = self._roomy_coder(table)
         sizes = int(self.lut_budget), int(self.tuple_size)
         network = train(coder, coder.encode(table), *sizes, float(rate), seed)
-        self.offset_ = network.biases[0] + 1
+        self.offset_ = network.last.biases[0] + 1
         self.classes_, self.network_ = np.array([ANOMALY, NORMAL]), network
         return self
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div, roundest
 from hwnn.inputs.coder import Coder
+from hwnn.layers.tests.bits import UNUSED
 from hwnn.models.wisard.tuned.candidates import Candidates, Test, priced
-from hwnn.network.ram.network import UNUSED
 
 TAIL = 0.005  # the share of the rows at each end that do not stretch the thresholds' range
 THRESHOLDS = (48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)  # for each feature: the most that fit

@@ -8,9 +8,9 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.layer import MAX_ENTRY_BITS
 from hwnn.models.calibration import Unseen
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.network import MAX_ENTRY_BITS
 
 BLOCK_BITS = 18 << 10  # of the smallest block RAM
 BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4))  # (words, bits)
@@ -22,7 +22,7 @@ WIRED_LUTS, FOLDED_LUTS = 70, 420  # for control; when folded, also the small me
 
 
 class Trained(NamedTuple):
-    """A trainer's result: a `ScanNetwork`'s fields, but for a real-valued and signed bias."""
+    """A trainer's result: a `Scan`'s fields, but for a real-valued and signed bias."""
 
     grid: Grid
     tests: np.ndarray

@@ -13,6 +13,7 @@ from hwnn.inputs.ranges import extent
 from hwnn.inputs.sensor_words import WordType
 from hwnn.inputs.windows import channel_names, checked_shape
 from hwnn.kernels.chunks import sample_rows
+from hwnn.layers.scan.layer import MAX_ENTRY_BITS, Scan
 from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import UNSEEN
 from hwnn.models.labels import label_texts
@@ -20,7 +21,7 @@ from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed,
 from hwnn.models.progress import progress_bar
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.scanning.budget import TABLE_BITS, Budget
-from hwnn.network.scan.network import MAX_ENTRY_BITS, ScanNetwork
+from hwnn.network.base import Network
 
 SIGNAL_STEP_CYCLES = 1000
 MAX_STEPS = 1 << 16
@@ -75,11 +76,11 @@ class ScanningWiSARDClassifier(NetworkClassifier):
     ----------
     classes_ : ndarray
         The labels, in the order of the scores.
-    network_ : ScanNetwork
+    network_ : Network
         The trained model; `network_.describe()` gives its shape.
     """
 
-    network_: ScanNetwork = field(init=False)
+    network_: Network = field(init=False)
     categorical_features: ClassVar[None] = None  # type: ignore[misc]
 
     lut_budget: int | None = None
@@ -133,7 +134,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         hopeless = bias.max() - (len(tests) * grid.steps << bits)  # no entries make up for less
         bias = np.maximum(bias, hopeless)
         bias = np.rint(bias - bias.min()).astype(np.int64)
-        network = ScanNetwork(coder, label_texts(classes), grid, tests, entries, bits, bias)
+        network = Network(coder, label_texts(classes), (Scan(grid, tests, entries, bits, bias),))
         return {"network_": network, UNSEEN: unseen}
 
     def _check_parameters(self) -> None:

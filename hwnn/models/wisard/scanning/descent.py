@@ -8,9 +8,9 @@ from scipy.special import softmax
 
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import on_all_cores
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.kernels import add_entries, addresses, in_lanes
 from hwnn.models.wisard.scanning.kernels import adam_step, spread
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.kernels import add_entries, addresses, in_lanes
 
 UNIT = 2.0**-13  # of a logit: the loops read weights as 16-bit multiples of this
 WIDEST = 32000.0

@@ -7,13 +7,13 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.kernels import as_streams
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
 from hwnn.models.wisard.scanning.budget import Budget, Trained
 from hwnn.models.wisard.scanning.descent import UNIT, Descent
 from hwnn.models.wisard.scanning.kernels import moved_streams
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.kernels import as_streams
 
 MIX = Mix(paired=0.95, across=0.3)
 MOST_RAMS = 256

@@ -7,7 +7,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 from numpy import float32, uint64
 
-from hwnn.network.scan.kernels import LANES, vector_at, visit_entries
+from hwnn.layers.scan.kernels import LANES, vector_at, visit_entries
 
 
 @njit(cache=True, nogil=True)

@@ -8,6 +8,9 @@ from scipy import linalg
 from threadpoolctl import ThreadpoolController
 
 from hwnn.arithmetic import ceil_div
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.kernels import addresses, as_streams
+from hwnn.layers.scan.layer import reach
 from hwnn.models.calibration import Unseen
 from hwnn.models.elm.quantiser import narrowest, round_with_feedback
 from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Problem, Solution, solve
@@ -16,9 +19,6 @@ from hwnn.models.parameters import AUTO
 from hwnn.models.wisard.scanning.budget import Budget, Trained
 from hwnn.models.wisard.scanning.kernels import count_visits
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.kernels import addresses, as_streams
-from hwnn.network.scan.network import reach
 
 ADDRESS_BITS = 6
 # [addresses, tests]: whether each address means that each test has passed.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwnn.network.scan.grid import Grid
-from hwnn.network.scan.network import NO_CHANNEL
+from hwnn.layers.scan.grid import Grid
+from hwnn.layers.scan.layer import NO_CHANNEL
 
 PAIR_SPAN = 3  # an image's differences stay this near, so that few whole lines are stored
 GLANCES = 8

@@ -7,7 +7,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.netlist.one_clock import core_luts
 from hwnn.netlist.part_counts import head_luts, popcount_luts
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.base import Network
 from hwnn.targets import with_lut_size
 
 MAX_RAMS_PER_CLASS = 1 << 13
@@ -16,9 +16,11 @@ UNLIMITED = 1 << 30
 OUT_OF_REACH = 2 * UNLIMITED  # the price of an input bit that no RAM may read
 
 
-def exact_luts(network: RamNetwork) -> int:
+def exact_luts(network: Network) -> int:
     """The whole core's LUTs, on the dearest family whose LUTs are as wide as the tuples."""
-    return max(core_luts(network, family.fabric) for family in with_lut_size(network.tuple_size))
+    return max(
+        core_luts(network, family.fabric) for family in with_lut_size(network.last.tuple_size)
+    )
 
 
 @dataclass(frozen=True)

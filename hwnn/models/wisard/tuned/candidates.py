@@ -1,17 +1,18 @@
 """The input bits that RAMs may choose from, and what each costs."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.cuts import find_cuts
+from hwnn.layers.tests.code_sets import CELL_BITS, CELLS, CodeSet
+from hwnn.layers.tests.layer import Tests
+from hwnn.layers.tests.lowering import half_luts
 from hwnn.models.wisard.tuned.budget import OUT_OF_REACH
 from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
-from hwnn.netlist.part_counts import input_bit_halves
-from hwnn.network.ram.code_sets import CELL_BITS, CELLS, CodeSet
 from hwnn.targets import with_lut_size
 
 MOST_THRESHOLDS = 96
@@ -45,14 +46,12 @@ class Candidates(NamedTuple):
         barred = sets & ~self.coder.categorical[self.features]
         return self._replace(halves=np.where(barred, OUT_OF_REACH, self.halves))
 
-    def input_bits(self, bits: np.ndarray) -> dict[str, Any]:
-        """The fields of a RamNetwork whose input bits are these candidates."""
+    def layer(self, bits: np.ndarray) -> Tests:
+        """The layer that makes these candidates."""
         tests = [self.tests[bit] for bit in bits]
-        return {
-            "bit_features": self.features[bits],
-            "bit_values": np.array([0 if isinstance(test, CodeSet) else test for test in tests]),
-            "bit_sets": {bit: test for bit, test in enumerate(tests) if isinstance(test, CodeSet)},
-        }
+        values = np.array([0 if isinstance(test, CodeSet) else test for test in tests])
+        sets = {bit: test for bit, test in enumerate(tests) if isinstance(test, CodeSet)}
+        return Tests.of(self.coder, self.features[bits], values, sets)
 
 
 def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candidates:
@@ -61,7 +60,7 @@ def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candid
         found = [(0, code_bit(int(coder.widths[0]) - 1))]
     fabric = with_lut_size(lut_size)[0].fabric
     halves = [
-        input_bit_halves(int(coder.widths[feature]), test, feature in coder.categories, fabric)
+        half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
         for feature, test in found
     ]
     features, tests = zip(*found, strict=True)

@@ -9,13 +9,14 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import on_all_cores
+from hwnn.layers.rams.layer import Rams
+from hwnn.layers.tests.bits import UNUSED
 from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, add_votes
 from hwnn.models.wisard.tuned.budget import OUT_OF_REACH, UNLIMITED, Budget, exact_luts
 from hwnn.models.wisard.tuned.kernels import BitPrices, Step, refit
 from hwnn.models.wisard.tuned.losses import Loss
 from hwnn.models.wisard.tuned.rows import Rows
-from hwnn.network.ram.network import UNUSED, Bleaching, RamNetwork
-from hwnn.network.ram.tables import DenseTables
+from hwnn.network.base import Network
 
 FIRST_LOYALTY = 0.45
 ROUNDS = 6  # in a sweep
@@ -91,11 +92,11 @@ class Descent:
         self._look()
         after_sweep()
 
-    def network(self, **head: Any) -> RamNetwork:
+    def network(self, **head: Any) -> Network:
         """`head` has the classes or the outputs' units. Any stand-ins give the same circuit."""
         sums, candidates, counts = self.budget.sums, self.rows.candidates, self.counts(self.rams)
         if not head:
-            units = dict.fromkeys(("output_scale", "output_offset"), (1.0,) * sums)
+            units = dict.fromkeys(("output_scale", "output_offset"), np.ones(sums))
             classes = {
                 "classes": tuple(map(str, range(sums))),
                 "least_lead": int(self.budget.flagged),
@@ -104,15 +105,13 @@ class Descent:
         owners, slots = np.nonzero(np.arange(counts[0]) < counts[:, None])
         mapping = self.mapping[owners, slots]
         used = np.flatnonzero(self.uses()) if (mapping != UNUSED).any() else np.arange(1)
-        return RamNetwork(
-            candidates.coder,
-            mapping=np.where(mapping == UNUSED, UNUSED, np.searchsorted(used, mapping)),
-            owners=owners,
-            tables=DenseTables(self.tables[owners, slots, :, None]),
-            counter_bits=1,
-            bleaching=Bleaching(threshold=1, dynamic=False),
-            **candidates.input_bits(used) | {"classes": ()} | head,
+        mapping = np.where(mapping == UNUSED, UNUSED, np.searchsorted(used, mapping))
+        layers = (
+            candidates.layer(used),
+            Rams.of_luts(sums, mapping, owners, self.tables[owners, slots]),
         )
+        head = head if "classes" in head else head | {"classes": (), "head": "outputs"}
+        return Network(candidates.coder, layers=layers, **head)
 
     def _correct_budget(self) -> int:
         """Make the plan agree with the exact count, which is returned."""

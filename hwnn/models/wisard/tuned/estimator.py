@@ -12,7 +12,7 @@ from hwnn.models.kinds import DEFAULT_LUT_BUDGET
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.progress import progress_bar
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budget
-from hwnn.network.ram.network import RamNetwork
+from hwnn.network.base import Network
 
 if TYPE_CHECKING:
     from hwnn.models.wisard.tuned.losses import Loss
@@ -49,7 +49,7 @@ PARAMETERS = """
 
     Attributes
     ----------
-    network_ : RamNetwork
+    network_ : Network
         The trained model; `network_.describe()` gives its shape.
 """
 
@@ -58,7 +58,7 @@ PARAMETERS = """
 class TunedEstimator(NetworkEstimator):
     """The parameters of a tuned WiSARD, and its training on any loss."""
 
-    network_: RamNetwork = field(init=False)
+    network_: Network = field(init=False)
 
     lut_budget: int | None = None
     _: KW_ONLY

@@ -29,7 +29,7 @@ class TunedWiSARDRegressor(TunedEstimator, NetworkRegressor):
         # The line through the levels of a sum of 0 and a sum of 1.
         zero, one = descent.loss.levels(np.tile([0, 1], (len(mean), 1)), descent.alpha)
         network = descent.network(
-            output_scale=tuple(((one - zero) * spread * size).tolist()),
-            output_offset=tuple(((zero * spread + mean) * size).tolist()),
+            output_scale=(one - zero) * spread * size,
+            output_offset=(zero * spread + mean) * size,
         )
         return {"network_": network, UNSEEN: teachers or unseen}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hwnn.network.ram.code_sets import CELL_BITS, CELLS, CodeSet
+from hwnn.layers.tests.code_sets import CELL_BITS, CELLS, CodeSet
 
 ROUGH_SIZES = 16  # stretches of a number's range, with equal shares of the rows
 FEW_STEPS = 4

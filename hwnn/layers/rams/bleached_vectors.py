@@ -7,8 +7,10 @@ rounds, and only on inputs whose classes tie.
 import numba
 import numpy as np
 
-from hwnn.network.ram.network import RamNetwork
-from hwnn.verify.bred_vectors import covering
+from hwnn.layers.rams.learning import addresses_of
+from hwnn.layers.tests.covering import follows_tests
+from hwnn.network.base import Network
+from hwnn.network.search import covering
 
 MOST_READS = 1 << 25  # of counters, in the whole search
 MOST_ROUNDS = 256
@@ -18,9 +20,9 @@ GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def bleached_entries(
-    network: RamNetwork, pool: np.ndarray, random: np.random.Generator, batch: int
+    network: Network, pool: np.ndarray, random: np.random.Generator, batch: int
 ) -> np.ndarray:
-    cells = len(network.mapping) * network.tables.counters.shape[-1]
+    cells = len(network.last.mapping) * network.last.tables.counters.shape[-1]
     shown, most_tried = np.zeros((1 << KEY_BITS, 2), np.uint32), MOST_READS // cells
     # Where it is too much to learn what the pool shows, the first round is left to the pool.
     fewest_raises = int(len(pool) > most_tried // 4)
@@ -37,30 +39,32 @@ def bleached_entries(
         hosts[::2] = copies[::2]
         _graft(network, hosts, donors, random)
 
-    return covering(network, pool, random, news, batch, most_tried, vary)
+    grafts = follows_tests(network, len(network.layers) - 1)
+    return covering(network, pool, random, news, batch, most_tried, vary if grafts else None)
 
 
 def _graft(
-    network: RamNetwork, hosts: np.ndarray, donors: np.ndarray, random: np.random.Generator
+    network: Network, hosts: np.ndarray, donors: np.ndarray, random: np.random.Generator
 ) -> None:
     """Give each host the entry that its donor reads in one table, changing few features."""
-    tables, rows = random.integers(len(network.mapping), size=len(hosts)), np.arange(len(hosts))
-    differing = (network.addresses(hosts) ^ network.addresses(donors))[tables, rows]
-    for place, bits in enumerate(network.mapping[tables].T):
+    tables, rows = (
+        random.integers(len(network.last.mapping), size=len(hosts)),
+        np.arange(len(hosts)),
+    )
+    differing = (addresses_of(network, hosts) ^ addresses_of(network, donors))[tables, rows]
+    for place, bits in enumerate(network.last.mapping[tables].T):
         some = np.flatnonzero(differing >> np.uint64(place) & np.uint64(1))
-        features = network.bit_features[bits[some]]
+        features = network.layers[0].features[bits[some]]
         hosts[some, features] = donors[some, features]
 
 
-def _news(
-    network: RamNetwork, codes: np.ndarray, raises: np.ndarray, shown: np.ndarray
-) -> np.ndarray:
+def _news(network: Network, codes: np.ndarray, raises: np.ndarray, shown: np.ndarray) -> np.ndarray:
     """The bits that each row adds to `shown`: by a counter's hash, those seen once and twice.
 
     A wrong bit can lead through other rounds to the same scores, so each is sought in two rows.
     """
-    addresses = network.addresses(codes)
-    counters, places = network.tables.read(addresses)
+    addresses = addresses_of(network, codes)
+    counters, places = network.last.tables.read(addresses)
     tables = np.arange(len(addresses), dtype=np.uint64)[:, None]
     keys = addresses * GOLDEN_RATIO
     keys = (keys ^ keys >> np.uint64(32) ^ tables) * GOLDEN_RATIO >> np.uint64(64 - KEY_BITS)
@@ -72,11 +76,11 @@ def _news(
     _add_shown_bits(
         read,
         np.where(places < 0, -1, keys.astype(np.int64)).T.copy(),
-        np.zeros(len(addresses), np.int64) if network.owners is None else network.owners.copy(),
-        np.zeros((3, MOST_ROUNDS + 2, network.sums), np.int64),
-        int(network.bleaching.threshold),
+        network.last.first_sums.copy(),
+        np.zeros((3, MOST_ROUNDS + 2, network.last.sums), np.int64),
+        int(network.last.bleaching.threshold),
         raises.astype(np.int64),
-        int(network.counter_bits),
+        int(network.last.counter_bits),
         shown,
         news,
     )

@@ -1,20 +1,21 @@
-"""The circuit's half of a layered network's input stage: codes to the first layer's inputs."""
+"""Scale: gains, offsets and one-hot decoding, from codes to the inputs of neurons."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hwnn.inputs.coder import Coder
 from hwnn.limits import MAX_ACTIVATION_BITS, MAX_CODE_BITS, MAX_FEATURES
+from hwnn.network.layer import Layer, Values
 from hwnn.validation import freeze_array, is_integer, require
 
 NUMERIC = -1
 
 
 @dataclass(frozen=True, eq=False)
-class InputStage:
-    """Input i is clip((v * gain[i] + offset[i]) >> shift[i], 0, 2**bits - 1).
+class Scale(Layer):
+    """Output i is clip((v * gain[i] + offset[i]) >> shift[i], 0, 2**bits - 1).
 
     v is the code of `features[i]`; or, where `categories[i]` is not NUMERIC, 1 if the code equals
     it and else 0. A gain of 1 with no offset is wiring, and costs nothing in the circuit.
@@ -55,21 +56,37 @@ class InputStage:
     def _in_order(self) -> bool:
         return bool((self.features == np.arange(len(self))).all())
 
-    def some(self, inputs: np.ndarray) -> "InputStage":
+    def some(self, inputs: np.ndarray) -> "Scale":
         parts = self.features, self.categories, self.gain, self.offset, self.shift
         features, categories, gain, offset, shift = (part[inputs] for part in parts)
-        return InputStage(features, categories, gain, offset, shift, self.bits)
+        return Scale(features, categories, gain, offset, shift, self.bits)
 
-    def check(self, coder: Coder) -> None:
-        require(self.features.max() < len(coder.widths), "an input reads no feature")
+    def outputs(self, inputs: Values) -> Values:
+        inputs.require_unsigned("gains")
+        require(self.features.max() < len(inputs), "an input reads no feature")
         require(
-            (self.categories <= coder.top_codes[self.features]).all(),
+            (self.categories <= inputs.tops[self.features]).all(),
             "a category is wider than its feature",
         )
+        return Values.alike(len(self), self.top)
 
-    def apply(self, codes: np.ndarray) -> np.ndarray:
+    def lowest_read_bits(self, inputs: Values, wanted: np.ndarray) -> np.ndarray:
+        return np.where(np.isin(np.arange(len(inputs)), self.features[wanted]), 0, inputs.widths)
+
+    def row_cells(self) -> int:
+        return len(self)
+
+    def describe(self) -> dict[str, Any]:
+        return {}
+
+    def each(self) -> list[tuple[int, ...]]:
+        """Each output's feature, category, gain, offset and shift."""
+        fields = self.features, self.categories, self.gain, self.offset, self.shift
+        return list(zip(*(field.tolist() for field in fields), strict=True))
+
+    def apply(self, values: Any) -> np.ndarray:
         """Codes [rows, features] to inputs [rows, inputs], as uint8 or uint16."""
-        kind, some = np.min_scalar_type(self.top), self._computed
+        codes, kind, some = np.asarray(values), np.min_scalar_type(self.top), self._computed
         picked = codes[:, : len(self)] if self._in_order else codes.take(self.features, axis=1)
         values = picked >> self.shift.astype(np.uint8) if self.shift.any() else picked
         if np.iinfo(values.dtype).max > self.top:
@@ -82,3 +99,6 @@ class InputStage:
             wide = (wide * self.gain[some] + self.offset[some]) >> self.shift[some]
             values[:, some] = wide.clip(0, self.top).astype(kind)
         return values
+
+
+RECORDS = {"scale": Scale}

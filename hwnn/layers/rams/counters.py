@@ -1,4 +1,4 @@
-"""The counters of a RAM network. A table has one column, or one for each class."""
+"""The counters of a layer of RAMs. A table has one column, or one for each class."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ def counter_type(counter_bits: int) -> np.dtype:
     return np.min_scalar_type((1 << counter_bits) - 1)
 
 
-def _freeze_counters(tables: "Tables", shape: tuple[int | None, ...]) -> None:
+def _freeze_counters(tables: "Counters", shape: tuple[int | None, ...]) -> None:
     dtype = getattr(tables.counters, "dtype", None)
     kept = dtype in (np.uint8, np.uint16)
     top = (1 << MAX_COUNTER_BITS) - 1
     freeze_array(tables, "counters", dtype if kept else np.uint32, shape, 0, top)
 
 
-class _Counters(ABC):
+class _Storage(ABC):
     """What every kind of tables offers. The defaults suit an array [tables, depth, columns]."""
 
     storage: ClassVar[str]
@@ -61,7 +61,7 @@ class _Counters(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class DenseTables(_Counters):
+class DenseTables(_Storage):
     """A counter for every address that a tuple can make."""
 
     storage = "dense"
@@ -86,7 +86,7 @@ class DenseTables(_Counters):
 
 
 @dataclass(frozen=True, eq=False)
-class SparseTables(_Counters):
+class SparseTables(_Storage):
     """Counters for only the addresses that training has seen, each kept with its address."""
 
     storage = "sparse"
@@ -124,7 +124,7 @@ class SparseTables(_Counters):
 
     def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """Which row of the counters each address [tables, rows] reads; -1 where none."""
-        from hwnn.network.ram.kernels import search
+        from hwnn.layers.rams.kernels import search
 
         places = np.empty(addresses.shape, np.int64)
         search(self.starts[first_table:], self.addresses, addresses, places)
@@ -137,7 +137,7 @@ class SparseTables(_Counters):
 
 
 @dataclass(frozen=True, eq=False)
-class BloomTables(_Counters):
+class BloomTables(_Storage):
     """Counting Bloom filters. An address reads the smallest of the counters that its hashes name.
 
     A hash (H3) is the XOR of one number for each address bit that is set. All tables share them.
@@ -167,7 +167,7 @@ class BloomTables(_Counters):
 
     def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """The rows [hashes, tables, rows] of the flattened counters that each address reads."""
-        from hwnn.network.ram.kernels import hash_places
+        from hwnn.layers.rams.kernels import hash_places
 
         places = np.empty((len(self.hashes), *addresses.shape), np.int64)
         size = self.counters.shape[1]
@@ -194,4 +194,4 @@ class BloomTables(_Counters):
         return {"storage": self.storage, **filters, "entries": self.entry_count}
 
 
-Tables = DenseTables | SparseTables | BloomTables
+Counters = DenseTables | SparseTables | BloomTables

@@ -1,61 +1,13 @@
-"""The RAM network's compiled loops. They check no bounds: the network has validated itself.
+"""The RAMs' compiled loops. They check no bounds: the layer has validated itself.
 
 Inner loops run across rows, which lets them vectorise. Indices are unsigned where it matters,
 since numba tests each signed one for wrap-around.
 """
 
 import numpy as np
-from numpy import int64, uint8, uint32, uint64
+from numpy import int64, uint64
 
 from hwnn.kernels.jit import compiled
-
-BLOCK = 512  # rows transposed at a time
-PAD = 64  # keeps the transposed columns from sharing cache sets
-SQUARES_FROM = 32, 16  # rows and features; numpy transposes fewer
-
-
-def tap_addresses(
-    codes: np.ndarray, taps: np.ndarray, rows: np.ndarray | None = None
-) -> np.ndarray:
-    """The addresses [tables, rows] that read-only `codes` give through a network's `taps`."""
-    rows = np.arange(len(codes)) if rows is None else np.array(rows, np.int64)
-    addresses = np.empty((len(taps), len(rows)), np.uint64)
-    columns = np.empty((codes.shape[1], min(BLOCK + PAD, len(rows))), codes.dtype)
-    for start in range(0, len(rows), BLOCK):
-        block = rows[start : start + BLOCK]
-        if len(block) >= SQUARES_FROM[0] and len(columns) >= SQUARES_FROM[1]:
-            from hwnn.kernels.transposing import transpose_squares
-
-            transpose_squares(codes, block, columns)
-        else:
-            columns[:, : len(block)] = codes[block].T
-        _gather_bits(columns, taps, start, addresses)
-    return addresses
-
-
-@compiled
-def _gather_bits(columns: np.ndarray, taps: np.ndarray, start: int, out: np.ndarray) -> None:
-    """Bits collect in bytes first: a vector holds eight times as many of those."""
-    code, size, rows = columns.dtype.type, taps.shape[1], uint64(min(BLOCK, out.shape[1] - start))
-    parts = np.zeros((8, BLOCK), np.uint8)
-    for table in range(len(taps)):
-        for bit in range(uint64(size)):
-            column, byte = columns[uint64(taps[table, bit, 0])], parts[bit >> uint64(3)]
-            low, high = code(taps[table, bit, 1]), code(taps[table, bit, 2])
-            weight = uint8(uint64(1) << (bit & uint64(7)))
-            if weight == 1:
-                for row in range(rows):
-                    byte[row] = (column[row] >= low) & (column[row] <= high)
-                continue
-            for row in range(rows):
-                byte[row] |= weight if (column[row] >= low) & (column[row] <= high) else uint8(0)
-        address = out[table, start:]
-        for half in range(1 + (size > 32)):
-            own, shift, lower = parts[4 * half :], uint64(32 * half), uint64(half * 0xFFFFFFFF)
-            for row in range(rows):
-                word = uint32(own[0, row]) | uint32(own[1, row]) << uint32(8)
-                word |= uint32(own[2, row]) << uint32(16) | uint32(own[3, row]) << uint32(24)
-                address[row] = address[row] & lower | uint64(uint32(word)) << shift
 
 
 @compiled
@@ -142,7 +94,6 @@ def bleach(
     dynamic: bool,
     stop_score: int,
     empty_round_stands: bool,
-    winners: np.ndarray,
     scores: np.ndarray,
     raises: np.ndarray,
 ) -> None:
@@ -173,7 +124,7 @@ def bleach(
 
     counts = np.empty(tables * columns, np.int64)
     voters = np.empty(tables * columns, np.int64)
-    for row in range(rows):
+    for row in range(rows if dynamic else 0):
         score = scores[row]
         live, lowest = -1, 0  # the counters that still vote: listed only once a row ties
         while True:
@@ -183,8 +134,7 @@ def bleach(
                     winner, tied = other, False
                 elif score[other] == score[winner]:
                     tied = True
-            winners[row, 0] = winner
-            if not (dynamic and tied and score[winner] > stop_score):
+            if not (tied and score[winner] > stop_score):
                 break
             if live < 0:
                 live = 0

@@ -1,116 +1,52 @@
-"""Inputs that sit on a RAM network's thresholds and hit its table entries.
+"""Codes that make the tables behind a first layer of tests read chosen addresses.
 
 Random inputs miss nearly every entry of a large-tuple RAM, so each vector is built from entries:
 it narrows every feature's range until no further table has an unvisited entry that still fits.
 """
 
-from collections import defaultdict
+from collections.abc import Sequence
 
 import numba
 import numpy as np
 
-from hwnn.network.ram.code_sets import CELLS
-from hwnn.network.ram.network import RamNetwork
-from hwnn.network.ram.tables import BloomTables
+from hwnn.layers.tests.code_sets import CELLS
+from hwnn.layers.tests.layer import Tests
+from hwnn.network.base import Network
 
-SMALL_TUPLE, FEW_ENTRIES = 8, 1 << 16  # within either, the empty entries are visited too
 ENTRIES_TRIED = 512  # for each table and vector
 CODES_TRIED = 64  # for each feature and entry
 
 
-def ram_vectors(
-    network: RamNetwork, random: np.random.Generator, most: int
-) -> dict[str, np.ndarray]:
-    top = network.coder.top_codes.astype(np.int64)
-    return {
-        "thresholds": _on_thresholds(network, top, random),
-        **({"code sets": _on_cells(network, top, random)} if network.bit_sets else {}),
-        "table entries": _on_entries(network, top, random, most),
-    }
+def follows_tests(network: Network, index: int) -> bool:
+    """Whether a layer reads tests of the codes themselves."""
+    return index == 1 and isinstance(network.layers[0], Tests)
 
 
-def entries_hit(network: RamNetwork, codes: np.ndarray) -> tuple[int, int]:
-    """How many stored entries the codes read, and how many there are."""
-    tables = network.tables
-    if isinstance(tables, BloomTables):
-        filled = tables.counters.any(axis=2).ravel()
-        unread = filled.copy()
-        for start in range(0, len(codes), 4096):
-            unread[tables.locate(network.addresses(codes[start : start + 4096]))] = False
-        return int(filled.sum() - unread.sum()), int(filled.sum())
-    stored = [tables.entries(table)[0] for table in range(len(tables))]
-    seen = [np.zeros(len(entries), bool) for entries in stored]
-    for start in range(0, len(codes), 4096):
-        for table, addresses in enumerate(network.addresses(codes[start : start + 4096])):
-            seen[table] |= np.isin(stored[table], addresses)
-    return int(sum(hit.sum() for hit in seen)), sum(map(len, stored))
-
-
-def _on_thresholds(network: RamNetwork, top: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Each feature is on one of its thresholds or just below, and visits each several times."""
-    counts = np.bincount(network.bit_features, minlength=len(top))
-    rows = int(np.clip(16 * counts.max(), 64, 512))
-    codes = random.integers(0, top + 1, (rows, len(top)))
-    by_feature = network.bit_values[np.argsort(network.bit_features, kind="stable")].astype(
-        np.int64
-    )
-    for feature, values in enumerate(np.split(by_feature, np.cumsum(counts)[:-1])):
-        if len(values):
-            codes[:, feature] = random.permutation(np.resize(np.union1d(values, values - 1), rows))
-    return np.clip(codes, 0, top)
-
-
-def _on_cells(network: RamNetwork, top: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Each set of codes sees every one of its cells, twice."""
-    shifts: dict[int, set[int]] = defaultdict(set)
-    for bit, members in network.bit_sets.items():
-        shifts[int(network.bit_features[bit])].add(members.shift)
-    rows = 2 * CELLS * max(map(len, shifts.values()))
-    codes = random.integers(0, top + 1, (rows, len(top)))
-    for feature, own in shifts.items():
-        shift, cell = np.resize(np.repeat(sorted(own), CELLS), rows), np.arange(rows) % CELLS
-        column = codes[:, feature] & ~(CELLS - 1 << shift) | cell << shift
-        codes[:, feature] = random.permutation(column & top[feature])
-    return codes
-
-
-def _on_entries(
-    network: RamNetwork, top: np.ndarray, random: np.random.Generator, most: int
+def reading(
+    network: Network,
+    wiring: np.ndarray,
+    addresses: Sequence[np.ndarray],
+    random: np.random.Generator,
+    most: int,
 ) -> np.ndarray:
-    entries = len(network.mapping) << network.tuple_size
-    if network.tuple_size <= SMALL_TUPLE or entries <= FEW_ENTRIES:
-        wanted = [np.arange(1 << network.tuple_size, dtype=np.uint64)] * len(network.mapping)
-    elif isinstance(network.tables, BloomTables):
-        wanted = [_voting(network, table, random, most) for table in range(len(network.mapping))]
-    else:
-        wanted = [network.tables.entries(table)[0] for table in range(len(network.mapping))]
+    """Up to `most` rows of codes, which read as many of each table's `addresses` as they can."""
+    first, top = network.layers[0], network.types[0].tops
     # For each input bit: its feature, its value, and any set's shift and cells.
-    tests = np.full((len(network.bit_features), 4), -1)
-    tests[:, 0], tests[:, 1] = network.bit_features, network.bit_values
-    for bit, members in network.bit_sets.items():
+    tests = np.full((len(first), 4), -1)
+    tests[:, 0], tests[:, 1] = first.features, first.values
+    for bit, members in first.sets.items():
         tests[bit, 2:] = members.shift, np.uint64(members.cells).view(np.int64)
     codes = np.empty((most, len(top)), np.uint16)
     count = _cover(
-        network.mapping.astype(np.int64),
+        wiring.astype(np.int64),
         tests,
         network.coder.categorical.copy(),
         top,
-        np.concatenate([addresses[random.permutation(len(addresses))] for addresses in wanted]),
-        np.cumsum([0, *map(len, wanted)]),
+        np.concatenate([own[random.permutation(len(own))] for own in addresses]),
+        np.cumsum([0, *map(len, addresses)]),
         codes,
     )
     return codes[:count]
-
-
-def _voting(network: RamNetwork, table: int, random: np.random.Generator, most: int) -> np.ndarray:
-    """A filter keeps no addresses, so draw some that vote: one for each counter, if possible."""
-    tables = network.tables
-    assert isinstance(tables, BloomTables)
-    used = sum(1 << place for place, bit in enumerate(network.mapping[table]) if bit >= 0)
-    count = 8 * min(tables.counters.shape[1], most)
-    drawn = random.integers(0, 1 << 64, (1, count), np.uint64) & np.uint64(used)
-    drawn = drawn[:, tables.smallest(drawn, table)[0].max(axis=1) >= network.bleaching.threshold]
-    return drawn[0, np.unique(tables.locate(drawn)[0, 0], return_index=True)[1]]
 
 
 @numba.njit(cache=True)

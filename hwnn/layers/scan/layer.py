@@ -1,4 +1,4 @@
-"""The scanning network: tests on a stream's recent past, tables, and scores that add up."""
+"""Scan: tests on a stream's recent past, tables that they address, and sums over the window."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,21 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from hwnn.inputs.coder import Coder
-from hwnn.inputs.windows import channel_names
-from hwnn.kernels.chunks import on_all_cores, row_chunks
-from hwnn.limits import MAX_FEATURES
-from hwnn.network.base import Answers, Network
-from hwnn.network.heads import Argmax, Fields, Head
-from hwnn.network.scan.grid import Grid
+from hwnn.layers.scan.grid import Grid
+from hwnn.limits import MAX_FEATURES, MAX_NODES
+from hwnn.network.layer import Layer, Values
 from hwnn.validation import freeze_array, is_integer, read_only, require
 
 NO_CHANNEL = -1  # the second channel of a test that compares one reading with its threshold
 MAX_ADDRESS_BITS = 8
 MAX_ENTRY_BITS = 8
 MAX_SCORE = (1 << 31) - 1
-CHUNK_CODES = 1 << 17
-FEW_ROWS = 8  # numpy answers these sooner than numba is imported
+FEW_ROWS, FEW_CODES = 8, 1 << 15  # within both, numpy answers sooner than numba is imported
 
 # A test is (channel, lag, other channel, other lag, threshold).
 CHANNELS, LAGS, THRESHOLD = [0, 2], [1, 3], 4
@@ -45,41 +40,31 @@ def undelayed(tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class ScanNetwork(Network):
-    """A weightless network whose RAMs slide over a signal or an image.
+class Scan(Layer):
+    """RAMs that slide over a signal or an image.
 
     At step t, a test passes if x[t - lag, channel] - x[t - other lag, other channel] exceeds its
     threshold; with NO_CHANNEL, nothing is subtracted. A RAM's tests are its address, the first in
     the lowest bit. At each step that lies in a region, and from which all its tests stay within
-    the sample, a RAM adds that region's entry at that address to the scores.
+    the sample, a RAM adds that region's entry at that address to the sums.
     """
 
     grid: Grid
     tests: np.ndarray  # [RAMs, address bits, 5]
-    entries: np.ndarray  # [RAMs, regions, addresses, classes], unsigned
+    entries: np.ndarray  # [RAMs, regions, addresses, sums], unsigned
     entry_bits: int
-    bias: np.ndarray  # [classes] the scores before the first step
+    bias: np.ndarray  # [sums] their values before the first step
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.classes, "it has no classes")
         require(isinstance(self.grid, Grid), "it has no grid")
         require(self.steps > 1, "a sample needs two steps or more")
-        self._check_coder()
         self._check_tests()
         require(is_integer(self.entry_bits, 1, MAX_ENTRY_BITS), "its entries are too wide")
-        shape = self.rams, self.grid.regions, 1 << self.address_bits, len(self.classes)
+        freeze_array(self, "bias", np.int64, (None,), 0, MAX_SCORE)
+        require(1 <= self.sums <= MAX_NODES, f"it must have 1 to {MAX_NODES:,} sums")
+        shape = self.rams, self.grid.regions, 1 << self.address_bits, self.sums
         freeze_array(self, "entries", np.uint8, shape, 0, (1 << self.entry_bits) - 1)
-        freeze_array(self, "bias", np.int64, (len(self.classes),), 0, MAX_SCORE)
-        require(self.top_score <= MAX_SCORE, "its scores pass 31 bits")
-
-    def _check_coder(self) -> None:
-        coder, grid = self.coder, self.grid
-        require(coder.row_shape == grid.shape, "its shape is not its coder's")
-        require(not coder.categories and not coder.edges, "its readings must be scaled numbers")
-        for part in coder.widths, coder.signed, coder.offset, coder.scale, coder.fill:
-            by_step = part.reshape(grid.steps, -1)
-            require((by_step == by_step[0]).all(), "every step must have the same code")
+        require(self.top_sums.max() <= MAX_SCORE, "its scores pass 31 bits")
 
     def _check_tests(self) -> None:
         tests = freeze_array(self, "tests", np.int64, (None, None, 5), NO_CHANNEL, MAX_FEATURES)
@@ -92,10 +77,22 @@ class ScanNetwork(Network):
             and not tests[tests[..., 2] == NO_CHANNEL, 3].any(),
             "a test reads outside the sample",
         )
+
+    def outputs(self, inputs: Values) -> Values:
+        inputs.require_unsigned("scanning RAMs")
+        require(inputs.shape == self.grid.shape, "its shape is not that of its inputs")
         require(
-            (tests[..., THRESHOLD] < self.coder.top_codes[tests[..., 0]]).all(),
+            (self.tests[..., THRESHOLD] < inputs.tops[self.tests[..., 0]]).all(),
             "a threshold is past its channel's codes",
         )
+        return Values(self.top_sums)
+
+    def row_cells(self) -> int:
+        return 2 * self.grid.steps * self.grid.channels
+
+    @property
+    def sums(self) -> int:
+        return len(self.bias)
 
     @property
     def steps(self) -> int:
@@ -119,31 +116,19 @@ class ScanNetwork(Network):
         return read_only(reach(self.tests))
 
     @cached_property
-    def step_coder(self) -> Coder:
-        """The coder of one step, with a feature for each channel."""
-        channels = self.grid.channels
-        names = channel_names(self.coder.names, channels)
-        return self.coder.of_features(np.arange(channels), names)
-
-    @cached_property
-    def top_score(self) -> int:
-        """No score, nor any sum on the way to one, exceeds this."""
+    def top_sums(self) -> np.ndarray:
+        """No sum exceeds these, at the end of a window or on the way to it."""
         tops = self.bias.copy()
         for entries, back in zip(self.entries, self.reaches, strict=True):
             visits = np.bincount(self.grid.visits(back)[:, 1], minlength=self.grid.regions)
             tops += visits @ entries.max(axis=1)
-        return int(tops.max())
-
-    @property
-    def readout(self) -> Head:
-        width = max(1, self.top_score.bit_length())
-        return Argmax(Fields(len(self.classes), width), len(self.classes))
+        return read_only(tops)
 
     @cached_property
     def _tables(self) -> np.ndarray:
-        from hwnn.network.scan.kernels import in_lanes
+        from hwnn.layers.scan.kernels import in_lanes
 
-        return in_lanes(self.entries.reshape(self.rams, -1, len(self.classes)), np.int16)
+        return in_lanes(self.entries.reshape(self.rams, -1, self.sums), np.int16)
 
     def entries_read(self, codes: np.ndarray, ram: int) -> np.ndarray:
         """[rows, visits]: the entries that a RAM reads, numbered region after region."""
@@ -157,32 +142,31 @@ class ScanNetwork(Network):
             read += (level > threshold) << bit
         return read
 
-    def _evaluate(self, codes: np.ndarray) -> Answers:
-        scores = self.bias + (self._plain_sums if len(codes) <= FEW_ROWS else self._sums)(codes)
-        return Answers(self.readout.outputs(scores, scores), scores, np.zeros(len(codes), np.int64))
+    def apply(self, values: Any) -> np.ndarray:
+        few = len(values) <= FEW_ROWS and values.size <= FEW_CODES
+        return self.bias + (self._plain_sums if few else self._compiled_sums)(values)
 
     def _plain_sums(self, codes: np.ndarray) -> np.ndarray:
-        tables = self.entries.reshape(self.rams, -1, len(self.classes))
+        tables = self.entries.reshape(self.rams, -1, self.sums)
         read = (table[self.entries_read(codes, ram)] for ram, table in enumerate(tables))
         return np.sum([entries.sum(axis=1, dtype=np.int64) for entries in read], axis=0)
 
-    def _sums(self, codes: np.ndarray) -> np.ndarray:
-        from hwnn.network.scan.kernels import add_entries, addresses, as_streams
+    def _compiled_sums(self, codes: np.ndarray) -> np.ndarray:
+        from hwnn.layers.scan.kernels import add_entries, addresses, as_streams
 
-        tables = self._tables
-        visits = [self.grid.visits(back) for back in self.reaches]
-        sums = np.zeros((len(codes), tables.shape[2]), np.int32)
+        sums = np.zeros((len(codes), self._tables.shape[2]), np.int32)
+        streams = as_streams(codes, self.grid.channels)
+        for table, tests, visits in zip(self._tables, self.tests, self._visits, strict=True):
+            add_entries(table, addresses(streams, tests), visits, len(tests), sums)
+        return sums[:, : self.sums]
 
-        def answer(rows: slice) -> None:
-            streams = as_streams(codes[rows], self.grid.channels)
-            for table, tests, visited in zip(tables, self.tests, visits, strict=True):
-                add_entries(table, addresses(streams, tests), visited, len(tests), sums[rows])
-
-        on_all_cores(answer, row_chunks(len(codes), codes.shape[1], CHUNK_CODES))
-        return sums[:, : len(self.classes)]
+    @cached_property
+    def _visits(self) -> list[np.ndarray]:
+        return [self.grid.visits(back) for back in self.reaches]
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {
+        return {
+            "network": "scan",
             "image_shape" if self.grid.is_image else "signal_shape": list(self.grid.shape),
             "rams": self.rams,
             "tuple_size": self.address_bits,
@@ -192,3 +176,6 @@ class ScanNetwork(Network):
             "entry_bits": int(self.entry_bits),
             "table_bits": self.table_bits,
         }
+
+
+RECORDS = {"scan": Scan, "scan_grid": Grid}

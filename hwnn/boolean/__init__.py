@@ -1,0 +1,1 @@
+"""Boolean functions, in which layers state what they answer and proofs compare them."""

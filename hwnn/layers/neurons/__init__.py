@@ -1,0 +1,1 @@
+"""Neurons, which sum their inputs and pass the sums through an activation."""

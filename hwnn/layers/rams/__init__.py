@@ -1,0 +1,1 @@
+"""RAMs, whose votes add up to sums."""

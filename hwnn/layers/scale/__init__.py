@@ -1,0 +1,1 @@
+"""Gains and offsets, which bring codes to the range that neurons read."""

@@ -1,0 +1,1 @@
+"""Truth tables, which turn bits into other bits."""

@@ -1,0 +1,1 @@
+"""Tests, which turn numbers and categories into bits."""

@@ -1,1 +1,0 @@
-"""The layered network, which every ELM trains."""

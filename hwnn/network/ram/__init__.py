@@ -1,1 +1,0 @@
-"""The RAM network, which every WiSARD trains."""

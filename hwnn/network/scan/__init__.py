@@ -1,1 +1,0 @@
-"""The scanning network: RAMs that slide over a signal or an image."""
