@@ -5,8 +5,6 @@
 
 Each library gets the pixels in the form that it takes, made before the clock starts: bytes for
 hwnn, and for hpelm floats from 0 to 1 with one-hot targets, in single precision, its faster one.
-On a processor with AVX-512, NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx,+avx2 holds
-hwnn to AVX2.
 """
 
 import contextlib

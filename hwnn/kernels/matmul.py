@@ -1,39 +1,37 @@
 """Exact integer matrix products, at the speed of the best unit that is sure to be exact.
 
-Bytes go through AVX-512 VNNI or AVX2 where the processor has either. Everything else goes through
-BLAS, in a float type that holds every partial sum. HWNN_VNNI=0 in the environment forces BLAS. The
-answers are the same either way.
+Large products of bytes go through ONNX Runtime. Everything else goes through BLAS, in a float type
+that holds every partial sum. HWNN_VNNI=0 in the environment forces BLAS. The answers are the same
+either way.
 """
 
 import os
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from hwnn.kernels.byte_products import Multiplier, may_saturate, product, transposed
 from hwnn.kernels.chunks import row_chunks
 
 EXACT_FLOAT32, EXACT_FLOAT64 = 1 << 24, 1 << 53
-START_UP_PRODUCTS = 1 << 33  # what numpy gets through while numba starts
+START_UP_PRODUCTS = 1 << 33  # what numpy gets through while numba and ONNX Runtime start
 SMALL_PRODUCTS = 1 << 16  # below this, laying the operands out takes longer than BLAS
 GRAM_ROWS = 1024  # 1,024 products of two signed bytes still fit a float32
-KERNEL_GRAM_ROWS = 4096
+BYTE_GRAM_ROWS = 8192
+GRAM_COLUMNS = 128  # of each strip of the upper triangle
 
 _products_seen = 0
 
 
 def worth_compiling(products: int) -> bool:
-    """Whether this process has met enough work, counting `products`, to repay starting numba."""
+    """Whether this process has met enough work, counting `products`, to repay starting them."""
     global _products_seen
     _products_seen += products
     return _products_seen >= START_UP_PRODUCTS and products >= SMALL_PRODUCTS
 
 
-def _byte_kernels(products: int) -> Any:
-    if worth_compiling(products) and os.environ.get("HWNN_VNNI") != "0":
-        module = import_module("hwnn.kernels.byte_products")
-        return module if module.AVAILABLE else None
-    return None
+def _in_bytes(products: int) -> bool:
+    return worth_compiling(products) and os.environ.get("HWNN_VNNI") != "0"
 
 
 def _extent(values: np.ndarray) -> tuple[int, int]:
@@ -52,19 +50,21 @@ class Factor:
         self._largest = max(high, -low)
         self._reach = int(np.abs(matrix, dtype=np.int64).sum(axis=0).max(initial=0))
         self._floats: dict[type, np.ndarray] = {}
-        self._packed: dict[bool, np.ndarray] = {}
+        self._multipliers: dict[bool, Multiplier] = {}
+
+    def __reduce__(self) -> Any:
+        return Factor, (self.matrix,)  # a Multiplier cannot be copied
 
     def times(self, left: np.ndarray) -> np.ndarray:
         """left @ matrix: int32 where that is sure to hold it, or else int64, which must."""
         low, high = _extent(left)
         bound = max(high, -low) * self._reach
-        kernels = _byte_kernels(len(left) * self.matrix.size)
-        if kernels and self._is_bytes and high - low <= 255 and bound < 1 << 31:
+        worthy = _in_bytes(len(left) * self.matrix.size)
+        if worthy and self._is_bytes and high - low <= 255 and bound < 1 << 31:
             shifted = (left - low if low else left).astype(np.uint8, copy=False)
-            run = kernels.run_of((high - low) * self._largest)
-            if (narrow := run > 0) not in self._packed:
-                self._packed[narrow] = kernels.packed(self.matrix.astype(np.int8), narrow)
-            sums = kernels.product(shifted, self._packed[narrow], self.matrix.shape[1], run)
+            if (wide := may_saturate((high - low) * self._largest)) not in self._multipliers:
+                self._multipliers[wide] = Multiplier(self.matrix.astype(np.int8), wide)
+            sums = self._multipliers[wide](shifted)
             if low:  # both sides wrap alike, and the true sum fits
                 sums += (low * self.matrix.sum(axis=0, dtype=np.int64)).astype(np.int32)
             return sums
@@ -85,20 +85,33 @@ def gram(rows: np.ndarray) -> np.ndarray:
         floats = rows.astype(np.float64, copy=False)
         return floats.T @ floats
     unsigned = (rows - low if low else rows).astype(np.uint8, copy=False)
-    kernels = _byte_kernels(count * size * size // 2)
+    in_bytes = _in_bytes(count * size * size // 2)
     middle = (high - low) // 2 + 1
     total, sums = np.zeros((size, size)), np.zeros(size)
-    for chunk in row_chunks(count, 1, KERNEL_GRAM_ROWS if kernels else GRAM_ROWS):
-        sums += unsigned[chunk].sum(axis=0, dtype=np.uint32)
-        if kernels:
-            kernels.add_gram(unsigned[chunk], middle, total)
+    for chunk in row_chunks(count, 1, BYTE_GRAM_ROWS if in_bytes else GRAM_ROWS):
+        if in_bytes:
+            sums += _add_upper_gram(unsigned[chunk], middle, total)
         else:
+            sums += unsigned[chunk].sum(axis=0, dtype=np.uint32)
             signed = np.subtract(unsigned[chunk], middle, dtype=np.float32)
             total += signed.T @ signed
     # Put back what was taken off each side: rows = left + first = right + second.
-    first, second = low if kernels else low + middle, low + middle
+    first, second = low if in_bytes else low + middle, low + middle
     true_sums = sums + count * low
     total += (second * true_sums - count * first * second)[:, None]
     if first:
         total += first * true_sums
-    return np.where(np.tri(size, dtype=bool), total.T, total) if kernels else total
+    return np.where(np.tri(size, dtype=bool), total.T, total) if in_bytes else total
+
+
+def _add_upper_gram(rows: np.ndarray, middle: int, upper: np.ndarray) -> np.ndarray:
+    """Add rowsᵀ (rows - middle) to the upper triangle, and give the sum of the rows.
+
+    The rows are uint8, and under twice `middle`.
+    """
+    left, wide = transposed(rows), may_saturate((2 * middle - 1) * middle)
+    for start in range(0, len(upper), GRAM_COLUMNS):
+        strip = slice(start, start + GRAM_COLUMNS)
+        right = (rows[:, strip] - np.uint8(middle)).view(np.int8)
+        upper[: strip.stop, strip] += product(left[: strip.stop], right, wide)
+    return product(left, np.ones((len(rows), 1), np.int8), False)[:, 0]

@@ -63,17 +63,28 @@ def test_sums_of_small_bytes_do_not_wrap_at_16_bits(value, weight):
     assert (gram(left.T) == 4001 * value**2).all()
 
 
-def test_the_switch_forbids_byte_kernels(compiled):
-    chosen = products._byte_kernels(1) is byte_products
-    assert chosen == (compiled == "1" and byte_products.AVAILABLE)
+def test_the_switch_forbids_byte_products(compiled):
+    assert products._in_bytes(1) == (compiled == "1")
 
 
-def test_products_are_exact_with_avx2_alone(compiled):
-    if compiled == "0" or not byte_products.AVAILABLE:
-        pytest.skip("needs AVX2, and the byte kernels allowed")
-    older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2"}
-    command = [sys.executable, "-m", "pytest", f"{__file__}::test_products_are_exact[1]"]
-    subprocess.run(command, env=os.environ | older, check=True)
+def test_the_path_of_processors_that_saturate_is_exact(monkeypatch):
+    monkeypatch.setattr(byte_products, "_saturates", lambda: True)
+    rng = np.random.default_rng(0)
+    left, right = draw(rng, RANGES[0], 70, 300), draw(rng, RANGES[1], 300, 50)
+    assert (matmul(left, right) == left.astype(np.int64) @ right).all()
+    assert (gram(left) == left.T.astype(np.int64) @ left).all()
+
+
+def test_a_product_leaves_nothing_in_the_home_folder(tmp_path):
+    """ONNX Runtime keeps an id there for its telemetry, unless that is off."""
+    script = (
+        "import numpy as np; from hwnn.kernels.byte_products import product; "
+        "product(np.ones((2, 2), np.uint8), np.ones((2, 2), np.int8), False)"
+    )
+    folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path))
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    subprocess.run([sys.executable, "-c", script], env=plain | folders, check=True)
+    assert not list(tmp_path.iterdir())
 
 
 @QUICK

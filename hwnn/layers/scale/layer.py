@@ -91,7 +91,7 @@ class Scale(Layer):
         values = picked >> self.shift.astype(np.uint8) if self.shift.any() else picked
         if np.iinfo(values.dtype).max > self.top:
             values = np.minimum(values, np.full(len(self), self.top, values.dtype))
-        values = values.astype(kind, order="C")
+        values = values.astype(kind, order="C", copy=bool(len(some)))
         if len(some):
             wide, categories = picked.take(some, axis=1), self.categories[some]
             if (categories != NUMERIC).any():
