@@ -20,7 +20,7 @@ MAX_BAUD_ERROR = 0.02
 _PROFILES = Path(__file__).parent
 _REQUIRED = ("family", "part", "capacity")
 _TEXTS = ("title", "platform", "family", "part", "programmer")
-_KEYS = {*_REQUIRED, *_TEXTS, "clock_mhz", "baud", "uart", "drive_high"}
+_KEYS = {*_REQUIRED, *_TEXTS, "clock_mhz", "max_clock_mhz", "baud", "uart", "drive_high"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Board:
     baud: int = DEFAULT_BAUD
     uart: int = 0  # the number of the platform's "uart" resource
     drive_high: list[str] = field(default_factory=list, hash=False)  # "resource.subsignal" pins
+    max_clock_mhz: float | None = None  # where the part allows another than its family's slowest
 
     @property
     def clocks_per_bit(self) -> int:
@@ -111,6 +112,9 @@ def _check(profile: dict[str, Any]) -> None:
     clock = profile.get("clock_mhz", BARE_PART_MHZ)
     if type(clock) not in (int, float) or not 0 < clock < 2000:
         raise ValueError("clock_mhz must be the oscillator's frequency in MHz")
+    limit = profile.get("max_clock_mhz", clock)
+    if type(limit) not in (int, float) or not clock <= limit < 2000:
+        raise ValueError("max_clock_mhz must be a frequency in MHz, and no less than clock_mhz")
     capacity = profile["capacity"]
     if not isinstance(capacity, dict) or capacity.keys() != set(RESOURCES):
         raise ValueError(f"[capacity] must give exactly {', '.join(RESOURCES)}")

@@ -1,6 +1,7 @@
 """From a network and the user's options to a priced design, with no slow step."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from hwnn.compiler.board_cost import wrapper_estimate
 from hwnn.compiler.choose import MAX_COST, choose, require_fit
@@ -14,6 +15,17 @@ from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
 MAX_SAMPLE_BITS = 65_000  # Amaranth converts signals of up to 65,534 bits
+
+
+def require_clock(options: Options) -> None:
+    if not (options.board and options.clock_mhz):
+        return
+    limit = options.board.max_clock_mhz or options.target.family.max_clock_mhz
+    if options.clock_mhz > limit:
+        raise InputError(
+            f"The {options.board.part} takes no clock of {options.clock_mhz:g} MHz. "
+            f"The most --clock-mhz for this part is {limit:g}."
+        )
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,7 @@ class Design:
                 "Train with fewer features, input_bits or classes."
             )
         candidate, others = choose(planned, options, interface)
+        require_clock(options)
         design = cls(network, options, interface, candidate, others)
         if not options.reloadable:
             return design
@@ -55,16 +68,29 @@ class Design:
         family = self.options.target.family
         return wrapper_estimate(self.interface, family) if self.options.has_top else Cost()
 
+    @cached_property
+    def placed_cost(self) -> Cost:
+        """The core's cost, with every LUT position or logic cell that it takes for its LUTs."""
+        family, cost = self.options.target.family, self.candidate.cost
+        if netlist := self.candidate.counted and self.candidate.plan().netlist():
+            return replace(cost, lut=family.fabric.occupied(netlist))
+        return family.placed(cost)
+
+    @property
+    def whole_cost(self) -> Cost:
+        """What the device must have, for the core and the serial link."""
+        return self.placed_cost + self.options.target.family.placed(self.wrapper_cost)
+
     @property
     def fits(self) -> bool:
-        return not self.options.target.lacks(self.candidate.cost + self.wrapper_cost)
+        return not self.options.target.lacks(self.whole_cost)
 
     def require_fit(self) -> None:
         cost, advice = self.candidate.cost, self.candidate.advice
         if self.options.board:
-            if not self.options.target.lacks(cost):
+            if not self.options.target.lacks(self.placed_cost):
                 advice = "Give --bus-width 8 or --no-scores for a smaller serial link"
-            require_fit(cost + self.wrapper_cost, self.options.target, "hwnn's estimate", advice)
+            require_fit(self.whole_cost, self.options.target, "hwnn's estimate", advice)
         for name, limit in vars(MAX_COST).items():
             if getattr(cost, name) > limit:
                 raise DoesNotFit(

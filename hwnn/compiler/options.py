@@ -98,5 +98,6 @@ class Options:
             learning=self.learning,
             latency=self.latency,
             clock_mhz=self.clock_mhz,
+            on_board=self.board is not None,
             lut_budget=self.max_luts or own,
         )

@@ -49,6 +49,7 @@ class Report(TypedDict):
     clock_mhz: float
     capacity: dict[str, int]
     timing: dict[str, int]
+    predicted: NotRequired[dict[str, Any]]  # as `speed`, before any routing
     resources: Resources
     wrapper: dict[str, Figures] | None  # the serial link
     other_choices: NotRequired[list[Figures]]  # by formula

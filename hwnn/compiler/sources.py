@@ -4,8 +4,10 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from hwnn.compiler import report as reports
+from hwnn.compiler.board_cost import core_speed
 from hwnn.compiler.board_files import board_files, part_files
 from hwnn.compiler.circuit import PLAN, Circuit
 from hwnn.compiler.clocking import Clocking, clocking
@@ -95,7 +97,12 @@ def _report(
     mapped, wrapper = None, design.wrapper_cost.as_dict() | formula
     if netlist := circuit.plan.netlist():
         carry = target.family.fabric.count_carries(netlist)
-        mapped = cost | {"carry": carry} | formula | {"source": "mapped"}
+        placed = {"carry": carry, "occupied": design.placed_cost.lut}
+        mapped = cost | placed | formula | {"source": "mapped"}
+    timing = reports.timing_section(candidate.timing, design.interface.beats)
+    predicted: dict[str, Any] = {"source": "formula", "core": core_speed(timing, clock.mhz)}
+    if fmax := circuit.plan.describe().get("estimated_fmax_mhz"):
+        predicted["core_at_fmax"] = core_speed(timing, fmax)
     return {
         "format": reports.FORMAT,
         "name": options.name,
@@ -106,7 +113,8 @@ def _report(
         "family": target.board.family,
         "clock_mhz": clock.mhz,
         "capacity": target.board.capacity,
-        "timing": reports.timing_section(candidate.timing, design.interface.beats),
+        "timing": timing,
+        "predicted": predicted,
         "resources": {
             "estimate": cost | formula | {"stages": stages},
             "mapped": mapped,
@@ -147,6 +155,7 @@ def _notes(design: Design, circuit: Circuit, clock: Clocking) -> Iterator[str]:
     fmax = circuit.plan.describe().get("estimated_fmax_mhz")
     if options.board and fmax is not None and fmax < clock.mhz:
         yield (
-            f"By typical delays this latency allows about {fmax} MHz, and the clock is "
-            f"{clock.mhz:g} MHz. Raise --latency, or give a lower --clock-mhz."
+            f"This pipeline is predicted to reach {fmax} MHz, and the clock is {clock.mhz:g} MHz. "
+            + ("Raise --latency, or give" if options.latency else "Give")
+            + " a lower --clock-mhz."
         )

@@ -24,12 +24,13 @@ class Target:
     learning: bool = False
     latency: int | None = None  # the most cycles
     clock_mhz: float | None = None
+    on_board: bool = False  # the user named the board, so its clock is the one to meet
     lut_budget: float = inf  # a faster structure is not worth passing this
     lut_ceiling: float = inf  # a design past this cannot be chosen, so need not be finished
 
     @classmethod
     def of(cls, board: Board | None, scores: bool = True) -> "Target":
-        return cls(board or load_board(DEFAULT_BOARD), scores)
+        return cls(board or load_board(DEFAULT_BOARD), scores, on_board=board is not None)
 
     @property
     def family(self) -> Family:
@@ -49,7 +50,7 @@ class Target:
 
     def shares(self, cost: Cost) -> dict[str, float]:
         """How much of each resource the cost takes once placed; 1 is all of it."""
-        capacity, placed = self.board.capacity, cost + Cost(cost.ff * self.family.luts_a_flip_flop)
+        capacity, placed = self.board.capacity, self.family.placed(cost)
         return {name: used / max(capacity[name], 1e-9) for name, used in vars(placed).items()}
 
     def share(self, cost: Cost) -> float:

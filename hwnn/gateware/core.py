@@ -47,6 +47,6 @@ class MappedCore(Component):
         super().__init__(core_members(interface))
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        add_mapped(m, self._netlist, _ports(self), families()[self._family].library)
+        m, family = Module(), families()[self._family]
+        add_mapped(m, family.fabric.legal(self._netlist), _ports(self), family.library)
         return m

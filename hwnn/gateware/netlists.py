@@ -129,13 +129,14 @@ def add_mapped(m: Module, netlist: Netlist, ports: Mapping[str, Value], library:
         for part, primitive in primitives
     ]
     for number, ((_, primitive), made) in enumerate(zip(primitives, outputs, strict=True)):
-        kind, parameters, inputs, _, clocked = primitive
+        kind, parameters, inputs, _, clocked, keep = primitive
         m.submodules[f"cell_{number}"] = Instance(
             kind,
             *[
                 ("p", name, Const(*v) if isinstance(v, Sized) else v)
                 for name, v in parameters.items()
             ],
+            *[("a", "keep", 1)] * keep,
             *[("i", clocked, clock)] * bool(clocked),
             *[
                 ("i", port, wires[n] if isinstance(n, int) else wires.word(n))

@@ -28,6 +28,7 @@ class Chain(NamedTuple):
     carry_in: Bit
     outputs: tuple[Bit, ...]
     part: str
+    exit_place: bool = False  # the last output is the sum of a place that adds nothing
 
     @property
     def inputs(self) -> tuple[Bit, ...]:

@@ -57,6 +57,7 @@ class Family:
     arithmetic: Arithmetic
     flow: Flow
     plls: Callable[[float, Any], Iterator[Pll]]  # from the oscillator's MHz and the platform
+    max_clock_mhz: float  # at the slowest speed grade; a profile may give its part's own
     block_shapes: tuple[tuple[int, int], ...]  # (depth, width) of the smallest block RAM
     block_size: float  # that block, in the family's whole blocks
     fills_blocks: bool = False  # whether a memory must define every bit of its blocks
@@ -70,6 +71,10 @@ class Family:
     @property
     def block_bytes(self) -> int:
         return min(depth * width for depth, width in self.block_shapes) // 8
+
+    def placed(self, cost: Cost) -> Cost:
+        """An estimate, with the cells that its flip-flops are likely to take from the LUTs."""
+        return cost + Cost(cost.ff * self.luts_a_flip_flop)
 
     def table_luts(self, depth: int) -> float:
         """One bit of a table in logic."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+from hwnn.arithmetic import ceil_div
 from hwnn.netlist.cells import Chain, Register, Table
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit
@@ -81,13 +82,16 @@ FAMILY = Family(
         lut_size=4,
         widest_table=6,
         dual_output=False,
-        chain_luts=lambda places: places,
+        # nextpnr puts a cell at the head of a chain, and pads it to whole pairs.
+        chain_luts=lambda places: 2 * ceil_div(places + 1, 2),
         carry_cells=lambda places: places,
         lut_ns=1.1,
         join_ns=0.2,
         chain_ns=1.5,
         place_ns=0.06,
         register_ns=1.2,
+        spread=0.6,
+        enable_ns=0.08,
         stage_ns=4.4,
     ),
     library=Library(_table, _chain, _register, ("gowin/cells_sim.v",)),
@@ -118,6 +122,7 @@ FAMILY = Family(
         route=_route,
     ),
     plls=_plls,
+    max_clock_mhz=600,  # of the rPLL's output
     block_shapes=BLOCKS_OF_18_KBIT,
     block_size=1,
     lut_rams=((16, 1.5),),

@@ -29,7 +29,8 @@ def _chain(chain: Chain, new_nets: NewNets) -> Iterator[Primitive]:
         yield _lut([0, a, b, carry], 0xC33C, output)
         if output != chain.outputs[-1]:
             pins, (carry,) = {"I0": a, "I1": b, "CI": carry}, new_nets(1)
-            yield Primitive("SB_CARRY", {}, {**pins}, {"CO": carry})
+            # Folding a constant would break the chain, and mending that takes another cell.
+            yield Primitive("SB_CARRY", {}, {**pins}, {"CO": carry}, keep=True)
 
 
 def _register(register: Register) -> Primitive:
@@ -70,11 +71,14 @@ FAMILY = Family(
         dual_output=False,
         chain_luts=lambda places: places,
         carry_cells=lambda places: places - 1,
+        shared_cells=True,
         lut_ns=3.4,
         join_ns=0,
         chain_ns=4.4,
         place_ns=0.3,
         register_ns=4.5,
+        spread=0.6,
+        enable_ns=0.2,
         stage_ns=13.6,
     ),
     library=Library(_table, _chain, _register, ("ice40/cells_sim.v",)),
@@ -102,6 +106,7 @@ FAMILY = Family(
         flip_flops_in_log=r"(\d+) LCs used as (?:LUT4 and )?DFF",
     ),
     plls=_plls,
+    max_clock_mhz=185,  # of an UltraPlus's global buffer
     block_shapes=((2048, 2), (1024, 4), (512, 8), (256, 16)),
     block_size=1,
     # Yosys 0.71 reorders a block's contents with XORs, so an undefined bit wipes out a real one.

@@ -24,6 +24,7 @@ class Primitive(NamedTuple):
     inputs: dict[str, Bit | Sequence[Bit]]
     outputs: dict[str, Bit | Sequence[Bit]]
     clock: str | None = None  # the port that takes it
+    keep: bool = False  # from synthesis, which would change what the cell costs
 
 
 class Library(NamedTuple):

@@ -54,6 +54,7 @@ def _chain(chain: Chain, new_nets: NewNets) -> Iterator[Primitive]:
         else:
             carried += new_nets(1)
             yield _dual_lut(inputs, [truth, first.over(inputs)], [differs, carried[-1]])
+    differing, carried = differing + [0] * chain.exit_place, carried + [0] * chain.exit_place
     places = len(differing)
     spare = -places % 4
     sums, carries = [*chain.outputs[:places], *new_nets(spare)], new_nets(places + spare)
@@ -105,6 +106,8 @@ FAMILY = Family(
         chain_ns=1.35,
         place_ns=0.04,
         register_ns=0.9,
+        spread=0.85,
+        enable_ns=0.042,
         stage_ns=2.7,
     ),
     library=Library(_table, _chain, _register, ("xilinx/cells_sim.v",)),
@@ -131,6 +134,7 @@ FAMILY = Family(
         sites=None,
     ),
     plls=_plls,
+    max_clock_mhz=464,  # of a BUFG (DS181)
     block_shapes=BLOCKS_OF_18_KBIT,
     block_size=0.5,
     lut_rams=((32, 4 / 6), (64, 4 / 3)),

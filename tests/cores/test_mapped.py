@@ -21,6 +21,18 @@ def model():
     return hwnn.TunedWiSARDClassifier(130, random_state=0).fit(X[:300], y[:300])
 
 
+def added_by_nextpnr(cells):
+    """On ECP5 a cell at each end of a chain, and two constants. On Gowin a head, then a pad."""
+    lengths = []
+    for kind, pins in cells:
+        if kind in ("CCU2C", "ALU"):
+            lengths += [0] * (".CIN(1'h" in pins)
+            lengths[-1] += 1
+    if any(kind == "TRELLIS_FF" for kind, _ in cells):
+        return 4 * len(lengths) + 2
+    return sum(1 + (length + 1) % 2 for length in lengths)
+
+
 def recount(text):
     """From the file's text alone. A carry bit that no LUT feeds would take a site of its own."""
     cells = re.findall(r"^  ([A-Z]\w+) (?:#\(.*?\n  \) )?\w+ \((.*?)\n  \);", text, re.S | re.M)
@@ -38,7 +50,7 @@ def recount(text):
         n * w for kind, n in kinds.items() for p, w in SITES.items() if re.fullmatch(p, kind)
     )
     return {
-        "lut": luts + len(unfed),
+        "lut": luts + len(unfed) + added_by_nextpnr(cells),
         "ff": sum(n for kind, n in kinds.items() if re.search("FDRE|FF", kind)),
         "carry": sum(kinds[kind] for kind in ("CARRY4", "SB_CARRY", "CCU2C", "ALU")),
     }
@@ -54,7 +66,7 @@ def checked(model, board, folder, **options):
 
 @pytest.mark.parametrize("board", BOARDS[:2])
 def test_every_latency(model, board, tmp_path):
-    default = checked(model, board, tmp_path, scores=False)
+    default = checked(model, board, tmp_path, scores=False, latency=99)
     latencies = range(default["timing"]["latency_cycles"] - 1, 0, -1)
     for latency in latencies if board == "arty_a7" else (latencies[0], 1):
         report = checked(model, board, tmp_path, scores=False, latency=latency)
@@ -88,15 +100,41 @@ def test_what_cannot_be_met_is_refused_with_what_can(model, tmp_path):
         return hwnn.build(model, out=tmp_path, **options).report
 
     for error, wish, rest, pattern in [
-        (InputError, {"latency": 1}, {"clock_mhz": 250}, r"least --latency .* (\d+)"),
+        (InputError, {"latency": 1}, {"clock_mhz": 200}, r"least --latency .* (\d+)"),
         (InputError, {"clock_mhz": 900}, {}, r"most --clock-mhz .* (\d+)"),
         (DoesNotFit, {"max_luts": 20}, {}, r"least --max-luts .* (\d+)"),
     ]:
         with pytest.raises(error, match=pattern) as refusal:
             build(**wish, **rest)
         build(**dict.fromkeys(wish, int(re.search(pattern, str(refusal.value))[1])), **rest)
-    slow, fast = (build(clock_mhz=mhz)["timing"]["latency_cycles"] for mhz in (20, 250))
+    slow, fast = (build(clock_mhz=mhz)["timing"]["latency_cycles"] for mhz in (20, 200))
     assert slow == 1 < fast
+
+
+def test_a_board_gets_the_registers_that_its_clock_needs(model, tmp_path):
+    def planned(board, **options):
+        return hwnn.build(model, board, out=tmp_path, scores=False, **options).report
+
+    alone, arty, asked = planned(None), planned("arty_a7"), planned("arty_a7", clock_mhz=100)
+    assert arty["timing"] == asked["timing"] and arty["plan"]["estimated_fmax_mhz"] >= 100
+    assert arty["resources"]["mapped"]["ff"] < alone["resources"]["mapped"]["ff"] / 2
+    assert arty["predicted"]["core"]["latency_ns"] == 10 * arty["timing"]["latency_cycles"]
+
+
+def test_a_clock_past_the_parts_limit_is_refused(tmp_path):
+    network = random_ram_network(np.random.default_rng(0), classes=2, rams=2, tuple_size=4)
+    with pytest.raises(InputError, match=r"most --clock-mhz for this part is 464\."):
+        hwnn.build(network, "arty_a7", out=tmp_path, arch="memory", clock_mhz=600)
+
+
+def test_a_core_that_fits_only_by_its_luts_is_refused(model, tmp_path):
+    options = {"out": tmp_path / "out", "latency": 99}
+    mapped = hwnn.build(model, "icebreaker", **options).report["resources"]["mapped"]
+    capacity = f"lut = {mapped['occupied'] - 1}\nff = 5280\nbram = 0\ndsp = 0"
+    (tmp_path / "part.toml").write_text(f'family = "ice40"\npart = "up5k"\n[capacity]\n{capacity}')
+    assert mapped["lut"] < mapped["occupied"] - 1
+    with pytest.raises(DoesNotFit, match=f"needs {mapped['occupied']} LUTs"):
+        hwnn.build(model, tmp_path / "part.toml", **options)
 
 
 def test_a_budget_in_other_luts_is_explained(model, tmp_path):

@@ -3,6 +3,7 @@
 from math import inf
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -48,6 +49,13 @@ def test_the_logic_is_the_network(fabric, kind, seed, ways):
     for sample, outputs, scores in zip(interface.pack(codes), *golden, strict=True):
         answer = evaluate(logic, words=int.from_bytes(sample.tobytes(), "little"))
         assert answer == {"outputs": outputs % (1 << interface.outputs.bits), "scores": scores}
+
+
+@given(FABRICS, st.floats(0.1, 100), st.integers(1, 100_000))
+def test_the_room_in_a_period_is_the_inverse_of_the_period(fabric, stage_ns, loads):
+    period = fabric.period_ns(fabric.lut_ns + stage_ns)
+    assert fabric.stage_within(period) == pytest.approx(fabric.lut_ns + stage_ns)
+    assert fabric.period_ns(0, 4 * loads) > fabric.period_ns(0, loads)  # the enable has its cost
 
 
 @settings(max_examples=30)

@@ -20,6 +20,7 @@ from hwnn.protocol.names import CoreFiles
 from hwnn.sim.board_check import check_top_level
 from hwnn.toolchain import run, yosys
 from hwnn.toolchain.route_reports import overused_sites
+from tests.packed_counts import packed_luts
 from tests.random_networks import random_codes, random_ram_network
 
 NETWORK = random_ram_network(
@@ -70,9 +71,18 @@ def test_a_core_is_routed_alone_for_its_own_fmax(tmp_path):
     build = hwnn.build(model, "icebreaker", out=tmp_path, arch="logic", latency=2)
     routed, report = build.route_core(), hwnn.Build(tmp_path).report
     assert routed.path is None and routed.lut >= report["resources"]["mapped"]["lut"] > 20
-    assert routed.fmax_mhz == pytest.approx(report["plan"]["estimated_fmax_mhz"], rel=0.4)
+    assert 0.5 < report["plan"]["estimated_fmax_mhz"] / routed.fmax_mhz <= 1
     latency = report["harness"]["core_at_fmax"]["latency_ns"]
     assert latency == pytest.approx(2000 / routed.fmax_mhz, abs=0.1)
+
+
+@pytest.mark.parametrize("latency", [1, 4])
+def test_the_occupied_cells_are_those_that_nextpnr_packs(tmp_path, latency):
+    rng = np.random.default_rng(2)
+    network = random_ram_network(rng, classes=3, rams=20, tuple_size=4, counter_bits=1)
+    build = hwnn.build(network, "icebreaker", out=tmp_path, arch="logic", latency=latency)
+    packed, mapped = packed_luts(build), build.report["resources"]["mapped"]
+    assert mapped["carry"] and mapped["lut"] < packed <= mapped["occupied"] <= 1.02 * packed
 
 
 def test_missed_timing_removes_the_bitstream(tmp_path):

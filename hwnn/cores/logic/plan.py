@@ -1,5 +1,6 @@
 """The `logic` architecture: the network is one netlist, and a sample enters every clock."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from amaranth import Module, Value
 from hwnn.gateware.netlists import add_portable
 from hwnn.gateware.plan import Plan, Timing
 from hwnn.layers.rams.lowering import TABLES
-from hwnn.netlist.cells import Netlist
+from hwnn.netlist.cells import Netlist, Register
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.one_clock import whole_core
@@ -37,8 +38,9 @@ class LogicPlan(Plan):
 
     @property
     def fmax_mhz(self) -> float:
-        """By the family's typical delays."""
-        return 1000 / (self.schedule.stage_ns + self.fabric.register_ns)
+        """Predicted, from the longest stage and from the enable that stalls all the stages."""
+        enables = Counter(cell.enable for cell in self._built.cells if isinstance(cell, Register))
+        return 1000 / self.fabric.period_ns(self.schedule.stage_ns, max(enables.values()))
 
     @cached_property
     def stages(self) -> dict[str, Cost]:

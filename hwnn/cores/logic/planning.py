@@ -1,5 +1,6 @@
 """Plan the `logic` architecture: choose the argmax, and where the registers go."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -18,7 +19,6 @@ ADVICE = (
     "Use another --arch, or train with a smaller lut_budget, tuple_size or bits_per_feature, or "
     "with a fixed bleaching threshold (bleaching=auto)"
 )
-CLOCK_SHARE = 0.8  # of a period that typical delays may take, since some routes are longer
 MOST_WAYS = 16  # the comparisons of a match grow with the square of this
 
 
@@ -31,18 +31,24 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
 def _chosen(network: Network, target: Target, interface: Interface) -> LogicPlan:
     """The smallest circuit, unless the latency calls for a faster argmax."""
     fabric, latency, clock = target.family.fabric, target.latency, target.clock_mhz
-    stage_ns = CLOCK_SHARE * 1000 / clock - fabric.register_ns if clock else fabric.stage_ns
 
     def planned(ways: int) -> LogicPlan:
         logic = lower(network, interface, fabric, ways, target.lut_ceiling)
-        return LogicPlan(logic, ways, for_time(logic, fabric, stage_ns), interface, fabric)
+        plan = LogicPlan(logic, ways, for_time(logic, fabric, fabric.stage_ns), interface, fabric)
+        return _clocked(plan, clock) if clock else plan
 
     plans = [planned(2)]
-    if clock and (fastest := CLOCK_SHARE * plans[0].fmax_mhz) < clock - 1e-6:
-        raise InputError(
-            f"No pipeline reaches {clock:g} MHz on {target.family.title}, by hwnn's typical "
-            f"delays. The most --clock-mhz for this model is {int(fastest)}."
+    if clock and plans[0].fmax_mhz < clock:
+        most = bisect_left(
+            range(1, int(clock) + 1), True, key=lambda mhz: _clocked(plans[0], mhz).fmax_mhz < mhz
         )
+        raise InputError(
+            f"No pipeline is predicted to reach {clock:g} MHz on {target.family.title}. "
+            f"The most --clock-mhz for this model is {most}."
+        )
+    if target.on_board and not (clock or latency):
+        plan = _clocked(plans[0], target.board.clock_mhz)
+        return plan if plan.fmax_mhz >= target.board.clock_mhz else plans[0]
     if latency is None or plans[0].timing.latency <= latency:
         return plans[0]
     classes = len(network.classes)
@@ -50,13 +56,20 @@ def _chosen(network: Network, target: Target, interface: Interface) -> LogicPlan
         planned(ways) for ways in sorted({min(classes, 4), min(classes, MOST_WAYS)}) if ways > 2
     ]
     if clock:  # `choose` refuses the quickest if even that is too slow
+        plans = [plan for plan in plans if plan.fmax_mhz >= clock]
         return min(plans, key=lambda plan: (max(plan.timing.latency, latency), _luts(plan)))
     plans = [replace(plan, schedule=for_latency(plan.logic, fabric, latency)) for plan in plans]
     room = max(_luts(plans[0]), min(target.lut_budget, 0.9 * target.board.capacity["lut"]))
     return min(
         (plan for plan in plans if _luts(plan) <= room),
-        key=lambda plan: _luts(plan) / min(plan.fmax_mhz, 1000 / (stage_ns + fabric.register_ns)),
+        key=lambda plan: _luts(plan) / min(plan.fmax_mhz, 1000 / fabric.period_ns(fabric.stage_ns)),
     )
+
+
+def _clocked(plan: LogicPlan, mhz: float) -> LogicPlan:
+    """With the fewest stages that the clock allows, each as full as it can be."""
+    stage_ns = plan.fabric.stage_within(1000 / mhz)
+    return replace(plan, schedule=for_time(plan.logic, plan.fabric, stage_ns))
 
 
 def _luts(plan: LogicPlan) -> float:
