@@ -97,7 +97,7 @@ def test_no_slice_rule_is_broken(tmp_path_factory, seed, layered, latency, score
     else:
         rams, size = int(rng.integers(7, 60)), int(rng.choice([3, 6, 8]))
         network = random_ram_network(rng, classes=3, rams=rams, tuple_size=size, counter_bits=1)
-    assume(has_logic(network))
+    assume(has_logic(network.layers))
     out = tmp_path_factory.mktemp("core")
     build = hwnn.build(network, out=out, arch="logic", latency=latency, scores=scores)
     text = (out / "mapped/hwnn_core.v").read_text()
