@@ -3,8 +3,8 @@
     python benchmarks/estimates.py --data DIR
     python benchmarks/estimates.py --data DIR --refit --seed 0
 
-The second prints new values for the fitted factors of the `memory` and `mac` cores. Seeds below 400
-are for that. Published errors come from seeds that were not used.
+The second prints new values for the fitted factors of the `memory`, `mac` and `scan` cores. Seeds
+below 400 are for that. Published errors come from seeds that were not used.
 """
 
 import argparse
@@ -27,16 +27,16 @@ from hwnn.compiler.options import Options
 from hwnn.cores.mac.cost import dot_cost
 from hwnn.cores.mac.folding import Planner
 from hwnn.cores.memory.planning import stage_costs
-from hwnn.gateware.encoder import encoder_cost
 from hwnn.gateware.fitted import FITTED
-from hwnn.netlist.cost import total
+from hwnn.netlist.cost import Cost
 from hwnn.targets import families
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
-BOARDS = {"arty_a7": 44, "icebreaker": 11, "ulx3s_85f": 11, "tang_nano_9k": 11}  # designs on each
-KINDS = ("logic", "memory", "dense", "tuned", "bleaching logic", "sparse", "fixed memory", "sphere")
-KINDS += ("regressor", "bloom", "crowded")
+BOARDS = ("arty_a7", "icebreaker", "ulx3s_85f", "tang_nano_9k")
+KINDS = ("memory", "dense", "scan", "tuned", "sparse", "fixed memory", "wired scan", "sphere")
+KINDS += ("logic", "regressor", "bloom", "crowded", "bleaching logic")
 REGRESSION_SETS = ("airfoil", "concrete")
+STEPS = 64  # of a generated signal
 
 
 def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, dict[str, Any]]:
@@ -47,6 +47,11 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
 
     options = {"scores": pick(True, False), "bus_width": pick(None, None, 16)}
     mapping = pick("shared", "per_class")
+    if kind in ("scan", "wired scan"):
+        cycles = 1 if kind == "wired scan" else pick(20, 60, 1000)
+        sizes = {"lut_budget": pick(700, 1000, 1400), "table_budget": pick(6000, 20_000, 60_000)}
+        model = hwnn.ScanningWiSARDClassifier(step_cycles=cycles, **sizes)
+        return model, {"scores": False, "interval": cycles * STEPS, "hop": pick(None, None, 16)}
     if kind == "tuned":
         budget = pick(400, 700, 1200)
         return hwnn.TunedWiSARDClassifier(lut_budget=budget, tuple_size=lut_size), options
@@ -65,6 +70,7 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
         sizes = {"filter_size": pick(128, 512, 2048), "counter_bits": pick(2, 4)}
         model = hwnn.WiSARDClassifier(pick(12, 20), pick(10, 20), table="bloom", **sizes)
         return model, options | {"learning": pick(True, False)}
+    options["arch"] = "mac"
     if kind == "crowded":
         return hwnn.ELMClassifier(pick(40, 100, 200), pick("sigmoid", "relu")), options
     if kind == "regressor":
@@ -78,17 +84,27 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
     return model, options | {"interval": pick(40, 150, 600, 2500)}
 
 
+def rows_for(kind: str, data: Path, random: np.random.Generator) -> tuple[str, Any, Any]:
+    """A set's name, rows and targets. A scanning model gets noisy tones of a few pitches."""
+    if "scan" in kind:
+        y, channels = random.integers(random.integers(2, 9), size=240), random.integers(1, 4)
+        tones = np.sin(np.outer(1 + y, np.arange(STEPS)) / 8)[:, :, None]
+        return "tones", tones + random.normal(size=(len(y), STEPS, channels)), y
+    name = random.choice(REGRESSION_SETS if kind == "regressor" else SETS)
+    table = pd.read_csv(data / "tabular" / f"{name}.csv")
+    return name, table.iloc[:, :-1], table.iloc[:, -1]
+
+
 def choose(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> tuple[Any, ...]:
     """Draw until a design fits the board and is small enough to synthesise soon."""
     random, device = np.random.default_rng(seed), load_board(board)
     if kind == "crowded":  # only a part that is short of LUTs gets products in DSP blocks
         device = replace(device, capacity=device.capacity | {"lut": most_luts, "dsp": 8})
     while True:
-        name = random.choice(REGRESSION_SETS if kind == "regressor" else SETS)
-        table = pd.read_csv(data / "tabular" / f"{name}.csv")
+        name, X, y = rows_for(kind, data, random)
         model, options = draw(kind, random, families()[device.family].fabric.lut_size)
-        model.set_params(random_state=0).fit(table, table.pop(table.columns[-1]))
         try:
+            model.set_params(random_state=0).fit(X, y)
             design = Design.of(model.network_, Options(device, **options))
         except (hwnn.InputError, hwnn.DoesNotFit):  # such as an interval that none meets
             continue
@@ -111,20 +127,20 @@ def measure(
     design = Design.of(model.network_, asked)
     if design.candidate.counted:
         return report["resources"], lambda: design.candidate.cost.lut
-    plan, target, shell = (
-        design.candidate.plan(),
-        asked.target,
-        design.candidate.stages.get("input"),
-    )
+    plan, target = design.candidate.plan(), asked.target
+    fitted = {
+        name: cost.lut / target.family.lut_scale for name, cost in design.candidate.stages.items()
+    }
 
     def estimate() -> float:
         if report["architecture"] == "mac":
             dot_cost.cache_clear()
             stages = Planner(plan.network, target).candidate(plan.layers).stages
+        elif report["architecture"] == "memory":
+            stages = stage_costs(plan.layout, target, Cost(fitted["encoder"]))
         else:
-            encoder = encoder_cost(plan.layout.network, target.lut_size)
-            stages = stage_costs(plan.layout, target, encoder)
-        return total(stages.values()).lut + (shell.lut / target.family.lut_scale if shell else 0)
+            stages = plan.costs(target)
+        return sum((fitted | {name: cost.lut for name, cost in stages.items()}).values())
 
     return report["resources"], estimate
 
@@ -162,18 +178,18 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=400)
     parser.add_argument("--boards", nargs="+", default=list(BOARDS))
     parser.add_argument("--kinds", nargs="+", default=KINDS)
-    parser.add_argument("--designs", type=int, help="on each board")
-    parser.add_argument("--most-luts", type=int, default=2200)
+    parser.add_argument("--designs", type=int, default=10, help="on each board")
+    parser.add_argument("--most-luts", type=int, default=1600)
     parser.add_argument("--refit", action="store_true")
     arguments = parser.parse_args()
     lines = [
         "| Board | Designs | LUT, median | LUT, worst | FF, median | BRAM, worst | DSP, worst |",
         "|---" * 7 + "|",
     ]
-    estimated = []
-    for board in arguments.boards:
+    estimated, every = [], []
+    for turn, board in enumerate(arguments.boards):
         errors: dict[str, list[float]] = {"lut": [], "ff": [], "bram": [], "dsp": []}
-        for number in range(arguments.designs or BOARDS[board]):
+        for number in range(turn * arguments.designs, (turn + 1) * arguments.designs):
             kind = arguments.kinds[number % len(arguments.kinds)]
             found, estimate_again = measure(
                 arguments.data, board, kind, [arguments.seed, number], arguments.most_luts
@@ -186,12 +202,14 @@ def main() -> None:
             print("    estimate, Yosys:", pairs, stages, flush=True)
             for name, (estimate, count) in pairs.items():
                 errors[name].append(abs(estimate - count) / (count if name in ("lut", "ff") else 1))
+        every += errors["lut"]
         lines.append(
             f"| `{board}` | {len(errors['lut'])} | {median(errors['lut']):.1%} "
             f"| {max(errors['lut']):.1%} | {median(errors['ff']):.1%} "
             f"| {max(errors['bram']):g} | {max(errors['dsp']):g} |"
         )
     print("\n".join(lines))
+    print(f"LUTs of all: {median(every):.1%} at the median, {max(every):.1%} at worst")
     if arguments.refit:
         refit(estimated)
 

@@ -15,14 +15,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from estimates import draw
+from estimates import draw, rows_for
 
 import hwnn
 from hwnn.boards import load_board
 from hwnn.cores.target import Target
 
-SETS = ("iris", "wine", "glass", "diabetes", "banana")
 BOARDS = ("arty_a7", "icebreaker", "arty_a7", "ulx3s_85f", "tang_nano_9k")
 KINDS = ("tuned", "memory", "dense", "scan", "logic", "bloom", "sparse", "sphere")
 MOST_LUTS = 2500  # larger designs take Yosys long
@@ -31,15 +29,9 @@ MOST_LUTS = 2500  # larger designs take Yosys long
 def case(data: Path, kind: str, board: str, random: np.random.Generator) -> tuple[Any, dict]:
     """A fitted model, and build options that include `max_luts`."""
     while True:
-        table = pd.read_csv(data / "tabular" / f"{random.choice(SETS)}.csv")
-        X, y = table.iloc[:, :-1], table.iloc[:, -1]
-        if kind == "scan":
-            y = random.integers(random.integers(2, 7), size=200)
-            X = np.sin(np.outer(1 + y, np.arange(64)) / 8) + random.normal(size=(200, 64))
-            model, options = hwnn.ScanningWiSARDClassifier(table_budget=len(set(y)) << 11), {}
-        else:
-            model, options = draw(kind, random, Target(load_board(board)).lut_size)
-            options.pop("interval", None)
+        _, X, y = rows_for(kind, data, random)
+        model, options = draw(kind, random, Target(load_board(board)).lut_size)
+        options.pop("interval", None)
         model.set_params(random_state=0).fit(X, y)
         least = None
         try:

@@ -97,9 +97,11 @@ def _architectures(network: Network, options: Options, target: Target) -> list[s
                 f"Use --arch {' or '.join(sorted(names))}."
             )
         return [options.arch]
-    if options.budget and "logic" in names and not (options.interval or options.max_luts):
+    if options.interval or options.max_luts:  # these ask for the smallest and the fastest
+        return names
+    if options.budget and "logic" in names:
         return ["logic"]  # which is what the budget counts
-    if "mac" in names and not (options.budget or options.latency or options.max_luts):
+    if "mac" in names and not options.latency:
         return ["mac"]  # an ELM that was trained to no budget is seldom small as logic
     return names
 
@@ -111,7 +113,7 @@ def _ceiling(options: Options, finalists: list[Candidate], target: Target) -> fl
         return min(options.max_luts, room)
     rivals = [share for over, share in (target.size(one.cost) for one in finalists) if not over]
     if rivals:
-        return min(1, LOGIC_ALLOWANCE * min(rivals)) * room
+        return min(1, (1 if options.interval else LOGIC_ALLOWANCE) * min(rivals)) * room
     return 2 * room if options.board or finalists else MAX_COST.lut
 
 
@@ -123,7 +125,7 @@ def _priced(name: str, network: Network, target: Target, interface: Interface) -
         return options
     fabric, scale, shell, cycles = target.family.fabric, target.family.lut_scale, {}, 0
     if interface.step.beats > 1 or network.least_lead:
-        netlist, cycles = engine_shell(network, interface, fabric)
+        netlist, cycles = engine_shell(network, interface, fabric, target.reloadable)
         shell["shell" if cycles else "input"] = total(fabric.count(netlist.swept(SCORES)).values())
 
     def whole(option: Candidate) -> Candidate:

@@ -12,7 +12,8 @@ from hwnn.cores.architecture import architecture
 from hwnn.errors import InputError
 from hwnn.gateware.core import Core
 from hwnn.gateware.file_memory import Memories
-from hwnn.gateware.plan import Plan
+from hwnn.gateware.plan import EnginePlan, Plan
+from hwnn.netlist.engine_shell import engine_shell
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.words import Contents, WordMap
@@ -28,9 +29,15 @@ class Circuit:
     options: Options
     interface: Interface
     plan: Plan
+    as_built: bool = True  # False where the plan is a folder's, but its pipeline would now differ
 
     def core(self) -> Core:
         """For Amaranth itself, so with the tables inside it."""
+        if not self.as_built:
+            raise InputError(
+                "This folder is from an earlier hwnn, whose pipeline Amaranth's simulator cannot "
+                "make again. Use Icarus Verilog or Verilator, or build the model again."
+            )
         return Core(self.plan, self.interface, Memories(self.options.target.family))
 
     def plan_text(self) -> str:
@@ -46,17 +53,24 @@ def built_circuit(folder: Path, network: Network, report: Report) -> Circuit:
     target, core, planned = options.target, architecture(report["architecture"]), network
     if options.reloadable:
         planned = reloading_of(network, target).with_room(network, options.learning)
+
+    def of(plan: Plan) -> Circuit:
+        latency = plan.timing.latency
+        if network.least_lead and isinstance(plan, EnginePlan):
+            fabric = target.family.fabric
+            latency += engine_shell(planned, interface, fabric, options.reloadable).latency
+        as_built = latency == report["timing"]["latency_cycles"]
+        return Circuit(network, options, interface, plan, as_built)
+
     if report["format"] > 1:
         if PLAN in altered_files(folder):
             raise InputError(f"{folder / PLAN} is missing or has changed. Build the model again.")
         stored = json.loads((folder / PLAN).read_text("utf-8"))
-        return Circuit(
-            network, options, interface, core.restore(planned, target, interface, stored)
-        )
+        return of(core.restore(planned, target, interface, stored))
     if core.reloading and interface.words:
         for plan in core.reloading.recovered(planned, target, report):
             if word_map(network, plan, options.learning) == interface.words:
-                return Circuit(network, options, interface, plan)
+                return of(plan)
         raise InputError(f"No circuit matches the report in {folder}. Build the model again.")
     raise InputError(
         f"{folder} is from an earlier hwnn and keeps no plan, which Amaranth's simulator needs. "

@@ -4,10 +4,13 @@ import hashlib
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hwnn.cores.architecture import NAMES, Reloading, architecture
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.gateware.plan import Plan
+from hwnn.netlist.doubt import LEAD, lead_word
 from hwnn.network.base import Network
 from hwnn.protocol.words import Contents, Region, WordMap
 from hwnn.store import payload
@@ -15,10 +18,10 @@ from hwnn.store.model_file import fingerprint
 
 
 def reloading_of(network: Network, target: Target) -> Reloading:
-    if network.least_lead:
+    if network.least_lead and target.learning:
         raise InputError(
-            "A reloadable core cannot flag rows, since each model has its own scale of scores. "
-            "Train without decline, and judge the scores that the core gives."
+            "A core that learns cannot flag rows, since more rows would move the share that is "
+            "declined. Train without decline, or use --reloadable."
         )
     for name in NAMES:
         if (core := architecture(name)).reloading and core.takes(network, target):
@@ -28,7 +31,7 @@ def reloading_of(network: Network, target: Target) -> Reloading:
 
 def word_map(network: Network, plan: Plan, learning: bool) -> WordMap:
     """The digest covers the first contents, so it changes with how they are laid out."""
-    contents = plan.contents()
+    contents = {**plan.contents(), **_lead(network, plan, network)}
     regions = tuple(Region(name, *bits.shape) for name, bits in contents.items())
     words = WordMap(regions, network.output_fields.width * learning, "")
     digested = fingerprint(network), words, plan.describe()
@@ -40,7 +43,16 @@ def word_map(network: Network, plan: Plan, learning: bool) -> WordMap:
 def contents_for(built: Network, plan: Plan, network: Network) -> Contents:
     """`plan` is that of `built`."""
     require_same_shape(built, plan, network)
-    return _reloading(plan).refilled(plan, built, network).contents()
+    contents = _reloading(plan).refilled(plan, built, network).contents()
+    return {**contents, **_lead(built, plan, network)}
+
+
+def _lead(built: Network, plan: Plan, network: Network) -> Contents:
+    """The least lead is in the shell, which every architecture has."""
+    if not network.least_lead:
+        return {}
+    width = _reloading(plan).with_room(built, False).score_fields.width
+    return {LEAD: np.array([lead_word(network.least_lead, width)], np.uint8)}
 
 
 def require_same_shape(built: Network, plan: Plan, network: Network) -> None:
@@ -67,10 +79,11 @@ def _reloading(plan: Plan) -> Reloading:
 def _common_parts(network: Network) -> dict[str, Any]:
     coder = network.coder
     return {
-        "kind": network.describe()["network"],
+        "kind": ", ".join(type(layer).__name__ for layer in network.layers),
+        "head": network.head,
         "number of features": len(coder.widths),
         "number of classes": len(network.classes),
-        "least_lead": int(network.least_lead),
+        "use of decline": "yes" if network.least_lead else "no",
         "input_bits": coder.widths.tolist(),
         "input_type": coder.signed.tolist(),
         "categorical features": sorted(map(int, coder.categories)),

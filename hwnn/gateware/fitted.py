@@ -4,12 +4,9 @@
 """
 
 FITTED = {
-    "comparator": 1.15,  # LUT6s of a threshold on more than six bits
-    "long comparator": 0.75,  # more, past ten bits
     "tag match": 0.75,  # for each bit of a hashed lane's tag
     "wide multiplexer": 1.4,  # over the fewest LUT6s that would do
     "read multiplexer": 2.2,  # LUT inputs for each bit that the word port can read
-    "tap adders": 1.1,  # over the adder tree's own count
     "activation table": 1.15,  # over its distinct leaves
     "constant row": 0.4,  # for each bit of a product's row, where the weight never changes
     "scale offsets": 0.7,  # the share of a multiplier's bits that vary in its offsets

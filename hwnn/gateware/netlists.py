@@ -98,6 +98,10 @@ def add_portable(
     for cell in netlist.cells:
         if isinstance(cell, Chain):
             first, second = (Cat(map(value, addends)) for addends in zip(*cell.places, strict=True))
+            if tabled := [a for a, b in cell.places if a.bit is None and b.bit is not None]:
+                # Yosys feeds the carry from the narrower operand, and from a table that takes a
+                # second LUT. This 0 widens the tables, and is folded away only afterwards.
+                first = Cat(first, value(tabled[0], Const(0, 1 << len(tabled[0].inputs))))
             total = first + second + wires[cell.carry_in] if cell.carry_in else first + second
             statements.append(wires.word(cell.outputs).eq(total))
     m.d.comb += statements

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from amaranth import Module, Signal, Value
 from amaranth.lib.wiring import Component, In, Out, Signature
 
@@ -13,6 +14,7 @@ from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
 from hwnn.inputs.coder import Coder
 from hwnn.netlist.cells import Netlist
+from hwnn.netlist.doubt import LEAD, lead_word
 from hwnn.netlist.engine_shell import engine_shell
 from hwnn.netlist.fabric import Fabric
 from hwnn.network.base import Network
@@ -127,5 +129,8 @@ class EnginePlan(Plan):
                 sample.valid.eq(inner["sample_valid"] & ~held),
                 inner["sample_ready"].eq(sample.ready & ~held),
             ]
-        shell = engine_shell(engine.network, interface, fabric)
+            if lead := engine.network.least_lead:
+                bits = np.array([lead_word(lead, interface.scores.width)], np.uint8)
+                inner[LEAD] = port.register(m, LEAD, bits)
+        shell = engine_shell(engine.network, interface, fabric, bool(interface.words))
         add_portable(m, shell.netlist, {**ports, **inner})

@@ -2,7 +2,7 @@
 
 A heap is given by its column heights: column j holds bits of weight 2**j. Each level of the tree
 is a set of compressors, which take bits off the heap and put their sum back. Which compressors
-there are depends on who maps them: hwnn (`compressors.py`) or a synthesis tool.
+there are depends on the fabric, and is told in `compressors.py`.
 """
 
 from collections.abc import Callable, Iterable

@@ -132,9 +132,9 @@ class Builder:
         return [self.table(MUX, [low, high, select]) for low, high in pairs]
 
     def chain(self, places: Sequence[tuple[Operand, Operand]], carry_in: Bit, width: int) -> Word:
-        """The low `width` bits of the sum. Only a dual-output fabric takes functions as addends:
-        two with one input fewer than a LUT between them, or one of that size and a bit."""
-        if self.fabric.dual_output:
+        """The low `width` bits of the sum. Six-input LUTs take functions as addends: two with one
+        input fewer than a dual-output LUT between them, or one of that size and a bit."""
+        if self.fabric.adds_functions:
             addends = [(Function.of(a), self._second_addend(a, b)) for a, b in places]
         else:  # the carry gets out through one more place
             padded = [*places, (0, 0)][:width]
@@ -155,7 +155,8 @@ class Builder:
     def _second_addend(self, first: Operand, second: Operand) -> Function:
         """On a LUT's last input it cannot be inverted, as the carry logic does not see that."""
         inputs = {*Function.of(first).inputs, *Function.of(second).inputs}
-        return Function.of(second) if len(inputs) < self.fabric.lut_size else self._wire(second)
+        roomy = self.fabric.dual_output and len(inputs) < self.fabric.lut_size
+        return Function.of(second) if roomy else self._wire(second)
 
     def _table(self, function: Function, part: str) -> Bit:
         if function not in self._tables:

@@ -2,7 +2,8 @@
 
 A place of a carry chain adds two bits. With a dual-output LUT, one may be any function of five
 inputs, and the last place of a counter can take a digit of 0, 1 or 2 from the same five. So two
-places count six bits, and every place removes up to two bits from the heap.
+places count six bits, and every place removes up to two bits from the heap. With one output of a
+six-input LUT, a place still adds one bit of a counter to one bit of the heap.
 """
 
 from collections.abc import Iterator
@@ -38,19 +39,35 @@ COUNTING_LINKS = (
     Link((1, 4), (1, 1, 0)),
     *PLAIN_LINKS,
 )
+SINGLE_OUTPUT_LINKS = (
+    *(Link(counter, (1, 1, 1)) for counter in ((5,), (4, 1), (3, 2))),
+    Link((5,), (1, 1, 0)),
+    Link((5,), (1, 0, 0)),
+    Link((3,), (1, 1)),
+    Link((3,), (1, 0)),
+    *PLAIN_LINKS,
+)
 TALLEST_LINK = max(max(link.takes) for link in COUNTING_LINKS)
+
+Kind = tuple[int, bool]  # of LUT: its inputs, and whether it has two outputs
+LINKS = {(6, True): COUNTING_LINKS, (6, False): SINGLE_OUTPUT_LINKS, (4, False): PLAIN_LINKS}
 _LONGEST_FIRST = {
-    dual_output: [(link, link.takes) for link in sorted(links, key=lambda link: -len(link.row))]
-    for dual_output, links in ((True, COUNTING_LINKS), (False, PLAIN_LINKS))
+    kind: [(link, link.takes) for link in sorted(links, key=lambda link: -len(link.row))]
+    for kind, links in LINKS.items()
 }
 # Counters, each with its LUTs.
-DUAL_COUNTERS = {(6,): 3, (5,): 2, (3, 2): 2, (4, 1): 2, (3,): 1, (2,): 1}
-SINGLE_COUNTERS = {(3,): 2, (2,): 2}
+COUNTERS: dict[Kind, dict[Heights, int]] = {
+    (6, True): {(6,): 3, (5,): 2, (3, 2): 2, (4, 1): 2, (3,): 1, (2,): 1},
+    (6, False): {(6,): 3, (5, 1): 3, (3,): 2, (2,): 2},
+    (4, False): {(3,): 2, (2,): 2},
+}
 
 
-def counter_span(counter: Heights) -> int:
-    """The places of a counter in a chain. The last takes what is left, which may be 2."""
-    return max(1, (largest_sum(counter) // 3).bit_length() + 1)
+def counter_span(counter: Heights, fabric: Fabric) -> int:
+    """The places of a counter in a chain. The last of a dual-output LUT may add a digit of 2."""
+    if fabric.dual_output:
+        return max(1, (largest_sum(counter) // 3).bit_length() + 1)
+    return largest_sum(counter).bit_length()
 
 
 @cache
@@ -63,7 +80,7 @@ def _fits(takes: Heights, heights: Heights) -> bool:
 
 
 def _counters(heights: Heights, fabric: Fabric) -> Iterator[Option]:
-    for shape, luts in (DUAL_COUNTERS if fabric.dual_output else SINGLE_COUNTERS).items():
+    for shape, luts in COUNTERS[fabric.lut_size, fabric.dual_output].items():
         if _fits(shape, heights):
             width = min(largest_sum(shape).bit_length(), len(heights))
             yield Compressor(0, (shape,), (), 0, width, min(luts, width)), shape
@@ -72,15 +89,15 @@ def _counters(heights: Heights, fabric: Fabric) -> Iterator[Option]:
 def _chains(heights: Heights, fabric: Fabric) -> Iterator[Option]:
     """For each length, the chain that takes the most bits."""
     # Only 7-series takes a carry from the logic without spending a place on it.
-    for carry in (1, 0) if fabric.dual_output else (0,):
+    for carry in (1, 0) if fabric.adds_functions else (0,):
         spare = (heights[0] - carry, *heights[1:LONGEST_CHAIN])
         spare = tuple(min(height, TALLEST_LINK) for height in spare)
         for places in range(2, len(spare) + 1):
-            if not (chain := _fullest(spare[:places], fabric.dual_output)):
+            if not (chain := _fullest(spare[:places], (fabric.lut_size, fabric.dual_output))):
                 break
             taken = (chain.taken[0] + carry, *chain.taken[1:])
             width = min((chain.largest + carry).bit_length(), len(heights))
-            luts = fabric.chain_luts(places if fabric.dual_output else width)
+            luts = fabric.chain_luts(places if fabric.adds_functions else width)
             if carry or any(chain.row):
                 yield Compressor(0, chain.counters, chain.row, carry, width, luts), taken
 
@@ -93,16 +110,16 @@ class _Chain(NamedTuple):
 
 
 @lru_cache(1 << 16)
-def _fullest(heights: Heights, dual_output: bool) -> _Chain | None:
+def _fullest(heights: Heights, kind: Kind) -> _Chain | None:
     """The chain over just these columns that takes the most bits, if any can be made."""
     if not heights:
         return _Chain((), (), (), 0)
     best, most = None, 0
-    for link, takes in _LONGEST_FIRST[dual_output]:
+    for link, takes in _LONGEST_FIRST[kind]:
         start = len(heights) - len(takes)
         if start < 0 or not _fits(takes, heights[start:]):
             continue
-        below = _fullest(heights[:start], dual_output)
+        below = _fullest(heights[:start], kind)
         if below and sum(taken := below.taken + takes) > most:
             counters, row = (*below.counters, link.counter), below.row + link.row
             best, most = _Chain(counters, row, taken, largest_sum(taken)), sum(taken)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from hwnn.netlist.builder import Builder
 from hwnn.netlist.cells import Netlist
-from hwnn.netlist.doubt import doubt_logic
+from hwnn.netlist.doubt import LEAD, doubt_logic
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.packing import packed
+from hwnn.netlist.parts import inferred
 from hwnn.netlist.pipelining import for_time
 from hwnn.netlist.shell import SCORES, Shell, codes_of
 from hwnn.network.base import Network
@@ -20,8 +21,11 @@ class EngineShell(NamedTuple):
     latency: int  # that it adds to the engine's
 
 
-def engine_shell(network: Network, interface: Interface, fabric: Fabric) -> EngineShell:
-    doubt = doubt_logic(network, fabric) if network.least_lead else None
+def engine_shell(
+    network: Network, interface: Interface, fabric: Fabric, reloadable: bool
+) -> EngineShell:
+    fabric = inferred(fabric)
+    doubt = doubt_logic(network, fabric, reloadable) if network.least_lead else None
     builder = Builder(fabric, first_net=doubt.next_net if doubt else 2)
     shell = Shell(builder, interface)
     pairs = zip(interface.step.feature_bits, network.lowest_read_bits(), strict=False)
@@ -38,8 +42,8 @@ def engine_shell(network: Network, interface: Interface, fabric: Fabric) -> Engi
     if doubt is None:
         shell.send(outputs, scores, valid, flags)
         return EngineShell(packed(builder.netlist, fabric), 0)
-    schedule, inputs = (
-        for_time(doubt, fabric, fabric.stage_ns),
-        {"outputs": outputs, SCORES: scores},
-    )
+    schedule = for_time(doubt, fabric, fabric.stage_ns)
+    inputs = {"outputs": outputs, SCORES: scores}
+    if reloadable:
+        inputs[LEAD] = builder.input(LEAD, interface.scores.width)
     return EngineShell(shell.send_through(doubt, schedule, inputs, valid, flags), schedule.latency)

@@ -33,6 +33,11 @@ class Fabric:
     enable_ns: float  # the route of an enable, for each √flip-flop that it reaches
     stage_ns: float  # the logic between two registers when there is no clock to meet
 
+    @property
+    def adds_functions(self) -> bool:
+        """Whether the LUT of a chain's place has inputs to spare, to work out its first addend."""
+        return self.lut_size > 4
+
     def luts(self, cell: Cell) -> int:
         if isinstance(cell, Register):
             return 0

@@ -75,7 +75,7 @@ def _compress(builder: Builder, heap: list[Word], compressor: Compressor) -> Wor
     row = [_take_plain(columns[j]) if used else 0 for j, used in enumerate(compressor.row)]
     places: list[tuple[Operand, Operand]] = []
     for shape in compressor.counters:
-        start, last = len(places), counter_span(shape) - 1
+        start, last = len(places), counter_span(shape, builder.fabric) - 1
         bits = counted(shape, start)
         places += [(combine(_sum_bit(shape, j), bits), row[start + j]) for j in range(last)]
         once, twice = (combine(_sum_reaches(shape, digit << last), bits) for digit in (1, 2))

@@ -5,7 +5,7 @@ after a reset; its words are read back each time; and then the built model is wr
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,8 @@ def check_reloading(
     """`play` runs a script and gives its trace. `codes` are the vectors of the built model."""
     random = np.random.default_rng(0)
     other = circuit.network.last.module("vectors").redrawn(circuit.network, random)
+    if other.least_lead:
+        other = replace(other, least_lead=2 * other.least_lead + 1)
     scenario = _Scenario(circuit, random)
     # The other model may bleach far longer, so it gets only as many cycles as the built one took.
     codes = codes[random.permutation(len(codes))[:MOST_ROWS]]

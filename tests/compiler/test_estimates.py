@@ -24,7 +24,7 @@ def test_yosys_keeps_a_mapped_core_as_it_was_counted(tmp_path):
 
 def test_a_mac_core_is_estimated_closely(tmp_path):
     model = hwnn.ELMClassifier(24, "relu", random_state=0).fit(*load_wine(return_X_y=True))
-    estimate, counted = counts(model, "arty_a7", tmp_path, interval=80)
+    estimate, counted = counts(model, "arty_a7", tmp_path, arch="mac", interval=80)
     for figure in ("lut", "ff"):
         assert estimate[figure] == pytest.approx(counted[figure], rel=0.2)
     assert (estimate["bram"], estimate["dsp"]) == (counted["bram"], counted["dsp"])
@@ -33,5 +33,5 @@ def test_a_mac_core_is_estimated_closely(tmp_path):
 def test_constant_weights_take_no_block_ram(tmp_path):
     X, y = load_wine(return_X_y=True)
     model = hwnn.ELMClassifier(600, "relu", random_state=0).fit(X, y == 0)
-    estimate, counted = counts(model, "icebreaker", tmp_path, interval=700)
+    estimate, counted = counts(model, "icebreaker", tmp_path, arch="mac", interval=700)
     assert estimate["bram"] == pytest.approx(counted["bram"], rel=0.1) and counted["bram"] > 4

@@ -29,15 +29,17 @@ def change_prices(monkeypatch):
     )
 
 
-def old_build(name, folder):
-    shutil.unpack_archive(Path(__file__).with_name(f"report_1_{name}.zip"), folder)
+def old_build(name, folder, format=1):
+    shutil.unpack_archive(Path(__file__).with_name(f"report_{format}_{name}.zip"), folder)
     return hwnn.Build(folder)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_folder_of_format_1_gives_the_same_words_and_verifies(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "format"), [*((name, 1) for name in SAMPLES), *((name, 2) for name in SAMPLES[1:])]
+)
+def test_an_older_folder_gives_the_same_words_and_verifies(name, format, tmp_path, monkeypatch):
     change_prices(monkeypatch)
-    build = old_build(name, tmp_path)
+    build = old_build(name, tmp_path, format)
     expected = json.loads((tmp_path / "other_words.json").read_text())
     assert list(map(list, build.words(tmp_path / "other.pkl"))) == expected
     assert build.verify(X, simulator="icarus", rows=8).reloaded.written

@@ -42,7 +42,7 @@ def dense(inputs, nodes, **head):
 
 
 def chosen(network, **options):
-    return Design.of(network, Options(ARTY, **options)).candidate
+    return Design.of(network, Options(ARTY, "mac", **options)).candidate
 
 
 def macs(candidate):
@@ -96,7 +96,7 @@ def test_nodes_without_weights_get_no_products(tmp_path, interval):
         for layer in network.layers[1:]
     ]
     network = replace(network, layers=(network.layers[0], *layers))
-    build = hwnn.build(network, ARTY, out=tmp_path, interval=interval)
+    build = hwnn.build(network, ARTY, out=tmp_path, arch="mac", interval=interval)
     assert build.verify(rows=20, simulator="icarus").latency_cycles
     if interval == 1:
         assert [layer["macs"] for layer in build.report["plan"]["layers"]] == [4 * 3, 6]
@@ -111,11 +111,13 @@ def test_these_distances_use_no_multiplier(metric):
 def test_a_convolution_has_no_weight_memory_and_keeps_beta_in_a_file(tmp_path):
     rotations = (np.arange(4)[:, None] * 24 + np.arange(4) * 2).ravel()
     taps = Taps(144, RNG.choice([0, 1, 2, 12, 13, 14], (6, 4)), np.ones((6, 4), int), rotations)
-    build = hwnn.build(network_of(taps), ARTY, out=tmp_path, interval=16)
+    build = hwnn.build(network_of(taps), ARTY, out=tmp_path, arch="mac", interval=16)
     assert [path.name for path in tmp_path.glob("*weights*")] == ["hwnn_core_layer2_weights_0.hex"]
     assert len((tmp_path / "hwnn_core_layer2_weights_0.hex").read_text().split()) == 16
     assert build.verify(rows=8, simulator="icarus").latency_cycles > 16
-    hwnn.build(network_of(taps), ARTY, out=tmp_path, interval=8).verify(rows=8, simulator="icarus")
+    hwnn.build(network_of(taps), ARTY, out=tmp_path, arch="mac", interval=8).verify(
+        rows=8, simulator="icarus"
+    )
 
 
 def test_weights_beyond_the_board_are_refused(tmp_path):

@@ -57,7 +57,7 @@ def test_an_image_whose_first_rows_leave_time_picks_its_class_in_turn():
     model = hwnn.ScanningWiSARDClassifier(400, image_shape=(6, 6), epochs=2, random_state=0)
     network = model.fit(rows[..., 0], labels).network_
     design = Design.of(network, Options(scores=False))
-    assert design.candidate.plan().in_turn and design.candidate.timing.interval == 36
+    assert design.candidate.plan().tally.in_turn and design.candidate.timing.interval == 36
     assert len(simulated(network, Options(), -1)) == 3
 
 

@@ -18,6 +18,9 @@ def models(readings):
     return {
         "logic": (hwnn.TunedWiSARDClassifier(120, **shared).fit(X, y), {}),
         "memory": (hwnn.WiSARDClassifier(10, 10, **shared).fit(X, y), {"arch": "memory"}),
-        "mac": (hwnn.ELMClassifier(8, **shared).fit(X, y), {"interval": 12}),
-        "regressor": (hwnn.ELMRegressor(6, **shared).fit(X, X[:, 0] / 7), {"interval": 12}),
+        "mac": (hwnn.ELMClassifier(8, **shared).fit(X, y), {"arch": "mac", "interval": 12}),
+        "regressor": (
+            hwnn.ELMRegressor(6, **shared).fit(X, X[:, 0] / 7),
+            {"arch": "mac", "interval": 12},
+        ),
     }

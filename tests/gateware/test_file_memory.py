@@ -75,7 +75,7 @@ def test_vivado_is_given_its_own_attribute_values(tmp_path):
     arty = load_board("arty_a7")
     crowded = replace(arty, capacity=arty.capacity | {"lut": 1500, "dsp": 80})
     model = hwnn.ELMClassifier(16, weight_bits=8, random_state=0).fit(*load_iris(return_X_y=True))
-    build = hwnn.build(model, crowded, out=tmp_path, interval=16)
+    build = hwnn.build(model, crowded, out=tmp_path, arch="mac", interval=16)
     text = (tmp_path / "hwnn_core.v").read_text()
     assert set(re.findall(r'rom_style = "(\w+)"', text)) <= {"block", "distributed"}
     assert text.count('use_dsp = "yes"') == text.count(" * ") > 0

@@ -18,6 +18,7 @@ from hwnn.network.coverage import entries_hit
 from hwnn.store.model_file import StoredModel, fingerprint, read_model, write_model
 from hwnn.verify import vectors
 from tests.random_networks import random_chain, random_codes
+from tests.scan_networks import oracle_scores, random_scan
 
 XOR, AND, OR = [0, 1, 1, 0], [0, 0, 0, 1], [0, 1, 1, 1]
 CODES = np.indices((4, 4, 4)).reshape(3, -1).T
@@ -55,6 +56,18 @@ def test_a_wrong_hidden_entry_fails_the_check(tmp_path):
         (build.folder / path.name).write_bytes(path.read_bytes())
     with pytest.raises(CheckFailed, match="Mismatch"):
         build.verify(simulator="icarus")
+
+
+@pytest.mark.parametrize("options", [{"interval": 8}, {"interval": 4000}, {"hop": 3}])
+def test_scanning_rams_under_a_head_of_outputs_are_stored_built_and_verified(options, tmp_path):
+    sizes = {"steps": 8, "channels": 1, "code_bits": 8, "rams": 3, "address_bits": 2, "classes": 2}
+    scan = random_scan(1, image=False, **sizes)
+    units = np.array([0.5, 2.0]), np.array([-1.0, 0.0])
+    network = stored_again(Network(scan.coder, (), scan.layers, "outputs", *units), tmp_path)
+    codes = random_codes(np.random.default_rng(0), scan.coder, 5)
+    expected = np.array([oracle_scores(scan, row) for row in codes]) * units[0] + units[1]
+    assert (network.decode(network.evaluate(codes).outputs) == expected).all()
+    hwnn.build(network, out=tmp_path / "core", **options).verify(rows=12, simulator="icarus")
 
 
 @settings(max_examples=25)

@@ -60,7 +60,7 @@ def test_any_hidden_weight_off_by_one_changes_a_score(kind, field):
 
 @pytest.mark.parametrize("file", ["layer1_weights_0", "layer1_activation_0", "layer2_weights_0"])
 def test_one_flipped_bit_in_an_init_file_is_a_mismatch(tmp_path, file):
-    build = hwnn.build(network_of("dense"), out=tmp_path, interval=9)
+    build = hwnn.build(network_of("dense"), out=tmp_path, arch="mac", interval=9)
     path = tmp_path / f"hwnn_core_{file}.hex"
     words = path.read_text().split()
     words[5] = f"{int(words[5], 16) ^ 1:0{len(words[5])}x}"

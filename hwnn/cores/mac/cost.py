@@ -8,18 +8,17 @@ from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.beta import Beta
 from hwnn.cores.mac.contents import Contents
 from hwnn.cores.mac.dot import Dot
+from hwnn.cores.mac.head import beat_argmax
 from hwnn.cores.mac.inputs import Input
 from hwnn.cores.mac.layer import table_words
 from hwnn.cores.mac.layout import Array, Assignment, LayerLayout, Window
+from hwnn.cores.mac.sums import shape_of
 from hwnn.cores.target import Target
-from hwnn.gateware.argmax import argmax_cost, argmax_cycles, compare_luts
 from hwnn.gateware.fitted import FITTED
-from hwnn.gateware.inferred_adders import adder_tree
-from hwnn.gateware.popcount import popcount_cost
-from hwnn.gateware.sums import shape_of
 from hwnn.layers.neurons.activations import Lookup
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
+from hwnn.netlist.parts import argmax_part, greater_part, tally_part
 from hwnn.network.base import Network
 from hwnn.targets.family import Family
 from hwnn.targets.store import Store
@@ -176,8 +175,8 @@ class Prices:
             if facts.metric == "l1":
                 lane = _tree([(0, (1 << bits) - 1)] * dot.inputs)
             elif facts.metric == "linf":
-                compare = compare_luts(bits, self.target.lut_size)
-                lane = Cost(compare + bits, bits) * (dot.inputs - (array.chunks == 1))
+                larger = greater_part(self.family.fabric, bits).cost + Cost(bits, bits)
+                lane = larger * (dot.inputs - (array.chunks == 1))
             subtracting = bits / 2 if array.steps == 1 else bits
             lane, shared = lane + Cost(subtracting + bits + 1, 2 * bits + 1) * dot.inputs, Cost()
         width = array.lanes * word_bits
@@ -195,11 +194,8 @@ class Prices:
         muxes = (ceil_div(sources - 1, 2 if size == 6 else 1)).clip(0).sum()
         register = Cost(int(muxes), int((sources > 0).sum())) * bits
         moves = (len(window.moves[0]) - 1).bit_length() * (len(window.moves[0]) > 1)
-        tree = adder_tree((taps,) * bits, size)
         used = float((window.taps.signs != 0).mean())
-        lane = Cost(FITTED["tap adders"] * tree.luts, sum(tree.level_bits)) + self.pick(
-            window.choices
-        ) * (taps * bits)
+        lane = layout.facts.tap_adders().cost + self.pick(window.choices) * (taps * bits)
         return {
             "inputs": register + (self.words(window.stops, moves) if moves else Cost()),
             "sums": lane * (window.lanes * used),
@@ -264,21 +260,21 @@ class Prices:
         return Cost(FITTED["activation table"] * luts, words.shape[1])
 
     def head(self, network: Network, nodes: Assignment) -> Cost:
-        width, size = network.readout.levels.width, self.target.lut_size
+        width, fabric = network.readout.levels.width, self.family.fabric
         collector = Cost(ff=nodes.lanes * nodes.beats * width) * (nodes.beats > 1)
         if network.head == "outputs":
             return collector + _counter(nodes.beats)
-        classes = len(network.classes)
-        total = argmax_cost(nodes.width, width, size)
+        classes, part = len(network.classes), beat_argmax(network, nodes, fabric)
+        total = part.cost_without("score")
         if nodes.round_beats > 1:
-            compare, index = compare_luts(width, size), network.output_fields.width
-            total += Cost(compare + index + width * (nodes.width > 1), width + index)
+            index = network.output_fields.width
+            total = part.cost + greater_part(fabric, width, True).cost + Cost(index, width + index)
         total = total * nodes.blocks + _counter(nodes.round_beats) * 2
         if network.head == "argmax":
-            waiting = Cost(ff=nodes.lanes * width * argmax_cycles(nodes.width))
+            waiting = Cost(ff=nodes.lanes * width * part.cycles)
             return total + (waiting + collector) * self.target.scores
-        width = network.score_fields.width
-        total += popcount_cost([nodes.blocks] * classes, size)
-        total += (Cost(1, 1) * (nodes.blocks + width * (nodes.rounds > 1))) * classes
-        waiting = Cost(ff=classes * width * argmax_cycles(classes) * self.target.scores)
-        return total + argmax_cost(classes, width, size) + waiting
+        scores = network.score_fields
+        part = argmax_part(fabric, scores)
+        total += tally_part(fabric, nodes.blocks, classes).cost + part.cost_without("score")
+        total += Cost(scores.bits, scores.bits) * (nodes.rounds > 1)
+        return total + Cost(ff=scores.bits * part.cycles * self.target.scores)

@@ -15,6 +15,7 @@ from hwnn.gateware.file_memory import FileMemory
 from hwnn.gateware.memories import constant_words
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
+from hwnn.netlist.fabric import Fabric
 from hwnn.targets.store import Store
 
 WIDEST_FILE = 2304  # bits: a whole number of block RAMs of any shape
@@ -43,9 +44,9 @@ class Datapath(Pipeline):
 
     reloading: BetaPort | None = None
 
-    def __init__(self, pipe: Pipeline, lut_size: int, store: Callable[[int, int], Store]) -> None:
+    def __init__(self, pipe: Pipeline, fabric: Fabric, store: Callable[[int, int], Store]) -> None:
         super().__init__(pipe.m, pipe.advance)
-        self.lut_size, self.store = lut_size, store
+        self.fabric, self.store = fabric, store
 
     def when(self, strobe: Value, name: str) -> Pipeline:
         """Registers that move only on `strobe`."""

@@ -13,8 +13,7 @@ from amaranth import Cat, Const, Signal, Value
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.digits import Digit, spell
-from hwnn.gateware.pipeline import Pipeline
-from hwnn.gateware.sums import (
+from hwnn.cores.mac.sums import (
     Term,
     add,
     add_all,
@@ -25,6 +24,7 @@ from hwnn.gateware.sums import (
     resized,
     tree_cycles,
 )
+from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
 
 

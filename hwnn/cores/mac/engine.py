@@ -16,6 +16,7 @@ from hwnn.cores.mac.inputs import Input, input_values
 from hwnn.cores.mac.layer import layer
 from hwnn.cores.mac.layout import PADDING, Array, Assignment, LayerLayout
 from hwnn.gateware.plan import Engine, EnginePlan, Timing
+from hwnn.netlist.fabric import Fabric
 from hwnn.network.base import Network
 from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
@@ -28,7 +29,7 @@ class MacPlan(EnginePlan):
     architecture = "mac"
 
     network: Network
-    lut_size: int
+    fabric: Fabric
     store: Callable[[int, int], Store]  # where a memory of this depth and width goes
     inputs: list[Input]
     input_cycles: int
@@ -50,7 +51,7 @@ class MacPlan(EnginePlan):
     def timing(self) -> Timing:
         latency = self.input_cycles + sum(layout.cycles for layout in self.layers)
         latency += sum(layout.front.beats > 1 for layout in self.collected)
-        latency += head_cycles(self.network, self.last_nodes, self.lut_size)
+        latency += head_cycles(self.network, self.last_nodes, self.fabric)
         return Timing(latency, max(layout.front.steps for layout in self.layers))
 
     def engine(self) -> Engine:
@@ -89,7 +90,7 @@ class MacEngine(Engine):
 
     def elaborate(self, platform: Any) -> Module:
         m, plan, sample, answer = Module(), self._plan, self.sample, self.answer
-        path = Datapath(self.pipeline(m), plan.lut_size, plan.store)
+        path = Datapath(self.pipeline(m), plan.fabric, plan.store)
         path.reloading = BetaPort(self.words, plan.ram) if self.words else None
         start = Signal(name="start")
         busy = path.busy(start, plan.timing.interval, "busy")

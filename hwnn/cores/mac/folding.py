@@ -17,9 +17,9 @@ from hwnn.cores.mac.engine import MacPlan
 from hwnn.cores.mac.front import distinct_weights
 from hwnn.cores.mac.inputs import stage_inputs
 from hwnn.cores.mac.layout import Array, Assignment, LayerFacts, LayerLayout, Window
+from hwnn.cores.mac.sums import shape_of
 from hwnn.cores.mac.words import beta_cost
 from hwnn.cores.target import COMFORTABLE_SHARE, Target
-from hwnn.gateware.sums import shape_of
 from hwnn.layers.neurons.activations import Lookup
 from hwnn.layers.neurons.connections import Dense, Taps, signed_bits
 from hwnn.netlist import cost
@@ -53,14 +53,14 @@ class Planner:
         self.input_cost = self.prices.inputs(self.inputs)
         self.input_cycles = max(each.cycles for each in self.inputs)
         pairs = zip(network.layers[1:], network.types[1:], strict=False)
-        self.facts = [LayerFacts(layer, inputs.top, target.lut_size) for layer, inputs in pairs]
+        self.facts = [LayerFacts(layer, inputs.top, self.family.fabric) for layer, inputs in pairs]
         self.layer_costs, self.dots = cache(self.prices.layer), cache(self._dots)
         self.beta_cost = cache(partial(beta_cost, target=target))
         self.head_cost = cache(partial(self.prices.head, network))
 
     def plan(self, layouts: Layouts) -> MacPlan:
-        size, store, ram = self.target.lut_size, self.prices.store, self.target.ram
-        return MacPlan(self.network, size, store, self.inputs, self.input_cycles, layouts, ram)
+        fabric, store, ram = self.family.fabric, self.prices.store, self.target.ram
+        return MacPlan(self.network, fabric, store, self.inputs, self.input_cycles, layouts, ram)
 
     def candidate(self, layouts: Layouts) -> Candidate:
         plan = self.plan(layouts)
@@ -146,7 +146,7 @@ class Planner:
             low, high = int(weights.min()), int(weights.max())
             if padded:
                 low, high = min(low, 0), max(high, 0)
-            digits: tuple[Digit, ...] = digits_for(low, high, facts.lut_size)
+            digits: tuple[Digit, ...] = digits_for(low, high, facts.fabric.lut_size)
             return Dot(1, x_bits, signed_bits(low, high), digits, chain)
 
         layer, scale, slope = facts.layer, None, None

@@ -9,13 +9,10 @@ from amaranth import Cat, Const, Mux, Signal, Value
 from hwnn.cores.mac.datapath import Beat, Datapath, pick_cycles, split
 from hwnn.cores.mac.dot import DotInputs
 from hwnn.cores.mac.layout import PADDING, Array, Assignment, LayerLayout, Window
-from hwnn.gateware.argmax import argmax
-from hwnn.gateware.inferred_adders import adder_tree
-from hwnn.gateware.popcount import heap_sum
-from hwnn.gateware.sums import Term, add_all, resized
+from hwnn.cores.mac.sums import Term, add_all, resized
+from hwnn.gateware.parts import is_greater, through
 from hwnn.gateware.trees import select
 from hwnn.layers.neurons.connections import Dense, Distance, Taps
-from hwnn.netlist.adders import largest_sum
 from hwnn.protocol.bits import to_bits
 
 
@@ -126,10 +123,20 @@ def _distance(
     if layout.facts.metric == "l1":
         return add_all(path, [Term.of(gap) for gap in gaps], name)
     if layout.facts.metric == "linf":
-        return argmax(path, gaps, f"{name}_largest", lut_size=path.lut_size).score
+        return _largest(path, gaps, f"{name}_largest")
     fields = [resized(gap, dot.weight_bits) for gap in gaps[: dot.dsp_inputs]]
     word = path.wire(Cat(*fields, *gaps[dot.dsp_inputs :]), f"{name}_gaps")
     return DotInputs(path, dot, gaps, name).times(word)
+
+
+def _largest(path: Datapath, values: list[Value], name: str) -> Value:
+    """After `tree_cycles`."""
+    while len(values) > 1:
+        pairs = zip(values[::2], values[1::2], strict=False)
+        larger = [Mux(is_greater(path, path.fabric, a, b, name), a, b) for a, b in pairs]
+        odd = [path.delay(value, 1, f"{name}_odd") for value in values[2 * len(larger) :]]
+        values = [*(path.register(value, name) for value in larger), *odd]
+    return values[0]
 
 
 def window_sums(path: Datapath, layout: LayerLayout, beat: Beat, working: Value, name: str) -> Sums:
@@ -137,45 +144,28 @@ def window_sums(path: Datapath, layout: LayerLayout, beat: Beat, working: Value,
     assert isinstance(window, Window)
     taps, cells = window.taps, _moving_register(path, window, beat, working, name)
 
-    def tapped(kernel: int, offset: int) -> Value:
+    def tapped(kernel: int, offset: int, signs: list[int]) -> Value:
         """A negative tap takes the complement, which is too large by a constant."""
         places = ((taps.positions[kernel] + offset) % taps.inputs).tolist()
         return Cat(
             (Const(0, bits), cells[place], ~cells[place])[sign]
-            for sign, place in sorted(zip(taps.signs[kernel].tolist(), places, strict=True))
+            for sign, place in zip(signs, places, strict=True)
         )
 
-    picking = path.delay(working, 1, f"{name}_picking")
-    ranks = _counted_first(taps.signs.shape[1], bits, path.lut_size)
-    cycles, sums = layout.sum_cycles - 1 - pick_cycles(window.choices), []
+    picking, sums = path.delay(working, 1, f"{name}_picking"), list[Value]()
     for offset in window.offsets.tolist():
         for kernels in window.kernels.order(repeat=True).T.tolist():
-            choices = [path.wire(tapped(kernel, offset), f"{name}_taps") for kernel in kernels]
+            signs, adders = taps.signs[kernels], layout.facts.tap_adders()
+            if len(kernels) == 1:  # with no multiplexer to invert a tap, the adders' own LUTs do
+                signs, adders = abs(signs), layout.facts.tap_adders(tuple(signs[0].tolist()))
+            choices = [
+                path.wire(tapped(kernel, offset, own), f"{name}_taps")
+                for kernel, own in zip(kernels, signs.tolist(), strict=True)
+            ]
             word = path.in_turn(choices, picking, name)
-            columns = [[word[rank * bits + bit] for rank in ranks[bit]] for bit in range(bits)]
-            sums.append(heap_sum(path, columns, path.lut_size, cycles, name))
+            sums.append(through(path, adders, name, bits=word)["sum"])
     negatives = (taps.node_signs < 0).sum(axis=1)[window.order(repeat=True)]
     return Sums(sums, negatives * ((1 << bits) - 1))
-
-
-def _counted_first(taps: int, bits: int, lut_size: int) -> list[list[int]]:
-    """For each column of the heap, which tap to put in each place.
-
-    The first taps, the negative ones, go where a LUT reads them, since it inverts for nothing.
-    """
-    plain: list[list[bool]] = [[] for _ in range(bits + taps.bit_length() + 2)]
-    for level in adder_tree((taps,) * bits, lut_size).levels[:1]:
-        for compressor in level:
-            column = compressor.column
-            for shape in compressor.counters:
-                for offset, count in enumerate(shape):
-                    plain[column + offset] += [False] * count
-                column += max(1, largest_sum(shape).bit_length())
-            for offset, count in enumerate(compressor.row):
-                plain[compressor.column + offset] += [True] * count
-            plain[compressor.column] += [True] * compressor.carry
-    padded = np.array([(column + [True] * taps)[:taps] for column in plain[:bits]])
-    return padded.argsort(kind="stable").argsort().tolist()
 
 
 def _moving_register(

@@ -7,8 +7,8 @@ from functools import cached_property
 from amaranth import Const, Mux, Value
 
 from hwnn.arithmetic import signed_powers
+from hwnn.cores.mac.sums import Term, add_all, clipped, resized, shape_of, tree_cycles
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.gateware.sums import Term, add_all, clipped, resized, shape_of, tree_cycles
 from hwnn.layers.scale.layer import NUMERIC
 from hwnn.network.base import Network
 

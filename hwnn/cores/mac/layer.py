@@ -10,7 +10,8 @@ from hwnn.cores.mac.datapath import Beat, Datapath
 from hwnn.cores.mac.dot import Dot, DotInputs
 from hwnn.cores.mac.front import Sums, array_sums, lane_bits, window_sums
 from hwnn.cores.mac.layout import LayerLayout, Window
-from hwnn.gateware.sums import add_plus_one, clipped, resized, shape_of
+from hwnn.cores.mac.sums import add_plus_one, clipped, resized, shape_of
+from hwnn.gateware.parts import is_greater
 from hwnn.layers.neurons.activations import Lookup
 
 
@@ -75,7 +76,8 @@ def _accumulate(
 
 def _largest(path: Datapath, value: Value, first: Value, name: str) -> Value:
     largest = Signal(len(value), name=f"{name}_farthest", reset_less=True)
-    path.update(largest, Mux(first, value, Mux(value > largest, value, largest)))
+    farther = is_greater(path, path.fabric, value, largest, name)
+    path.update(largest, Mux(first | farther, value, largest))
     return largest
 
 

@@ -14,11 +14,12 @@ import numpy as np
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.datapath import pick_cycles
 from hwnn.cores.mac.dot import Dot
-from hwnn.gateware.inferred_adders import adder_tree
-from hwnn.gateware.sums import tree_cycles
+from hwnn.cores.mac.sums import tree_cycles
 from hwnn.layers.neurons.activations import Lookup
 from hwnn.layers.neurons.connections import Dense, Distance, Taps
 from hwnn.layers.neurons.layer import Neurons
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.parts import Part, sum_part, word_weights
 
 PADDING = -1
 DISTANCE_CYCLES = 2  # the difference, then its size
@@ -177,7 +178,7 @@ class LayerFacts:
 
     layer: Neurons
     top: int  # the largest input
-    lut_size: int
+    fabric: Fabric
 
     @property
     def x_bits(self) -> int:
@@ -187,6 +188,17 @@ class LayerFacts:
     def metric(self) -> str | None:
         connections = self.layer.connections
         return connections.metric if isinstance(connections, Distance) else None
+
+    def tap_adders(self, signs: tuple[int, ...] | None = None) -> Part:
+        """For a kernel with these signs, or for any. A negative tap adds its input's complement."""
+        taps = self.layer.connections
+        assert isinstance(taps, Taps)
+        general = sum_part(self.fabric, word_weights([1] * taps.signs.shape[1], self.x_bits))
+        if signs is None:
+            return general
+        excess = signs.count(-1) * ((1 << self.x_bits) - 1)
+        own = sum_part(self.fabric, word_weights(signs, self.x_bits), constant=excess)
+        return own.taking(general.cycles)
 
     @cached_property
     def gap_bits(self) -> int:
@@ -264,8 +276,7 @@ class LayerLayout:
         """From the arrival of inputs to the first sums."""
         front, facts = self.front, self.facts
         if isinstance(front, Window):
-            heights = (front.taps.signs.shape[1],) * facts.x_bits
-            reducing = len(adder_tree(heights, facts.lut_size).levels)
+            reducing = facts.tap_adders().cycles
         elif facts.metric in ("l1", "linf"):
             reducing = DISTANCE_CYCLES + tree_cycles(front.dot.inputs)
         else:

@@ -25,18 +25,16 @@ def contents_of(network: Network, target: Target) -> tuple[list[int], int]:
 def deal(
     network: Network, entries: list[int], headroom: float, steps: int
 ) -> list[tuple[int, ...]]:
-    """The tables of each lane. Those of different classes never share one."""
-    groups: dict[int, list[int]] = {}
-    for table in range(len(entries)):
-        groups.setdefault(
-            0 if network.last.owners is None else network.last.owners[table], []
-        ).append(table)
+    """The tables of each lane. Those of different sums or worths never share one."""
+    rams, groups = network.last, dict[tuple[int, int], list[int]]()
+    for table, key in enumerate(zip(rams.first_sums, rams.vote_worths, strict=True)):
+        groups.setdefault(key, []).append(table)
     room = [int(headroom * count) for count in entries]
     return [tables for group in groups.values() for tables in _balance(group, room, steps)]
 
 
 def _balance(tables: list[int], entries: list[int], steps: int) -> list[tuple[int, ...]]:
-    """Assignment the tables, largest first, each to the emptiest lane that has a step left."""
+    """Give the tables, largest first, each to the emptiest lane that has a step left."""
     lanes: list[list[int]] = [[] for _ in range(ceil_div(len(tables), steps))]
     open_lanes = [(0, 0, lane) for lane in range(len(lanes))]
     for table in sorted(tables, key=lambda table: -entries[table]):

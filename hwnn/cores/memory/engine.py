@@ -13,18 +13,17 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from hwnn.cores.memory.lane import Lane, look_up, parities
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.learning import Lesson, write_back, write_delay
-from hwnn.gateware.argmax import Winner, argmax, argmax_cycles
-from hwnn.gateware.bleaching import is_decided
-from hwnn.gateware.encoder import input_bits
+from hwnn.cores.memory.parts import front_part
 from hwnn.gateware.memories import Reading, read
+from hwnn.gateware.parts import is_greater, through
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, EnginePlan, Timing
-from hwnn.gateware.popcount import popcount
 from hwnn.gateware.trees import select
 from hwnn.protocol.bits import to_bits
 from hwnn.protocol.words import Contents
 
 THRESHOLD = "threshold"  # its region in a reloadable core
+BIAS = "bias"  # and, with a number, that of each sum's bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class MemoryPlan(EnginePlan):
 
     def describe(self) -> dict[str, Any]:
         return {
-            "lut_size": self.layout.lut_size,
+            "lut_size": self.layout.fabric.lut_size,
             "steps": self.layout.steps,
             "lanes": len(self.lanes),
             "hashed_lanes": sum(lane.mix is not None for lane in self.lanes),
@@ -69,6 +68,8 @@ class MemoryPlan(EnginePlan):
         if layout.holds_counts:
             threshold = min(layout.network.last.bleaching.threshold, layout.largest_count + 1)
             contents[THRESHOLD] = to_bits(np.array([[threshold]]), layout.counter_bits + 1)
+        for index, bias in enumerate(layout.network.last.biases):
+            contents[f"{BIAS}{index}"] = to_bits(np.array([[bias]]), layout.sum_bits)
         return contents
 
 
@@ -77,7 +78,7 @@ class MemoryEngine(Engine):
 
     def __init__(self, plan: MemoryPlan) -> None:
         super().__init__(plan.layout.network)
-        self._plan, self._layout, self._lanes = plan, plan.layout, plan.lanes
+        self._layout, self._lanes, self._contents = plan.layout, plan.lanes, plan.contents()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -92,7 +93,7 @@ class MemoryEngine(Engine):
         wraps = pipe.wire((step == layout.steps - 1) & stepping, "wraps")
         free, running = ~busy if dynamic else ~busy | wraps, busy
         holder = Pipeline(m, pipe.wire(self.sample.ready & self.sample.valid, "taking"))
-        bits = input_bits(holder, network, self.feature_codes(), layout.lut_size)
+        bits = self._input_bits(holder)
         flags = holder.register(self.sample.payload.flags, "flags")
         lesson, staying = None, ~done
         if self.words and layout.learning:
@@ -111,18 +112,15 @@ class MemoryEngine(Engine):
         votes = self._votes(pipe, bits, step, turn, self._threshold(pipe, busy, read), lesson)
         starting = (step == 0) & (turn == 0)
         first = pipe.delay(starting, 2 + layout.read_cycles + layout.count_cycles, "first")
-        scores = [
-            self._score(pipe, lane_votes, first, f"class{index}")
-            for index, lane_votes in enumerate(votes)
-        ]
+        sums = [self._sum(pipe, index, own, first) for index, own in enumerate(votes)]
 
-        choosing = argmax_cycles(len(scores))
-        winner = argmax(pipe, scores, "argmax", ties=dynamic, lut_size=layout.lut_size)
-        answer = Cat(winner.position, pipe.delay(Cat(scores), choosing, "scores"))
-        valid = pipe.delay(read, 2 + layout.count_cycles + choosing, "round_scored", flush=flush)
+        found = through(pipe, layout.head, "head", levels=Cat(sums))
+        answer: Value = Cat(found["outputs"], found["scores"])
+        scoring = 2 + layout.count_cycles + layout.head.cycles
+        valid = pipe.delay(read, scoring, "round_scored", flush=flush)
         if dynamic:
-            m.d.comb += done.eq(valid & is_decided(network.last.bleaching, winner))
-            answer = self._standing_round(pipe, answer, winner, valid, busy)
+            m.d.comb += done.eq(valid & found["decided"])
+            answer = self._standing_round(pipe, answer, found["votes"], valid, busy)
             valid = pipe.delay(done, 1, "valid")
 
         payload = self.answer.payload
@@ -136,6 +134,13 @@ class MemoryEngine(Engine):
             self.answer.valid.eq(valid),
         ]
         return m
+
+    def _input_bits(self, holder: Pipeline) -> dict[int, Value]:
+        """Each bit that a tuple reads, held for as long as its sample is worked on."""
+        part, places = front_part(self._layout.fabric, self._layout.network)
+        bits = through(holder, part, "front", codes=Cat(self.feature_codes()))["bits"]
+        held = [Const(0, 1), *holder.register_bits(bits[1:], "encoded")]
+        return {bit: held[place] for bit, place in places.items()}
 
     def _lesson(
         self, pipe: Pipeline, holder: Pipeline, answered: Value, wraps: Value, turn: Value
@@ -160,9 +165,9 @@ class MemoryEngine(Engine):
         rule = self._layout.network.last.bleaching
         if not self._layout.holds_counts:
             return None
-        start: Any = rule.threshold
+        start: Value = Const(rule.threshold)
         if self.words:
-            start = self.words.register(pipe.m, THRESHOLD, self._plan.contents()[THRESHOLD])
+            start = self.words.register(pipe.m, THRESHOLD, self._contents[THRESHOLD])
         if not rule.dynamic:
             return start
         highest = max(1 if self.words else rule.threshold, self._layout.largest_count + 1)
@@ -186,7 +191,7 @@ class MemoryEngine(Engine):
         key_turn = pipe.register(turn, "key_turn") if layout.turns > 1 else Cat()
         if layout.turns > 1:
             first, last = pipe.delay(Cat(turn == 0, turn == layout.turns - 1), arrival, "turn_ends")
-        votes: list[list[Value]] = [[] for _ in network.classes]
+        votes: list[list[Value]] = [[] for _ in range(network.last.sums)]
         for number, lane in enumerate(self._lanes):
             name, classes = f"lane{number}", layout.classes_of(lane.shape)
             tuples = network.last.mapping[list(lane.shape.tables)].tolist()
@@ -200,7 +205,10 @@ class MemoryEngine(Engine):
                 write_back(pipe, lesson, classes, port, found.address, found.word, hit, name)
             counters = [found.word[width * column :][:width] for column in range(len(classes))]
             if threshold is not None:
-                counters = [counter >= threshold for counter in counters]
+                counters = [
+                    ~is_greater(pipe, layout.fabric, threshold, counter, f"{name}_short")
+                    for counter in counters
+                ]
             cast = Mux(hit, Cat(counters), 0)
             if layout.turns > 1:  # the smallest counter reaches the threshold if they all do
                 so_far = Signal(len(classes), reset_less=True, name=f"{name}_agreed")
@@ -224,21 +232,26 @@ class MemoryEngine(Engine):
         key = pipe.register(Cat(slot, step), f"{name}_slot")
         return read(pipe, name, lane.words, lane.shape.words, key, self.words), Const(1, 1)
 
-    def _score(self, pipe: Pipeline, votes: list[Value], first: Value, name: str) -> Value:
-        layout = self._layout
-        count = popcount(pipe, votes, layout.lut_size, layout.count_cycles, name)
-        score = Signal(layout.network.score_fields.width, reset_less=True, name=f"{name}_score")
-        pipe.update(score, count + Mux(first, 0, score) if layout.round_cycles > 1 else count)
-        return score
+    def _sum(self, pipe: Pipeline, index: int, votes: list[Value], first: Value) -> Value:
+        layout, name, biases = self._layout, f"sum{index}", self._layout.network.last.biases
+        adders = layout.count_parts[layout.vote_worths[index]]
+        count = through(pipe, adders, name, bits=Cat(votes))["sum"]
+        start: Any = biases[index] if biases else 0
+        if self.words and biases:
+            region = f"{BIAS}{index}"
+            start = self.words.register(pipe.m, region, self._contents[region])
+        total = Signal(layout.sum_bits, reset_less=True, name=name)
+        pipe.update(total, count + (Mux(first, start, total) if layout.round_cycles > 1 else start))
+        return total
 
     def _standing_round(
-        self, pipe: Pipeline, answer: Value, winner: Winner, valid: Value, busy: Value
+        self, pipe: Pipeline, answer: Value, votes: Value, valid: Value, busy: Value
     ) -> Value:
         """Keep each round's answer, unless the round is empty and an earlier one stands."""
         stands: Value = Const(1, 1)
         if not self._layout.network.last.bleaching.empty_round_stands:
             has_earlier = Signal()
             pipe.update(has_earlier, busy & (has_earlier | valid))
-            stands = winner.score.any() | ~has_earlier
+            stands = votes | ~has_earlier
         keeper = Pipeline(pipe.m, pipe.wire(pipe.advance & valid & stands, "round_stands"))
         return keeper.register(answer, "standing")

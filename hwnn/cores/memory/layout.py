@@ -1,13 +1,15 @@
 """Where the `memory` architecture keeps each table, and the cycles that it then takes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from hwnn.cores.memory.lane import LaneShape
 from hwnn.cores.memory.learning import write_delay
-from hwnn.gateware.argmax import argmax_cycles
+from hwnn.cores.memory.parts import round_part
 from hwnn.gateware.plan import Timing
-from hwnn.gateware.popcount import popcount_cycles
 from hwnn.layers.rams.counters import BloomTables
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.parts import Part, head_part, sum_part
 from hwnn.network.base import Network
 
 
@@ -16,7 +18,8 @@ class MemoryLayout:
     """Where the tables go. It is all that cost and timing need, and is quick to work out."""
 
     network: Network
-    lut_size: int
+    fabric: Fabric
+    sum_bits: int  # of the network that was built; one that is loaded later may need fewer
     steps: int
     lanes: tuple[LaneShape, ...]
     largest_count: int  # 1 under a fixed threshold, where a word holds votes, not counts
@@ -52,17 +55,32 @@ class MemoryLayout:
 
     def classes_of(self, lane: LaneShape) -> range:
         if self.network.last.owners is None:
-            return range(len(self.network.classes))
+            return range(self.network.last.sums)
         owner = int(self.network.last.owners[lane.tables[0]])
         return range(owner, owner + 1)
 
-    @property
-    def lanes_per_class(self) -> list[int]:
-        counts = [0] * len(self.network.classes)
+    @cached_property
+    def vote_worths(self) -> list[tuple[int, ...]]:
+        """For each sum, the worth of the vote of each lane that serves it."""
+        worths: list[list[int]] = [[] for _ in range(self.network.last.sums)]
         for lane in self.lanes:
             for index in self.classes_of(lane):
-                counts[index] += 1
-        return counts
+                worths[index].append(int(self.network.last.vote_worths[lane.tables[0]]))
+        return list(map(tuple, worths))
+
+    @cached_property
+    def count_parts(self) -> dict[tuple[int, ...], Part]:
+        """The adders of one step's votes, by their worths. All take the same cycles."""
+        parts = {worths: sum_part(self.fabric, worths) for worths in self.vote_worths}
+        cycles = max(part.cycles for part in parts.values())
+        return {worths: part.taking(cycles) for worths, part in parts.items()}
+
+    @property
+    def head(self) -> Part:
+        network, rule = self.network, self.network.last.bleaching
+        if rule.dynamic:
+            return round_part(self.fabric, network.score_fields, int(rule.stop_score))
+        return head_part(self.fabric, network.readout)
 
     @property
     def read_cycles(self) -> int:
@@ -70,14 +88,14 @@ class MemoryLayout:
 
     @property
     def count_cycles(self) -> int:
-        return popcount_cycles(set(self.lanes_per_class), self.lut_size)
+        return self.count_parts[self.vote_worths[0]].cycles
 
     @property
     def timing(self) -> Timing:
         rule, classes = self.network.last.bleaching, len(self.network.classes)
         # Beside these: a cycle each to vote, to accumulate and to leave.
         cycles = self.round_cycles
-        latency = cycles + self.read_cycles + self.count_cycles + argmax_cycles(classes) + 3
+        latency = cycles + self.read_cycles + self.count_cycles + self.head.cycles + 3
         learning = self.learning * (cycles + self.settling_cycles + (not rule.dynamic))
         if not rule.dynamic:
             return Timing(latency, cycles, learning=learning)

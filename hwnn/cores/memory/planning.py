@@ -10,6 +10,7 @@ from hwnn.cores.architecture import Architecture, Candidate, Reloading
 from hwnn.cores.memory.dealing import HEADROOMS, contents_of, deal
 from hwnn.cores.memory.lane import LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
+from hwnn.cores.memory.parts import front_part
 from hwnn.cores.memory.perfect_hash import HIGHEST_LOAD, bucket_bits
 from hwnn.cores.memory.stored import recovered, restore
 from hwnn.cores.memory.words import (
@@ -21,17 +22,16 @@ from hwnn.cores.memory.words import (
     with_room,
 )
 from hwnn.cores.target import COMFORTABLE_SHARE, Target
-from hwnn.gateware.argmax import argmax_cost, argmax_cycles, compare_luts
-from hwnn.gateware.encoder import encoder_cost
 from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.pipeline import handshake_cost
-from hwnn.gateware.popcount import popcount_cost
 from hwnn.gateware.word_port import word_port_cost
 from hwnn.layers.rams.layer import Rams
+from hwnn.layers.tables.layer import Tables
 from hwnn.layers.tests.bits import UNUSED
 from hwnn.layers.tests.layer import Tests
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
+from hwnn.netlist.parts import greater_part
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.bits import to_bits
@@ -55,7 +55,9 @@ def candidates(
     entries, largest_count = contents_of(network, target)
     growing = target.reloadable and not network.last.tables.fixed_size
     advice = BLOOM_ADVICE if network.last.tables.storage == "bloom" else ADVICE
-    tables, encoder = int(network.last.rams_per_class.max()), encoder_cost(network, target.lut_size)
+    front, places = front_part(target.family.fabric, network)
+    tables = int(network.last.rams_per_class.max())
+    encoder = front.cost + Cost(ff=max(places.values()))
     for headroom in HEADROOMS if growing else (1,):
         options = []
         for steps in sorted({ceil_div(tables, lanes) for lanes in _lane_counts(tables)}):
@@ -97,7 +99,7 @@ def _layout(
     headroom: float,
     largest_count: int,
 ) -> MemoryLayout:
-    columns = len(network.classes) if network.last.owners is None else 1
+    columns = network.last.sums if network.last.owners is None else 1
     key_bits = network.last.tuple_size + (steps - 1).bit_length()
     value_bits = columns * largest_count.bit_length()
     whole = whole_tables(network, target.reloadable)
@@ -114,7 +116,9 @@ def _layout(
 
     dealt = deal(network, entries, headroom, steps)
     lanes, features = tuple(map(shape, dealt)), (target.reloadable, target.learning)
-    return MemoryLayout(network, target.lut_size, steps, lanes, largest_count, *features)
+    return MemoryLayout(
+        network, target.family.fabric, network.last.sum_bits, steps, lanes, largest_count, *features
+    )
 
 
 def _store(target: Target, depth: int, width: int) -> Store:
@@ -164,11 +168,7 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
 
 def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Cost]:
     network, size = layout.network, target.lut_size
-    classes, width, dynamic = (
-        len(network.classes),
-        network.score_fields.width,
-        network.last.bleaching.dynamic,
-    )
+    rams, dynamic = network.last, network.last.bleaching.dynamic
     key_bits = network.last.tuple_size + (layout.steps - 1).bit_length()
     lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
     filled_shares = (network.last.mapping != UNUSED).mean(
@@ -178,26 +178,34 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
     for lane, (_, hashing) in zip(layout.lanes, lanes, strict=True):
         selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.last.tuple_size
         addresses += (selecting + hashing) * float(filled_shares[list(lane.tables)].mean())
-    vote = Cost(compare_luts(layout.counter_bits + 1, size) if layout.holds_counts else 0, 1)
+    vote = Cost(ff=1)
+    if layout.holds_counts:
+        vote += greater_part(layout.fabric, layout.counter_bits + 1).cost
     vote += Cost(1, 1) * (layout.turns > 1)
-    score_stages = target.scores * (argmax_cycles(classes) + dynamic)
+    sums = Cost(ff=rams.sums * layout.sum_bits)
+    adding = Cost(sums.ff * (layout.round_cycles > 1 or bool(rams.biases and layout.reloadable)))
+    head = (
+        layout.head.cost + sums * dynamic if target.scores else layout.head.cost_without("scores")
+    )
     sequencer = Cost(8 + layout.counter_bits * dynamic + (layout.steps - 1).bit_length(), 12)
     stages = {
         "encoder": encoder,
         "addresses": addresses,
         "tables": cost.total(lane[0] for lane in lanes),
-        "votes": vote * sum(layout.lanes_per_class),
-        "popcounts": popcount_cost(layout.lanes_per_class, size)
-        + Cost(layout.round_cycles > 1, 1) * (classes * width),
-        "argmax": argmax_cost(classes, width, size, ties=dynamic)
-        + Cost(ff=classes * width * score_stages),
+        "votes": vote * sum(map(len, layout.vote_worths)),
+        "popcounts": cost.total(layout.count_parts[own].cost for own in layout.vote_worths)
+        + sums
+        + adding,
+        "head": head,
         "handshake": handshake_cost(layout.timing.latency - layout.round_cycles) + sequencer,
     }
     if layout.reloadable:
         stores = [store for lane in layout.lanes for store in (lane.words, lane.displacements)]
-        widths = [store.width for store in stores if store]
+        widths = [store.width for store in stores if store] + [layout.sum_bits] * len(rams.biases)
         depth = max(lane.words.depth for lane in layout.lanes)
-        stages["word port"] = word_port_cost(widths, depth, size, reads=layout.learning)
+        stages["word port"] = word_port_cost(
+            widths, depth, size, reads=layout.learning
+        ) + sums * bool(rams.biases)
     if layout.learning:
         stages["learning"] = cost.total(_learning_cost(layout, lane) for lane in layout.lanes)
     return stages
@@ -214,14 +222,14 @@ def _bloom_hash_cost(layout: MemoryLayout) -> Cost:
     """Of one lane."""
     if layout.filters is None:
         return Cost()
-    bits, size = address_bits(layout.network), layout.lut_size
+    bits, size = address_bits(layout.network), layout.fabric.lut_size
     terms = to_bits(layout.filters.hashes.reshape(-1, 1), bits).reshape(layout.turns, -1, bits)
     luts = sum(cost.gate_luts(int(count), size) for count in terms.sum(axis=1).ravel())
     return Cost(luts + bits * cost.mux_luts(layout.turns, size), bits)
 
 
 def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
-    width, size, classes = layout.counter_bits, layout.lut_size, len(layout.classes_of(lane))
+    width, size, classes = layout.counter_bits, layout.fabric.lut_size, len(layout.classes_of(lane))
     place, word = lane.words.address_bits, lane.words.width
     counting = width * (cost.mux_luts(classes, size) + 1 + 2 * (layout.turns > 1)) + 2
     choosing = 2 * place + word * (2 + (size < 6 and classes > 1))
@@ -229,12 +237,13 @@ def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
     return Cost(counting + choosing + 10, waiting)
 
 
+def takes(network: Network, target: Target) -> bool:
+    """RAMs, behind layers so shallow that they are worked out as a sample arrives."""
+    return network.is_chain(Tests, *[Tables] * (len(network.layers) - 2), Rams)
+
+
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: (
-        network.is_chain(Tests, Rams)
-        and network.is_argmax
-        and not (network.last.worths or network.last.biases)
-    ),
+    takes=takes,
     candidates=candidates,
     default=default,
     restore=restore,

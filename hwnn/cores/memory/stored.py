@@ -69,4 +69,6 @@ def _layout(
     network: Network, target: Target, steps: int, shapes: tuple[LaneShape, ...], largest: int
 ) -> MemoryLayout:
     features = target.reloadable, target.learning
-    return MemoryLayout(network, target.lut_size, steps, shapes, largest, *features)
+    return MemoryLayout(
+        network, target.family.fabric, network.last.sum_bits, steps, shapes, largest, *features
+    )

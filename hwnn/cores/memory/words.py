@@ -49,6 +49,11 @@ def whole_tables(network: Network, reloadable: bool) -> bool:
 
 
 def with_room(network: Network, learning: bool) -> Network:
+    if learning and (network.last.worths or network.last.biases or not network.is_argmax):
+        raise InputError(
+            "Only a classifier whose RAMs count rows learns on the chip. Use --reloadable, and "
+            "load each new model."
+        )
     if learning and network.last.tables.storage == "sparse":
         raise InputError(
             "Sparse tables cannot learn on the chip: they have no room for new addresses. "
@@ -77,6 +82,10 @@ def fixed_parts(plan: MemoryPlan, network: Network) -> dict[str, Any]:
         "thresholds": np.stack([network.layers[0].features, network.layers[0].values]),
         **({"sets of codes": repr(network.layers[0].sets)} if network.layers[0].sets else {}),
         "mapping": (network.last.mapping, network.last.owners),
+        "hidden tables": network.layers[1:-1],
+        "number of outputs": int(network.last.sums),
+        "worths of votes": network.last.worths,
+        "use of biases": "yes" if network.last.biases else "no",
         "hashes": getattr(network.last.tables, "hashes", None),
     }
 
@@ -87,6 +96,11 @@ def filled(layout: MemoryLayout) -> MemoryPlan:
 
 def refilled(plan: MemoryPlan, built: Network, network: Network) -> MemoryPlan:
     """The same circuit with another network's counters."""
+    if (needed := network.last.sum_bits) > plan.layout.sum_bits:
+        raise InputError(
+            f"The model's biases make sums of {needed} bits, and the circuit holds "
+            f"{plan.layout.sum_bits}. Build it anew."
+        )
     layout = replace(plan.layout, network=network)
     return MemoryPlan(layout, tuple(_fill(layout, lane.shape, lane) for lane in plan.lanes))
 

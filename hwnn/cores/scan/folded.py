@@ -11,16 +11,17 @@ from hwnn.arithmetic import ceil_div
 from hwnn.cores.scan.lookups import Lookup
 from hwnn.cores.scan.plan import ScanPlan
 from hwnn.cores.scan.position import Position, position_cost
-from hwnn.cores.scan.tally import Marks, quiet_cycles, tally, tally_costs, tally_cycles
+from hwnn.cores.scan.tally import Marks, Tally
 from hwnn.cores.target import Target
 from hwnn.gateware.file_memory import FileMemory
 from hwnn.gateware.memories import read
+from hwnn.gateware.parts import is_greater
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
-from hwnn.gateware.sums import Term, add_all, tree_cycles
 from hwnn.gateware.trees import select
 from hwnn.layers.scan.layer import NO_CHANNEL
 from hwnn.netlist.cost import Cost, mux_luts
+from hwnn.netlist.parts import greater_part
 from hwnn.protocol.bits import to_bits
 from hwnn.targets.store import Store
 
@@ -45,31 +46,39 @@ class FoldedPlan(ScanPlan):
     @property
     def tests(self) -> int:
         """In each lane's program."""
-        return self.turns * (1 + self.sliding) * self.network.last.address_bits
+        return self.turns * (1 + self.sliding) * self.scan.address_bits
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.network.readout, self.fabric, resting=True)
+
+    @property
+    def sum_cycles(self) -> int:
+        return self.adders([1] * self.lanes).cycles
 
     @property
     def rest(self) -> int:
         """Cycles after the tests, in which the ring and then the scores are read undisturbed."""
-        anyway = self.network.last.grid.channels + self.network.last.address_bits - 1
-        return max(PLACES, quiet_cycles(len(self.network.classes)) - anyway)
+        anyway = self.scan.grid.channels + self.scan.address_bits - 1
+        return max(PLACES, self.tally.cycles - anyway)
 
     @cached_property
     def ring_bits(self) -> int:
-        reach = max(lookup.reach(self.network.last) for table in self.tables for lookup in table)
-        return max(1, ((reach + 1) * self.network.last.grid.channels - 1).bit_length())
+        reach = max(lookup.reach(self.scan) for table in self.tables for lookup in table)
+        return max(1, ((reach + 1) * self.scan.grid.channels - 1).bit_length())
 
     @property
     def timing(self) -> Timing:
-        grid, ending = self.network.last.grid, tally_cycles(len(self.network.classes), in_turn=True)
+        grid = self.scan.grid
         step = grid.channels + max(self.tests + self.rest, self.interface.step.beats - 1)
-        return Timing(self.tests + ENTRY + tree_cycles(self.lanes) + ending, step * grid.steps)
+        return Timing(self.tests + ENTRY + self.sum_cycles + self.tally.cycles, step * grid.steps)
 
     def lane_tables(self, lane: int) -> list[list[Lookup]]:
         return self.tables[lane * self.turns : (lane + 1) * self.turns]
 
     def program(self, lane: int) -> np.ndarray:
         """Each test's bits: how far back its readings lie, its threshold, and if it has two."""
-        network, channels = self.network, self.network.last.grid.channels
+        network, channels = self.network, self.scan.grid.channels
         tests = [lookup.tests(network.last) for table in self.lane_tables(lane) for lookup in table]
         channel, lag, other, other_lag, threshold = np.concatenate(tests).T
         paired = other != NO_CHANNEL
@@ -80,7 +89,7 @@ class FoldedPlan(ScanPlan):
 
     def entries(self, lane: int) -> np.ndarray:
         """A lane with fewer tables than turns has zeros for the rest."""
-        tables = [table[0].table(self.network.last) for table in self.lane_tables(lane)]
+        tables = [table[0].table(self.scan) for table in self.lane_tables(lane)]
         return _padded(np.concatenate(tables), self.stores["table"])
 
     def memories(self) -> dict[str, Store]:
@@ -100,19 +109,20 @@ class FoldedPlan(ScanPlan):
 
     def costs(self, target: Target) -> dict[str, Cost]:
         network, size, stores = self.network, target.lut_size, self.stores
-        code, ring, classes = self.code_bits, self.ring_bits, len(network.classes)
+        code, ring, adders = self.code_bits, self.ring_bits, self.adders([1] * self.lanes)
         writing = Cost(code * mux_luts(network.last.grid.channels, size) + ring + 4, ring + 4)
         counters = (self.tests + self.rest).bit_length() + stores["table"].address_bits
-        gain_bits = network.last.entry_bits + tree_cycles(self.lanes)
-        gain_bits += self.sliding * network.score_fields.width
-        comparing = Cost(2 * ring + 3 * code + 6, 2 * ring + 4 * code + 16)
-        adding = Cost(1, 1) * ((self.lanes - 1) * classes * (network.last.entry_bits + 1))
+        gain_bits = len(adders.logic.outputs["sum"])
+        gain_bits += self.sliding * network.readout.levels.width
+        comparing = Cost(2 * ring + 2 * code + 4, 2 * ring + 4 * code + 16)
+        comparing += greater_part(self.fabric, code + 1, True).cost
         return {
             "delay lines": writing + target.store_cost(stores["ring"]) * (2 * self.lanes),
             "comparators": (comparing + target.store_cost(stores["program"])) * self.lanes,
             "tables": target.store_cost(stores["table"]) * self.lanes,
-            "sums": adding + Cost(self.lanes * self.word_bits * (self.lanes > 1)),
-            **tally_costs(network.score_fields, gain_bits, True, target.scores, size),
+            "sums": adders.cost * self.scan.sums
+            + Cost(self.lanes * self.word_bits * (self.lanes > 1)),
+            **self.tally.costs(gain_bits, target.scores),
             "handshake": position_cost(network.last.grid, self.interface.hop, 0, size)
             + Cost(counters + 20, 2 * counters + 8 * ENTRY),
         }
@@ -162,21 +172,16 @@ class FoldedEngine(Engine):
             self._lane(pipe, lane, ring, turn.counter, table, continues)
             for lane in range(plan.lanes)
         ]
-        cycles = ENTRY + tree_cycles(plan.lanes)
+        cycles = ENTRY + plan.sum_cycles
         marks = turn.marks.later(pipe, cycles, "marks")
         if plan.lanes == 1:
             words, marks = [lanes[0][0]], marks._replace(counts=marks.counts & ~lanes[0][1])
         else:
             words = [pipe.wire(Mux(unseen, 0, word), "entry") for word, unseen in lanes]
-        width = int(network.last.entry_bits)
-        gains = [
-            add_all(pipe, [Term.of(word.word_select(index, width)) for word in words], f"c{index}")
-            for index in range(len(network.classes))
-        ]
+        gains = plan.gains(pipe, words, [1] * plan.lanes)
         negated = pipe.delay(turn.leaves, cycles, "negated") if plan.sliding else None
-        manner = {"in_turn": True, "sliding": plan.sliding}
-        bias = network.last.bias.tolist()
-        tally(self, pipe, gains, marks, bias, lut_size=plan.lut_size, negated=negated, **manner)
+        bias = plan.scan.bias.tolist()
+        plan.tally.build(self, pipe, gains, marks, bias, sliding=plan.sliding, negated=negated)
         return m
 
     def _write(self, pipe: Pipeline, busy: Value, position: Position) -> Ring:
@@ -198,7 +203,7 @@ class FoldedEngine(Engine):
         return Ring(newest, full, place, pipe.wire(select(codes, channel), "reading"), writes)
 
     def _sequence(self, pipe: Pipeline, busy: Signal, taken: Value, position: Position) -> Turn:
-        m, plan, bits = pipe.m, self.plan, self.plan.network.last.address_bits
+        m, plan, bits = pipe.m, self.plan, self.plan.scan.address_bits
         counter, bit = Signal(range(plan.tests + plan.rest + 1)), Signal(range(max(2, bits)))
         table = Signal(range(max(2, plan.stores["table"].depth >> bits)), reset_less=True)
         testing, leaves, step = Signal(), Signal(), Signal(4, reset_less=True)
@@ -214,7 +219,7 @@ class FoldedEngine(Engine):
             with m.If(finishes):
                 m.d.sync += testing.eq(0)
             with m.Elif(completes):
-                stride = leaves if plan.sliding else plan.network.last.grid.regions
+                stride = leaves if plan.sliding else plan.scan.grid.regions
                 m.d.sync += [table.eq(table + stride), leaves.eq(~leaves)]
             with m.If(counter == plan.tests + plan.rest - 1):
                 m.d.sync += busy.eq(0)
@@ -239,8 +244,9 @@ class FoldedEngine(Engine):
         paired = pipe.delay(word[-1], READINGS - WORD, f"paired{lane}")
         threshold = pipe.delay(word[2 * width : -1], LEVEL - WORD, f"threshold{lane}")
         level = pipe.register(first - Mux(paired, second, 0), f"level{lane}")
-        address = Signal(plan.network.last.address_bits, reset_less=True)
-        pipe.update(address, Cat(address[1:], level > threshold))
+        address = Signal(plan.scan.address_bits, reset_less=True)
+        passed = is_greater(pipe, plan.fabric, level, Cat(threshold, 0).as_signed(), f"test{lane}")
+        pipe.update(address, Cat(address[1:], passed))
 
         early = (places[0][-1] | places[1][-1]) & ~ring.full
         unseen = Signal()

@@ -1,16 +1,22 @@
 """What both forms of the scan core share."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-from amaranth import Const, Value
+from amaranth import Cat, Value
 
 from hwnn.cores.scan.lookups import Lookup, lookups
 from hwnn.cores.target import Target
+from hwnn.gateware.parts import through
+from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import EnginePlan
-from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.layers.scan.layer import Scan
+from hwnn.netlist.cost import Cost
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.parts import Part, sum_part, word_weights
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.targets.store import Store
@@ -24,7 +30,7 @@ class ScanPlan(EnginePlan):
 
     network: Network
     interface: Interface
-    lut_size: int
+    fabric: Fabric
     stores: dict[str, Store] = field(default_factory=dict)  # where each of `memories` goes
 
     @abstractmethod
@@ -33,6 +39,10 @@ class ScanPlan(EnginePlan):
 
     @abstractmethod
     def costs(self, target: Target) -> dict[str, Cost]: ...
+
+    @property
+    def scan(self) -> Scan:
+        return self.network.last
 
     @property
     def sliding(self) -> bool:
@@ -44,17 +54,30 @@ class ScanPlan(EnginePlan):
 
     @property
     def table_words(self) -> int:
-        return (
-            1 if self.sliding else self.network.last.grid.regions
-        ) << self.network.last.address_bits
+        return (1 if self.sliding else self.scan.grid.regions) << self.scan.address_bits
 
     @property
     def word_bits(self) -> int:
-        return len(self.network.classes) * int(self.network.last.entry_bits)
+        return self.scan.sums * int(self.scan.entry_bits)
 
     @property
     def code_bits(self) -> int:
         return max(self.interface.step.feature_bits)
+
+    def adders(self, factors: Sequence[int]) -> Part:
+        """For one sum: they add an entry for each factor, which is 1 or -1."""
+        weights = word_weights(factors, int(self.scan.entry_bits))
+        signed_bits = sum(map(abs, weights)).bit_length() if min(factors) < 0 else None
+        return sum_part(self.fabric, weights, signed_bits)
+
+    def gains(self, pipe: Pipeline, words: Sequence[Value], factors: Sequence[int]) -> list[Value]:
+        """What the tables' words add to each sum, after the cycles of the `adders`."""
+        part, width, gains = self.adders(factors), int(self.scan.entry_bits), []
+        for index in range(self.scan.sums):
+            bits = Cat(word[index * width :][:width] for word in words)
+            gain = through(pipe, part, f"gain{index}", bits=bits)["sum"]
+            gains.append(gain.as_signed() if min(factors) < 0 else gain)
+        return gains
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -65,16 +88,3 @@ class ScanPlan(EnginePlan):
     def stored(self) -> dict[str, Any]:
         stores = {name: asdict(store) for name, store in self.stores.items()}
         return {"lanes": self.describe()["lanes"], "stores": stores}
-
-
-def exceeds(first: Value, second: Value, threshold: int) -> Value:
-    """first - second > threshold, with the constant in plain logic, as a carry chain costs more."""
-    level = first if isinstance(second, Const) else first - second
-    above: Value = Const(0, 1)
-    for place, bit in enumerate(level[: len(level) - level.shape().signed]):
-        above = bit & above if threshold >> place & 1 else bit | above
-    return above & ~level[-1] if level.shape().signed else above
-
-
-def comparator_luts(code_bits: int, paired: bool, lut_size: int) -> int:
-    return code_bits * paired + gate_luts(code_bits + paired, lut_size)

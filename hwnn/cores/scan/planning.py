@@ -23,11 +23,11 @@ LUTS_A_BLOCK = 48  # a memory goes into block RAM where each block saves this ma
 
 def candidates(network: Network, target: Target, interface: Interface) -> Iterator[Candidate]:
     """A step a clock, and each number of lanes that is faster than one fewer."""
-    wired = WiredPlan(network, interface, target.lut_size)
+    wired = WiredPlan(network, interface, target.family.fabric)
     tables = len(wired.tables)
     counts = sorted({ceil_div(tables, ceil_div(tables, most)) for most in range(1, tables + 1)})
     plans: list[ScanPlan] = [
-        FoldedPlan(network, interface, target.lut_size, lanes=lanes) for lanes in counts
+        FoldedPlan(network, interface, target.family.fabric, lanes=lanes) for lanes in counts
     ]
     if max(lookup.reach(network.last) for lookup in wired.lookups) <= LONGEST_LINE:
         plans.append(wired)
@@ -71,8 +71,7 @@ def default(options: list[Candidate], target: Target) -> Candidate:
     allowed = [
         option
         for option in options
-        if not target.lacks(option.cost)
-        and (plan.network.last.grid.is_image or option.cost.lut <= most)
+        if not target.lacks(option.cost) and (plan.scan.grid.is_image or option.cost.lut <= most)
     ]
     if allowed:
         return min(allowed, key=lambda option: option.timing.interval)
@@ -84,12 +83,12 @@ def restore(
 ) -> ScanPlan:
     stores = {name: Store(**store) for name, store in stored["stores"].items()}
     if stored["lanes"] is None:
-        return WiredPlan(network, interface, target.lut_size, stores)
-    return FoldedPlan(network, interface, target.lut_size, stores, stored["lanes"])
+        return WiredPlan(network, interface, target.family.fabric, stores)
+    return FoldedPlan(network, interface, target.family.fabric, stores, stored["lanes"])
 
 
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: network.is_chain(Scan) and network.is_argmax,
+    takes=lambda network, target: network.is_chain(Scan),
     candidates=candidates,
     default=default,
     restore=restore,

@@ -1,22 +1,19 @@
-"""The scores' accumulators, and the choice of the highest."""
+"""The sums' accumulators, and the head that reads them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from amaranth import Cat, Signal, Value
+from amaranth import Cat, Const, Mux, Signal, Value
 
-from hwnn.gateware.argmax import (
-    argmax,
-    argmax_cost,
-    argmax_cycles,
-    argmax_in_turn,
-    argmax_in_turn_cost,
-    argmax_in_turn_cycles,
-)
+from hwnn.gateware.parts import is_greater, through
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine
-from hwnn.netlist.cost import Cost
-from hwnn.network.heads import Fields
+from hwnn.gateware.trees import select
+from hwnn.netlist.cost import Cost, mux_luts
+from hwnn.netlist.fabric import Fabric
+from hwnn.netlist.parts import greater_part, head_part
+from hwnn.network.heads import Argmax, Head
 
 
 class Marks(NamedTuple):
@@ -31,74 +28,100 @@ class Marks(NamedTuple):
         return Marks(both[0], both[1], both[2:])
 
 
-def quiet_cycles(classes: int) -> int:
-    """To be read in turn, the scores must stand still this long after a window's last entries."""
-    return tally_cycles(classes, in_turn=True)
+@dataclass(frozen=True)
+class Tally:
+    """The end of a scan core.
 
-
-def tally_cycles(classes: int, in_turn: bool) -> int:
-    """From a window's last entries to its answer."""
-    return 1 + (argmax_in_turn_cycles if in_turn else argmax_cycles)(classes)
-
-
-def tally(
-    engine: Engine,
-    pipe: Pipeline,
-    gains: Sequence[Value],
-    marks: Marks,
-    bias: Sequence[int],
-    *,
-    in_turn: bool,
-    sliding: bool,
-    lut_size: int,
-    negated: Value | None = None,
-) -> None:
-    """Add up each class's `gains`, or take them off while `negated`, and drive the answer.
-
-    The sums may wrap around on the way: only those of whole windows need to fit.
+    Where the sums are `resting` after a window, for all of its `cycles`, the head reads them where
+    they are, and an argmax takes them in turn with one comparator. Else the head reads a copy.
     """
-    m, answer, width = pipe.m, engine.answer, engine.network.score_fields.width
-    sums = [Signal(width, init=first % (1 << width), name="score") for first in bias]
-    totals = [
-        total + gain
-        if negated is None
-        else (Cat(negated, total) + (Cat(0, gain) ^ negated.replicate(width + 1)))[1:]
-        for total, gain in zip(sums, gains, strict=True)
-    ]
-    totals = [pipe.wire(total[:width], "total") for total in totals]
-    with m.If(pipe.advance & marks.counts):
-        m.d.sync += [total.eq(new) for total, new in zip(sums, totals, strict=True)]
-    summed = marks.later(pipe, 1, "summed")
-    leaving = summed.later(pipe, tally_cycles(len(sums), in_turn) - 1, "leaving")
-    if in_turn:
-        winner = argmax_in_turn(pipe, sums, summed.answers, "winner", lut_size)
-        scores, spent = Cat(sums), leaving.answers
-    else:
-        kept = [pipe.register(total, "kept") for total in totals]
-        winner = argmax(pipe, kept, "winner", lut_size=lut_size).position
-        scores, spent = pipe.delay(Cat(kept), argmax_cycles(len(sums)), "scores"), marks.answers
-    if not sliding:
-        with m.If(pipe.advance & spent):
-            m.d.sync += [total.eq(total.init) for total in sums]
-    m.d.comb += [
-        answer.valid.eq(leaving.answers),
-        answer.payload.flags.eq(leaving.flags),
-        answer.payload.outputs.eq(winner),
-        answer.payload.scores.eq(scores),
-    ]
 
+    head: Head
+    fabric: Fabric
+    resting: bool
 
-def tally_costs(
-    scores: Fields, gain_bits: int, in_turn: bool, on_port: bool, lut_size: int
-) -> dict[str, Cost]:
-    """A carry chain needs no LUT above the bits of the gain, where the LUTs have six inputs."""
-    classes, width = scores.count, scores.width
-    adding = min(gain_bits, width) if lut_size == 6 else width
-    choosing = argmax_in_turn_cost(classes, width, lut_size)
-    if not in_turn:
-        copies = 1 + on_port * argmax_cycles(classes)
-        choosing = argmax_cost(classes, width, lut_size) + Cost(ff=copies * scores.bits)
-    return {
-        "scores": Cost(adding, width) * classes,
-        "argmax": choosing + Cost(4, 3 * tally_cycles(classes, in_turn)),
-    }
+    @property
+    def in_turn(self) -> bool:
+        return self.resting and isinstance(self.head, Argmax)
+
+    @property
+    def cycles(self) -> int:
+        """From a window's last entries to its answer."""
+        if self.in_turn:
+            return 2 + self.head.classes
+        return 1 + head_part(self.fabric, self.head).cycles
+
+    def build(
+        self,
+        engine: Engine,
+        pipe: Pipeline,
+        gains: Sequence[Value],
+        marks: Marks,
+        bias: Sequence[int],
+        *,
+        sliding: bool,
+        negated: Value | None = None,
+    ) -> None:
+        """Add up the `gains`, or take them off while `negated`, and drive the answer.
+
+        The sums may wrap around on the way: only those of whole windows need to fit.
+        """
+        m, answer, width = pipe.m, engine.answer, self.head.levels.width
+        sums = [Signal(width, init=first % (1 << width), name="score") for first in bias]
+        totals = [
+            total + gain
+            if negated is None
+            else (Cat(negated, total) + (Cat(0, gain) ^ negated.replicate(width + 1)))[1:]
+            for total, gain in zip(sums, gains, strict=True)
+        ]
+        totals = [pipe.wire(total[:width], "total") for total in totals]
+        with m.If(pipe.advance & marks.counts):
+            m.d.sync += [total.eq(new) for total, new in zip(sums, totals, strict=True)]
+        summed = marks.later(pipe, 1, "summed")
+        leaving = summed.later(pipe, self.cycles - 1, "leaving")
+        if self.in_turn:
+            outputs, scores = self._winner_in_turn(pipe, sums, summed.answers), Cat(sums)
+        else:
+            levels = sums if self.resting else [pipe.register(total, "kept") for total in totals]
+            found = through(pipe, head_part(self.fabric, self.head), "head", levels=Cat(levels))
+            outputs, scores = found["outputs"], found["scores"]
+        if not sliding:
+            with m.If(pipe.advance & (leaving if self.resting else marks).answers):
+                m.d.sync += [total.eq(total.init) for total in sums]
+        m.d.comb += [
+            answer.valid.eq(leaving.answers),
+            answer.payload.flags.eq(leaving.flags),
+            answer.payload.outputs.eq(outputs),
+            answer.payload.scores.eq(scores),
+        ]
+
+    def _winner_in_turn(self, pipe: Pipeline, sums: Sequence[Value], start: Value) -> Value:
+        if len(sums) < 2:
+            return Const(0, 1)
+        turn = Signal(range(len(sums)), name="winner_turn")
+        pipe.update(turn, Mux(turn == len(sums) - 1, 0, turn + (start | turn.any())))
+        score = pipe.register(select(sums, turn), "winner_score")
+        index = pipe.register(turn, "winner_index")
+        best, winner = Signal.like(score), Signal.like(index)
+        better = is_greater(pipe, self.fabric, score, best, "winner")
+        with pipe.m.If(pipe.advance & ((index == 0) | better)):
+            pipe.m.d.sync += [best.eq(score), winner.eq(index)]
+        return winner
+
+    def costs(self, gain_bits: int, scores_on_port: bool) -> dict[str, Cost]:
+        """A carry chain needs no LUT above the bits of the gain, where the LUTs have six inputs."""
+        levels, size = self.head.levels, self.fabric.lut_size
+        adding = min(gain_bits, levels.width) if size == 6 else levels.width
+        if self.in_turn:
+            index = (levels.count - 1).bit_length()
+            turning = Cost(levels.width * mux_luts(levels.count, size) + index + 3)
+            turning += Cost(ff=2 * levels.width + 3 * index)
+            choosing = (turning + greater_part(self.fabric, levels.width).cost) * (levels.count > 1)
+        else:
+            unread = () if scores_on_port else ("scores",)
+            choosing = head_part(self.fabric, self.head).cost_without(*unread)
+            choosing += Cost(ff=0 if self.resting else levels.bits)
+        return {
+            "scores": Cost(adding, levels.width) * levels.count,
+            "head": choosing + Cost(4, 3 * self.cycles),
+        }

@@ -6,20 +6,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.scan.lookups import Lookup
-from hwnn.cores.scan.plan import ScanPlan, comparator_luts, exceeds
+from hwnn.cores.scan.plan import ScanPlan
 from hwnn.cores.scan.position import Position, position_cost
-from hwnn.cores.scan.tally import Marks, quiet_cycles, tally, tally_costs, tally_cycles
+from hwnn.cores.scan.tally import Marks, Tally
 from hwnn.cores.target import Target
 from hwnn.gateware.memories import read
+from hwnn.gateware.parts import through
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
-from hwnn.gateware.sums import Term, add_all, tree_cycles
-from hwnn.layers.scan.layer import NO_CHANNEL, undelayed
+from hwnn.layers.scan.layer import NO_CHANNEL, THRESHOLD, undelayed
 from hwnn.netlist.cost import Cost, total
+from hwnn.netlist.parts import Part, exceeds_part
 from hwnn.targets.store import Store
 
 Test = tuple[int, ...]
@@ -39,7 +40,7 @@ class WiredPlan(ScanPlan):
     @cached_property
     def bits(self) -> list[list[tuple[Test, int]]]:
         """For each lookup, each address bit's test of the newest step, and its delay."""
-        moved = (undelayed(lookup.tests(self.network.last)) for lookup in self.lookups)
+        moved = (undelayed(lookup.tests(self.scan)) for lookup in self.lookups)
         return [list(zip(map(tuple, a.tolist()), b.tolist(), strict=True)) for a, b in moved]
 
     @cached_property
@@ -56,31 +57,39 @@ class WiredPlan(ScanPlan):
         """The first of a window that adds to the scores."""
         if self.sliding:
             return 0
-        return int(self.network.last.grid.visits(int(self.network.last.reaches.min()))[0, 0])
+        return int(self.scan.grid.visits(int(self.scan.reaches.min()))[0, 0])
 
     @cached_property
     def late_starts(self) -> set[int]:
         """The steps from which a lookup counts, where the others have started before it."""
-        starts = {lookup.reach(self.network.last) for lookup in self.lookups}
+        starts = {lookup.reach(self.scan) for lookup in self.lookups}
         return {step for step in starts if step > self.first_step}
 
     @property
-    def in_turn(self) -> bool:
-        return self.first_step >= quiet_cycles(len(self.network.classes))
+    def tally(self) -> Tally:
+        """The sums can rest while the next window's first steps add nothing."""
+        resting = Tally(self.network.readout, self.fabric, resting=True)
+        return replace(resting, resting=self.first_step >= resting.cycles)
 
     @property
+    def factors(self) -> list[int]:
+        return [-1 if lookup.leaves else 1 for lookup in self.lookups]
+
+    @cached_property
     def sum_cycles(self) -> int:
-        return tree_cycles(len(self.tables)) + self.sliding
+        return self.adders(self.factors).cycles
 
     @property
     def timing(self) -> Timing:
-        ending = tally_cycles(len(self.network.classes), self.in_turn)
-        return Timing(FRONT_CYCLES + self.sum_cycles + ending, self.interface.beats)
+        return Timing(FRONT_CYCLES + self.sum_cycles + self.tally.cycles, self.interface.beats)
+
+    def comparator(self, test: Test) -> Part:
+        return exceeds_part(self.fabric, self.code_bits, test[THRESHOLD], test[2] != NO_CHANNEL)
 
     @cached_property
     def bias(self) -> list[int]:
         """Until it starts, a lookup reads address 0. That costs no logic, and is undone here."""
-        network, bias = self.network, np.array(self.network.last.bias)
+        network, bias = self.network, np.array(self.scan.bias)
         counted = network.last.grid.visits(self.first_step)
         for lookup in self.lookups:
             start, idle = (
@@ -115,24 +124,20 @@ class WiredPlan(ScanPlan):
         return super().describe() | {"lanes": None, "comparators": len(self.test_delays)}
 
     def costs(self, target: Target) -> dict[str, Cost]:
-        network, size, terms = self.network, target.lut_size, len(self.tables)
-        code_bits, classes = self.code_bits, len(network.classes)
+        network, size, code_bits = self.network, target.lut_size, self.code_bits
         in_luts = target.board.family == "xc7"
         lines = total(_line_cost(lags, in_luts) for lags in self.channel_lags.values()) * code_bits
         lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
-        pairings = (test[2] != NO_CHANNEL for test in self.test_delays)
-        comparing = sum(comparator_luts(code_bits, paired, size) for paired in pairings)
-        gain_bits = network.last.entry_bits + tree_cycles(terms)
-        adders = _tree_cost(terms, network.last.entry_bits) * (1 + self.sliding)
-        adders += Cost(1, 1) * (gain_bits + 1) * self.sliding
-        gain_bits += self.sliding * network.score_fields.width
+        comparing = total(self.comparator(test).cost for test in self.test_delays)
+        adders = self.adders(self.factors)
+        gain_bits = len(adders.logic.outputs["sum"]) + self.sliding * network.readout.levels.width
         marks = len(self.late_starts) + 1
         return {
             "delay lines": lines,
-            "comparators": Cost(comparing, len(self.lookups) * network.last.address_bits),
+            "comparators": comparing + Cost(ff=len(self.lookups) * self.scan.address_bits),
             "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
-            "sums": adders * classes,
-            **tally_costs(network.score_fields, gain_bits, self.in_turn, target.scores, size),
+            "sums": adders.cost * self.scan.sums,
+            **self.tally.costs(gain_bits, target.scores),
             "handshake": position_cost(network.last.grid, self.interface.hop, marks, size)
             + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
         }
@@ -155,14 +160,6 @@ def _line_cost(taps: set[int], in_luts: bool) -> Cost:
     return total(
         Cost(ceil_div(run, most)) if in_luts and run >= fewest else Cost(ff=run) for run in runs
     )
-
-
-def _tree_cost(terms: int, width: int) -> Cost:
-    cost = Cost()
-    while terms > 1:
-        cost += Cost(terms // 2 * width, ceil_div(terms, 2) * (width + 1))
-        terms, width = ceil_div(terms, 2), width + 1
-    return cost
 
 
 def _delay_line(m: Module, value: Value, taps: set[int], moves: Value, name: str) -> list[Value]:
@@ -192,30 +189,18 @@ class WiredEngine(Engine):
 
         region = pipe.delay(position.region, FRONT_CYCLES - 1, "region")
         addresses = self._addresses(pipe, taken, position)
-        words: dict[bool, list[Value]] = {False: [], True: []}
+        words: list[Value] = []
         for number, (lookup, address) in enumerate(zip(plan.lookups, addresses, strict=True)):
             bits, place, parts = lookup.table(network.last), Cat(address, region), []
             for first, store in plan.slices.items():
                 name = f"table{number}" + f"_from{first}" * bool(first)
                 own = bits[:, first : first + store.width]
                 parts.append(read(pipe, name, own, store, place, None).word)
-            words[lookup.leaves].append(Cat(parts))
+            words.append(Cat(parts))
 
-        def summed(words: list[Value], index: int) -> Value:
-            terms = [
-                Term.of(word.word_select(index, int(network.last.entry_bits))) for word in words
-            ]
-            return add_all(pipe, terms, f"class{index}")
-
-        gains = [summed(words[False], index) for index in range(len(network.classes))]
-        if plan.sliding:
-            gains = [
-                pipe.register(gain - summed(words[True], index), f"gain{index}")
-                for index, gain in enumerate(gains)
-            ]
+        gains = plan.gains(pipe, words, plan.factors)
         marks = marks.later(pipe, FRONT_CYCLES + plan.sum_cycles, "marks")
-        manner = {"in_turn": plan.in_turn, "sliding": plan.sliding}
-        tally(self, pipe, gains, marks, plan.bias, lut_size=plan.lut_size, negated=None, **manner)
+        plan.tally.build(self, pipe, gains, marks, plan.bias, sliding=plan.sliding)
         return m
 
     def _addresses(self, pipe: Pipeline, taken: Value, position: Position) -> list[Value]:
@@ -224,12 +209,14 @@ class WiredEngine(Engine):
             channel: _delay_line(m, codes[channel], lags, taken, f"channel{channel}")
             for channel, lags in plan.channel_lags.items()
         }
-        readings[NO_CHANNEL] = [Const(0, 1)]
         arrived = pipe.wire(pipe.delay(self.sample.valid, 1, "arrived") & pipe.advance, "tested")
         results = {}
         for number, (test, delays) in enumerate(plan.test_delays.items()):
-            channel, lag, other, other_lag, threshold = test
-            passed = exceeds(readings[channel][lag], readings[other][other_lag], threshold)
+            channel, lag, other, other_lag, _ = test
+            read = {"first": readings[channel][lag]}
+            if other != NO_CHANNEL:
+                read["second"] = readings[other][other_lag]
+            passed = through(pipe, plan.comparator(test), f"test{number}", **read)["exceeds"]
             results[test] = _delay_line(m, passed, delays, arrived, f"test{number}")
         started = {
             step: pipe.delay(position.reached(step), 2, f"started_{step}")
@@ -238,7 +225,7 @@ class WiredEngine(Engine):
         addresses: list[Value] = []
         for number, (lookup, bits) in enumerate(zip(plan.lookups, plan.bits, strict=True)):
             address: Value = Cat(results[test][delay] for test, delay in bits)
-            if (step := lookup.reach(plan.network.last)) in started:
+            if (step := lookup.reach(plan.scan)) in started:
                 address = Mux(started[step], address, 0)
             addresses.append(pipe.register(address, f"address{number}"))
         return addresses

@@ -105,11 +105,15 @@ class Neurons(Layer):
         activate(sums, *scaling, *shape.table, out)
         return out
 
+    def weight_matrix(self) -> np.ndarray:
+        """[inputs of a group, nodes], for connections that are dot products."""
+        connections: Any = self.connections
+        return connections.weights if isinstance(connections, Dense) else connections.matrix()
+
     def linear_forms(self) -> Iterator[tuple[list[tuple[int, int]], int]]:
         """Each node just before its shift: pairs of an input and its weight, and a constant."""
-        connections: Any = self.connections
-        matrix = connections.weights if isinstance(connections, Dense) else connections.matrix()
-        nodes_a_group = self.nodes * len(matrix) // connections.inputs
+        matrix = self.weight_matrix()
+        nodes_a_group = self.nodes * len(matrix) // self.connections.inputs
         for node, bias in enumerate(self.bias.tolist()):
             factor = 1 if self.multiplier is None else int(self.multiplier[node])
             first, column = node // nodes_a_group * len(matrix), matrix[:, node]

@@ -8,13 +8,14 @@ import numpy as np
 from hwnn.layers.neurons.activations import Activation, Clip, Lookup
 from hwnn.layers.neurons.connections import Dense, Taps, signed_bits
 from hwnn.layers.neurons.layer import Neurons
-from hwnn.netlist.builder import Builder, Word, resized
+from hwnn.netlist.builder import Builder, TooLarge, Word, resized
 from hwnn.netlist.functions import Bit
 from hwnn.netlist.heads import Levels
 from hwnn.netlist.lookups import WIDEST_TRUTH_TABLE
 from hwnn.netlist.sums import total, weighted
 
 TABLED_INPUTS = 6  # a node that reads no more bits than this is a table
+MOST_BITS_A_LUT = 3  # that any compressor takes off a sum
 
 Terms = list[tuple[Bit, int]]
 
@@ -27,6 +28,11 @@ def can_lower(layer: Neurons) -> bool:
 
 
 def lower(builder: Builder, layer: Neurons, words: Sequence[Word], ways: int) -> Levels:
+    # Planning tries logic for networks that are far too large, so give up before building any.
+    narrowest = min(sum(bit > 1 for bit in word) for word in words)
+    terms = narrowest * np.count_nonzero(layer.weight_matrix(), axis=0)
+    if terms[terms > TABLED_INPUTS].sum() / MOST_BITS_A_LUT > builder.room:
+        raise TooLarge
     make = partial(node, activation=layer.activation) if layer.activation else level
     outputs = []
     for weights, constant in layer.linear_forms():

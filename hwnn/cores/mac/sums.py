@@ -1,4 +1,7 @@
-"""Pipelined sums of words, each register just wide enough for its worst case."""
+"""The adders inside the multipliers, each register just wide enough for its worst case.
+
+They work on whole words, which lets a DSP block take them in.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
