@@ -148,13 +148,14 @@ class Coder:
             for feature, texts in self.categories.items()
         }
 
-    def select(self, X: Any, reader: str = "the model") -> Columns:
+    def select(self, X: Any, reader: str = "the model", row_shape: tuple[int, ...] = ()) -> Columns:
         """The model's columns of X: by name where both have names, or else by position."""
         X, shape = flattened(X)
-        if shape and self.row_shape and not same_shape(shape, self.row_shape):
+        row_shape = tuple(row_shape or self.row_shape)
+        if shape and row_shape and not same_shape(shape, row_shape):
             raise InputError(
                 f"The rows of X have the shape {shape}, but {reader} was trained on "
-                f"{self.row_shape}. Give as many steps and channels, in that order."
+                f"{row_shape}. Give as many steps and channels, in that order."
             )
         table = Columns.of(X, self.names).by_name(self.names)
         if table.width != len(self.widths):

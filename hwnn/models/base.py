@@ -22,10 +22,10 @@ from hwnn.inputs.windows import checked_shape, flattened
 from hwnn.kernels.chunks import some_rows
 from hwnn.limits import MAX_CLASSES, check_limit
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen, least_lead, sharpness
-from hwnn.models.folds import stratified_folds
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, as_targets, class_indices, find_classes, label_texts
 from hwnn.models.parameters import AUTO, draw_seed, is_auto
+from hwnn.models.related.splitter import checked_groups
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.weights import as_weights, class_costs
 from hwnn.network.base import Answers, Network
@@ -121,11 +121,16 @@ class NetworkEstimator(BaseEstimator):
             raise InputError("input_type and input_bits both set the width. Give only one.")
 
     def _columns(self, X: Any) -> Columns:
-        return self._coder.select(X, type(self).__name__)
+        return self._coder.select(X, type(self).__name__, vars(self).get("row_shape_", ()))
 
     def _answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:
         table = self._columns(X)  # first, for its word on a model that is not fitted
         return self.network_.answer(table, pick)
+
+
+def with_shape(fitted: dict[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
+    """A model remembers the shape of its rows, so that it can refuse swapped axes."""
+    return fitted | {"row_shape_": shape} if shape else fitted
 
 
 def _is_calibrated(model: "NetworkClassifier") -> bool:
@@ -150,15 +155,16 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     class_weight: Any = None
     decline: float = 0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train from nothing."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train from nothing. Rows of one of the `groups` stay together in every fold."""
         if not (isinstance(self.decline, Real) and 0 <= self.decline < 1):
             raise InputError(f"decline must be a share from 0 to under 1, got {self.decline!r}.")
-        rows = self._first_rows(X, y, sample_weight)
+        rows = self._first_rows(X, y, sample_weight, groups=groups)
         return self._adopt(self._declining(rows) if self.decline else self._calibrated(rows))
 
     def _calibrated(self, rows: TrainingRows) -> dict[str, Any]:
-        fitted: dict[str, Any] = self._train(rows) | {"classes_": rows.classes}
+        fitted: dict[str, Any] = with_shape(self._train(rows), rows.shape)
+        fitted["classes_"] = rows.classes
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
         else:
@@ -173,10 +179,19 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             raise InputError("A floating-point model has no circuit to decline rows.")
         parts = max(5, int(len(rows.y) * min(self.decline, 0.1) / DECLINED_ROWS))
         random = np.random.default_rng(draw_seed(self.random_state))
-        aside = stratified_folds(rows.y, parts, random)[0]
-        fitted = self._calibrated(rows.some(np.delete(np.arange(len(rows.y)), aside)))
+        train, aside = rows.splitter.hold_out(len(rows.y) // parts, random)
+        if not (len(aside) and len(np.unique(rows.y[train])) > 1):
+            raise InputError("decline needs rows to set aside, but too few are unrelated.")
+        fitted = self._calibrated(replace(rows, groups=rows.splitter).some(train))
         unseen = self._scored(fitted, rows, aside)
-        lead = least_lead(leads(unseen.scores, label_texts(fitted["classes_"])), self.decline)
+        found = leads(unseen.scores, label_texts(fitted["classes_"]))
+        lead, share = least_lead(found, self.decline)
+        if abs(share - self.decline) > max(self.decline / 2, 2 / len(aside)):
+            raise InputError(
+                f"decline={self.decline:g} cannot be met: this model's scores tie so often that "
+                f"the nearest share it can flag is {share:.3g}. Ask for that share, or train a "
+                "model with finer scores: more RAMs, voters or LUTs."
+            )
         return fitted | {
             "network_": replace(fitted["network_"], least_lead=lead),
             "sharpness_": sharpness(unseen, rows.y, rows.weights),
@@ -213,14 +228,15 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         """The share of rows that are answered rightly."""
         return super().score(X, as_labels(y) if np.ndim(y) == 2 else y, sample_weight)
 
-    def _first_rows(self, X: Any, y: Any, weights: Any, classes: Any = None) -> TrainingRows:
+    def _first_rows(
+        self, X: Any, y: Any, weights: Any, classes: Any = None, groups: Any = None
+    ) -> TrainingRows:
         """The classes are found in `y` unless given."""
         table, shape = self._table(X)
         labels = as_labels(y, len(table))
         found = find_classes(labels if classes is None else as_labels(classes))
-        return self._weighed(
-            TrainingRows(table, class_indices(labels, found), None, found, shape), weights
-        )
+        indices, groups = class_indices(labels, found), checked_groups(groups, len(table))
+        return self._weighed(TrainingRows(table, indices, None, found, shape, groups), weights)
 
     def _weighed(self, rows: TrainingRows, sample_weight: Any) -> TrainingRows:
         rows = rows.weighed(as_weights(sample_weight, len(rows.y)))
@@ -257,18 +273,19 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train from nothing."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train from nothing. Rows of one of the `groups` stay together in every fold."""
         table, shape = self._table(X)
         targets = as_targets(y, len(table))
-        rows = TrainingRows(table, targets.reshape(len(table), -1), shape=shape)
+        groups = checked_groups(groups, len(table))
+        rows = TrainingRows(table, targets.reshape(len(table), -1), shape=shape, groups=groups)
         check_limit("outputs", rows.y.shape[1], MAX_CLASSES, "Predict fewer.")
         fitted = self._train(rows := rows.weighed(as_weights(sample_weight, len(table))))
         if (unseen := fitted.pop(UNSEEN, None)) is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 answers = unseen.scores * rows.y.std(axis=0) + rows.y.mean(axis=0)
                 fitted["validation_loss_"] = float(np.square(answers - rows.y[unseen.rows]).mean())
-        return self._adopt(fitted | {"target_shape_": targets.shape[1:]})
+        return self._adopt(with_shape(fitted, rows.shape) | {"target_shape_": targets.shape[1:]})
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's outputs in the target's units, exactly as the circuit answers."""

@@ -53,9 +53,14 @@ def sharpness(unseen: Unseen, labels: np.ndarray, weights: np.ndarray | None) ->
     return float(np.exp(brentq(slope, low, high, xtol=0.01))) / spread
 
 
-def least_lead(leads: np.ndarray, share: float) -> int:
-    """The whole number, from 1, under which lies the nearest to this share of the leads."""
+def least_lead(leads: np.ndarray, share: float) -> tuple[int, float]:
+    """The whole number, from 1, under which lies the nearest to this share of the leads.
+
+    It comes with the share that does lie under it.
+    """
     ordered = np.sort(leads)
     bars = np.unique(ordered) + 1
     bars = bars if bars[0] == 1 else np.append(bars[0] - 1, bars)
-    return int(bars[np.abs(np.searchsorted(ordered, bars) / len(leads) - share).argmin()])
+    shares = np.searchsorted(ordered, bars) / len(leads)
+    nearest = np.abs(shares - share).argmin()
+    return int(bars[nearest]), float(shares[nearest])

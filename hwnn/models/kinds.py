@@ -127,7 +127,8 @@ def with_network(model: Any) -> StoredModel:
 
 def lut_budget(stored: StoredModel) -> tuple[int, int] | None:
     """The LUTs that a model was trained to fit, and the inputs of each."""
-    luts, params = stored.params.get("lut_budget"), stored.params
+    params = stored.params
+    luts = stored.fitted.get("lut_budget_", params.get("lut_budget"))
     if luts is None and params.get("rams_per_class", 0) is None:
         luts = DEFAULT_LUT_BUDGET
     return luts and (int(luts), int(params.get("lut_size", params.get("tuple_size", 6))))

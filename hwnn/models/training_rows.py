@@ -1,11 +1,14 @@
 """What a trainer is given."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
+from hwnn.models.related.splitter import Splitter
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +20,21 @@ class TrainingRows:
     weights: np.ndarray | None = None  # [rows], all above 0
     classes: np.ndarray | None = None
     shape: tuple[int, ...] = ()  # of a row, where X had more than two axes
+    groups: Any = None  # each row's group by number, or a splitter that is already made
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """What cuts every fold of these rows."""
+        if isinstance(self.groups, Splitter):
+            return self.groups
+        return Splitter.of(self.table, self.y, shape=self.shape, groups=self.groups)
 
     def some(self, index: np.ndarray) -> "TrainingRows":
         weights = None if self.weights is None else self.weights[index]
-        return replace(self, table=self.table.rows(index), y=self.y[index], weights=weights)
+        table, groups = self.table.rows(index), self.groups
+        if groups is not None:
+            groups = groups.some(index) if isinstance(groups, Splitter) else groups[index]
+        return replace(self, table=table, y=self.y[index], weights=weights, groups=groups)
 
     def weighed(self, weights: np.ndarray | None) -> "TrainingRows":
         """With each row's weight multiplied by its own of these. One of weight 0 is left out."""

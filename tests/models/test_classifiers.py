@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, make_classification, make_moons
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_validate
 
@@ -100,6 +100,29 @@ def test_calibration_follows_a_stream(kind):
     assert abs(model.predict_proba(X).max(axis=1).mean() - model.score(X, y)) < 0.11
 
 
+@pytest.mark.parametrize("kind", ["wisard", "tuned-wisard"])
+def test_balanced_weights_find_a_rare_class(kind):
+    X, y = make_classification(5000, 12, n_informative=6, weights=[0.98], flip_y=0, random_state=0)
+    size = {"lut_budget": 300, "augment": False} if kind == "tuned-wisard" else {}
+    model = type(make(kind))(class_weight="balanced", random_state=0, **size)
+    answers = model.fit(X[:3200], y[:3200]).predict(X[3200:])
+    assert answers[y[3200:] == 1].mean() > 0.4 and answers[y[3200:] == 0].mean() < 0.25
+
+
+def test_the_default_wisard_finds_scores_fine_enough_to_decline():
+    X, y = make_moons(4000, noise=0.3, random_state=0)
+    model = hwnn.WiSARDClassifier(decline=0.1, random_state=0).fit(X[:2000], y[:2000])
+    assert 0.05 < model.unsure(X[2000:]).mean() < 0.15
+
+
+@each_kind
+def test_swapped_axes_are_refused(kind):
+    X, y = overlapping(60, 0)
+    model = make(kind).fit(X.reshape(-1, 3, 2), y)
+    with pytest.raises(InputError, match=r"shape \(2, 3\), but .* trained on \(3, 2\)"):
+        model.predict(X.reshape(-1, 2, 3))
+
+
 def test_a_model_that_was_never_calibrated_has_no_probabilities():
     model = hwnn.ELMClassifier.from_weights(np.eye(4), np.zeros(4), np.eye(4), IRIS[0])
     assert not hasattr(model, "predict_proba")
@@ -128,7 +151,7 @@ def test_the_flag_is_within_the_budget_and_is_proved(kind, tmp_path):
     ("kind", "settings", "options"),
     [
         ("wisard", {"decline": 0.6}, {"arch": "memory", "bus_width": 8}),
-        ("wisard", {"clusters": 2, "bleaching": 1}, {"arch": "logic"}),
+        ("wisard", {"clusters": 2, "bleaching": 1, "decline": 0.7}, {"arch": "logic"}),
         ("elm", {"n_hidden": 6}, {"scores": False}),
         ("voting-elm", {"n_hidden": 4}, {"packets": True}),
         ("scanning-wisard", {"table_budget": 2000}, {"hop": 2}),
@@ -147,6 +170,8 @@ def test_every_core_flags_the_same_rows(kind, settings, options, tmp_path):
 def test_what_cannot_decline_says_so(tmp_path):
     with pytest.raises(InputError, match="share from 0"):
         make("wisard", decline=10).fit(*IRIS)
+    with pytest.raises(InputError, match=r"decline=0.02 cannot be met.* nearest share"):
+        hwnn.VotingELMClassifier(1, 4, decline=0.02).fit(*overlapping(2000, 0))
     with pytest.raises(InputError, match="Use fit"):
         make("wisard", decline=0.1).partial_fit(*IRIS)
     with pytest.raises(InputError, match="reloadable core cannot flag"):

@@ -40,9 +40,10 @@ class LayeredEstimator(NetworkEstimator):
     beta_bits: int | str = AUTO
 
     def _task(self, rows: TrainingRows) -> Task:
-        if rows.classes is None:
-            return Values(rows.y, rows.weights)
-        return Classes(rows.classes, rows.y, rows.weights)
+        classes, weights = rows.classes, rows.weights
+        task = Values(rows.y, weights) if classes is None else Classes(classes, rows.y, weights)
+        task.splitter = rows.splitter
+        return task
 
     def _check_shared(self) -> None:
         """Check whichever of the family's usual parameters this estimator has."""

@@ -1,7 +1,7 @@
 """The one ridge solver: β = (I/C + HᵀWH)⁻¹HᵀWT on centred H and T, with a free output bias."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from scipy import linalg
 from hwnn.kernels.chunks import row_chunks, some_rows
 from hwnn.kernels.matmul import gram
 from hwnn.models.parameters import is_auto
+from hwnn.models.related.splitter import Fold, Splitter, scored_rows
 
 Index = slice | np.ndarray
 C_GRID = 2.0 ** np.arange(-12, 25)
@@ -28,6 +29,16 @@ class Problem(NamedTuple):
     targets: Callable[[Index], np.ndarray]  # [rows, outputs]
     weights: np.ndarray | None = None  # [rows]
     unit: float = 1.0  # what one step of H is worth, so that C means the same at any width
+    splitter: Splitter | None = None  # without one, no rows are related
+
+    def some(self, rows: np.ndarray) -> "Problem":
+        return self._replace(
+            rows=len(rows),
+            hidden=lambda index: self.hidden(rows[index]),
+            targets=lambda index: self.targets(rows[index]),
+            weights=None if self.weights is None else self.weights[rows],
+            splitter=self.splitter and self.splitter.some(rows),
+        )
 
     def sample(self, rows: np.ndarray) -> "HiddenRows":
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
@@ -117,25 +128,56 @@ class Solution:
 def solve(problem: Problem, C: Any, judged: int = 0) -> Solution:
     """`C` is a number, "auto" for the least leave-one-out error, or None for the pseudo-inverse.
 
-    Leave-one-out answers are worked out for at least the `judged` number of rows.
+    Leave-one-out answers are worked out for at least the `judged` number of rows. Where rows are
+    related, folds stand in for leaving one out.
     """
-    if problem.rows <= problem.nodes:
-        return _solve_dual(problem.sample(np.arange(problem.rows)), C, problem.unit, judged > 0)
     wanted = JUDGED_ROWS if is_auto(C) else judged
-    sample = problem.sample(some_rows(problem.rows, wanted)) if wanted else None
+    if wanted and problem.splitter and not problem.splitter.leaves_one_out:
+        return _solve_with_folds(problem, C, problem.splitter.trial_folds())
+    return _solve(problem, C, some_rows(problem.rows, wanted) if wanted else None)
+
+
+def _solve(problem: Problem, C: Any, judged: np.ndarray | None) -> Solution:
+    if problem.rows <= problem.nodes:
+        everything = problem.sample(np.arange(problem.rows))
+        return _solve_dual(everything, C, problem.unit, judged is not None)
+    sample = None if judged is None else problem.sample(judged)
     return solve_moments(problem.moments(), C, problem.unit, sample)
+
+
+def _solve_with_folds(problem: Problem, C: Any, folds: list[Fold]) -> Solution:
+    folds = [Fold(train, test[some_rows(len(test), JUDGED_ROWS)]) for train, test in folds]
+    order = np.argsort(rows := scored_rows(folds))
+    answers = np.hstack([_fold_answers(problem, fold, C) for fold in folds])[:, order]
+    weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows[order]]
+    targets = problem.targets(rows[order])
+    best = int(np.argmin([weights @ np.square(each - targets).sum(axis=1) for each in answers]))
+    C, held_out = float(C_GRID[best]) if is_auto(C) else C, answers[best].astype(np.float64)
+    solution = _solve(problem, C, rows := rows[order])
+    assert solution.sample is not None
+    kept = np.isin(solution.sample.rows, rows)  # the dual form judges every row
+    sample = HiddenRows(*(part[kept] for part in solution.sample))
+    return replace(solution, sample=sample, held_out=held_out, slack=solution.slack[kept])
+
+
+def _fold_answers(problem: Problem, fold: Fold, C: Any) -> np.ndarray:
+    """[values of C, scored rows, outputs]: for "auto", at every value of the grid."""
+    part, hidden = problem.some(fold.train), problem.hidden(fold.test)
+    if part.rows <= part.nodes:
+        system, hidden_mean, mean, centred = _dual(part.sample(np.arange(part.rows)), part.unit)
+        probes = (hidden - hidden_mean) @ centred.T
+    else:
+        system, hidden_mean, mean = _primal(part.moments(), part.unit)
+        probes = hidden - hidden_mean
+    answers = system.along_grid(probes) if is_auto(C) else [probes @ system.solve(C)[0]]
+    return np.array([each + mean for each in answers], np.float32)
 
 
 def solve_moments(
     moments: Moments, C: Any, unit: float = 1.0, sample: HiddenRows | None = None
 ) -> Solution:
     """The primal form. "auto", and leave-one-out answers, need a sample of the counted rows."""
-    hidden_mean, target_mean = (
-        s / moments.weight for s in (moments.hidden_sum, moments.target_sum)
-    )
-    square = moments.centred_gram()
-    right = moments.cross - np.outer(moments.hidden_sum, target_mean)
-    system = _System(square, right, np.trace(moments.gram), unit)
+    system, hidden_mean, target_mean = _primal(moments, unit)
     if sample is not None:
         root = np.sqrt(sample.weights)[:, None]
         targets, share = (sample.targets - target_mean) * root, sample.weights / moments.weight
@@ -146,7 +188,18 @@ def solve_moments(
     return solution if sample is None else _judged(solution, sample, *system.left_out)
 
 
-def _solve_dual(sample: HiddenRows, C: Any, unit: float, judged: bool) -> Solution:
+def _primal(moments: Moments, unit: float) -> tuple["_System", np.ndarray, np.ndarray]:
+    """The system, and the means of H and T."""
+    hidden_mean, target_mean = (
+        s / moments.weight for s in (moments.hidden_sum, moments.target_sum)
+    )
+    right = moments.cross - np.outer(moments.hidden_sum, target_mean)
+    system = _System(moments.centred_gram(), right, np.trace(moments.gram), unit)
+    return system, hidden_mean, target_mean
+
+
+def _dual(sample: HiddenRows, unit: float) -> tuple["_System", np.ndarray, np.ndarray, np.ndarray]:
+    """The same, and the centred rows, which turn the system's solution into β."""
     share, root = sample.weights / sample.weights.sum(), np.sqrt(sample.weights)[:, None]
     hidden_mean, target_mean = share @ sample.hidden, share @ sample.targets
     centred = (sample.hidden - hidden_mean) * root
@@ -156,17 +209,22 @@ def _solve_dual(sample: HiddenRows, C: Any, unit: float, judged: bool) -> Soluti
     filler = trace / len(kernel) + 1
     kernel += filler * np.sqrt(np.outer(share, share))
     system = _System(kernel, (sample.targets - target_mean) * root, trace + filler, unit)
-    if judged or is_auto(C):
-        system.probes = np.eye(len(kernel))
-        system.misses = lambda ridge, alpha, diagonal: (
-            ridge * alpha,
-            ridge * (diagonal - share / (filler + ridge)),
-        )
+    system.misses = lambda ridge, alpha, diagonal: (
+        ridge * alpha,
+        ridge * (diagonal - share / (filler + ridge)),
+    )
+    return system, hidden_mean, target_mean, centred
+
+
+def _solve_dual(sample: HiddenRows, C: Any, unit: float, judged: bool) -> Solution:
+    system, hidden_mean, target_mean, centred = _dual(sample, unit)
+    if judged:
+        system.probes = np.eye(len(centred))
     alpha, C, ridge = system.solve(C)
     solution = Solution(
         centred.T @ alpha, hidden_mean, target_mean, C, lambda: cholesky(gram(centred), ridge)
     )
-    return solution if system.probes is None else _judged(solution, sample, *system.left_out)
+    return _judged(solution, sample, *system.left_out) if judged else solution
 
 
 def _judged(
@@ -222,9 +280,19 @@ class _System:
             self._leave_out(ridge, self.probes @ x, np.einsum("ij,ij->j", whitened, whitened))
         return x, float(C), ridge
 
-    def _solve_by_spectrum(self, C: Any) -> tuple[np.ndarray, float | None, float]:
+    def along_grid(self, probes: np.ndarray) -> Iterator[np.ndarray]:
+        """probes @ x for each C of the grid."""
+        values, vectors, right = self._spectrum()
+        probes = probes @ vectors
+        return (probes @ (right / (values + self._ridge(C))[:, None]) for C in C_GRID)
+
+    def _spectrum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The eigenvalues, the eigenvectors, and the right side in their basis."""
         values, vectors = linalg.eigh(self.square, driver="evd", check_finite=False)
-        values, right = np.maximum(values, 0), vectors.T @ self.right
+        return np.maximum(values, 0), vectors, vectors.T @ self.right
+
+    def _solve_by_spectrum(self, C: Any) -> tuple[np.ndarray, float | None, float]:
+        values, vectors, right = self._spectrum()
         if self.probes is not None:
             probes = self.probes @ vectors
             squares = probes**2

@@ -18,6 +18,7 @@ from hwnn.models.elm.quantiser import Rounded, keeps, narrowest, round_with_feed
 from hwnn.models.elm.ridge import Index, Problem, Solution
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import is_auto
+from hwnn.models.related.splitter import Splitter
 from hwnn.network.base import Network
 
 BETA_LADDER = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 20, 24)
@@ -32,6 +33,7 @@ class Task(ABC):
     shared_step: ClassVar[bool]
     rows: int
     weights: np.ndarray | None = None  # [rows]
+    splitter: Splitter | None = None
 
     @property
     @abstractmethod
@@ -69,17 +71,8 @@ class Task(ABC):
         rows: np.ndarray | None = None,
     ) -> Problem:
         """The ridge problem on all rows, or on some. `hidden` takes the task's row numbers."""
-        if rows is None:
-            return Problem(self.rows, nodes, hidden, self.targets, self.weights, unit)
-        weights = None if self.weights is None else self.weights[rows]
-        return Problem(
-            len(rows),
-            nodes,
-            lambda i: hidden(rows[i]),
-            lambda i: self.targets(rows[i]),
-            weights,
-            unit,
-        )
+        whole = Problem(self.rows, nodes, hidden, self.targets, self.weights, unit, self.splitter)
+        return whole if rows is None else whole.some(rows)
 
     def rounded(self, solution: Solution, bits: Any) -> tuple[Rounded, np.ndarray, int]:
         """β in integers, the bias that goes with it, and its width. "auto" needs judged rows."""

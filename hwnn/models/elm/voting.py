@@ -118,7 +118,9 @@ class VotingELMClassifier(LayeredClassifier):
 
         problem = task.problem(len(nodes.bias), hidden_of, 1, rows)
         solution = solve(problem, self.C, JUDGED_ROWS)
-        error = task.losses(solution.held_out, rows, solution.held_out).mean()
+        assert solution.sample is not None
+        judged = rows[solution.sample.rows]
+        error = task.losses(solution.held_out, judged, solution.held_out).mean()
         return round(float(error), 4), float(np.linalg.norm(solution.beta))
 
     def _voters(self, hidden: HiddenLayer, task: Task, widths: dict[str, int]) -> dict[str, Any]:

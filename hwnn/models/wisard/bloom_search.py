@@ -11,12 +11,11 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
-from hwnn.kernels.chunks import row_chunks, sample_rows
+from hwnn.kernels.chunks import sample_rows
 from hwnn.layers.rams.layer import Bleaching
-from hwnn.layers.rams.learning import addresses_of
 from hwnn.limits import MAX_TUPLE_SIZE
-from hwnn.models.folds import stratified_folds
 from hwnn.models.parameters import is_auto
+from hwnn.models.related.splitter import FOLDS, Fold, scored_rows
 from hwnn.models.wisard.search import (
     MEMORY_HANDICAP,
     OVER_BUDGET,
@@ -27,11 +26,9 @@ from hwnn.models.wisard.search import (
     Search,
     SearchRows,
     Trial,
-    right_answers,
-    scored_trial,
     thresholds_up_to,
 )
-from hwnn.models.wisard.training import Settings, empty_network, trained
+from hwnn.models.wisard.training import Settings, empty_network
 
 TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 28, 34, 40, 48, 56)
 COUNTER_BITS = (1, 2, 3, 4, 6, 8)
@@ -39,7 +36,6 @@ QUIET_SHARES = (0, 0.01, 0.05, 0.1)  # a feature that varies in fewer of the row
 SEARCH_CELLS = 1 << 26
 SEARCH_ROWS = 100_000
 SCORED_ROWS = 6000
-FOLDS = 5
 UNLIMITED_BITS = 1 << 28  # what memory_bits=None spends at most
 LEAST_FILTER = 1024  # of a filter sized by its rows: it leaves room for later ones
 TUPLE_HANDICAP = 1e-6  # for each bit: of equals, the smaller tuple generalises further
@@ -81,8 +77,12 @@ class HeldOutSearch(Search):
         ]
         rows = len(sample.codes)
         count = min(rows, max(FOLDS, ceil_div(rows, SCORED_ROWS)))
-        folds = stratified_folds(sample.labels, count, np.random.default_rng(seed))
-        self.folds = folds[: max(1, SCORED_ROWS // 2 // len(folds[0]))]
+        wanted = max(1, SCORED_ROWS // 2 // ceil_div(rows, count))
+        folds = sample.splitter.folds(count, np.random.default_rng(seed), first=wanted)
+        # Rows that cannot be split can still show which settings fit.
+        self.folds = [fold for fold in folds if all(map(len, fold))] or [
+            Fold(*[np.arange(rows)] * 2)
+        ]
 
     def summit(self) -> Point:
         starts = zip((self.middling, 5, 0, 3, 0), self.axes, strict=True)
@@ -128,27 +128,15 @@ class HeldOutSearch(Search):
         if bits > TUPLE_INPUTS and len(self.axes[0]) > 1 and settings.bit_counts.max() > 1:
             return Trial(OVER_BUDGET - bits / TUPLE_INPUTS, settings)
         top = (1 << settings.counter_bits) - 1
-        growth = sample.all_rows / max(1, len(sample.codes) - len(self.folds[0]))
+        growth = sample.all_rows / len(self.folds[0].train)
         steps = thresholds_up_to(min(top, len(sample.codes)))
         thresholds = [max(1, round(self.given / growth))] if self.given else steps
-        right = np.hstack([self.answers(settings, held, thresholds) for held in self.folds])
-        best = int(right.sum(axis=1).argmax())
+        rules = [replace(settings.bleaching, threshold=threshold) for threshold in thresholds]
+        empty = empty_network(sample.thermometers, sample.classes, settings, self.seed)
+        reads = sample.fold_reads(empty, self.folds)
+        best, score = self.judged(empty, reads, scored_rows(self.folds), rules)
         scaled = min(top, int(thresholds[best] * growth)) if thresholds[best] > 1 else 1
         rule = replace(settings.bleaching, threshold=self.given or scaled)
         handicap = SIZE_HANDICAP * np.log2(bits) + TUPLE_HANDICAP * settings.tuple_size
         handicap += MEMORY_HANDICAP * min(load, 1)
-        labels = sample.labels[np.concatenate(self.folds)]
-        return scored_trial(settings._replace(bleaching=rule), right[best], labels, handicap)
-
-    def answers(self, settings: Settings, held: np.ndarray, thresholds: list[int]) -> np.ndarray:
-        """[thresholds, rows]: whether each row `held` is right, after counting all the others."""
-        sample = self.sample
-        network = empty_network(sample.thermometers, sample.classes, settings, self.seed)
-        network = trained(network, np.delete(sample.codes, held, 0), np.delete(sample.labels, held))
-        tables = network.last.tables
-        rules = [replace(settings.bleaching, threshold=threshold) for threshold in thresholds]
-        right = np.empty((len(rules), len(held)), bool)
-        for chunk in row_chunks(len(held), len(tables) * tables.counters.shape[-1], 1 << 21):
-            read, _ = tables.read(addresses_of(network, sample.codes[held[chunk]]))
-            right[:, chunk] = right_answers(network, read, sample.labels[held[chunk]], rules)
-        return right
+        return Trial(score.accuracy - handicap, settings._replace(bleaching=rule), *score)

@@ -19,6 +19,7 @@ from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, Unseen, sharpness
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.related.splitter import Fold, scored_rows
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
 from hwnn.models.wisard.clusters import MAX_CLUSTERS, best_clusters, by_class, find_clusters
@@ -139,7 +140,7 @@ class WiSARDClassifier(NetworkClassifier):
         network = trained(self.network_, rows.table, labels, repeats)
         if imported.get("ignoreZero"):
             network = with_counters(network, _without_address_zero(network))
-        if len(labels) >= FEWEST_FRESH_ROWS:
+        if len(labels) >= FEWEST_FRESH_ROWS and rows.splitter.leaves_one_out:
             unseen = _unseen(network, rows.table, labels, repeats, owners)
             self.sharpness_ = sharpness(unseen, rows.y, rows.weights)
         self.network_ = network
@@ -182,26 +183,38 @@ class WiSARDClassifier(NetworkClassifier):
         rows = sample_rows(len(table), table.width)
         codes = coder.encode(table.rows(rows))
         thermometers = Thermometers(coder, codes, self.feature_ranges, labels[rows])
-        sample = SearchRows(thermometers, codes, labels[rows], label_texts(classes), len(table))
+        repeats = _repeats(examples)
+
+        def search_rows(rows: np.ndarray | slice, codes: np.ndarray) -> SearchRows:
+            weighed = (None if part is None else part[rows] for part in (examples.weights, repeats))
+            whole = label_texts(classes), len(table), examples.splitter.some(rows)
+            return SearchRows(thermometers, codes, labels[rows], *whole, *weighed)
+
+        sample = search_rows(rows, codes)
         parameters = self.get_params()
         parameters["memory_bits"] = self.memory_bits and ceil_div(self.memory_bits, self.clusters)
         if self.table == "bloom":
             rows = bloom_rows(len(table), table.width)
             codes = coder.encode(table.rows(rows))
-            sample = sample._replace(codes=codes, labels=labels[rows])
+            sample = search_rows(rows, codes)
             settings = choose_bloom_settings(parameters, sample, seed)
         else:
             settings = choose_settings(parameters, sample, seed)
         network = empty_network(thermometers, sample.classes, settings, seed)
-        owners, repeats = None, _repeats(examples)
+        owners = None
         if self.clusters > 1:
             codes = codes if len(codes) == len(table) else coder.encode(table)
             growth = None if is_auto(self.cluster_growth) else int(self.cluster_growth)
             rule = int(self.clusters), float(self.cluster_score), growth
             labels, owners = find_clusters(network, codes, labels, *rule, seed)
             network = empty_network(thermometers, sample.classes, settings, seed, owners)
-        network = trained(network, codes if len(codes) == len(table) else table, labels, repeats)
-        fitted = {"network_": network, UNSEEN: _unseen(network, table, labels, repeats, owners)}
+        empty, splitter = network, examples.splitter
+        network = trained(empty, codes if len(codes) == len(table) else table, labels, repeats)
+        if splitter.leaves_one_out:
+            unseen = _unseen(network, table, labels, repeats, owners)
+        else:
+            unseen = _unseen_in_folds(empty, table, labels, repeats, owners, splitter.trial_folds())
+        fitted = {"network_": network, UNSEEN: unseen}
         return fitted if owners is None else fitted | {"cluster_classes_": owners}
 
     def _check_parameters(self, features: int) -> None:
@@ -263,6 +276,25 @@ def _unseen(
     counted = 1 if repeats is None else repeats[rows]
     read = left_out(network, network.coder.encode(table.rows(rows)), labels[rows], counted)
     return Unseen(rows, by_class(answers_to(network, read, network.last.bleaching), owners).scores)
+
+
+def _unseen_in_folds(
+    empty: Network,
+    table: Columns,
+    labels: np.ndarray,
+    repeats: Any,
+    owners: Any,
+    folds: list[Fold],
+) -> Unseen:
+    """The same for related rows, by networks that have counted only a fold's training rows."""
+    folds = [Fold(train, test[some_rows(len(test), CALIBRATION_ROWS)]) for train, test in folds]
+    scores = []
+    for train, test in folds:
+        counted = np.ones(len(labels), int) if repeats is None else repeats
+        network = trained(empty, table, labels, Fold(train, test).training_weights(counted))
+        answers = network.evaluate(network.coder.encode(table.rows(test)))
+        scores.append(by_class(answers, owners).scores)
+    return Unseen(scored_rows(folds), np.vstack(scores))
 
 
 def _without_address_zero(network: Network) -> np.ndarray:

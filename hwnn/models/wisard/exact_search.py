@@ -1,9 +1,10 @@
 """Choose WiSARD's "auto" settings by leave-one-out accuracy on training rows.
 
 Leaving a row out of a WiSARD is subtracting 1 from its own counters, so each candidate costs one
-pass over a sample.
+pass over a sample. Related rows are held out in folds instead.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -14,6 +15,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import row_chunks
 from hwnn.layers.rams.layer import Bleaching
 from hwnn.models.parameters import is_auto
+from hwnn.models.related.splitter import scored_rows
 from hwnn.models.wisard.left_out import SCORED_COUNTERS, left_out
 from hwnn.models.wisard.search import (
     MEMORY_HANDICAP,
@@ -25,11 +27,9 @@ from hwnn.models.wisard.search import (
     Search,
     SearchRows,
     Trial,
-    right_answers,
-    scored_trial,
     thresholds_up_to,
 )
-from hwnn.models.wisard.training import DENSE_TUPLE_SIZE, Settings, empty_network, trained
+from hwnn.models.wisard.training import DENSE_TUPLE_SIZE, Settings, empty_network
 from hwnn.network.base import Network
 
 TUPLE_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48)
@@ -68,6 +68,7 @@ class LeaveOneOutSearch(Search):
         ]
         super().__init__(parameters, sample, seed, sizes)
         self.axes.append(self.options("mapping", ["shared", "per_class"]))
+        self.folds = [] if sample.splitter.leaves_one_out else sample.splitter.trial_folds()
         given = parameters["bleaching"]
         self.threshold = 1 if isinstance(given, str) else int(given)
         enough = max(COUNTER_BITS[0], self.threshold.bit_length())
@@ -110,8 +111,8 @@ class LeaveOneOutSearch(Search):
 
         # Wide counters, so that a row can be taken out of one that would have saturated.
         wide = settings._replace(counter_bits=16)
-        network = empty_network(sample.thermometers, sample.classes, wide, self.seed)
-        network = trained(network, sample.codes, sample.labels)
+        empty = empty_network(sample.thermometers, sample.classes, wide, self.seed)
+        network = sample.counted(empty)
         if limited and not self.fixed:
             entries = _entries(network, sample.all_rows / len(sample.codes))
             for width in self.counter_bits:
@@ -130,8 +131,12 @@ class LeaveOneOutSearch(Search):
         if is_auto(self.parameters["bleaching"]):
             reach = min(top, int(network.last.tables.counters.max()))
             rules = [Bleaching(step, dynamic=False) for step in thresholds_up_to(reach)]
-        right, labels = _left_out_answers(network, sample, top, rules)
-        best = int(right.sum(axis=1).argmax())
+        if self.folds:
+            scored, reads = scored_rows(self.folds), sample.fold_reads(empty, self.folds)
+        else:
+            scored, reads = _left_out_reads(network, sample)
+        reads = (np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read) for read in reads)
+        best, score = self.judged(network, reads, scored, rules)
         rule = rules[best]
         if is_auto(self.parameters["bleaching"]) and rule.threshold > 1:
             scaled = round(rule.threshold * sample.all_rows / len(sample.codes))
@@ -141,7 +146,7 @@ class LeaveOneOutSearch(Search):
             rule = replace(rule, threshold=min(top, scaled))
         handicap = PER_CLASS_HANDICAP * (mappings > 1) + SIZE_HANDICAP * np.log2(bits)
         handicap += MEMORY_HANDICAP * load * limited
-        return scored_trial(settings._replace(bleaching=rule), right[best], labels, handicap)
+        return Trial(score.accuracy - handicap, settings._replace(bleaching=rule), *score)
 
 
 def _entries(network: Network, growth: float) -> float:
@@ -157,20 +162,18 @@ def _entries(network: Network, growth: float) -> float:
     return entries * growth ** (once / entries)
 
 
-def _left_out_answers(
-    network: Network, sample: SearchRows, top: int, rules: list[Bleaching]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Whether some rows, each left out in turn, are right [rules, rows]; and their labels."""
+def _left_out_reads(
+    network: Network, sample: SearchRows
+) -> tuple[np.ndarray, Iterator[np.ndarray]]:
+    """Some rows, and the counters that they read when each is left out in turn."""
     row_counters = len(network.last.mapping) * network.last.tables.counters.shape[-1]
     wanted = min(SCORED_ROWS, max(200, SCORED_COUNTERS // row_counters), len(sample.codes))
     scored = np.linspace(0, len(sample.codes) - 1, wanted).astype(int)
     seen = np.bincount(sample.labels[scored], minlength=len(sample.classes))
     for label in np.flatnonzero(seen < FEWEST_SCORED)[: wanted // 100]:
         scored = np.union1d(scored, np.flatnonzero(sample.labels == label)[:FEWEST_SCORED])
-    right = np.empty((len(rules), len(scored)), bool)
-    for chunk in row_chunks(len(scored), row_counters, SCORED_COUNTERS // 8):
-        codes, labels = sample.codes[scored[chunk]], sample.labels[scored[chunk]]
-        read = left_out(network, codes, labels)
-        np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read)
-        right[:, chunk] = right_answers(network, read, labels, rules)
-    return right, sample.labels[scored]
+    parts = [scored[chunk] for chunk in row_chunks(len(scored), row_counters, SCORED_COUNTERS // 8)]
+    repeats = np.ones(len(sample.codes), int) if sample.repeats is None else sample.repeats
+    return scored, (
+        left_out(network, sample.codes[rows], sample.labels[rows], repeats[rows]) for rows in parts
+    )

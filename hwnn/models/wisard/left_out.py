@@ -11,6 +11,14 @@ from hwnn.network.base import Answers, Network
 SCORED_COUNTERS = 1 << 23  # rows times the counters that each reads
 
 
+def counters_read(network: Network, codes: np.ndarray) -> np.ndarray:
+    """The counters [tables, rows, columns] that rows read."""
+    counters, places = network.last.tables.read(addresses_of(network, codes))
+    read = counters.reshape(-1, counters.shape[-1]).take(places, axis=0)
+    read[places < 0] = 0
+    return read
+
+
 def left_out(
     network: Network, codes: np.ndarray, labels: np.ndarray, repeats: Any = 1
 ) -> np.ndarray:
@@ -18,9 +26,7 @@ def left_out(
 
     A counter that has saturated stays as it is, unless it has only one bit.
     """
-    counters, places = network.last.tables.read(addresses_of(network, codes))
-    read = counters.reshape(-1, counters.shape[-1]).take(places, axis=0)
-    read[places < 0] = 0
+    read = counters_read(network, codes)
     if network.last.owners is None:
         own = (labels[:, None] == np.arange(network.last.sums))[None]
     else:

@@ -1,23 +1,28 @@
 """The search for a WiSARD's "auto" settings, whether its tables are exact or Bloom filters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwnn.kernels.chunks import row_chunks
 from hwnn.layers.rams.layer import Bleaching
+from hwnn.models.calibration import least_lead
 from hwnn.models.parameters import is_auto
-from hwnn.models.wisard.left_out import answers_to
+from hwnn.models.related.splitter import Fold, Splitter
+from hwnn.models.wisard.left_out import answers_to, counters_read
 from hwnn.models.wisard.thresholds import AT_CUTS, Thermometers
-from hwnn.models.wisard.training import Settings
-from hwnn.network.base import Network
+from hwnn.models.wisard.training import Settings, trained
+from hwnn.network.base import Answers, Network
+from hwnn.network.heads import leads
 
 BIT_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 MIDDLING_BITS = 400  # in all; where a search starts
 TUPLE_INPUTS = 24_000  # about 8,000 LUTs of address logic
 SIZE_HANDICAP = 0.002  # for each doubling of the input bits
 MEMORY_HANDICAP = 0.005  # for spending the whole budget
+DECLINE_HANDICAP = 0.5  # for scores so coarse that no lead flags about the share that was asked
 TELLING_ROWS = 50
 OVER_BUDGET = -1  # merits below this are of models that do not fit
 
@@ -33,12 +38,35 @@ class SearchRows(NamedTuple):
     labels: np.ndarray
     classes: tuple[str, ...]
     all_rows: int
+    splitter: Splitter
+    weights: np.ndarray | None = None
+    repeats: np.ndarray | None = None  # how often each row is counted, for its weight
+
+    def counted(self, empty: Network, rows: np.ndarray | slice = slice(None)) -> Network:
+        repeats = None if self.repeats is None else self.repeats[rows]
+        return trained(empty, self.codes[rows], self.labels[rows], repeats)
+
+    def fold_reads(self, empty: Network, folds: list[Fold]) -> Iterator[np.ndarray]:
+        """The counters [tables, rows, columns] that the scored rows read, a few rows at a time."""
+        for train, test in folds:
+            network = self.counted(empty, train)
+            cells = len(network.last.tables) * network.last.tables.counters.shape[-1]
+            for chunk in row_chunks(len(test), cells, 1 << 21):
+                yield counters_read(network, self.codes[test[chunk]])
 
     @property
     def is_telling(self) -> bool:
         """A first batch of a few rows or classes would choose by chance, for all that follow it."""
         seen = len(np.unique(self.labels))
         return len(self.labels) >= TELLING_ROWS and 2 * seen > len(self.classes)
+
+
+class Score(NamedTuple):
+    """How a network did on rows that it had not counted."""
+
+    accuracy: float  # by the rows' weights
+    balanced_accuracy: float
+    rows: int
 
 
 class Trial(NamedTuple):
@@ -115,6 +143,32 @@ class Search(ABC):
         gain = fitted.merit - usual.merit + (fitted.balanced_accuracy - usual.balanced_accuracy) / 2
         return fitted if gain > doubt and fitted.accuracy >= usual.accuracy - 0.002 else usual
 
+    def judged(
+        self,
+        network: Network,
+        reads: Iterable[np.ndarray],
+        rows: np.ndarray,
+        rules: list[Bleaching],
+    ) -> tuple[int, Score]:
+        """The place of the best rule, and its score on `rows`, which read these counters."""
+        labels, share = self.sample.labels[rows], self.parameters["decline"]
+        weights = None if self.sample.weights is None else self.sample.weights[rows]
+
+        def summed_up(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
+            winners = answers.outputs[:, 0]
+            return winners, leads(answers.scores, network.classes) if share else winners
+
+        parts = [[summed_up(answers_to(network, read, rule)) for rule in rules] for read in reads]
+        scores, sizes = [], np.bincount(labels)
+        for winners, margins in np.concatenate(parts, axis=2):
+            right = winners == labels
+            accuracy = float(np.average(right, weights=weights))
+            coarse = bool(share) and abs(least_lead(margins, share)[1] - share) > share / 4
+            recalls = np.bincount(labels, right)[sizes > 0] / sizes[sizes > 0]
+            scores.append(Score(accuracy - DECLINE_HANDICAP * coarse, recalls.mean(), len(rows)))
+        best = int(np.argmax([score.accuracy for score in scores]))
+        return best, scores[best]
+
     def settings_at(self, point: Point) -> Settings:
         counts, size, spacing, *others = (a[i] for a, i in zip(self.axes, point, strict=True))
         if spacing == AT_CUTS and is_auto(self.parameters["bits_per_feature"]):
@@ -149,19 +203,3 @@ def needs_search(parameters: Parameters) -> bool:
 
 def thresholds_up_to(top: int) -> list[int]:
     return np.unique(np.geomspace(1, top, 12).round()).astype(int).tolist()
-
-
-def right_answers(
-    network: Network, read: np.ndarray, labels: np.ndarray, rules: Sequence[Bleaching]
-) -> np.ndarray:
-    """[rules, rows]: whether each row is right when the rows `read` [tables, rows, columns]."""
-    return np.array([answers_to(network, read, rule).outputs[:, 0] == labels for rule in rules])
-
-
-def scored_trial(
-    settings: Settings, right: np.ndarray, labels: np.ndarray, handicap: float
-) -> Trial:
-    """The trial of settings that got these rows `right`."""
-    sizes = np.bincount(labels)
-    recalls = np.bincount(labels, right)[sizes > 0] / sizes[sizes > 0]
-    return Trial(right.mean() - handicap, settings, right.mean(), recalls.mean(), len(right))

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,7 +65,31 @@ def test_one_far_reading_a_moved_constant_or_a_new_category_is_flagged():
 )  # fmt: skip
 def test_fits_any_budget(rows, features, bits, luts, size, words):
     X = np.random.default_rng(luts).integers(1 << bits, size=(rows, features))
-    assert exact_luts(detector(luts, tuple_size=size, input_type=words).fit(X).network_) <= luts
+    model = detector(luts, tuple_size=size, input_type=words)
+    try:
+        model.fit(X)
+    except InputError as refusal:
+        luts = int(re.search(r"Give at least ([\d,]+)", str(refusal))[1].replace(",", ""))
+        model.set_params(lut_budget=luts).fit(X)
+    assert exact_luts(model.network_) <= luts
+
+
+def test_every_one_of_many_features_is_fenced_or_the_budget_is_refused():
+    X = np.random.default_rng(0).normal(size=(600, 200))
+    X[7, 150] = -9999
+    model = detector().fit(X)
+    for far in (-100, 100):
+        assert (model.predict(np.eye(200) * far) == -1).all()
+    assert model.predict(np.zeros((1, 200))) == 1
+    assert exact_luts(model.network_) <= model.lut_budget_
+    with pytest.raises(InputError, match="cannot hold the fences that watch 200 features"):
+        detector(200).fit(X)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_rows_given_three_times_raise_no_more_false_alarms(jitter):
+    X = healthy(500, 1).repeat(3, axis=0) + np.random.default_rng(0).normal(0, jitter, (1500, 8))
+    assert 0.02 < np.mean(detector().fit(X).predict(healthy(10_000, 2)) == -1) < 0.08
 
 
 def test_the_saved_model_and_its_circuit_give_the_flag_and_the_score(tmp_path):
@@ -82,7 +108,7 @@ def test_the_saved_model_and_its_circuit_give_the_flag_and_the_score(tmp_path):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"lut_budget": 29}, "lut_budget must be an integer from 30"),
+        ({"lut_budget": 29}, "lut_budget must be None or an integer from 30"),
         ({"false_alarm_rate": 5}, "false_alarm_rate must be above 0 and at most 0.5, got 5"),
         ({"tuple_size": 5}, "tuple_size must be 6 or 4"),
     ],

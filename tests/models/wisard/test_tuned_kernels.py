@@ -14,7 +14,6 @@ from hwnn.models.wisard.tuned.kernels import best_swap
 from hwnn.models.wisard.tuned.losses import CrossEntropy
 from hwnn.models.wisard.tuned.rows import joined, pack_rows, whole_blocks
 from hwnn.models.wisard.tuned.sets import telling_shifts
-from hwnn.models.wisard.tuned.training import held_out_folds
 from hwnn.models.wisard.tuned.warps import warped
 
 seeded = settings(max_examples=10)
@@ -98,13 +97,6 @@ def test_the_trainers_scores_are_the_networks(seed, size):
     scores = descent.network().evaluate(codes).scores
     assert scores.any()
     assert (scores == descent.scores[:, :300].T).all()
-
-
-def test_folds_share_no_row_and_spread_each_class():
-    labels = np.repeat([0, 1], [90, 10])
-    folds = held_out_folds(labels, np.random.default_rng(0), 2)
-    assert sorted(np.concatenate(folds)) == list(range(100))
-    assert [labels[fold].sum() for fold in folds] == [2] * 5
 
 
 def test_only_rare_classes_weigh_more():

@@ -12,9 +12,11 @@ from sklearn.datasets import load_digits, load_iris
 from hwnn import WiSARDClassifier
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
+from hwnn.models.related.splitter import Splitter
 from hwnn.models.wisard import exact_search
 from hwnn.models.wisard import search as wisard_search
 from hwnn.models.wisard import training as wisard_training
+from hwnn.models.wisard.left_out import answers_to
 from hwnn.models.wisard.thresholds import Thermometers
 from hwnn.store.model_file import fingerprint
 from tests.estimator_checks import checks_of
@@ -85,7 +87,9 @@ def test_leave_one_out_equals_retraining_without_the_row(mapping):
         IRIS[1].astype(np.uint16),
     )
     codes = coder.encode(IRIS[0])
-    sample = wisard_search.SearchRows(Thermometers(coder, codes), codes, labels, tuple("abc"), 150)
+    sample = wisard_search.SearchRows(
+        Thermometers(coder, codes), codes, labels, tuple("abc"), 150, Splitter(labels)
+    )
 
     def train(rows, counter_bits):
         shape = wisard_training.Settings(11, np.full(4, 6), "even", mapping, counter_bits, rule)
@@ -95,8 +99,9 @@ def test_leave_one_out_equals_retraining_without_the_row(mapping):
     answers = [
         train(np.arange(150) != i, 2).evaluate(codes[[i]]).outputs.item() for i in range(150)
     ]
-    quick, _ = exact_search._left_out_answers(train(slice(None), 16), sample, 3, [rule])
-    assert quick.tolist() == [(answers == labels).tolist()]
+    network = train(slice(None), 16)
+    _, (read,) = exact_search._left_out_reads(network, sample)
+    assert answers_to(network, read.clip(max=3), rule).outputs[:, 0].tolist() == answers
 
 
 def test_defaults_are_accurate_and_keep_to_the_budget():

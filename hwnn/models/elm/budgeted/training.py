@@ -11,7 +11,7 @@ from scipy.special import softmax
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
-from hwnn.kernels.chunks import on_all_cores, row_chunks, sample_rows, some_rows
+from hwnn.kernels.chunks import on_all_cores, row_chunks, sample_rows
 from hwnn.layers.neurons.activations import Clip
 from hwnn.layers.neurons.connections import Dense
 from hwnn.layers.neurons.layer import Neurons
@@ -22,7 +22,7 @@ from hwnn.models.elm.budgeted.selection import Rows, Selection
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
-from hwnn.models.folds import stratified_folds, trial_folds
+from hwnn.models.related.splitter import Splitter, scored_rows
 from hwnn.netlist.one_clock import core_luts
 from hwnn.netlist.part_counts import head_luts
 from hwnn.network.base import Network
@@ -34,8 +34,6 @@ RIDGES = (0.02, 0.3, 4.0, 40.0)
 IMAGE_RIDGE = 10.0
 ROUNDS, TRIAL_ROUNDS = 20, 8
 MOST_REFITS = 12  # while pruning to the exact count
-HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
-FOLDS = 5
 SCORE_BITS = 12  # what the argmax is expected to compare
 SHIFTS = ((0, 1), (0, -1), (1, 0), (-1, 0))
 SHIFTED_WEIGHT = 0.5
@@ -66,16 +64,16 @@ def train(
     shapes += [] if image else [Ramps(normaliser, fabrics[0])]
     rows = {shape: _rows(shape, codes, targets, weights, bool(classes), image) for shape in shapes}
     shape, ridge, random = shapes[0], IMAGE_RIDGE, np.random.default_rng(seed)
+    assert task.splitter is not None
     if image:  # there are no trials, so a few rows stay out for now and calibrate the scores
-        late = some_rows(len(codes), min(CALIBRATION_ROWS, ceil_div(len(codes), 10)))
-        kept = rows[shape].weights.reshape(-1, len(codes)).copy()
-        if len(late) < len(codes):
-            kept[:, late] = 0
+        fold = task.splitter.aside(min(CALIBRATION_ROWS, ceil_div(len(codes), 10)))
+        late = fold.test
+        kept = fold.training_weights(rows[shape].weights.reshape(-1, len(codes)).T).T
         selection = Selection(replace(rows[shape], weights=kept.ravel()), shape, ridge, random)
         _grow(selection, budget - head, ROUNDS)
         unseen, selection.rows = Unseen(late, selection.scores[:, late].T), rows[shape]
     else:
-        shape, ridge, unseen = _best_setting(rows, budget - head, seed)
+        shape, ridge, unseen = _best_setting(rows, task.splitter, budget - head, seed)
         selection = Selection(rows[shape], shape, ridge, random)
         _grow(selection, budget - head, ROUNDS)
 
@@ -136,29 +134,26 @@ def _grow(selection: Selection, luts: float, rounds: int) -> None:
         selection.round(luts * min(1, (2 * (done + 1) / rounds) ** 1.5))
 
 
-def _best_setting(rows: dict[Shape, Rows], luts: float, seed: int) -> tuple[Shape, float, Unseen]:
+def _best_setting(
+    rows: dict[Shape, Rows], splitter: Splitter, luts: float, seed: int
+) -> tuple[Shape, float, Unseen]:
     """With the scores that it gave the held-out rows."""
     any_rows = next(iter(rows.values()))
-    count, targets = len(any_rows.weights), any_rows.targets
-    groups = targets.argmax(axis=0) + targets[0] / 2 if any_rows.classes else targets[0]
-    folds = stratified_folds(groups, FOLDS, np.random.default_rng(seed))
-    folds = trial_folds(folds, HELD_OUT_ROWS, len(targets))
-    folds = [fold for fold in folds if 0 < len(fold) < count]
+    targets = any_rows.targets
+    folds = splitter.trial_folds(np.random.default_rng(seed), len(targets))
     settings = list(product(rows, RIDGES))
 
     if not folds:
         return *settings[0], Unseen(np.arange(0), targets.T[:0])
-    held = np.concatenate(folds)
+    held = scored_rows(folds)
 
     def trial(setting: tuple[Shape, float]) -> np.ndarray:
         scores = []
         for fold in folds:
-            weights = any_rows.weights.copy()
-            weights[fold] = 0
-            fitted = replace(rows[setting[0]], weights=weights)
+            fitted = replace(rows[setting[0]], weights=fold.training_weights(any_rows.weights))
             selection = Selection(fitted, *setting, np.random.default_rng(seed))
             _grow(selection, luts, TRIAL_ROUNDS)
-            scores.append(selection.scores[:, fold])
+            scores.append(selection.scores[:, fold.test])
         return np.hstack(scores)
 
     trials = on_all_cores(trial, settings)

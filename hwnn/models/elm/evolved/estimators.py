@@ -30,8 +30,10 @@ from hwnn.models.parameters import (
     draw_seed,
     is_auto,
 )
+from hwnn.models.related.splitter import Splitter
 from hwnn.models.training_rows import TrainingRows
 
+RELATED_FRACTION = 0.3  # validates where related rows rule out leaving one out
 MAX_NEURONS = 1024
 MAX_EVALUATIONS = 10**7
 MAX_POPULATION = 1024
@@ -57,7 +59,7 @@ PARAMETERS = """
         Between equal errors the smaller ‖β‖ wins.
     validation_fraction : float or None, default=None
         The share of the search's rows that is kept out of β to judge it. None leaves out each
-        row in turn, so that all rows serve both ends.
+        row in turn, so that all rows serve both ends; where rows are related, it is 0.3.
     search_rows : int, default=2048
         The search sees a draw of at most this many rows. The final β is solved on all.
     layout : {"by_neuron", "biases_last"}, default="by_neuron"
@@ -124,9 +126,11 @@ class _EvolvedELM(LayeredEstimator):
         bits = int(widest if is_auto(self.input_bits) else self.input_bits)
         stage, _ = normaliser.fixed(bits)
         rows = rng.choice(len(table), min(len(table), self.search_rows), replace=False)
+        rows, held_out = self._validated(rows, examples.splitter, rng)
         codes = normaliser.coder.encode(table.rows(rows))
         activation = "sigmoid" if is_auto(self.activation) else str(self.activation)
-        fitness = self._search(stage, stage.apply(codes), task.targets(rows), activation, rng)
+        searched = stage.apply(codes), task.targets(rows), held_out
+        fitness = self._search(stage, *searched, activation, rng)
 
         genome = fitness.genome
         weights, bias = genome.decode(fitness.best)
@@ -144,11 +148,24 @@ class _EvolvedELM(LayeredEstimator):
         given = {name: getattr(self, name) for name in WIDTH_LIMITS} | {"input_bits": bits}
         return train_fixed(hidden, task, C, given) | {"history_": np.array(fitness.history)}
 
+    def _validated(
+        self, rows: np.ndarray, splitter: Splitter, rng: np.random.Generator
+    ) -> tuple[np.ndarray, int]:
+        """The search's rows with those that validate last, and how many those are."""
+        splitter = splitter.some(rows)
+        share = self.validation_fraction or (0 if splitter.leaves_one_out else RELATED_FRACTION)
+        if share:
+            train, test = splitter.hold_out(int(np.ceil(share * len(rows))), rng)
+            if len(train) and len(test):
+                return rows[np.append(train, test)], len(test)
+        return rows, 0
+
     def _search(
         self,
         stage: Scale,
         inputs: np.ndarray,
         targets: np.ndarray,
+        held_out: int,
         activation: str,
         rng: np.random.Generator,
     ) -> Fitness:
@@ -157,7 +174,6 @@ class _EvolvedELM(LayeredEstimator):
         features = stage.features if method.picks_features else None
         genome = replace(genome, features=features, has_ridge=method.picks_ridge)
         loss = self.losses[0] if is_auto(self.loss) else self.loss
-        held_out = min(len(inputs) - 1, int(np.ceil((self.validation_fraction or 0) * len(inputs))))
         budget = int(self.evaluations)
         fitness = Fitness(genome, inputs, targets, activation, loss, held_out, budget)
         with threadpool_limits(1):  # the products are too small to share out

@@ -52,7 +52,8 @@ class OnlineELMClassifier(LayeredClassifier):
         of a pass over it for each new network. Without a window they are always kept.
     C : float, "auto" or None, default="auto"
         The inverse of the ridge penalty. "auto" takes the power of two with the least generalised
-        cross-validation error, for each new network. None is the pseudo-inverse.
+        cross-validation error, for each new network; if `fit` is given related rows, folds choose
+        it once. None is the pseudo-inverse.
     class_weight : "balanced", dict by label or None, default=None
         Each class's cost, above 0. "balanced" goes by 1 / class size when a row enters.
     image_shape : (height, width), (height, width, channels) or None, default=None
@@ -109,6 +110,8 @@ class OnlineELMClassifier(LayeredClassifier):
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         """These rows are the first chunk."""
         learner, fitted = self._start(rows)
+        if not rows.splitter.leaves_one_out:
+            learner.judge_by_folds(rows)
         return fitted | learner.solved() | {"_learner": learner}
 
     def _weighed(self, rows: TrainingRows, sample_weight: Any) -> TrainingRows:

@@ -19,10 +19,20 @@ from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN,
 from hwnn.models.elm.online.layers import Recipe, hidden_layers, learning_rows
 from hwnn.models.elm.online.memory import Memory, Rows, Window
 from hwnn.models.elm.online.readout import beta_width, cross_validated_c
-from hwnn.models.elm.ridge import CHUNK_ROWS, Index, Moments, Problem, Solution, solve_moments
+from hwnn.models.elm.ridge import (
+    CHUNK_ROWS,
+    JUDGED_ROWS,
+    Index,
+    Moments,
+    Problem,
+    Solution,
+    solve,
+    solve_moments,
+)
 from hwnn.models.elm.tasks import Classes
 from hwnn.models.elm.training import activations
 from hwnn.models.parameters import is_auto
+from hwnn.models.training_rows import TrainingRows
 
 SOLVED = ("network_", "C_", "beta_", "output_bias_", "memory_", "sharpness_")
 LATEST = slice(-CALIBRATION_ROWS, None)
@@ -93,6 +103,18 @@ class Learner:
                 self.memory.sums(self._summed)
         self.recent = coded(some_rows(len(table), CALIBRATION_ROWS))
 
+    def judge_by_folds(self, examples: TrainingRows) -> None:
+        """Fix C and the calibration on these rows, as sums cannot keep related rows together."""
+        some = some_rows(len(examples.y), 4 * JUDGED_ROWS)
+        labels, codes = examples.y[some], self.coder.encode(examples.table.rows(some))
+        if not self.layers:
+            self.learn_layers(self.stage.apply(codes[learning_rows(len(codes), len(self.stage))]))
+        task, problem = self._problem(Rows(codes, labels, self._costs(labels)[labels]))
+        problem = problem._replace(unit=self.unit, splitter=examples.splitter.some(some))
+        solution = solve(problem, self.settings["C"], JUDGED_ROWS)
+        self.logits = sharpness(task.unseen(solution)[UNSEEN], labels, task.weights)
+        self.settings |= {"C": solution.C, "related": True}
+
     def _costs(self, labels: np.ndarray) -> np.ndarray:
         """Each class's: as given, or balanced among these rows and the remembered ones."""
         if self.settings["class_costs"] is not None:
@@ -134,9 +156,8 @@ class Learner:
 
     def _calibrated_solution(self, sums: Moments, C: float | None) -> Solution:
         rows = self.memory.rows() if isinstance(self.memory, Window) else self.recent
-        if rows is None or (
-            self.logits and rows.size < min(FEWEST_FRESH_ROWS, self.memory.counts.sum())
-        ):
+        fewest = min(FEWEST_FRESH_ROWS, self.memory.counts.sum())
+        if rows is None or self.settings.get("related") or (self.logits and rows.size < fewest):
             return solve_moments(sums, C, self.unit)
         task, problem = self._problem(rows)
         sample = problem.sample(some_rows(rows.size, CALIBRATION_ROWS))

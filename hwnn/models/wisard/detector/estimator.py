@@ -10,15 +10,18 @@ from sklearn.base import OutlierMixin
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
-from hwnn.inputs.ranges import LARGEST_FITTED, extent, given_ranges
+from hwnn.inputs.ranges import LARGEST_FITTED, extent, given_ranges, robust_range, sorted_columns
+from hwnn.kernels.chunks import sample_rows
 from hwnn.models.base import NetworkEstimator
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
-from hwnn.models.wisard.detector.training import ANOMALY, NORMAL, train
+from hwnn.models.related.splitter import checked_groups
+from hwnn.models.training_rows import TrainingRows
+from hwnn.models.wisard.detector.training import ANOMALY, LEAST_BUDGET, NORMAL, train
 from hwnn.models.wisard.detector.wiring import FENCE_GAP
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET
 from hwnn.network.base import Network
 
-LEAST_BUDGET = 30
+FAR_RANGES = 3  # beyond a column's ordinary readings, in widths of those: such a row is not normal
 
 
 @dataclass(eq=False, repr=False)
@@ -30,8 +33,9 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
 
     Parameters
     ----------
-    lut_budget : int, default=500
-        The most LUTs that the whole core may take when built without scores; 30 or more.
+    lut_budget : int or None, default=None
+        The most LUTs that the whole core may take when built without scores; 30 or more. None is
+        500, and more where it takes more to watch every feature for far readings.
     false_alarm_rate : float, default=0.05
         The share of unseen normal rows that may be flagged, above 0 and up to 0.5.
     tuple_size : {6, 4}, default=6
@@ -49,6 +53,8 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
 
     Attributes
     ----------
+    lut_budget_ : int
+        The budget that was used.
     offset_ : int
         The lowest score that is still normal.
     classes_ : ndarray
@@ -60,25 +66,35 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
     network_: Network = field(init=False)
     classes_: np.ndarray = field(init=False)
     offset_: int = field(init=False)
+    lut_budget_: int = field(init=False)
 
-    lut_budget: int = 500
+    lut_budget: int | None = None
     _: KW_ONLY
     false_alarm_rate: float = 0.05
     tuple_size: int = 6
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn that the rows of X are normal. As in scikit-learn, `y` is not used."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn that the rows of X are normal. As in scikit-learn, `y` is not used.
+
+        Rows of one of the `groups` never vouch for each other when the bar is set.
+        """
         self._check_one_width()
-        check_integer("lut_budget", self.lut_budget, LEAST_BUDGET, MAX_BUDGET)
+        check_integer("lut_budget", self.lut_budget, LEAST_BUDGET, MAX_BUDGET, None)
         check_choice("tuple_size", self.tuple_size, 6, 4)
         rate = self.false_alarm_rate
         if not (isinstance(rate, Real) and 0 < float(rate) <= 0.5):
             raise InputError(f"false_alarm_rate must be above 0 and at most 0.5, got {rate!r}.")
-        table, seed = Columns.of(X), draw_seed(self.random_state)
-        coder = self._roomy_coder(table)
-        sizes = int(self.lut_budget), int(self.tuple_size)
-        network = train(coder, coder.encode(table), *sizes, float(rate), seed)
-        self.offset_ = network.last.biases[0] + 1
+        table, seed = Columns.of(X).require_cells(), draw_seed(self.random_state)
+        count, groups = len(table), checked_groups(groups, len(table))
+        rows = TrainingRows(table, np.zeros(count, np.uint8), groups=groups)
+        # The fences will flag wild rows, which so use up some of the false alarms.
+        wild = _wild_rows(table, self._fit_coder(table, None), max(1, float(rate) * count / 2))
+        rows = rows.some(np.flatnonzero(~wild)) if wild.any() else rows
+        rest = max(float(rate) / 2, float(rate) - wild.mean())
+        coder = self._roomy_coder(rows.table)
+        sizes = self.lut_budget and int(self.lut_budget), int(self.tuple_size)
+        network, luts = train(coder, coder.encode(rows.table), rows.splitter, *sizes, rest, seed)
+        self.offset_, self.lut_budget_ = network.last.biases[0] + 1, luts
         self.classes_, self.network_ = np.array([ANOMALY, NORMAL]), network
         return self
 
@@ -104,3 +120,24 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         roomy = np.column_stack([low - 2 * FENCE_GAP * span, high + 2 * FENCE_GAP * span])
         given = given_ranges(self.feature_ranges, table.names, table.width)
         return self._fit_coder(table, None, feature_ranges=np.where(np.isnan(given), roomy, given))
+
+
+def _wild_rows(table: Columns, coder: Coder, most: float) -> np.ndarray:
+    """Up to so many rows with a reading far from all ordinary ones, such as a sensor's -9999.
+
+    A column with more of them than that keeps them all: there, far readings are normal.
+    """
+    sample = table.rows(sample_rows(len(table), table.width)).number_matrix(coder.categories)
+    low, high, _ = extent(table, coder.categories)
+    start, end = np.clip(
+        robust_range(sorted_columns(sample), low, high), -LARGEST_FITTED, LARGEST_FITTED
+    )
+    floor, ceiling = start - FAR_RANGES * (end - start), end + FAR_RANGES * (end - start)
+    far = []
+    for feature in np.flatnonzero((low < floor) | (high > ceiling)).tolist():
+        readings = table.numbers(feature)
+        far.append(np.flatnonzero((readings < floor[feature]) | (readings > ceiling[feature])))
+    wild = np.zeros(len(table), bool)
+    for rows in sorted(far, key=len):
+        wild[rows] |= wild.sum() + np.count_nonzero(~wild[rows]) <= most
+    return wild

@@ -3,10 +3,12 @@
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
+from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import row_chunks, sample_rows
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.rams.learning import addresses_of
+from hwnn.models.related.splitter import FOLDS, Splitter, scored_rows
 from hwnn.models.wisard.detector.wiring import (
     fence_tuples,
     find_fences,
@@ -22,52 +24,87 @@ RARITIES = (5, 12)  # an entry votes if it holds over 2**-r of the rows; each RA
 LONE = 1  # but never for one row alone, which may itself be odd
 LEAST_RAM_LUTS = 1.4  # with its share of the adders
 MOST_RAMS = 1 << 13
+LEAST_BUDGET = 30
+USUAL_LUTS, USUAL_FENCE_LUTS = 500, 100  # with no budget, fences beyond their share come on top
 
 
 def train(
-    coder: Coder, codes: np.ndarray, luts: int, lut_size: int, false_alarms: float, seed: int
-) -> Network:
-    """A network of two classes. Normal rows' RAMs vote against a constant, the anomalies' score."""
+    coder: Coder,
+    codes: np.ndarray,
+    splitter: Splitter,
+    budget: int | None,
+    lut_size: int,
+    false_alarms: float,
+    seed: int,
+) -> tuple[Network, int]:
+    """A network of two classes, and the LUTs that it was made to fit.
+
+    Normal rows' RAMs vote against a constant, which is the anomalies' score.
+    """
     random = np.random.default_rng(seed)
+    units = np.arange(len(codes)) if splitter.units is None else splitter.units
+    fences = find_fences(coder, codes, units, lut_size)
+    extra = max(0, int(fences.luts) - USUAL_FENCE_LUTS)
+    luts = budget or USUAL_LUTS + extra
     sample = codes[sample_rows(len(codes), codes.shape[1] // 4 + 1)]
-    spread = spread_tests(coder, sample, luts, lut_size, random)
-    fences = find_fences(coder, codes, luts, lut_size)
+    spread = spread_tests(coder, sample, max(LEAST_BUDGET, luts - extra), lut_size, random)
     tests = [*zip(spread.features.tolist(), spread.tests, strict=True), *fences.tests]
     bits = priced(coder, tests, lut_size).layer(np.arange(len(tests)))
     guards, safe = fence_tuples(fences, len(spread.tests), lut_size)
-    rams = int(np.clip((luts - spread.halves.sum() / 2) / LEAST_RAM_LUTS, 1, MOST_RAMS))
+    rams = int(np.clip((luts - extra - spread.halves.sum() / 2) / LEAST_RAM_LUTS, 1, MOST_RAMS))
     tuples = random_tuples(spread, rams, lut_size, random)
-    least = np.maximum(LONE, len(codes) * 2 ** -random.uniform(*RARITIES, (rams, 1)))
+    rarities = 2 ** -random.uniform(*RARITIES, (rams, 1))
 
     def network(mapping: np.ndarray, entries: np.ndarray) -> Network:
         layer = Rams.of_luts(2, mapping, np.ones(len(mapping), int), entries)
         return Network(coder, (str(ANOMALY), str(NORMAL)), (bits, layer))
 
-    counts = np.zeros((rams, 1 << lut_size), np.int64)
-    blank, chunks = network(tuples, counts), row_chunks(len(codes), rams, 1 << 21)
-    for rows in chunks:
-        places = blank.last.tables.locate(addresses_of(blank, codes[rows]))
-        counts += np.bincount(places.ravel(), minlength=counts.size).reshape(counts.shape)
+    blank = network(tuples, np.zeros((rams, 1 << lut_size), bool))
+    # The copies of a row count as that one row, or an odd row that repeats would pass for usual.
+    families = np.arange(len(codes)) if splitter.families is None else splitter.families
+    weights = 1 / np.bincount(families)[families]
+
+    def margins(rows: np.ndarray) -> np.ndarray:
+        """[RAMs, entries]: by how many of these rows each entry is over the least that votes."""
+        counts = np.zeros(len(tuples) << lut_size)
+        for part in row_chunks(len(rows), len(tuples), 1 << 21):
+            places = blank.last.tables.locate(addresses_of(blank, codes[rows[part]]))
+            each = np.broadcast_to(weights[rows[part]], places.shape)
+            counts += np.bincount(places.ravel(), each.ravel(), counts.size)
+        least = np.maximum(LONE, weights[rows].sum() * rarities)
+        return counts.reshape(len(tuples), -1).round(6) - least
+
+    everyone = np.arange(len(codes))
+    votes = (whole := margins(everyone)) > 0
+    if splitter.leaves_one_out:  # which takes 1 from each counter that the row reads
+        scored, trials = everyone, [(whole > 1, everyone)]
+    else:
+        folds = [fold for fold in splitter.folds(FOLDS, random) if all(map(len, fold))]
+        scored, trials = scored_rows(folds), [(margins(a) > 0, b) for a, b in folds]
 
     while True:
-        # Leaving a row out of a WiSARD is taking 1 from each counter that it reads.
-        left_out = network(tuples[:rams], (counts - 1 > least)[:rams]).evaluate(codes).scores[:, 1]
+        left_out = np.concatenate([
+            network(tuples[:rams], entries[:rams]).evaluate(codes[rows]).scores[:, 1]
+            for entries, rows in trials
+        ])  # fmt: skip
         # One broken fence is enough to flag a row that every other RAM votes for.
         worth = 1 << (rams - _bar(left_out, false_alarms)).bit_length()
         left_out += worth * len(guards)
-        left_out[fences.strays] -= worth
-        entries = np.vstack([(counts > least)[:rams], np.eye(1 << lut_size, dtype=bool)[safe]])
+        left_out[fences.strays[scored]] -= worth
+        entries = np.vstack([votes[:rams], np.eye(1 << lut_size, dtype=bool)[safe]])
         detector = network(np.vstack([tuples[:rams], guards]), entries).with_last(
             worths=(1,) * rams + (worth,) * len(guards),
             biases=(_bar(left_out, false_alarms) - 1, 0),  # the anomaly wins a tie
         )
         excess = exact_luts(detector) - luts
         if excess <= 0:
-            return detector
-        if rams > 1:
-            rams = max(1, rams - ceil_div(excess, 2 if lut_size == 6 else 4))
-        else:
-            guards, safe = guards[:-1], safe[:-1]
+            return detector, luts
+        if rams == 1:
+            raise InputError(
+                f"lut_budget={luts} cannot hold the fences that watch {codes.shape[1]:,} features "
+                f"for far readings. Give at least {luts + excess + LEAST_BUDGET:,}, or no budget."
+            )
+        rams = max(1, rams - ceil_div(excess, 2 if lut_size == 6 else 4))
 
 
 def _bar(scores: np.ndarray, false_alarms: float) -> int:

@@ -13,7 +13,6 @@ from hwnn.models.wisard.tuned.candidates import Candidates, Test, priced
 TAIL = 0.005  # the share of the rows at each end that do not stretch the thresholds' range
 THRESHOLDS = (48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)  # for each feature: the most that fit
 ENCODER_SHARE = 0.3  # of the budget
-FENCE_SHARE = 0.2
 FENCE_GAP = 1 / 8  # of a feature's range; its fences stand one to two gaps beyond it
 
 
@@ -22,7 +21,8 @@ class Fences(NamedTuple):
 
     tests: list[tuple[int, Test]]
     inside: list[bool]  # what each test gives on normal rows
-    strays: np.ndarray  # the rows that would lie outside the fences of all the other rows
+    strays: np.ndarray  # the rows that would lie outside the fences of all unrelated rows
+    luts: float  # about what they take, with the RAMs that read them
 
 
 def spread_tests(
@@ -73,41 +73,39 @@ def random_tuples(
     return starts[chosen] + random.integers(sizes[chosen])
 
 
-def find_fences(coder: Coder, codes: np.ndarray, luts: int, lut_size: int) -> Fences:
-    """For as many features as a share of `luts` allows: far readings, and unseen categories."""
-    fences, strays, room = Fences([], [], np.zeros(0, int)), [], FENCE_SHARE * luts
+def find_fences(coder: Coder, codes: np.ndarray, units: np.ndarray, lut_size: int) -> Fences:
+    """For every feature: far readings, and unseen categories. Related rows share a unit."""
+    tests: list[tuple[int, Test]] = []
+    inside: list[bool] = []
+    strays = np.zeros(len(codes), bool)
     for feature, column in enumerate(codes.T):
         if feature in coder.categories:
-            tests = {len(coder.categories[feature]): False}
-            lonely = np.bincount(column)[column] == 1
+            own = {len(coder.categories[feature]): False}
+            one_unit = np.zeros(column.max() + np.intp(1), units.dtype)
+            one_unit[column] = units
+            strays |= np.bincount(column, units != one_unit[column])[column] == 0
         else:
-            tests, lonely = _number_fences(column.astype(int), int(coder.top_codes[feature]))
-        found: list[tuple[int, Test]] = [(feature, value) for value in tests]
-        room -= priced(coder, found, lut_size).halves.sum() / 2 + 2 * len(tests) / lut_size
-        if room < 0:
-            break
-        fences.tests.extend(found)
-        fences.inside.extend(tests.values())
-        strays += np.flatnonzero(lonely).tolist()
-    return fences._replace(strays=np.array(strays, int))
+            top = int(coder.top_codes[feature])
+            first, last = _number_fences(int(column.min()), int(column.max()), top)
+            own = {value: value == first for value in (first, last) if 0 < value <= top}
+            # Without the extreme rows, the fences would stand further in.
+            low = column.min(where=units != units[column.argmin()], initial=top)
+            high = column.max(where=units != units[column.argmax()], initial=0)
+            if low <= high:
+                first, last = _number_fences(int(low), int(high), top)
+                strays |= (column < first) | (column > last - 1)
+        tests += [(feature, value) for value in own]
+        inside += own.values()
+    luts = priced(coder, tests, lut_size).halves.sum() / 2 + 2 * len(tests) / lut_size
+    return Fences(tests, inside, strays, float(luts))
 
 
-def _number_fences(column: np.ndarray, top: int) -> tuple[dict[int, bool], np.ndarray]:
-    def fences(low: int, high: int) -> tuple[int, int]:
-        """The first code inside, and the first beyond. A fence past the codes' end is left out."""
-        gap = int((high - low) * FENCE_GAP)
-        first = roundest(max(1, low - 2 * gap), low - gap) if low > gap else 0
-        last = (
-            roundest(high + gap + 1, min(top, high + 2 * gap + 1)) if high + gap < top else top + 1
-        )
-        return first, last
-
-    ordered = np.sort(column).tolist()
-    first, last = fences(ordered[0], ordered[-1])
-    tests = {value: value == first for value in (first, last) if 0 < value <= top}
-    # Without the extreme rows, the fences would stand further in.
-    first, last = fences(ordered[1], ordered[-2]) if len(ordered) > 2 else (first, last)
-    return tests, (column < first) | (column >= last)
+def _number_fences(low: int, high: int, top: int) -> tuple[int, int]:
+    """The first code inside, and the first beyond. A fence past the codes' end is left out."""
+    gap = int((high - low) * FENCE_GAP)
+    first = roundest(max(1, low - 2 * gap), low - gap) if low > gap else 0
+    last = roundest(high + gap + 1, min(top, high + 2 * gap + 1)) if high + gap < top else top + 1
+    return first, last
 
 
 def fence_tuples(fences: Fences, first_bit: int, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -119,7 +119,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
             bool(self.decline),
         )
         random = np.random.default_rng(draw_seed(self.random_state))
-        problem = shape, coder.encode(table), rows.y, rows.shares, budget, random
+        problem = shape, coder.encode(table), rows.y, rows.shares, rows.splitter, budget, random
         trainer: ImageTrainer | SignalTrainer
         if len(shape) == 3:
             trainer = ImageTrainer(*problem, _number(self.epochs), bool(self.augment))

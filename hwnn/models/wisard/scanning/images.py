@@ -6,10 +6,11 @@ from itertools import islice
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
-from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.kernels.chunks import row_chunks
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.kernels import as_streams
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
+from hwnn.models.related.splitter import Splitter
 from hwnn.models.wisard.scanning.budget import Budget, Trained
 from hwnn.models.wisard.scanning.descent import UNIT, Descent
 from hwnn.models.wisard.scanning.kernels import moved_streams
@@ -43,6 +44,7 @@ class ImageTrainer:
         codes: np.ndarray,
         labels: np.ndarray,
         weights: np.ndarray,
+        splitter: Splitter,
         budget: Budget,
         random: np.random.Generator,
         epochs: int | None,
@@ -50,7 +52,7 @@ class ImageTrainer:
     ) -> None:
         self.shape, self.codes, self.labels, self.weights = shape, codes, labels, weights
         self.budget, self.random, self.augment = budget, random, augment
-        self.boldness = 1.0
+        self.splitter, self.boldness = splitter, 1.0
         self.steps = ceil_div(len(codes), BATCH) * (epochs or EPOCHS)
         span = min(round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])), LONGEST_REACH // shape[1])
         self.span = max(3, span)
@@ -68,8 +70,8 @@ class ImageTrainer:
         rounding, young = int(ROUNDING * self.steps), np.zeros((rams, bits), bool)
         # A few rows join only when rounding starts, and until then can calibrate the scores.
         rows = np.arange(len(self.codes))
-        late = some_rows(len(rows), min(CALIBRATION_ROWS, len(rows) // 20))
-        batches = self._batches(np.delete(rows, late), mirror)
+        early, late = self.splitter.aside(min(CALIBRATION_ROWS, len(rows) // 20))
+        batches = self._batches(early, mirror)
         for step in range(1, self.steps + 1):
             left = 1 - (step - 1) / self.steps
             miss = descent.learn(*next(batches), PACE * min(1, step / 20, 1.3 * left))
@@ -124,9 +126,8 @@ class ImageTrainer:
 
     def _mirror_keeps_classes(self, wiring: Wiring) -> bool:
         """Whether a quick model knows unseen images as well in a mirror, in every class."""
-        rows = self.random.permutation(len(self.codes))
-        held, rest = np.split(rows, [min(MIRROR_ROWS, len(rows) // 4)])
-        if len(held) < 50 * self.budget.classes:
+        rest, held = self.splitter.hold_out(min(MIRROR_ROWS, len(self.codes) // 4), self.random)
+        if min(len(held), len(rest)) < 50 * self.budget.classes:
             return False  # too few to tell
         quick = Descent(self.grid, np.array(wiring.rams[:16]), self.budget.classes, self.random)
         for step, batch in enumerate(islice(self._batches(rest, False), MIRROR_STEPS)):

@@ -14,8 +14,8 @@ from hwnn.layers.scan.layer import reach
 from hwnn.models.calibration import Unseen
 from hwnn.models.elm.quantiser import narrowest, round_with_feedback
 from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Problem, Solution, solve
-from hwnn.models.folds import stratified_folds
 from hwnn.models.parameters import AUTO
+from hwnn.models.related.splitter import Splitter
 from hwnn.models.wisard.scanning.budget import Budget, Trained
 from hwnn.models.wisard.scanning.kernels import count_visits
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
@@ -66,12 +66,13 @@ class SignalTrainer:
         codes: np.ndarray,
         labels: np.ndarray,
         weights: np.ndarray,
+        splitter: Splitter,
         budget: Budget,
         random: np.random.Generator,
     ) -> None:
         self.shape, self.codes, self.labels = shape, codes, labels
         self.weights = None if (weights == 1).all() else weights
-        self.budget, self.random = budget, random
+        self.splitter, self.budget, self.random = splitter, budget, random
         self.targets = np.eye(budget.classes, dtype=np.float32)
         self.thread_pools, steps = _thread_pools(), shape[0]
         self.spans = 2, max(2, min(steps // 2, max(LONGEST_SPAN, steps // 8)))
@@ -109,7 +110,9 @@ class SignalTrainer:
 
     def _sample(self) -> np.ndarray:
         most = max(64, min(SAMPLE_ROWS, SAMPLE_STEPS // self.shape[0]), 8 * self.budget.classes)
-        return stratified_folds(self.labels, ceil_div(len(self.labels), most), self.random)[0]
+        # Only a draw, and no split: it should reach into every group and stretch.
+        count = ceil_div(len(self.labels), most)
+        return Splitter(self.labels).folds(count, self.random, first=1)[0].test
 
     def _choose_regions(self, entry_bits: int) -> Grid:
         """Try each number of regions with as many tables, of RAMs that were chosen in haste."""
@@ -131,9 +134,13 @@ class SignalTrainer:
     def _misses(self, grid: Grid, rams: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
         """What a model trained without each row would leave unexplained of it."""
         targets = self.targets[self.labels[rows]]
-        if not rams:
-            return targets - targets.mean(axis=0)
-        return (targets - self._solve(grid, rams, rows, AUTO)[0].held_out).astype(np.float32)
+        misses = targets - targets.mean(axis=0)
+        if rams:
+            solution, _ = self._solve(grid, rams, rows, AUTO)
+            assert solution.sample is not None
+            misses[:] = 0  # folds may leave some rows unscored
+            misses[solution.sample.rows] = solution.sample.targets - solution.held_out
+        return misses
 
     def _add_ram(
         self, wiring: Wiring, seen: Histograms, misses: np.ndarray, tries: int, tests: int
@@ -177,7 +184,8 @@ class SignalTrainer:
             return self.targets[self.labels[rows[some]]].astype(np.float64)
 
         weights = None if self.weights is None else self.weights[rows]
-        problem = Problem(len(rows), len(basis) << ADDRESS_BITS, hidden, targets, weights)
+        nodes, splitter = len(basis) << ADDRESS_BITS, self.splitter.some(rows)
+        problem = Problem(len(rows), nodes, hidden, targets, weights, splitter=splitter)
         return solve(problem, C, JUDGED_ROWS), basis
 
 

@@ -51,6 +51,10 @@ class Wiring:
         """`spans` are the fewest and the most steps, or pixels a side, that a RAM may cover."""
         self.grid, self.spans, self.bits, self.mix, self.random = grid, spans, bits, mix, random
         self.readings = codes.reshape(len(codes), grid.steps, grid.channels)
+        # A channel that never changed would only shift a threshold, until the day that it does.
+        extremes = np.reshape([codes.min(axis=0), codes.max(axis=0)], (-1, grid.channels))
+        varying = np.flatnonzero(np.ptp(extremes, axis=0))
+        self.channels = varying if len(varying) else np.arange(1)
         self.used: dict[Test, None] = {}
         self.chosen: list[list[Bit]] = []
 
@@ -121,7 +125,7 @@ class Wiring:
 
     def _test(self, span: int) -> Test:
         random, grid = self.random, self.grid
-        channel, other = random.integers(grid.channels, size=2).tolist()
+        channel, other = self.channels[random.integers(len(self.channels), size=2)].tolist()
         other = other if random.random() < self.mix.across else channel
         high, wide = self._sides(min(span, PAIR_SPAN) if grid.is_image else span)
         up, left = int(random.integers(high)), int(random.integers(1 - wide, wide))

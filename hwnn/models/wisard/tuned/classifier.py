@@ -27,9 +27,7 @@ class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
         assert rows.classes is not None
         weights = rows.shares * (row_weights(rows.y) if self.class_weight is None else 1)
         loss = CrossEntropy(rows.y.astype(np.int16), weights)
-        descent, unseen, teachers = self._descend(
-            rows.table, Guide(rows.y), loss, len(rows.classes)
-        )
+        descent, unseen, teachers = self._descend(rows, Guide(rows.y), loss, len(rows.classes))
         network = descent.network(classes=label_texts(rows.classes))
         fitted = {"network_": network, UNSEEN: unseen}
         if teachers is None:

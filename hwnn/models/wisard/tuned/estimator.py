@@ -4,13 +4,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from hwnn.errors import InputError
-from hwnn.inputs.columns import Columns
 from hwnn.inputs.edges import Guide
 from hwnn.inputs.windows import checked_shape
 from hwnn.models.base import NetworkEstimator
 from hwnn.models.kinds import DEFAULT_LUT_BUDGET
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.progress import progress_bar
+from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budget
 from hwnn.network.base import Network
 
@@ -68,10 +68,11 @@ class TunedEstimator(NetworkEstimator):
     augment: bool = True
     verbose: bool = False
 
-    def _descend(self, table: Columns, guide: Guide, loss: "Loss", sums: int) -> "Trained":
+    def _descend(self, rows: TrainingRows, guide: Guide, loss: "Loss", sums: int) -> "Trained":
         """Train RAMs that vote into so many sums."""
         from hwnn.models.wisard.tuned.training import Examples, train
 
+        table = rows.table
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
         coder = self._fit_coder(table, guide if self.image_shape is None else None)
@@ -85,7 +86,7 @@ class TunedEstimator(NetworkEstimator):
         luts = None if rams else int(self.lut_budget or DEFAULT_LUT_BUDGET)
         head = guide.targets is None, bool(getattr(self, "decline", 0))
         budget = Budget(luts, rams, sums, int(self.tuple_size), *head)
-        examples = Examples(coder, coder.encode(table), loss, guide.groups)
+        examples = Examples(coder, coder.encode(table), loss, guide.groups, rows.splitter)
         with progress_bar(self.verbose) as report:
             return train(examples, budget, self.image_shape, bool(self.augment), seed, report)
 

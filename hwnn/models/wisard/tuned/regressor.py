@@ -19,13 +19,13 @@ class TunedWiSARDRegressor(TunedEstimator, NetworkRegressor):
         """Several outputs share the comparators, and get equal RAMs."""
         from hwnn.models.wisard.tuned.losses import SquaredError
 
-        table, targets = rows.table, rows.y
+        targets = rows.y
         size = np.abs(targets).max(axis=0).clip(1e-300)  # so that no square overflows
         shares = targets / size
         mean, spread = shares.mean(axis=0), shares.std(axis=0)
         standard = ((shares - mean) / np.where(spread, spread, 1)).astype(np.float32)
         loss = SquaredError(standard, rows.shares)
-        descent, unseen, teachers = self._descend(table, Guide.of_targets(targets), loss, len(mean))
+        descent, unseen, teachers = self._descend(rows, Guide.of_targets(targets), loss, len(mean))
         # The line through the levels of a sum of 0 and a sum of 1.
         zero, one = descent.loss.levels(np.tile([0, 1], (len(mean), 1)), descent.alpha)
         network = descent.network(

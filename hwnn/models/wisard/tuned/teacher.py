@@ -11,6 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.models.related.splitter import Fold
 
 CENTRES = 800  # of the kernel
 GAMMAS = (0.15, 0.8, 4.0)  # over the number of features
@@ -50,12 +51,11 @@ class Teacher:
         }
         self.points = self._points(codes)
 
-    def choose(self, folds: list[np.ndarray], judge: Callable[[np.ndarray], float]) -> np.ndarray:
+    def choose(self, folds: list[Fold], judge: Callable[[np.ndarray], float]) -> np.ndarray:
         """The answers to the folds' rows of the blend that has the least loss by a `judge`."""
 
         def held_out(fit: Callable[[np.ndarray], Models]) -> np.ndarray:
-            rows = np.arange(len(self.points))
-            return np.hstack([fit(np.delete(rows, fold))(self.points[fold]) for fold in folds])
+            return np.hstack([fit(train)(self.points[test]) for train, test in folds])
 
         kernels = np.vstack([held_out(partial(self._kernel, gamma, RIDGES)) for gamma in GAMMAS])
         best = int(np.argmin(list(map(judge, kernels))))

@@ -12,7 +12,7 @@ from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import sample_rows, some_rows
 from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
-from hwnn.models.folds import stratified_folds, trial_folds
+from hwnn.models.related.splitter import SCORED_ROWS, Fold, Splitter, scored_rows
 from hwnn.models.wisard.tuned import warps
 from hwnn.models.wisard.tuned.budget import Budget
 from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
@@ -41,11 +41,10 @@ ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS = 640, 90, 90_000
 TAUGHT_SWEEPS = 12
 TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
 TRIAL_SWEEPS = 4
-FOLDS = 5
-HELD_OUT_ROWS = 1500  # trials use more folds until they have scored this many
 FEWEST_TRIAL_ROWS = 30
 ROWS_A_TRIAL_RAM, FEWEST_TRIAL_RAMS = 5, 24  # more RAMs would only make the trials slower
 CLEAN_LOSS = 0.01
+UNEVEN = 0.5  # weights are uneven if the effective number of rows is under this share of them
 ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
 LESSON_WEIGHT = 0.15  # of an invented row, beside a real one
 LESSONS_PER_ROW = 120
@@ -63,6 +62,7 @@ class Examples(NamedTuple):
     codes: np.ndarray  # [rows, features]
     loss: Loss  # their targets and weights
     groups: np.ndarray  # [rows] classes, or groups of like targets
+    splitter: Splitter
 
 
 class Trained(NamedTuple):
@@ -89,19 +89,21 @@ def train(
     report: Callable[[float], None],
 ) -> Trained:
     """`augment` adds warped images, or a teacher's rows. `report` hears the share that is done."""
-    random, (_, codes, loss, groups) = np.random.default_rng(seed), examples
+    random, (_, codes, loss, groups, splitter) = np.random.default_rng(seed), examples
     kind, columns = type(loss), np.ascontiguousarray(codes.T)
     copies = warps.COPIES if augment and image_shape is not None else 0
     total = (1 + copies) * whole_blocks(len(codes))
     check_limit("rows times classes", total * budget.sums, MAX_SCORE_CELLS, "Use fewer rows.")
     candidates = _candidates(examples, budget, total, random)
+    if loss.weights.sum() ** 2 < UNEVEN * len(codes) * np.square(loss.weights).sum():
+        # Sets of codes would learn a few heavy rows by heart, and miss new rows like them.
+        candidates = candidates.without_number_sets()
     budget.require(int(candidates.halves.min()))
     warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
     rows = pack_rows(candidates, chain([columns], warped), total)
-    targets, folds = (
-        joined([loss.targets] * (1 + copies)),
-        held_out_folds(groups, random, budget.sums),
-    )
+    targets = joined([loss.targets] * (1 + copies))
+    telling = len(codes) >= FEWEST_TRIAL_ROWS and groups.any()
+    folds = splitter.trial_folds(random, budget.sums) if telling else []
     done, trial_steps = count(1), (len(STYLES[kind]) + 1) * len(folds) * TRIAL_SWEEPS
 
     small = budget.at_most(max(FEWEST_TRIAL_RAMS * budget.sums, total // ROWS_A_TRIAL_RAM))
@@ -113,15 +115,11 @@ def train(
     def tried(rows: Rows, style: Style) -> _Tried:
         levels = []
         for fold in folds:
-            kept = loss.weights.copy()
-            kept[fold] = 0
-            trial = prepared(rows, style, kept, small)
+            trial = prepared(rows, style, fold.training_weights(loss.weights), small)
             trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
-            levels.append(trial.loss.levels(trial.scores[:, fold], trial.alpha))
-        unseen = Unseen(np.concatenate(folds), np.concatenate(levels))
-        seen = np.delete(np.arange(len(codes)), fold)[
-            some_rows(len(codes) - len(fold), HELD_OUT_ROWS)
-        ]
+            levels.append(trial.loss.levels(trial.scores[:, fold.test], trial.alpha))
+        unseen = Unseen(scored_rows(folds), np.concatenate(levels))
+        seen = fold.train[some_rows(len(fold.train), SCORED_ROWS)]
         fitted = loss.of_rows(seen).judge(trial.loss.levels(trial.scores[:, seen], trial.alpha))
         return _Tried(loss.of_rows(unseen.rows).judge(unseen.scores), fitted, style, unseen)
 
@@ -169,7 +167,7 @@ def _taught(
     examples: Examples,
     candidates: Candidates,
     budget: Budget,
-    folds: list[np.ndarray],
+    folds: list[Fold],
     between: tuple[float, float],
     seed: int,
 ) -> tuple[Rows, Loss, Unseen] | None:
@@ -178,14 +176,14 @@ def _taught(
     It must beat the RAMs on new rows. But RAMs that fit even their own rows worse than that lack
     room and not rows, and a teacher's would only distract them.
     """
-    coder, codes, loss, _ = examples
+    coder, codes, loss, *_ = examples
     if not (lessons := _lesson_count(codes, budget)):
         return None
     with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
         teacher = Teacher(
             coder, codes, loss.as_matrix(loss.targets, budget.sums), loss.weights, seed
         )
-        judge = loss.of_rows(held := np.concatenate(folds)).judge
+        judge = loss.of_rows(held := scored_rows(folds)).judge
         if not between[0] <= judge(checked := teacher.choose(folds, judge)) < between[1]:
             return None
         invented, answers = teacher.lessons(lessons)
@@ -196,13 +194,6 @@ def _taught(
         type(loss)(joined([loss.targets, loss.as_targets(answers)]), weights),
         Unseen(held, checked),
     )
-
-
-def held_out_folds(groups: np.ndarray, random: np.random.Generator, sums: int) -> list[np.ndarray]:
-    """The rows that each trial leaves out: none, if they are too few to judge by."""
-    if len(groups) < FEWEST_TRIAL_ROWS or not groups.any():
-        return []
-    return trial_folds(stratified_folds(groups, FOLDS, random), HELD_OUT_ROWS, sums)
 
 
 def _lesson_count(codes: np.ndarray, budget: Budget) -> int:
@@ -216,9 +207,10 @@ def _candidates(
     examples: Examples, budget: Budget, total_rows: int, random: np.random.Generator
 ) -> Candidates:
     """Shuffled, so that any block is a fair draw, but with the free ones together."""
-    coder, codes, loss, groups = examples
+    coder, codes, loss, groups, splitter = examples
     count = max(1500, 3 * codes.shape[1], budget.most_rams * 9 // 8)
-    some = sample_rows(len(codes), codes.shape[1] // 4 + 1)
+    some = splitter.distinct_rows()  # copies would make chance look like a pattern
+    some = some[sample_rows(len(some), codes.shape[1] // 4 + 1)]
     wanted = loss.as_matrix(loss.targets[some], min(budget.sums, RANKING_SUMS))
     wanted = wanted[:, 1:] if budget.argmax and budget.sums == 2 else wanted
     count = min(count, CANDIDATE_CELLS // total_rows)

@@ -1,0 +1,1 @@
+"""Find which rows are related, and split the rows so that those stay on one side."""

@@ -1,0 +1,94 @@
+"""Rows of any table as points, between which distances can be taken."""
+
+import zlib
+
+import numpy as np
+
+from hwnn.inputs.columns import Columns, cell_number, cell_text, distinct_cells
+from hwnn.kernels.chunks import some_rows
+
+MOST_COLUMNS = 64  # a draw of so many keeps the distances of a wider table well enough
+SAMPLE_ROWS = 512  # that set each column's centre and scale
+TAIL = 0.01  # at each end of a column, which has no say in its scale
+FARTHEST = 6  # standard deviations; one wild reading must not outweigh the other columns
+FEW_VALUES = 6  # a column of so few numbers may well hold categories, and is taken as text
+MOST_TEXTS = 16  # of a column, that get an axis each
+
+
+def numbers(table: Columns, rows: np.ndarray | slice, columns: np.ndarray | slice) -> np.ndarray:
+    """Some cells as floats. A text is its hash, and a missing cell is NaN."""
+    if (matrix := table.matrix) is not None:
+        return matrix[rows][:, columns].astype(np.float64)
+    chosen = np.arange(table.width)[columns]
+    return np.column_stack([_numbers(np.asarray(table.cells[j][rows]))[0] for j in chosen])
+
+
+def _numbers(column: np.ndarray) -> tuple[np.ndarray, bool]:
+    """With whether any cell is a text."""
+    if column.dtype.kind in "biuf":
+        return column.astype(np.float64), False
+    cells, places = distinct_cells(column)
+    values = [cell_number(cell) for cell in cells]
+    hashed = [
+        zlib.crc32(cell_text(cell).encode(errors="replace")) if value is None else value
+        for cell, value in zip(cells, values, strict=True)
+    ]
+    return np.array(hashed, np.float64)[places], None in values
+
+
+def scrambled(values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each float, which is the same for 0 and -0."""
+    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
+    bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ bits >> np.uint64(29)
+
+
+def _commonest(column: np.ndarray) -> np.ndarray:
+    values, counts = np.unique(column, return_counts=True)
+    return values[np.argsort(-counts, kind="stable")[:MOST_TEXTS]]
+
+
+def hash_factors(count: int) -> np.ndarray:
+    """Odd numbers. Their dot product with scrambled cells is a hash of the row."""
+    return np.random.default_rng(0).integers(1 << 63, size=count, dtype=np.uint64) | np.uint64(1)
+
+
+class Points:
+    """Some columns that vary, each at a variance of about 1. Rows are worked out on demand."""
+
+    def __init__(self, table: Columns) -> None:
+        self.table = table
+        rows, drawn = some_rows(len(table), SAMPLE_ROWS), some_rows(table.width, 4 * MOST_COLUMNS)
+        sample = numbers(table, rows, drawn)
+        changes = (np.diff(scrambled(sample), axis=0) != 0).sum(axis=0)
+        # Columns that seldom change, as an image's border, say little about which row this is.
+        ranked = np.lexsort((np.random.default_rng(0).random(len(drawn)), -changes))
+        chosen = np.sort(ranked[: max(1, min(MOST_COLUMNS, np.count_nonzero(changes)))])
+        self.columns, sample = drawn[chosen], sample[:, chosen]
+        sample = np.sort(np.nan_to_num(sample, nan=0, posinf=0, neginf=0).clip(-1e150, 1e150), 0)
+        values = 1 + np.count_nonzero(np.diff(sample, axis=0), axis=0)
+        texts = [_numbers(np.asarray(table.cells[j][rows]))[1] for j in self.columns]
+        self.texts = texts | ((values > 2) & (values <= FEW_VALUES))
+        tail = int(TAIL * len(sample))
+        self.centre, inner = sample[len(sample) // 2], sample[tail : len(sample) - tail].std(axis=0)
+        spread = np.where(inner > 0, inner, sample.std(axis=0))
+        self.spread = np.where(spread > 0, spread, 1)
+        gaps = np.diff(sample, axis=0) / self.spread
+        steps = np.where(self.texts, 2**0.5, gaps.min(axis=0, where=gaps > 0, initial=FARTHEST))
+        self.commonest = {j: _commonest(sample[:, j]) for j in np.flatnonzero(self.texts)}
+        self.step = float(np.median(steps))  # the least by which a usual column can differ
+
+    def cells(self, rows: np.ndarray | slice) -> np.ndarray:
+        return numbers(self.table, rows, self.columns)
+
+    def placed(self, cells: np.ndarray) -> np.ndarray:
+        """[rows, axes]. A missing number lies at its column's centre."""
+        with np.errstate(all="ignore"):
+            scaled = ((cells - self.centre) / self.spread).astype(np.float32)
+        scaled[np.isnan(scaled)] = 0
+        scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+        texts = [cells[:, [column]] == known for column, known in self.commonest.items()]
+        return np.hstack([scaled[:, ~self.texts], *texts], dtype=np.float32) if texts else scaled
+
+    def at(self, rows: np.ndarray) -> np.ndarray:
+        return self.placed(self.cells(rows))
