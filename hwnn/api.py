@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -184,9 +185,12 @@ class Build:
         """Prove that a `logic` core's files equal the model on every input, or raise."""
         from hwnn.compiler.folder import tool_outputs
         from hwnn.verify.junit import with_junit
-        from hwnn.verify.proof.prove import prove
 
         def check() -> "Proof":
+            if find_spec("pysat") is None:
+                raise InputError('A proof needs a SAT solver. Run: pip install "hwnn[prove]"')
+            from hwnn.verify.proof.prove import prove
+
             with tool_outputs(self._home):
                 return prove(self._home, self.network, self.report)
 
@@ -227,11 +231,14 @@ class Build:
 
         return with_junit(check, self._home.name, Path(junit)) if junit else check()
 
-    def synthesize(self) -> Cost:
-        """Add Yosys's count of the core to the report. Raises DoesNotFit past the board."""
+    def synthesize(self, *, portable: bool = True) -> Cost:
+        """Add Yosys's count of the core to the report. Raises DoesNotFit past the board.
+
+        Of a mapped core, `portable` also counts the portable file, as another flow would see it.
+        """
         from hwnn.compiler.synthesis import synthesize
 
-        return synthesize(self._home, self.report)
+        return synthesize(self._home, self.report, portable=portable)
 
     def bitstream(self) -> "Routed":
         """Route the core and its link, and add that to the report. Missed timing raises."""

@@ -1,6 +1,6 @@
 """hwnn build"""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -116,6 +116,7 @@ def print_report(report: Mapping[str, Any]) -> None:
             ("interval", cycles(timing, "interval")),
             *_stepping(interface, timing),
             ("latency", cycles(timing, "latency")),
+            *_predicted(report.get("predicted", {})),
         ]
     )
     print()
@@ -127,11 +128,20 @@ def print_report(report: Mapping[str, Any]) -> None:
         counts["capacity"] = report["capacity"]
     rows = [(title, *(cost[key] for key in RESOURCES)) for title, cost in counts.items()]
     print_table([("core", *RESOURCES.values()), *rows])
+    if (mapped := known.get("mapped")) and mapped.get("occupied", 0) > mapped["lut"]:
+        print(f"Once placed, it occupies {mapped['occupied']:,} LUT positions or logic cells.")
     for other in report.get("other_choices", ()):
         used = ", ".join(f"{other[key]:,g} {name}" for key, name in RESOURCES.items() if other[key])
         print(f"With --interval {other['interval_cycles']}: about {used}")
     if report.get("speed"):
         print_speed(report)
+
+
+def _predicted(speeds: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, clock in (("core", "the clock"), ("core_at_fmax", "its predicted Fmax")):
+        if speed := speeds.get(key):
+            ns = " to ".join(dict.fromkeys(f"{speed[f'{c}latency_ns']:,g}" for c in ("", "worst_")))
+            yield "predicted", f"{ns} ns at {clock} of {speed['clock_mhz']:g} MHz"
 
 
 def _stepping(interface: Mapping[str, Any], timing: dict[str, int]) -> list[tuple[str, str]]:
@@ -145,6 +155,8 @@ def source_of(name: str, cost: dict[str, Any]) -> str:
     """Every figure says where it came from."""
     if name == "routed":
         return f"routed with the link ({cost['tool']})"
+    if name == "portable_synthesis":
+        return f"synthesis of the portable file ({cost['tool']})"
     own = {"estimate": "estimate (formula)", "mapped": "mapped (exact count)"}
     return own.get(name, f"{name} ({cost.get('tool')})")
 

@@ -7,6 +7,7 @@ import hashlib
 import json
 import logging
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -65,6 +66,9 @@ def locked(folder: Path) -> Iterator[None]:
     lock = FileLock(path, is_singleton=True)
     with lock:
         try:
+            if lock.lock_counter == 1:  # no build is at work, so a killed one left these
+                for staging in filter(Path.is_dir, folder.glob(f"{STAGING}*")):
+                    shutil.rmtree(staging, ignore_errors=True)
             yield
         finally:
             if lock.lock_counter == 1:  # whoever waits on the deleted file starts again

@@ -33,6 +33,7 @@ class Resources(TypedDict):
     estimate: Figures
     mapped: Figures | None
     synthesis: Figures | None
+    portable_synthesis: NotRequired[Figures]  # where `synthesis` is of a mapped core
     routed: Figures | None
 
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from posixpath import dirname
 
 from hwnn.protocol.names import TOP, CoreFiles
@@ -27,12 +27,7 @@ def vivado_script(stock: str, part: str, sources: Sequence[str], added: Sequence
         ],
         "write_bitstream": [
             f"report_utilization -file {TOP}_utilization.rpt",
-            "foreach check {-setup -hold} {",
-            "    set slack [get_property SLACK [get_timing_paths $check]]",
-            "    if {[string match -* $slack]} {",
-            f'        error "ERROR: timing is not met, by $slack ns ({TOP}_timing.rpt)"',
-            "    }",
-            "}",
+            *_require_timing("-setup -hold", f"{TOP}_timing.rpt"),
         ],
     }
     if re.fullmatch(r"xc\w+-\w+", part):  # amaranth-boards has the wrong one for the Arty A7-100T
@@ -43,20 +38,46 @@ def vivado_script(stock: str, part: str, sources: Sequence[str], added: Sequence
     return "\n".join([*start, stock])
 
 
-def shell_script(commands: Sequence[Sequence[str]], sources: Sequence[str], bitstream: str) -> str:
-    """The old bitstream goes first, so that a failure cannot leave it beside the new sources."""
+def _require_timing(checks: str, report: str) -> list[str]:
+    return [
+        f"foreach check {{{checks}}} {{",
+        "    set slack [get_property SLACK [get_timing_paths $check]]",
+        "    if {[string match -* $slack]} {",
+        f'        error "ERROR: timing is not met, by $slack ns ({report})"',
+        "    }",
+        "}",
+    ]
+
+
+def shell_script(
+    commands: Sequence[Sequence[str]],
+    sources: Sequence[str],
+    bitstream: str,
+    folders: Mapping[str, str],
+) -> str:
+    """`folders` has the variables that words may start with, each with its default.
+
+    The old bitstream goes first, so that a failure cannot leave it beside the new sources.
+    """
+
+    def quoted(word: str) -> str:
+        variable = re.match(r"\$\{\w+\}", word)
+        rest = shlex.quote(word[variable.end() :] if variable else word)
+        return f'"{variable[0]}"{rest}' if variable else rest
+
     copies = _copies(sources)
     return "\n".join(
         [
             "#!/bin/sh",
             "# The steps of `hwnn build --bitstream`, for tools of these names on PATH.",
             "set -e",
+            *(f'{name}="${{{name}:-{usual}}}"  # a full path' for name, usual in folders.items()),
             'cd "$(dirname "$0")"',
             shlex.join(["rm", "-f", f"bitstream/{bitstream}"]),
             shlex.join(["mkdir", "-p", *copies]),
             *(shlex.join(["cp", *names, folder]) for folder, names in copies.items()),
             "cd bitstream",
-            *map(shlex.join, commands),
+            *(" ".join(map(quoted, command)) for command in commands),
         ]
     )
 
@@ -69,8 +90,9 @@ def _copies(sources: Sequence[str]) -> dict[str, list[str]]:
     return copies
 
 
-def vivado_out_of_context(core: CoreFiles, part: str, mhz: float) -> str:
-    name = core.module
+def vivado_out_of_context(core: CoreFiles, part: str, mhz: float, register_ns: float) -> str:
+    """Each port is timed as if it led to a register, which takes `register_ns` of the period."""
+    name, inputs = core.module, "[get_ports -filter {DIRECTION == IN && NAME != clk}]"
     return "\n".join(
         [
             f"# Run with: vivado -mode batch -source {name}_ooc.tcl",
@@ -79,10 +101,15 @@ def vivado_out_of_context(core: CoreFiles, part: str, mhz: float) -> str:
             f"read_verilog {core.verilog}",
             f"synth_design -mode out_of_context -top {name} -part {part}",
             f"create_clock -name clk -period {1000 / mhz:.3f} [get_ports clk]",
+            "# Without these, the logic before the first register would go untimed.",
+            f"set_input_delay -clock clk {register_ns:g} {inputs}",
+            f"set_output_delay -clock clk {register_ns:g} [all_outputs]",
             *("opt_design", "place_design", "route_design"),
             f"report_utilization -file {name}_utilization.rpt",
             f"report_timing_summary -file {name}_timing.rpt",
-            f"write_checkpoint -force {name}.dcp\n",
+            f"write_checkpoint -force {name}.dcp",
+            *_require_timing("-setup", f"{name}_timing.rpt"),
+            "",
         ]
     )
 

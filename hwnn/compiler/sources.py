@@ -42,8 +42,9 @@ def build_files(design: Design, file_layout: object = None) -> dict[str, str | b
         files = memories.files | {PLAN: circuit.plan_text()}
         if options.board:
             core, fit = reports.core_files(report), (options.board, clock)
+            portable = reports.core_files(report, portable=True)
             files |= (
-                board_files(*fit, interface, registers.fingerprint, core)
+                board_files(*fit, interface, registers.fingerprint, core, portable)
                 if options.has_top
                 else part_files(*fit, core)
             )

@@ -12,7 +12,7 @@ from typing import Any
 from amaranth.back import rtlil
 from amaranth.lib.wiring import Component
 
-from hwnn.errors import CheckFailed
+from hwnn.errors import CheckFailed, require_memory
 
 FOLDER = "INIT_DIR"  # the parameter that says where the init files are
 
@@ -100,8 +100,8 @@ def _start(arguments: list[str], make_input: Callable[[], bytes]) -> Callable[[]
     def run() -> str:
         text, errors = program.communicate(given)
         if program.returncode:
-            reason = errors.decode(errors="replace")[-500:]
-            raise CheckFailed(f"Amaranth could not write the Verilog: {reason}")
+            require_memory(reason := errors.decode(errors="replace"))
+            raise CheckFailed(f"Amaranth could not write the Verilog: {reason[-500:]}")
         return text.decode().replace("\r\n", "\n")
 
     pool = ThreadPoolExecutor(1)

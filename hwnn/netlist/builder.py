@@ -141,7 +141,7 @@ class Builder:
             addends = [(self._wire(a), self._wire(b)) for a, b in padded]
         outputs = self.netlist.new_nets(width)
         self.add(Chain(tuple(addends[:width]), self.plain(carry_in), tuple(outputs), self.part))
-        return outputs
+        return outputs if self.fabric.dual_output else _folded(addends, carry_in, outputs)
 
     def register(self, bit: Bit, enable: Bit, reset: Bit = 0, output: Bit | None = None) -> Bit:
         """Give `output`, from `netlist.new_nets`, for a register whose input depends on it."""
@@ -178,3 +178,23 @@ class Builder:
         # While `high` is set, the first LUT hands `low` on to the second.
         first = self.table(MUX, [combine(MUX, [a, b, low]), low, high])
         return self.table(MUX, [first, combine(MUX, [c, d, first]), high])
+
+
+def _folded(addends: Sequence[tuple[Function, Function]], carry_in: Bit, outputs: Word) -> Word:
+    """A chain's sum, with each bit that constants reduce to another bit replaced by that one.
+
+    Yosys finds these too, and would add a LUT for them that nothing had counted.
+    """
+    word, carry = [], Function.of(carry_in).bit
+    for (first, second), output in zip(addends, outputs, strict=True):
+        low, high = sorted((first.bit or 0, second.bit or 0))
+        if carry is None and high < 2:  # the sum shows the carry
+            carry = output ^ low ^ high
+        bits = None if carry is None else sorted((low, high, carry))
+        if bits and bits[1] < 2:
+            word.append(bits[0] ^ bits[1] ^ bits[2])
+            carry = bits[0] if bits[0] == bits[1] else bits[2]
+        else:
+            word.append(output)
+            carry = None
+    return word

@@ -72,7 +72,7 @@ def _synthesized(design: Design) -> dict[str, Any]:
             scores=options.scores,
         )
         with suppress(DoesNotFit):  # the report has the count all the same
-            made.synthesize()
+            made.synthesize(portable=False)
     counted = made.report["resources"]["synthesis"]
     assert counted is not None
     verdict = {"fits": bool(made.report["fits"]), "cost_source": _source(counted)}

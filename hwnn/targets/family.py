@@ -39,6 +39,7 @@ class Flow(NamedTuple):
     core_only: str = ""  # what `synth` needs for a core, which has no pins
     route: Callable[[Any, list[str], str], list[str]] = lambda platform, stock, top: stock
     flash_only: bool = False  # openFPGALoader always loads it through the flash
+    reads_flash: bool = True  # openFPGALoader can read the flash back, to verify it
     flip_flops_in_log: str | None = None  # counts them, where nextpnr's report does not
 
     @property

@@ -120,6 +120,7 @@ FAMILY = Family(
             "dsp": {"MULT9X9": 0.5, "MULT18X18": 1, "MULT36X36": 4},
         },
         route=_route,
+        reads_flash=False,
     ),
     plls=_plls,
     max_clock_mhz=600,  # of the rPLL's output

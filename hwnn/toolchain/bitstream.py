@@ -5,7 +5,8 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,17 @@ from hwnn.errors import CheckFailed, DoesNotFit, InputError
 from hwnn.protocol.names import TOP
 from hwnn.targets import families
 from hwnn.targets.family import Flow
-from hwnn.toolchain.route_reports import overused_sites, parse_nextpnr, parse_vivado
+from hwnn.toolchain import openxc7
+from hwnn.toolchain.route_reports import overused_sites, parse_nextpnr, parse_openxc7, parse_vivado
 from hwnn.toolchain.run import ToolFailed, find_tool, run_cached, run_tool
 from hwnn.toolchain.yosys import read_source, read_sources
 
 BOARD_FILE = "board.json"
 _VIVADO_REPORTS = (f"{TOP}_utilization.rpt", f"{TOP}_timing.rpt")
+
+# openFPGALoader only prints these, and exits 0: a flash that reads back wrong, a Gowin's checksum
+# that differs, and an FPGA that does not start.
+_LOADER_FAILURE = re.compile(r"Verification failed.*|.*\bFAIL\b.*")
 
 
 def read_board(folder: Path) -> dict[str, Any]:
@@ -43,18 +49,10 @@ def make_bitstream(folder: str | os.PathLike[str]) -> dict[str, Any]:
     folder = Path(folder)
     board = read_board(folder)
     target = folder / "bitstream" / board["bitstream"]
-    if _flow(board).uses_vivado and shutil.which("vivado") is None:
-        raise CheckFailed(
-            f"A bitstream for {board['name']} needs Vivado, which is not on PATH. The project is "
-            "complete; where Vivado is, run: vivado -mode batch -source "
-            + shlex.quote(str(folder / f"{TOP}.tcl"))
-        )
+    run = _runner(folder, board)
     target.unlink(missing_ok=True)
     sources = read_sources(folder, board["sources"])
-    if _flow(board).uses_vivado:
-        routed, bitstream = _run_vivado(board, sources, folder / "logs")
-    else:
-        routed, bitstream = _run_open(board, sources, folder / "logs", "bitstream", pack=True)
+    routed, bitstream = run(board, sources, folder / "logs")
     if routed["fmax_mhz"] < board["clock_mhz"] or routed.get("hold_slack_ns", 0) < 0:
         path = routed.get("critical_path")
         raise CheckFailed(
@@ -73,6 +71,20 @@ def make_bitstream(folder: str | os.PathLike[str]) -> dict[str, Any]:
         "clock_mhz": board["clock_mhz"],
         "bitstream": f"bitstream/{target.name}",
     }
+
+
+def _runner(folder: Path, board: Mapping[str, Any]) -> Callable[..., tuple[dict[str, Any], bytes]]:
+    if not _flow(board).uses_vivado:
+        return partial(_run_open, job="bitstream", pack=True)
+    if shutil.which("vivado"):
+        return _run_vivado
+    if "open_commands" in board and all(map(shutil.which, openxc7.TOOLS)):
+        return _run_openxc7
+    raise CheckFailed(
+        f"A bitstream for {board['name']} needs Vivado on PATH, or openXC7 "
+        f"({', '.join(openxc7.TOOLS)}). The project is complete; where Vivado is, run: "
+        f"vivado -mode batch -source {shlex.quote(str(folder / f'{TOP}.tcl'))}"
+    )
 
 
 def route_harness(folder: str | os.PathLike[str], harness: Mapping[str, str]) -> dict[str, Any]:
@@ -106,10 +118,12 @@ def program(folder: str | os.PathLike[str], *, flash: bool = False) -> Path:
             f"`openFPGALoader --list-boards` and build again, or load {bitstream} yourself."
         )
     arguments = ["--board", board["programmer"], *["--write-flash"] * flash]
-    # Without this, openFPGALoader succeeds whatever the flash holds afterwards.
-    arguments += [*["--verify"] * (flash or _flow(board).flash_only), bitstream.name]
-    (folder / "logs").mkdir(exist_ok=True)
-    run_tool(find_tool("openFPGALoader"), arguments, bitstream.parent, folder / "logs/program.log")
+    flow, log = _flow(board), folder / "logs/program.log"
+    arguments += ["--verify"] * (flow.reads_flash and (flash or flow.flash_only))
+    log.parent.mkdir(exist_ok=True)
+    run_tool(find_tool("openFPGALoader"), [*arguments, bitstream.name], bitstream.parent, log)
+    if failure := _LOADER_FAILURE.search(log.read_text(errors="replace")):
+        raise CheckFailed(f"openFPGALoader failed: {failure[0].strip()}. See {log}.")
     return bitstream
 
 
@@ -121,12 +135,39 @@ def _run_open(
     board: Mapping[str, Any], sources: Mapping[str, bytes], logs: Path, job: str, *, pack: bool
 ) -> tuple[dict[str, Any], bytes]:
     synth, route, packer = board["commands"]
-    # Timing is judged by the caller, from the report that nextpnr would otherwise not write.
-    commands = [synth, [*route, "--timing-allow-fail"], *[packer] * pack]
+    commands, outputs = [synth, route, *[packer] * pack], [board["bitstream"]] * pack
+    files, log = _route(board, job, sources, commands, ["nextpnr.json", *outputs], logs)
+    routed = parse_nextpnr(files["nextpnr.json"].decode(), log, board["family"])
+    routed |= {"version": find_tool(route[0]).version.partition(".post")[0], "part": board["part"]}
+    return routed, files.get(board["bitstream"], b"")
+
+
+def _run_openxc7(
+    board: Mapping[str, Any], sources: Mapping[str, bytes], logs: Path
+) -> tuple[dict[str, Any], bytes]:
+    commands = openxc7.with_databases(board["open_commands"])
     try:
-        files = run_cached(
-            job, sources, commands, ["nextpnr.json", *[board["bitstream"]] * pack], logs
-        )
+        files, log = _route(board, "bitstream", sources, commands, [board["bitstream"]], logs)
+    except ToolFailed as error:
+        advice = openxc7.missing_database(board["open_commands"])
+        raise ToolFailed(f"{error} {advice}" if advice else str(error), error.output) from None
+    return parse_openxc7(log) | {"part": board["part"]}, files[board["bitstream"]]
+
+
+def _route(
+    board: Mapping[str, Any],
+    job: str,
+    sources: Mapping[str, bytes],
+    commands: list[list[str]],
+    outputs: list[str],
+    logs: Path,
+) -> tuple[dict[str, bytes], str]:
+    """Run Yosys, nextpnr and any packers. Gives the outputs and nextpnr's log."""
+    synth, route, *packers = commands
+    # Timing is judged by the caller, from the figures that nextpnr would otherwise not give.
+    commands = [synth, [*route, "--timing-allow-fail"], *packers]
+    try:
+        files = run_cached(job, sources, commands, outputs, logs)
     except ToolFailed as error:
         if overused := overused_sites(error.output):
             raise DoesNotFit(
@@ -134,10 +175,7 @@ def _run_open(
                 "Try a smaller model, --no-scores, --bus-width 8 or a larger board."
             ) from None
         raise
-    log = (logs / f"{job}-{route[0]}.log").read_text(errors="replace")
-    routed = parse_nextpnr(files["nextpnr.json"].decode(), log, board["family"])
-    routed |= {"version": find_tool(route[0]).version.partition(".post")[0], "part": board["part"]}
-    return routed, files.get(board["bitstream"], b"")
+    return files, (logs / f"{job}-{route[0]}.log").read_text(errors="replace")
 
 
 def _run_vivado(

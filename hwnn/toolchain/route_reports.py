@@ -14,6 +14,15 @@ _VIVADO_ROWS = {
     "dsp": "DSPs",
 }
 
+_SITE_ROW = re.compile(r"(\w+): +(\d+)/ *(\d+) +\d+%")  # of nextpnr's log: used, and available
+# nextpnr-xilinx counts the two halves of a LUT apart.
+_OPENXC7_SITES = {
+    "lut": {"SLICE_LUTX": 1},
+    "ff": {"SLICE_FFX": 1},
+    "bram": {"RAMB36E1_RAMB36E1": 1, "RAMB18E1_RAMB18E1": 0.5},
+    "dsp": {"DSP48E1_DSP48E1": 1},
+}
+
 
 def parse_nextpnr(report: str, log: str, family: str) -> dict[str, Any]:
     """Use, Fmax and the slowest path's ends, from nextpnr's `--report` file and its log."""
@@ -42,9 +51,23 @@ def parse_nextpnr(report: str, log: str, family: str) -> dict[str, Any]:
     }
 
 
+def parse_openxc7(log: str) -> dict[str, Any]:
+    """Use and Fmax from the log of nextpnr-xilinx, not all of whose releases write a report."""
+    # Each clock is timed after placing and again after routing, and the last figure stays.
+    clocks = dict(re.findall(r"Max frequency for clock +'(.*)': ([\d.]+) MHz", log))
+    used = {site: int(count) for site, count, _ in _SITE_ROW.findall(log)}
+    if not clocks or "SLICE_LUTX" not in used:
+        raise CheckFailed("nextpnr-xilinx gave no timing or no use. See its log in the build's logs/.")
+    figures: dict[str, Any] = {
+        figure: _plain(sum(used.get(site, 0) * weight for site, weight in weights.items()))
+        for figure, weights in _OPENXC7_SITES.items()
+    }
+    return figures | {"fmax_mhz": min(map(float, clocks.values())), "tool": "nextpnr-xilinx"}
+
+
 def overused_sites(log: str) -> list[str]:
     """What a design that nextpnr could not place has too much of."""
-    rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)
+    rows = _SITE_ROW.findall(log)
     return [f"{int(n):,} {site} of {int(most):,}" for site, n, most in rows if int(n) > int(most)]
 
 
