@@ -25,6 +25,7 @@ from sklearn.datasets import load_iris, load_wine
 
 import hwnn
 from hwnn import ELMClassifier, SphereELMClassifier, TunedWiSARDClassifier, WiSARDClassifier
+from hwnn.compiler.circuit import built_circuit
 from hwnn.compiler.report import core_files
 from hwnn.protocol.registers import RegisterMap
 from hwnn.verify import vectors
@@ -144,9 +145,10 @@ def fails(check: Callable[[], object]) -> bool:
 def more_traffic(build: hwnn.Build, X: np.ndarray) -> None:
     report, interface, network = build.report, build.interface, build.network
     subject = Subject(build.folder, core_files(report, portable=True), interface)
-    bus = report["options"]["bus"], RegisterMap(interface, report["fingerprint"])
+    circuit = partial(built_circuit, subject.folder, network, report)
+    bus = report["options"]["bus"], RegisterMap(interface, network, report["fingerprint"])
     for seed in range(1, 11):
-        check_bus("icarus", subject, *bus, network, network.coder.encode(X), report["timing"], seed)
+        check_bus("icarus", subject, *bus, circuit, network.coder.encode(X), report["timing"], seed)
 
 
 def outcomes(name: str, narrow: bool, seed: int) -> Iterator[tuple[str, str]]:

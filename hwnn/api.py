@@ -174,12 +174,23 @@ class Build:
 
     def words(self, model: Any) -> list[tuple[int, int]]:
         """The (mem_address, mem_wdata) pairs that put `model` in this reloadable core."""
-        from hwnn.compiler.circuit import reloadable_circuit
+        from hwnn.compiler.circuit import load_writes, reloadable_circuit
 
-        circuit, words = reloadable_circuit(self._home, self.network, self.report)
-        contents = circuit.contents_for(kinds.with_network(model).fitted["network_"])
-        pairs = zip(words.addresses().tolist(), words.pack(contents), strict=True)
-        return [(address, int.from_bytes(word.tobytes(), "little")) for address, word in pairs]
+        circuit, _ = reloadable_circuit(self._home, self.network, self.report)
+        return load_writes(circuit, kinds.with_network(model).fitted["network_"])
+
+    def header(self, model: Any) -> str:
+        """This reloadable core's C header, with the input codes, labels and units of `model`."""
+        from hwnn.compiler.circuit import reloadable_circuit
+        from hwnn.compiler.companions import companion_files
+        from hwnn.compiler.report import interface_section
+
+        network = kinds.with_network(model).fitted["network_"]
+        circuit, _ = reloadable_circuit(self._home, self.network, self.report)
+        circuit.contents_for(network)  # refuses a model that the circuit cannot hold
+        report = self.report.copy()
+        report["interface"] = interface_section(network, circuit.interface)
+        return companion_files(network, report)[f"{report['name']}.h"]
 
     def prove(self, *, junit: PathLike | None = None) -> "Proof":
         """Prove that a `logic` core's files equal the model on every input, or raise."""

@@ -100,7 +100,7 @@ class EchoCore(wiring.Component):
 
 def echo_board_files(board, interface, fingerprint=FINGERPRINT, init_files=()):
     core = CoreFiles(init_files=tuple(init_files))
-    return board_files(board, Clocking(board.clock_mhz), interface, fingerprint, core)
+    return board_files(board, Clocking(board.clock_mhz), interface, fingerprint, core, core)
 
 
 def write_echo_build(folder, network, *, bus_width=None, stall=0, scores=True, board=None):

@@ -63,9 +63,19 @@ def read(
     _report(as_json, f"Saved the board's counters as {out}", model=str(out), resent=board.resent)
 
 
-def words(folder: shared.Folder, model: shared.Model) -> None:
+def words(
+    folder: shared.Folder,
+    model: shared.Model,
+    header: Annotated[
+        bool, Option("--header", help="Print the model's C header, in place of its words.")
+    ] = False,
+) -> None:
     """Print the address and data, in hex, of each write that loads a model into the core."""
-    print_lines(f"{address:x} {word:x}" for address, word in hwnn.Build(folder).words(model))
+    build = hwnn.Build(folder)
+    if header:
+        print(build.header(model), end="")
+    else:
+        print_lines(f"{address:x} {word:x}" for address, word in build.words(model))
 
 
 def _report(as_json: bool, summary: str, **facts: object) -> None:

@@ -16,7 +16,9 @@ from hwnn.gateware.plan import EnginePlan, Plan
 from hwnn.netlist.engine_shell import engine_shell
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.registers import RegisterMap
 from hwnn.protocol.words import Contents, WordMap
+from hwnn.store.model_file import fingerprint
 
 PLAN = "plan.json"
 
@@ -45,6 +47,16 @@ class Circuit:
 
     def contents_for(self, network: Network) -> Contents:
         return contents_for(self.network, self.plan, network)
+
+
+def load_writes(circuit: Circuit, network: Network) -> list[tuple[int, int]]:
+    """The (mem_address, mem_wdata) pairs that put `network` in a reloadable circuit."""
+    words = circuit.interface.words
+    assert words is not None
+    packed = words.pack(circuit.contents_for(network))
+    data = (int.from_bytes(word.tobytes(), "little") for word in packed)
+    registers = RegisterMap(circuit.interface, network, fingerprint(circuit.network))
+    return [*zip(words.addresses().tolist(), data, strict=True), *registers.id_writes()]
 
 
 def built_circuit(folder: Path, network: Network, report: Report) -> Circuit:

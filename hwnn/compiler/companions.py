@@ -1,17 +1,21 @@
 """The files that go with a core into someone's project: its README, C header, bench and recipe."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hwnn.compiler.circuit import Circuit
-from hwnn.compiler.report import Report
+from hwnn import __version__
+from hwnn.compiler.folder import digest
+from hwnn.compiler.report import Report, interface_of
 from hwnn.inputs.windows import channel_names
 from hwnn.kernels.jit import interpreted
-from hwnn.protocol.beats import answer_words
+from hwnn.network.base import Network
+from hwnn.protocol.beats import Interface, answer_words
 from hwnn.protocol.bits import hex_lines
 from hwnn.protocol.names import TOP
 from hwnn.protocol.registers import RegisterMap, wrapper_name
@@ -19,10 +23,16 @@ from hwnn.protocol.registers import RegisterMap, wrapper_name
 EXAMPLES = 8
 
 
-def companion_files(
-    circuit: Circuit, report: Report, registers: RegisterMap, others: Sequence[str]
-) -> dict[str, str]:
-    """`others` names the folder's other files."""
+@cache
+def edition() -> str:
+    """Tells the templates of one hwnn from another's, whose files would differ for that alone."""
+    templates = sorted((resources.files("hwnn.compiler") / "templates").iterdir(), key=str)
+    texts = "".join(template.read_text("utf-8") for template in templates)
+    return digest(f"{__version__}{texts}".encode())[:16]
+
+
+def companion_files(network: Network, report: Report) -> dict[str, str]:
+    """By name. `verify` makes them again from a folder's model, to check the folder's own."""
     templates = Environment(
         loader=PackageLoader("hwnn.compiler", "templates"),
         undefined=StrictUndefined,
@@ -30,19 +40,19 @@ def companion_files(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"c_text": c_text, "quoted": quoted}
-    name, bus = circuit.options.name, circuit.options.bus
-    step = circuit.interface.step
+    templates.filters |= {"c_text": c_text, "quoted": quoted, "capitals": capitals}
+    name, bus, interface = report["name"], report["options"].get("bus"), interface_of(report)
+    step, registers = interface.step, RegisterMap(interface, network, report["fingerprint"])
     values = {
         **report,
-        "ports": circuit.interface.ports,
+        "ports": interface.ports,
         "step_features": _step_features(report["interface"]["features"], len(step.feature_bits)),
         "step_bytes": step.sample_bytes,
-        "files": others,
+        "files": report.get("files", ()),
         "top": TOP,
         "wrapper_name": bus and wrapper_name(name, bus),
         "map": registers if bus else None,
-        "examples": _examples(circuit),
+        "examples": _examples(network, interface),
     }
     files = {
         "README.md": "readme.md",
@@ -62,10 +72,9 @@ def _step_features(features: list[dict[str, Any]], channels: int) -> list[dict[s
     return [feature | {"name": name} for feature, name in zip(features, names, strict=False)]
 
 
-def _examples(circuit: Circuit) -> list[dict[str, Any]]:
+def _examples(network: Network, interface: Interface) -> list[dict[str, Any]]:
     """The training medians, then samples that stray further and further from them."""
-    network, interface, random = circuit.network, circuit.interface, np.random.default_rng(0)
-    coder = network.coder
+    coder, random = network.coder, np.random.default_rng(0)
     shape = EXAMPLES, len(coder.widths)
     strays = random.random(shape) < np.linspace(0, 1, EXAMPLES)[:, None]
     codes = np.where(strays, random.integers(0, 1 << coder.widths, shape), coder.fill)
@@ -100,6 +109,18 @@ def c_text(text: str) -> str:
         for byte in text.encode(errors="backslashreplace")
     )
     return f'"{"".join(letters)}"'
+
+
+def capitals(texts: Iterable[str]) -> list[tuple[int, int]]:
+    """Each other case of the texts' letters beyond ASCII, and its folded one, as UTF-8 numbers."""
+    letters = {letter for text in texts for letter in text if not letter.isascii()}
+    cases = {case for one in letters for case in (one, one.upper(), one.lower(), one.title())}
+    pairs = [(case, case.casefold()) for case in sorted(cases) if len(case.casefold()) == 1]
+    return [
+        (int.from_bytes(case.encode()), int.from_bytes(folded.encode()))
+        for case, folded in pairs
+        if case != folded
+    ]
 
 
 def quoted(text: str | float) -> str:

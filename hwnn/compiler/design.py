@@ -1,5 +1,6 @@
 """From a network and the user's options to a priced design, with no slow step."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,9 @@ from hwnn.compiler.loadable import reloading_of, word_map
 from hwnn.compiler.options import Options
 from hwnn.cores.architecture import Candidate
 from hwnn.errors import DoesNotFit, InputError
+from hwnn.gateware.emit import FOLDER
 from hwnn.netlist.cost import Cost
+from hwnn.netlist.shell import SCORES
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
@@ -25,6 +28,16 @@ def require_clock(options: Options) -> None:
         raise InputError(
             f"The {options.board.part} takes no clock of {options.clock_mhz:g} MHz. "
             f"The most --clock-mhz for this part is {limit:g}."
+        )
+
+
+def require_free_name(options: Options, interface: Interface) -> None:
+    """Simulators take a module for its own signal of that name, or for a cell that it holds."""
+    signals = rf"clk|rst|{SCORES}|{FOLDER}|init_file|cell_models|{'|'.join(interface.ports)}"
+    cells = (kind for kinds in options.target.family.flow.cells.values() for kind in kinds)
+    if re.fullmatch("|".join([signals, *cells]), options.name):
+        raise InputError(
+            f"The name {options.name!r} is that of a signal or a cell in the core. Choose another."
         )
 
 
@@ -53,6 +66,7 @@ class Design:
                 f"{interface.scores.bits:,}; a core takes at most {MAX_SAMPLE_BITS:,} of each. "
                 "Train with fewer features, input_bits or classes."
             )
+        require_free_name(options, interface)
         candidate, others = choose(planned, options, interface)
         require_clock(options)
         design = cls(network, options, interface, candidate, others)
@@ -60,7 +74,8 @@ class Design:
             return design
         design.require_fit()
         plan = candidate.plan()  # the word port follows from the memories
-        interface = replace(interface, words=word_map(network, plan, options.learning))
+        words = replace(word_map(network, plan, options.learning), has_id=bool(options.bus))
+        interface = replace(interface, words=words)
         return cls(network, options, interface, replace(candidate, plan=lambda: plan), others)
 
     @property

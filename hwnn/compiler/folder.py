@@ -22,7 +22,7 @@ MANIFEST = "manifest.json"
 STAGING = ".hwnn-staging-"
 LOCK = f"{STAGING}lock"
 TOOL_OUTPUTS = ("logs", "bitstream")
-_NO_SOURCE = re.compile(r"(logs|bitstream|example)/.*|report\.\w+|README\.md|.*\.(pkl|vlt|core)")
+_NO_SOURCE = re.compile(r"(logs|bitstream|example)/.*|report\.html|README\.md|.*\.(pkl|vlt|core)")
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +118,21 @@ def tool_outputs(folder: Path) -> Iterator[None]:
                 _install(folder, {}, replacing={}, keeping=read_manifest(folder) | written)
 
 
+def edited_files(folder: Path) -> list[str]:
+    """Every file that hwnn wrote and that is now missing or differs, the manifest among them."""
+    hashes = read_manifest(folder)
+    hashes[MANIFEST] = digest(_manifest_text(hashes))
+    return [
+        name
+        for name, built in sorted(hashes.items())
+        if not (folder / name).is_file() or digest((folder / name).read_bytes()) != built
+    ]
+
+
+def _manifest_text(hashes: Mapping[str, str]) -> bytes:
+    return (json.dumps({"hwnn_files": hashes}, indent=1, sort_keys=True) + "\n").encode()
+
+
 def altered_files(folder: Path) -> list[str]:
     """The sources that are missing, or are not as they were built.
 
@@ -151,7 +166,6 @@ def _install(
         for name, content in files.items()
     }
     hashes = keeping | {name: digest(content) for name, content in contents.items()}
-    manifest = json.dumps({"hwnn_files": hashes}, indent=1, sort_keys=True) + "\n"
     with TemporaryDirectory(prefix=STAGING, dir=folder) as temporary, ExitStack() as undo:
         staging = Path(temporary)
 
@@ -159,7 +173,7 @@ def _install(
             undo.callback(lambda: destination.exists() and destination.replace(source))
             source.replace(destination)
 
-        for name, content in (contents | {MANIFEST: manifest.encode()}).items():
+        for name, content in (contents | {MANIFEST: _manifest_text(hashes)}).items():
             (staging / name).parent.mkdir(exist_ok=True)
             (staging / name).write_bytes(content)
         for number, name in enumerate(sorted({*replacing, *contents})):

@@ -62,6 +62,8 @@ class Report(TypedDict):
     interface: dict[str, Any]
     plan: dict[str, Any]
     init_files: list[str]
+    edition: NotRequired[str]  # of the templates that the header and the README came from
+    files: NotRequired[list[str]]  # of the circuit, its tables, its plan and its board
     file_layout: NotRequired[object]
     speed: NotRequired[dict[str, dict[str, float]] | None]
     harness: NotRequired[Figures]

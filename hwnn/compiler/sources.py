@@ -11,7 +11,7 @@ from hwnn.compiler.board_cost import core_speed
 from hwnn.compiler.board_files import board_files, part_files
 from hwnn.compiler.circuit import PLAN, Circuit
 from hwnn.compiler.clocking import Clocking, clocking
-from hwnn.compiler.companions import companion_files
+from hwnn.compiler.companions import companion_files, edition
 from hwnn.compiler.design import Design
 from hwnn.compiler.page import PAGE, design_page
 from hwnn.compiler.report import Report
@@ -33,7 +33,7 @@ def build_files(design: Design, file_layout: object = None) -> dict[str, str | b
     network, options, interface = design.network, design.options, design.interface
     clock, circuit = clocking(options), design.circuit()
     memories = Memories(options.target.family, None if options.inline else options.name)
-    registers = RegisterMap(interface, fingerprint(network))
+    registers = RegisterMap(interface, network, fingerprint(network))
     with _no_collection():
         modules = _start_modules(circuit, memories, registers)
         report = _report(design, circuit, clock, sorted(memories.files), registers.fingerprint)
@@ -48,7 +48,8 @@ def build_files(design: Design, file_layout: object = None) -> dict[str, str | b
                 if options.has_top
                 else part_files(*fit, core)
             )
-        files |= companion_files(circuit, report, registers, [*modules, *files])
+        report["edition"], report["files"] = edition(), sorted([*modules, *files])
+        files |= companion_files(network, report)
         files |= {reports.REPORT: reports.report_text(report), PAGE: design_page(report, network)}
     stored = StoredModel("network", {}, {"network_": network})
     return {

@@ -141,7 +141,7 @@ class Builder:
             addends = [(self._wire(a), self._wire(b)) for a, b in padded]
         outputs = self.netlist.new_nets(width)
         self.add(Chain(tuple(addends[:width]), self.plain(carry_in), tuple(outputs), self.part))
-        return outputs if self.fabric.dual_output else _folded(addends, carry_in, outputs)
+        return outputs if self.fabric.adds_functions else _folded(addends, carry_in, outputs)
 
     def register(self, bit: Bit, enable: Bit, reset: Bit = 0, output: Bit | None = None) -> Bit:
         """Give `output`, from `netlist.new_nets`, for a register whose input depends on it."""

@@ -1,7 +1,7 @@
 """The addresses of a reloadable core's memories, on its word port and on the serial link."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,11 +29,13 @@ class WordMap:
     regions: tuple[Region, ...]
     label_bits: int  # 0 unless the core learns, and can be read back
     circuit: str  # a digest that tells this layout from every other
+    # Behind a bus, the region after the last is the wrapper's ID. The digest is the same without.
+    has_id: bool = field(default=False, repr=False)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "WordMap":
         regions = tuple(Region(*region) for region in stored["regions"])
-        return cls(regions, stored["label_bits"], stored["circuit"])
+        return cls(regions, stored["label_bits"], stored["circuit"], stored.get("has_id", False))
 
     @property
     def learns(self) -> bool:
@@ -53,7 +55,7 @@ class WordMap:
 
     @property
     def address_bits(self) -> int:
-        return self.place_bits + max(1, (len(self.regions) - 1).bit_length())
+        return self.place_bits + max(1, (len(self.regions) + self.has_id - 1).bit_length())
 
     @property
     def page_words(self) -> int:

@@ -16,7 +16,7 @@ _VIVADO_ROWS = {
 
 _SITE_ROW = re.compile(r"(\w+): +(\d+)/ *(\d+) +\d+%")  # of nextpnr's log: used, and available
 # nextpnr-xilinx counts the two halves of a LUT apart.
-_OPENXC7_SITES = {
+_OPENXC7_SITES: dict[str, dict[str, float]] = {
     "lut": {"SLICE_LUTX": 1},
     "ff": {"SLICE_FFX": 1},
     "bram": {"RAMB36E1_RAMB36E1": 1, "RAMB18E1_RAMB18E1": 0.5},
@@ -57,7 +57,9 @@ def parse_openxc7(log: str) -> dict[str, Any]:
     clocks = dict(re.findall(r"Max frequency for clock +'(.*)': ([\d.]+) MHz", log))
     used = {site: int(count) for site, count, _ in _SITE_ROW.findall(log)}
     if not clocks or "SLICE_LUTX" not in used:
-        raise CheckFailed("nextpnr-xilinx gave no timing or no use. See its log in the build's logs/.")
+        raise CheckFailed(
+            "nextpnr-xilinx gave no timing or no use. See its log in the build's logs/."
+        )
     figures: dict[str, Any] = {
         figure: _plain(sum(used.get(site, 0) * weight for site, weight in weights.items()))
         for figure, weights in _OPENXC7_SITES.items()

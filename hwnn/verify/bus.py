@@ -1,13 +1,15 @@
 """Simulate a core through its bus wrapper, as a processor would use it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib import resources
 from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
+from hwnn.compiler.circuit import Circuit, load_writes
 from hwnn.errors import CheckFailed
 from hwnn.network.base import Network
 from hwnn.protocol.beats import answer_words
@@ -15,13 +17,13 @@ from hwnn.protocol.registers import WORD_BITS, RegisterMap, wrapper_name
 from hwnn.toolchain import simulators
 from hwnn.verify.simulate import Subject, staged
 
-WRITE, READ, POLL = range(3)
+WRITE, READ, POLL, LOAD = range(4)
 SAMPLES = (4, 64)  # the fewest and the most
 CYCLES = 20_000  # that they may take together
 
 
 class Step(NamedTuple):
-    """One access. POLL reads until it gets a 1."""
+    """One access. POLL reads until it gets a 1, and LOAD writes words until `word` have gone."""
 
     operation: int
     register: str
@@ -34,7 +36,7 @@ def check_bus(
     subject: Subject,
     bus: str,
     registers: RegisterMap,
-    network: Network,
+    circuit: Callable[[], Circuit],
     codes: np.ndarray,
     timing: dict[str, int],
     seed: int = 0,
@@ -43,17 +45,38 @@ def check_bus(
     random, interface = np.random.default_rng(seed), registers.interface
     cycles = timing["worst_interval_cycles"] + timing["worst_latency_cycles"]
     count = np.clip(CYCLES // (cycles + 2 * interface.sample_bytes), *SAMPLES)
-    steps = list(_steps(registers, network, codes[random.integers(len(codes), size=count)], random))
+    codes = codes[random.integers(len(codes), size=count)]
+    steps, writes = list(_steps(registers, codes, random)), []
+    if words := interface.words:
+        other = replace(registers, network=_other_model(registers.network, random))
+        if other.identity == registers.identity:
+            raise CheckFailed(
+                "The bus wrapper gives the same ID after a model with other labels or units is "
+                "loaded, so the driver would give wrong answers. Build the model again."
+            )
+        writes = load_writes(circuit(), other.network)
+        steps += [
+            Step(LOAD, "the word port", 0, 1),
+            Step(READ, "ID", registers.registers["ID"].offset, 0),  # a load that was cut short
+            Step(LOAD, "the word port", 0, len(writes)),
+            *_steps(other, codes[: SAMPLES[0]], random),
+        ]
     name = wrapper_name(subject.core.module, bus)
+    loading = ("mem_valid", "mem_ready", "mem_address", "mem_wdata")
     idle = (
-        f".{port}({bits}'d0), "
+        f".{port}({port}), " if port in loading else f".{port}({bits}'d0), "
         for port, (is_input, bits) in interface.ports.items()
-        if is_input and (port.startswith("mem_") or port == "s_axis_tuser")
+        if port in loading or (is_input and port in ("mem_read", "s_axis_tuser"))
     )
     template = (resources.files("hwnn.sim") / "bus_bench.v.jinja").read_text("utf-8")
     values = {"bus": bus, "wrapper": name, "address_bits": registers.address_bits, "seed": seed}
     bench = jinja2.Template(template, trim_blocks=True).render(
-        values, steps=len(steps), tied="".join(idle), patience=2 * cycles + 200
+        values,
+        words=words,
+        writes=len(writes),
+        steps=len(steps),
+        tied="".join(idle),
+        patience=2 * cycles + 200,
     )
     if not (wrapper := subject.folder / f"{name}.v").is_file():
         raise CheckFailed(
@@ -64,24 +87,36 @@ def check_bus(
         (work / "hwnn_player.v").write_text(bench)
         lines = (f"{step.operation:x}{step.offset:07x}{step.word:08x}\n" for step in steps)
         (work / "bus_script.hex").write_text("".join(lines) + "0\n")
+        if words:
+            lines = (f"{address << words.word_bits | word:x}\n" for address, word in writes)
+            (work / "bus_words.hex").write_text("".join(lines) + "0\n")
         printed = simulators.run_verilog_bench(simulator, work, "hwnn_player")
     if failed := re.search(r"FAIL (\d+) (\w+) (.*)", printed):
         step = steps[min(int(failed[1]), len(steps) - 1)]
+        access = "read of" if step.operation in (READ, POLL) else "write to"
         wrong = f"it gave 0x{failed[2]}, expected {step.word:#010x}"
         raise CheckFailed(
-            f"In {wrapper.name}, on a {'write to' if step.operation == WRITE else 'read of'} "
-            f"{step.register}: {wrong if failed[3] == 'word' else failed[3]}."
+            f"In {wrapper.name}, on a {access} {step.register}: "
+            f"{wrong if failed[3] == 'word' else failed[3]}."
         )
     if "PASS" not in printed:
         raise CheckFailed(f"The simulation of {wrapper.name} stopped early:\n{printed[-2000:]}")
     return len(steps)
 
 
+def _other_model(network: Network, random: np.random.Generator) -> Network:
+    """One that the circuit holds, whose answers a driver for `network` would misread."""
+    other = network.last.module("vectors").redrawn(network, random)
+    if other.classes:
+        return replace(other, classes=tuple(f"not {label}" for label in other.classes))
+    return replace(other, output_scale=np.where(other.output_scale, other.output_scale / 2, 1))
+
+
 def _steps(
-    registers: RegisterMap, network: Network, codes: np.ndarray, random: np.random.Generator
+    registers: RegisterMap, codes: np.ndarray, random: np.random.Generator
 ) -> Iterator[Step]:
     """Some samples are cut off by a restart, and some are followed at once by the next."""
-    interface, places = registers.interface, registers.registers
+    interface, places, network = registers.interface, registers.registers, registers.network
     beats = interface.pack(codes)
     padded = np.pad(beats, ((0, 0), (0, 0), (0, -beats.shape[2] % 4)), constant_values=0xA5)
     samples = padded.view("<u4").reshape(len(codes), -1).tolist()

@@ -3,7 +3,7 @@
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from hwnn.compiler.circuit import built_circuit
-from hwnn.compiler.folder import altered_files
 from hwnn.compiler.report import Report, core_forms, interface_of
 from hwnn.errors import CheckFailed, InputError
 from hwnn.kernels.chunks import row_chunks
@@ -22,6 +21,7 @@ from hwnn.protocol.registers import RegisterMap
 from hwnn.targets import families
 from hwnn.verify import simulate, vectors
 from hwnn.verify.bus import check_bus
+from hwnn.verify.files import check_files
 from hwnn.verify.judge import Judge
 from hwnn.verify.script import Script, stressed_count, write_script, write_stream_script
 from hwnn.verify.simulate import Subject
@@ -54,6 +54,7 @@ class Verification:
     reloaded: Reloaded | None = None
     mapped: bool = False  # whether the mapped core was simulated too
     bus_accesses: int = 0  # through the bus wrapper
+    notes: list[str] = field(default_factory=list)  # on files that are not as they were built
 
     @property
     def checked_files(self) -> bool:
@@ -87,7 +88,7 @@ class Verification:
                 "Amaranth's simulator checked the design, not the emitted files. "
                 "Icarus Verilog or Verilator checks those."
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
 
 def verify(
@@ -113,6 +114,7 @@ def verify(
         if not (folder / name).is_file():
             raise CheckFailed(f"{name} is missing from {folder}. Build the model again.")
     allowed = simulate.available(simulator)
+    files = check_files(folder, network, report, [] if allowed == ["amaranth"] else simulated)
     given = [] if X is None else [network.coder.encode(X)[:rows]]
     if given and not len(given[0]):
         raise InputError("The data has no rows to check.")
@@ -134,7 +136,7 @@ def verify(
 
     timing = report["timing"]
     golden, script = _golden_and_script(network, interface, codes, timing)
-    altered = ", ".join(name for name in altered_files(folder) if name not in simulated)
+    altered = ", ".join(files.altered)
     circuit = cache(lambda: built_circuit(folder, network, report))
 
     def play(content: bytes, subject: Subject = subjects[0]) -> str:
@@ -157,8 +159,8 @@ def verify(
             for other in others:
                 other.result()
         if bus := simulator != "amaranth" and report["options"].get("bus"):
-            registers = RegisterMap(interface, report["fingerprint"])
-            accesses = check_bus(simulator, subjects[0], bus, registers, network, codes, timing)
+            registers = RegisterMap(interface, network, report["fingerprint"])
+            accesses = check_bus(simulator, subjects[0], bus, registers, circuit, codes, timing)
     except CheckFailed as failure:
         if altered:
             raise CheckFailed(
@@ -188,6 +190,7 @@ def verify(
         reloaded,
         len(subjects) > 1,
         accesses if bus else 0,
+        files.notes(),
     )
 
 

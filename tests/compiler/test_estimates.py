@@ -16,10 +16,13 @@ def counts(model, board, folder, **options):
 def test_yosys_keeps_a_mapped_core_as_it_was_counted(tmp_path):
     model = hwnn.WiSARDClassifier(4, 4, bleaching=1, random_state=0)
     model.fit(*load_wine(return_X_y=True))
-    estimate, counted = counts(model, "tang_nano_9k", tmp_path, arch="logic")
+    estimate, counted = counts(model, "arty_a7", tmp_path, arch="logic")
     assert (estimate["lut"], estimate["ff"]) == pytest.approx(
         (counted["lut"], counted["ff"]), rel=0.02
     )
+    other = hwnn.Build(tmp_path).report["resources"]["portable_synthesis"]
+    assert (counted["file"], other["file"]) == ("mapped/hwnn_core.v", "hwnn_core.v")
+    assert other["lut"] and other["cells"] != counted["cells"]
 
 
 def test_a_mac_core_is_estimated_closely(tmp_path):

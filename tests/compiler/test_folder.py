@@ -66,6 +66,13 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_build(tmp_path, monkeypatch, m
     assert (tmp_path / "manifest.json").read_text() == manifest
 
 
+def test_what_a_killed_build_left_goes_with_the_next(tmp_path):
+    (tmp_path / ".hwnn-staging-abc").mkdir()
+    (tmp_path / ".hwnn-staging-abc/a.v").write_text("half")
+    write_build(tmp_path, {"a.v": "new"})
+    assert contents(tmp_path) == {"a.v": "new"}
+
+
 def test_a_manifest_cannot_name_files_outside_its_folder(tmp_path):
     (tmp_path / "outside").write_text("x")
     write_build(tmp_path / "build", {"a.v": "x"})

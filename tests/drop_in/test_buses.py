@@ -94,9 +94,20 @@ def wishbone(dut):
     return access, access
 
 
+async def load(dut, words):
+    for dut.mem_address.value, dut.mem_wdata.value in words:
+        dut.mem_valid.value = 1
+        await RisingEdge(dut.clk)
+        while not dut.mem_ready.value:
+            await RisingEdge(dut.clk)
+    if words:
+        dut.mem_valid.value = 0
+
+
 async def run_driver(dut, job):
     read, write = (axi_lite if job["bus"] == "axi-lite" else wishbone)(dut)
     await reset(dut)
+    await load(dut, job.get("words", ()))
 
     def program():
         c, word = ctypes.CDLL("./driver.so"), ctypes.c_uint32
@@ -104,7 +115,8 @@ async def run_driver(dut, job):
             ctypes.CFUNCTYPE(word, word)(resume(read)),
             ctypes.CFUNCTYPE(None, word, word)(resume(write)),
         )
-        assert c.start(*hooks) == 1
+        if not c.start(*hooks):
+            return "refused"
         c.predict.restype, answers = ctypes.c_double, []
         for row in job["rows"]:
             answers.append([c.predict((ctypes.c_double * len(row))(*row))])
@@ -130,6 +142,12 @@ def simulated(folder, top, **job):
     log = run_cocotb(folder, "tests.drop_in.test_buses", top)
     assert (folder / "answers.json").exists(), log
     return json.loads((folder / "answers.json").read_text())
+
+
+def compile_driver(folder):
+    (folder / "driver.c").write_text(DRIVER)
+    strict = "gcc -std=c99 -Wall -Wextra -Werror -shared -fPIC -o driver.so driver.c"
+    subprocess.run(strict.split(), cwd=folder, check=True)
 
 
 @pytest.mark.parametrize("kind", ["logic", "memory", "mac"])
@@ -161,9 +179,7 @@ def test_the_c_driver_gets_predicts_answers(models, readings, tmp_path, kind, bu
 
     (model, options), rows = models[kind], readings[0][:8]
     hwnn.build(model, out=tmp_path, name="pump", bus=bus, bus_width=width, **options)
-    (tmp_path / "driver.c").write_text(DRIVER)
-    strict = "gcc -std=c99 -Wall -Wextra -Werror -shared -fPIC -o driver.so driver.c"
-    subprocess.run(strict.split(), cwd=tmp_path, check=True)
+    compile_driver(tmp_path)
     classes = list(getattr(model, "classes_", []))
     answers = simulated(
         tmp_path, f"pump_{BUSES[bus]}", bus=bus, rows=rows.tolist(), classes=len(classes)
@@ -172,3 +188,41 @@ def test_the_c_driver_gets_predicts_answers(models, readings, tmp_path, kind, bu
     if classes:
         expected = [a + b for a, b in zip(expected, model.scores(rows).tolist(), strict=True)]
     assert answers == expected
+
+
+def test_a_driver_answers_only_for_the_loaded_model(models, readings, tmp_path):
+    from dataclasses import replace
+
+    import hwnn
+
+    (model, options), rows = models["regressor"], readings[0][:3]
+    build = hwnn.build(model, out=tmp_path, name="pump", bus="wishbone", reloadable=True, **options)
+    built = model.network_
+    retrained = built.with_last(bias=built.last.bias // 2)
+    rescaled = replace(retrained, output_scale=built.output_scale * 1.6)
+
+    def answers(words):
+        compile_driver(tmp_path)
+        job = {"bus": "wishbone", "rows": rows.tolist(), "classes": 0, "words": words}
+        return simulated(tmp_path, "pump_wb", **job)
+
+    def golden(network):
+        return network.decode(network.evaluate(network.coder.encode(rows)).outputs).tolist()
+
+    assert answers(build.words(retrained)) == golden(retrained) != golden(built)
+    assert answers(build.words(rescaled)) == "refused"
+    (tmp_path / "pump.h").write_text(build.header(rescaled))
+    assert answers(build.words(rescaled)) == golden(rescaled)
+
+
+@pytest.mark.parametrize("status", [0, 0xFFFFFFFF])
+def test_the_driver_gives_up_on_a_dead_core(models, tmp_path, status):
+    import hwnn
+
+    hwnn.build(models["logic"][0], out=tmp_path, name="pump", bus="axi-lite")
+    compile_driver(tmp_path)
+    c, word = ctypes.CDLL(str(tmp_path / "driver.so")), ctypes.c_uint32
+    read = ctypes.CFUNCTYPE(word, word)(lambda offset: status)
+    write = ctypes.CFUNCTYPE(None, word, word)(lambda offset, value: None)
+    c.predict.restype = ctypes.c_double
+    assert c.start(read, write) == 0 and c.predict((ctypes.c_double * 3)()) == -2

@@ -1,5 +1,6 @@
 """The C header encodes and decodes exactly as hwnn does."""
 
+import csv
 import ctypes
 import subprocess
 from dataclasses import replace
@@ -10,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hwnn
+from hwnn.cli import main
+from hwnn.data.cells import MISSING
 from hwnn.inputs.coder import Coder
 from hwnn.layers.tests.layer import Tests
 from hwnn.protocol.beats import answer_words
@@ -90,6 +93,52 @@ def test_its_bytes_are_those_of_encode(built, numbers, category):
     beats = build.encode(np.array([[*numbers[:2], category, *numbers[3:]]], object))
     expected = b"".join(bytes.fromhex(beat)[::-1] for beat in beats)
     assert sample.raw[:32] == expected.ljust(32, b"\xff")
+
+
+@pytest.mark.parametrize(
+    "option", ["-ffast-math", "-ffinite-math-only", "-fsingle-precision-constant", "-Ddouble=float"]
+)
+def test_other_arithmetic_does_not_compile(built, option):
+    command = ["gcc", "-fsyntax-only", option, "-fno-builtin", "exports.c"]
+    done = subprocess.run(command, cwd=built[0].folder, capture_output=True, text=True)
+    assert done.returncode and ("pump.h needs" in done.stderr or "pump_needs" in done.stderr)
+
+
+def test_a_category_is_read_as_the_command_line_reads_it(tmp_path, capsys):
+    known = ("0", "1", "1.5", "1000", "?", "AA", "Aa", "Café", "White", "etc.")
+    texts = [*known, *sorted(MISSING), " White ", "WHITE", "white.", "Whit", "CAFÉ", "cafe", "ETC"]
+    texts += [
+        "aa",
+        "+1",
+        "1.0",
+        "01",
+        "1.50",
+        "15e-1",
+        "1,5",
+        "1,000",
+        "1e3",
+        "-0",
+        "-1",
+        "2",
+        "1e",
+    ]
+    texts += ["True", "FALSE", "true.", ".", "e", "na"]
+    coder = Coder(
+        ("colour", "x"),
+        np.array([4, 4]),
+        *np.array([[0, 0], [1, 1.0]]),
+        np.zeros(2, int),
+        {0: known},
+    )
+    rows = np.array([[text, 1] for text in known], object)
+    model = hwnn.WiSARDClassifier(2, 2, random_state=0).fit(rows, np.arange(len(known)) % 2)
+    c = library(hwnn.build(replace(model.network_, coder=coder), out=tmp_path / "out", name="pump"))
+    with (tmp_path / "rows.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([coder.names, *([text, 0] for text in texts)])
+    assert main(["encode", str(tmp_path / "out"), "--data", str(tmp_path / "rows.csv")]) == 0
+    words = [int(beat, 16) for beat in capsys.readouterr().out.split()]
+    due = dict(zip(texts, words, strict=True))
+    assert {text: c.category(0, text.encode()) for text in texts} == due
 
 
 def test_users_text_stays_text(built):

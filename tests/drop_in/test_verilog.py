@@ -133,7 +133,10 @@ def test_vivado_is_told_the_buses_and_the_resets_sense(models, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["", "9lives", "a-b", "a b", "é", "module", "logic", "double", "hwnn_top", "stdint", "x" * 65],
+    [
+        *("", "9lives", "a-b", "a b", "é", "module", "logic", "double", "hwnn_top", "stdint"),
+        *("x" * 65, "clk", "m_axis_tdata", "scores", "LUT6"),
+    ],
 )
 def test_a_name_must_be_a_free_identifier(models, name, tmp_path):
     with pytest.raises(hwnn.InputError, match="The name"):
@@ -204,6 +207,7 @@ def test_a_bare_part_gets_the_core_and_a_script(models, tmp_path, family, part, 
     assert "mapped/pump.v" in text and (f"-part {part}" in text and "-period 20.000" in text) == (
         family == "xc7"
     )
+    assert all((f"set_{way}_delay" in text) == (family == "xc7") for way in ("input", "output"))
     assert not list(build.folder.glob("hwnn_top*")) and build.report["wrapper"] is None
     with pytest.raises(hwnn.InputError, match="that has pins"):
         build.bitstream()

@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import shutil
+import subprocess
+import sys
 from importlib import resources
 
 import numpy as np
@@ -106,6 +108,10 @@ def test_program_hands_the_bitstream_to_openfpgaloader(tmp_path, monkeypatch, ca
     assert main(["program", str(build.folder), "--flash"]) == 0
     log = (build.folder / "logs/program.log").read_text()
     assert log == "--board ice40_generic --write-flash --verify hwnn_top.bin\n"
+    for complaint in ("Verification failed at 12", "CRC check : FAIL"):  # with an exit status of 0
+        loader.write_text(f"#!/bin/sh\necho {complaint}\n")
+        with pytest.raises(CheckFailed, match=complaint):
+            build.program()
     loader.write_text("#!/bin/sh\necho unable to open ftdi device\nexit 1\n")
     assert main(["program", str(build.folder)]) == 1
     assert "openFPGALoader failed: unable to open ftdi device" in capsys.readouterr().err
@@ -170,6 +176,18 @@ def test_luts_count_inverters_memories_and_shift_registers():
 def test_an_overfull_device_is_named():
     log = "Info: \t  ICESTORM_LC:  6000/ 5280   113%\nInfo: \t ICESTORM_RAM:   4/   30    13%\n"
     assert overused_sites(log) == ["6,000 ICESTORM_LC of 5,280"]
+
+
+def test_a_cap_on_memory_gets_one_sentence(tmp_path):
+    code = (
+        "import resource, sys; from pathlib import Path; from hwnn.toolchain import run\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))\n"
+        "run.run_tool(run.find_tool('yosys'), ['-V'], Path(), Path('log'))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "InputError: Out of memory" in done.stderr and "wasmtime" not in done.stderr
 
 
 def test_only_known_tools_run():

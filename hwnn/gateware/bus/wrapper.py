@@ -1,5 +1,6 @@
 """What the bus wrappers share: the registers, and the core behind them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
@@ -14,7 +15,7 @@ class Wrapper(Component):
     """The module `core` behind registers. A subclass adds a bus, with `members` as its ports.
 
     The answer is read off the core's own port, so only a beat is stored. A reloadable core's other
-    ports pass through.
+    ports pass through, and its answer is stored, since it takes no word while it holds one.
     """
 
     def __init__(self, core: str, registers: RegisterMap, members: dict[str, Any]) -> None:
@@ -61,7 +62,7 @@ class Wrapper(Component):
         m.d.comb += [
             core["s_axis_tdata"].eq(held),
             core["s_axis_tlast"].eq(last_beat),
-            core["m_axis_tready"].eq(feeding),
+            core["m_axis_tready"].eq(1 if interface.words else feeding),
         ]
         m.submodules.core = Instance(
             self._core,
@@ -73,12 +74,20 @@ class Wrapper(Component):
             ),
         )
 
-        outputs = core["m_axis_tdata"]
+        outputs, scores, ready = core["m_axis_tdata"], core["m_axis_tuser"][1:], answered
+        if interface.words:
+            answer = Signal(len(outputs) + len(scores), reset_less=True, name="answer")
+            kept = Signal(name="answer_kept")
+            ready = kept & ~restart
+            m.d.sync += kept.eq((ready | answered) & ~feeding)
+            with m.If(answered):
+                m.d.sync += answer.eq(Cat(outputs, scores))
+            outputs, scores = answer[: len(outputs)], answer[len(outputs) :]
         contents = {
-            "STATUS": answered,
-            "ID": Const(self._map.identity, WORD_BITS),
+            "STATUS": ready,
+            "ID": self._identity(m, core),
             "OUTPUT": outputs.as_signed() if interface.outputs.signed else outputs,
-            "SCORES": core["m_axis_tuser"][1:],
+            "SCORES": scores,
         }
         words: list[Value] = [Const(0, WORD_BITS)] * (1 << len(read_index))
         for name in (name for name in contents if name in places):
@@ -87,6 +96,16 @@ class Wrapper(Component):
             for word in range(places[name].words):
                 words[places[name].offset // 4 + word] = wide.word_select(word, WORD_BITS)
         return ~(for_data & (offered | waiting)), select(words, read_index)
+
+    def _identity(self, m: Module, core: Mapping[str, Value]) -> Value:
+        """Like the core's memories, a loaded ID outlasts a reset."""
+        if not (words := self._map.interface.words):
+            return Const(self._map.identity, WORD_BITS)
+        identity = Signal(WORD_BITS, init=self._map.identity, reset_less=True, name="loaded_id")
+        for_id = core["mem_address"][words.place_bits :] == len(words.regions)
+        with m.If(core["mem_valid"] & core["mem_ready"] & ~core.get("mem_read", Const(0, 1))):
+            m.d.sync += identity.eq(Mux(for_id, Cat(core["mem_wdata"], identity), 0))
+        return identity
 
 
 def _counted(m: Module, step: Value, clear: Value, period: int, name: str) -> Value:

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from hwnn.boolean.graph import CASES, Graph, Literal, Word
-from hwnn.compiler.folder import altered_files
 from hwnn.compiler.report import Report, core_forms, interface_of
 from hwnn.errors import CheckFailed
 from hwnn.netlist.builder import Builder
@@ -21,6 +20,7 @@ from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.targets import families
 from hwnn.toolchain.yosys import flat_module
+from hwnn.verify.files import check_files
 from hwnn.verify.proof import handshake, specification
 from hwnn.verify.proof.design import WORD_CELLS, Design, Run
 from hwnn.verify.proof.landmarks import Landmarks
@@ -36,9 +36,10 @@ class Proof:
 
     proved: list[str]
     seconds: float
+    notes: list[str]  # on files that are not as they were built
 
     def summary(self) -> str:
-        return "\n".join(["Proved:", *(f"  {statement}" for statement in self.proved)])
+        return "\n".join(["Proved:", *(f"  {statement}" for statement in self.proved), *self.notes])
 
 
 class PartlyProved(CheckFailed):
@@ -53,6 +54,9 @@ def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_
     started, interface, timing = time.monotonic(), interface_of(report), report["timing"]
     forms = core_forms(report)
     whole, solver, proved = report["architecture"] == "logic", Solver(Graph(), seconds), []
+    read = {name for core in forms for name in core.all if whole}
+    if (files := check_files(folder, network, report, read)).altered:
+        raise CheckFailed(f"Missing or changed since the build: {', '.join(files.altered)}.")
     with ThreadPoolExecutor(len(forms)) as pool:
         modules = [pool.submit(flat_module, folder, *form, WORD_CELLS) for form in forms.items()]
         claim = _Equivalence(network, report, solver) if whole else None
@@ -77,10 +81,7 @@ def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_
                 f"{core.verilog}: equals the model on every input"
                 + " that is sent after a reset, without a pause" * (interface.beats > 1)
             )
-    read = {name for core in forms for name in core.all if whole}
-    if altered := [name for name in altered_files(folder) if name not in read]:
-        raise CheckFailed(f"Missing or changed since the build: {', '.join(altered)}.")
-    proof = Proof(proved, round(time.monotonic() - started, 3))
+    proof = Proof(proved, round(time.monotonic() - started, 3), files.notes())
     if not whole:
         raise PartlyProved(
             f"Not proved: that this {report['architecture']} core equals the model. Only a logic "
