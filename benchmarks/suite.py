@@ -25,7 +25,7 @@ from peers import reset_peak, resident_mib
 
 import hwnn
 from hwnn.data import read_training
-from hwnn.models.kinds import ALL_KINDS, DETECTORS, estimator_class, told_shape
+from hwnn.models.kinds import ALL_KINDS, DETECTORS, KINDS, estimator_class, told_shape
 
 SIZES = {  # rows, features, classes
     "small": (150, 4, 3),
@@ -48,7 +48,7 @@ class Case(NamedTuple):
     regression: bool = False
 
 
-CASES = {kind: Case(kind) for kind in ALL_KINDS} | {
+CASES = {kind: Case(kind) for kind in KINDS | DETECTORS} | {
     "tuned-regressor": Case("tuned-wisard", regression=True),
     "elm-regressor": Case("elm", regression=True),
     "elm-budget": Case("elm", {"lut_budget": 2000}),

@@ -17,6 +17,7 @@ _HOMES = {
     "explore": "hwnn.study.exploration",
     "component": "hwnn.api",
     "connect": "hwnn.api",
+    "from_tables": "hwnn.models.lut_network",
     "load": "hwnn.api",
     "save": "hwnn.api",
     "CheckFailed": "hwnn.errors",

@@ -43,7 +43,9 @@ KINDS = {
 }
 # These learn from normal rows alone, so they cannot stand beside the others in a study.
 DETECTORS = {"wisard-detector": Kind("hwnn.models.wisard.detector.estimator.WiSARDDetector")}
-ALL_KINDS = KINDS | DETECTORS
+# These are made from arrays, and not trained.
+IMPORTED = {"lut-network": Kind("hwnn.models.lut_network.LUTNetworkClassifier")}
+ALL_KINDS = KINDS | DETECTORS | IMPORTED
 
 
 def estimator_path(kind: str, regression: bool = False) -> str:

@@ -10,6 +10,8 @@ from itertools import pairwise
 from hwnn.netlist.builder import Builder
 from hwnn.netlist.functions import Bit, Function, all_ones, combine, truth_table
 
+FEWEST_SHARING = 6  # thresholds, to pay for the comparisons that they share
+
 
 def comparator_spans(width: int, threshold: int, lut_size: int) -> list[tuple[int, int]]:
     """The bits that each LUT of `code >= threshold` reads, lowest first.
@@ -36,6 +38,33 @@ def at_least(builder: Builder, code: Sequence[Bit], threshold: int) -> Bit:
             bits, part = [result, *bits], 2 * part + 1
         result = builder.table(all_ones(len(bits)) >> part << part, bits)
     return result
+
+
+def at_least_each(builder: Builder, code: Sequence[Bit], thresholds: Sequence[int]) -> list[Bit]:
+    """Many thresholds on one code.
+
+    They can share the comparisons of its top three bits, of which each then reads only two. That
+    input saved is worth having where it lets a threshold's first LUT go, or pair with another's.
+    """
+
+    def gains(threshold: int) -> bool:
+        spans = comparator_spans(len(code), threshold, size)
+        return len(spans) > 1 and spans[0][1] - spans[0][0] in (2, size)
+
+    def sharing(threshold: int) -> Bit:
+        top, rest = divmod(threshold, 1 << len(code) - 3)
+        middle, low = divmod(rest, 1 << len(code) - 6)
+        reached, passed = (at_least(builder, code[-3:], top + more) for more in (0, 1))
+        below = [at_least(builder, code[:-6], low), *code[-6:-3]]
+        lower = combine(all_ones(4) >> 2 * middle + 1 << 2 * middle + 1, below)
+        return builder.table(_CARRY, [passed, reached, lower])
+
+    size = builder.fabric.lut_size
+    shared = builder.fabric.dual_output and sum(map(gains, set(thresholds))) >= FEWEST_SHARING
+    return [
+        sharing(each) if shared and gains(each) else at_least(builder, code, each)
+        for each in thresholds
+    ]
 
 
 def equal_to(builder: Builder, code: Sequence[Bit], value: int) -> Bit:

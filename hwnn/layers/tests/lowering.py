@@ -1,12 +1,14 @@
 """Tests as logic: comparators with constants, and a LUT for each set of codes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from hwnn.layers.tests.code_sets import CELL_BITS, CodeSet
-from hwnn.layers.tests.layer import Tests
+from hwnn.layers.tests.layer import Test, Tests
 from hwnn.netlist.builder import Builder, Word
-from hwnn.netlist.comparators import at_least, equal_to
+from hwnn.netlist.comparators import at_least, at_least_each, equal_to
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit, all_ones
 from hwnn.netlist.heads import Levels
@@ -18,7 +20,20 @@ def can_lower(layer: Tests) -> bool:
 
 def lower(builder: Builder, layer: Tests, words: Sequence[Word], ways: int) -> Levels:
     builder.part = "encoder"
-    return Levels([[_passed(builder, words[test.feature], *test[1:])] for test in layer.each()])
+    tests, thresholds = list(layer.each()), defaultdict[int, list[Any]](list)
+    for test in tests:
+        if not (test.categorical or isinstance(test.passing, CodeSet)):
+            thresholds[test.feature].append(test)
+    bits: dict[Test, Bit] = {}
+    for feature, own in thresholds.items():
+        passed = at_least_each(builder, words[feature], [test.passing for test in own])
+        bits |= zip(own, passed, strict=True)
+    return Levels(
+        [
+            [bits[test] if test in bits else _passed(builder, words[test.feature], *test[1:])]
+            for test in tests
+        ]
+    )
 
 
 @lru_cache(1 << 16)

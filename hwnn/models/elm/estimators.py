@@ -173,8 +173,10 @@ class _ELM(LayeredEstimator):
 
     @classmethod
     def _importing(cls, imported: Imported, options: dict[str, Any]) -> Self:
-        if unknown := sorted(options.keys() - {*WIDTH_LIMITS, "feature_ranges"}):
-            raise InputError(f"from_weights takes the widths and feature_ranges, not {unknown}.")
+        if unknown := sorted(options.keys() - {*WIDTH_LIMITS, "feature_ranges", "input_type"}):
+            raise InputError(
+                f"from_weights takes the widths, feature_ranges and input_type, not {unknown}."
+            )
         model = cls(len(imported.bias), imported.activation, **options)
         model._check_shared()
         return model
@@ -198,13 +200,18 @@ class ELMClassifier(_ELM, LayeredClassifier):
         classes: Any = None,
         activation: str = "sigmoid",
         output_bias: Any = 0,
+        least_agreement: float = 0.99,
         **options: Any,
     ) -> Self:
         """The fixed-point form of argmax(activation(X @ weights + bias) @ beta + output_bias).
 
         `X` holds sample rows as that model takes them. `classes` names β's columns; by default
-        they are 0, 1, and so on. `options` are widths and `feature_ranges`.
-        `quantisation_["agreement"]` is the share of answers that stayed the same.
+        they are 0, 1, and so on. `options` are widths, `feature_ranges` and `input_type`.
+        `quantisation_["agreement"]` is the share of answers that stayed the same, and less than
+        `least_agreement` is refused.
+
+        A model of whole numbers with a "sign" or a "relu" comes in exactly. `hidden_bits` then
+        says where its ReLU clips.
         """
         imported = Imported(weights, bias, beta, output_bias, activation, X)
         labels = (
@@ -213,7 +220,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
         if len(find_classes(labels)) != len(labels):
             raise InputError(f"classes must be distinct, got {classes!r}.")
         model = cls._importing(imported, options)
-        return model._adopt(imported.as_classifier(labels, model.get_params()))
+        return model._adopt(imported.as_classifier(labels, model.get_params(), least_agreement))
 
 
 class ELMRegressor(_ELM, LayeredRegressor):
@@ -233,7 +240,7 @@ class ELMRegressor(_ELM, LayeredRegressor):
     ) -> Self:
         """The fixed-point form of activation(X @ weights + bias) @ beta + output_bias.
 
-        `X` holds sample rows as that model takes them. `options` are widths and `feature_ranges`.
+        `X` holds sample rows as that model takes them. `options` are as for the classifier.
         `quantisation_["rmse"]` is how far the outputs moved, in their own units.
         """
         imported = Imported(weights, bias, beta, output_bias, activation, X)

@@ -11,12 +11,14 @@ from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import extent
 from hwnn.kernels.matmul import gram
 from hwnn.models.elm.curves import CURVES
+from hwnn.models.elm.integer_import import exact_fit
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import narrowest_widths, round_with_feedback
 from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.ridge import JUDGED_ROWS, cholesky, some_rows
 from hwnn.models.elm.tasks import BETA_LADDER, Classes, Task, Values
 from hwnn.models.elm.training import LADDERS, HiddenLayer, activations
+from hwnn.models.labels import label_texts
 from hwnn.models.parameters import check_choice, is_auto
 from hwnn.network.base import Network
 
@@ -56,13 +58,18 @@ class Imported:
         hidden = CURVES[activation].function(self.sample @ self.weights + self.bias)
         self.outputs = hidden @ self.beta + self.output_bias
 
-    def as_classifier(self, classes: np.ndarray, given: dict[str, Any]) -> dict[str, Any]:
+    def as_classifier(
+        self, classes: np.ndarray, given: dict[str, Any], least_agreement: float
+    ) -> dict[str, Any]:
         columns = self.beta.shape[1]
         if columns != len(classes) and (columns, len(classes)) != (1, 2):
             raise InputError(
                 f"beta has {columns} column(s) but there are {len(classes)} classes. It needs one "
                 "for each, or with two classes one that is positive for the second."
             )
+        if fitted := exact_fit(self, given, label_texts(classes)):
+            exact = {"rows": 0, "agreement": 1.0, "exact": True}
+            return fitted | {"classes_": classes, "quantisation_": exact}
         scores = np.pad(self.outputs, ((0, 0), (len(classes) - columns, 0)))
         answers = scores.argmax(axis=1)
         # Scores move to the scale of 0-or-1 targets, on which the task softens its errors.
@@ -70,17 +77,29 @@ class Imported:
         offset = 0.0
         if len(classes) == 2:
             mix, offset = np.diff(mix) / 2, 0.5
-        fitted = self._lower(Classes(classes, answers), mix, offset, given)
-        agreement = np.mean(self._answers(fitted)[:, 0] == answers[1::2])
-        fitted["quantisation_"]["agreement"] = float(agreement)
-        return fitted | {"classes_": classes}
+        task = Classes(classes, answers)
+        for tolerance in task.tolerance, task.tolerance / 10, -np.inf:  # the last keeps every bit
+            fitted = self._lower(task, mix, offset, given, tolerance)
+            agreement = float(np.mean(self._answers(fitted)[:, 0] == answers[1::2]))
+            if agreement >= least_agreement:
+                fitted["quantisation_"]["agreement"] = agreement
+                return fitted | {"classes_": classes}
+        raise InputError(
+            f"In fixed point the model keeps only {agreement:.1%} of its answers to the sample "
+            "rows. Leave the widths at 'auto' or give wider ones, or accept the loss with "
+            f"least_agreement={np.floor(100 * agreement) / 100:g}."
+        )
 
     def as_regressor(self, given: dict[str, Any]) -> dict[str, Any]:
+        shape = {"target_shape_": () if self.is_vector else self.beta.shape[1:]}
+        if fitted := exact_fit(self, given, ()):
+            return fitted | shape | {"quantisation_": {"rows": 0, "rmse": 0.0, "exact": True}}
         task = Values(self.outputs, least_error=LEAST_ERROR)
-        fitted = self._lower(task, np.diag(1 / task.spread), -task.mean / task.spread, given)
+        mix, offset = np.diag(1 / task.spread), -task.mean / task.spread
+        fitted = self._lower(task, mix, offset, given, task.tolerance)
         errors = fitted["network_"].decode(self._answers(fitted)) - self.outputs[1::2]
         fitted["quantisation_"]["rmse"] = float(np.sqrt(np.mean(errors**2)))
-        return fitted | {"target_shape_": () if self.is_vector else self.beta.shape[1:]}
+        return fitted | shape
 
     def _answers(self, fitted: dict[str, Any]) -> np.ndarray:
         network = fitted["network_"]
@@ -88,6 +107,8 @@ class Imported:
 
     def _coder(self, given: dict[str, Any]) -> Coder:
         """The model was trained on unclipped inputs, so outliers stay in range."""
+        if given["input_type"] is not None:
+            raise InputError("input_type is for a model of whole numbers, with a sign or a ReLU.")
         bits, ranges = given["input_bits"], given["feature_ranges"]
         coder = fit_coder(self.table, input_bits=bits, feature_ranges=ranges)
         if coder.categories:
@@ -102,7 +123,7 @@ class Imported:
         )
 
     def _lower(
-        self, task: Task, mix: np.ndarray, offset: Any, given: dict[str, Any]
+        self, task: Task, mix: np.ndarray, offset: Any, given: dict[str, Any], tolerance: float
     ) -> dict[str, Any]:
         """outputs @ mix + offset are the task's columns. Even rows calibrate and odd rows judge."""
         coder = self._coder(given)
@@ -132,7 +153,7 @@ class Imported:
             given, LADDERS | {"weight_bits": WEIGHT_LADDER, "beta_bits": BETA_LADDER}
         )
         reference = task.losses(exact[judged], judged, exact[judged])
-        widths = narrowest_widths(ladders, losses, reference, task.tolerance)
+        widths = narrowest_widths(ladders, losses, reference, tolerance)
         fitted = {"network_": lowered(**widths)[1], "widths_": widths, "C_": None}
         return fitted | {"quantisation_": {"rows": len(judged)}}
 
