@@ -26,9 +26,10 @@ from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
 from hwnn.cores.mac.cost import dot_cost
 from hwnn.cores.mac.folding import Planner
+from hwnn.cores.memory.parts import front_part
 from hwnn.cores.memory.planning import stage_costs
 from hwnn.gateware.fitted import FITTED
-from hwnn.netlist.cost import Cost
+from hwnn.netlist.cost import total
 from hwnn.targets import families
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
@@ -128,19 +129,18 @@ def measure(
     if design.candidate.counted:
         return report["resources"], lambda: design.candidate.cost.lut
     plan, target = design.candidate.plan(), asked.target
-    fitted = {
-        name: cost.lut / target.family.lut_scale for name, cost in design.candidate.stages.items()
-    }
 
     def estimate() -> float:
         if report["architecture"] == "mac":
             dot_cost.cache_clear()
             stages = Planner(plan.network, target).candidate(plan.layers).stages
         elif report["architecture"] == "memory":
-            stages = stage_costs(plan.layout, target, Cost(fitted["encoder"]))
+            stages = stage_costs(
+                plan.layout, target, front_part(target.family.fabric, plan.layout.network)[0].cost
+            )
         else:
             stages = plan.costs(target)
-        return sum((fitted | {name: cost.lut for name, cost in stages.items()}).values())
+        return total((design.candidate.stages | target.family.scaled(stages)).values()).lut
 
     return report["resources"], estimate
 
@@ -148,16 +148,16 @@ def measure(
 def refit(designs: list[tuple[str, Callable[[], float], int]]) -> None:
     """Robust least squares on the logarithms, with a weak pull towards today's values.
 
-    Each design is its family, its estimate before the family's scale, and Yosys's count.
+    Each design is its family, its estimate, and Yosys's count.
     """
-    scales = {family: families()[family].lut_scale for family, _, _ in designs}
-    today = np.array([*FITTED.values(), *scales.values()])
+    groups = {"FITTED": FITTED} | {family: families()[family].scales for family, _, _ in designs}
+    today = np.array([value for factors in groups.values() for value in factors.values()])
 
     def errors(changes: np.ndarray) -> list[float]:
         values = iter(today * np.exp(changes))
-        for factors in (FITTED, scales):
+        for factors in groups.values():
             factors.update(zip(list(factors), values, strict=False))
-        misses = [np.log(scales[family] * luts() / count) for family, luts, count in designs]
+        misses = [np.log(luts() / count) for _, luts, count in designs]
         return [*misses, *0.05 * changes]
 
     before = np.abs(errors(np.zeros(len(today)))[: len(designs)])
@@ -168,7 +168,7 @@ def refit(designs: list[tuple[str, Callable[[], float], int]]) -> None:
     print(
         f"Median error on these designs: {median(before):.1%} today, {median(after):.1%} refitted"
     )
-    for title, factors in (("FITTED", FITTED), ("lut_scale", scales)):
+    for title, factors in groups.items():
         print(title, {name: round(float(value), 2) for name, value in factors.items()})
 
 

@@ -1,8 +1,10 @@
 """Pick the architecture and its degree of parallelism, or refuse a design that cannot fit."""
 
 from dataclasses import replace
-from math import ceil
+from math import inf
 
+from hwnn.boards import Board
+from hwnn.compiler.board_cost import wrapper_estimate
 from hwnn.compiler.options import Options
 from hwnn.cores.architecture import NAMES, Candidate, architecture
 from hwnn.cores.target import Target
@@ -28,7 +30,7 @@ def choose(
 
     Beside it come a few that trade size against speed.
     """
-    target, interval = replace(options.target, beats=interface.beats), options.interval
+    target, interval = _target(options, interface), options.interval
     if interval is not None and interval < interface.steps:
         raise InputError(
             f"An interval of {interval} cycles is too short: it counts a whole window, whose "
@@ -40,10 +42,11 @@ def choose(
             f"arrive on a {interface.bus_bits}-bit bus. Raise --interval or --bus-width."
         )
 
-    def size(option: Candidate) -> tuple[bool, float]:
+    def size(option: Candidate) -> tuple[bool, bool, float]:
         overflows, share = target.size(option.cost)
         favoured = interval is None and option.architecture == "logic"
-        return overflows, share / LOGIC_ALLOWANCE if favoured else share
+        share /= LOGIC_ALLOWANCE if favoured else 1
+        return overflows, option.most_luts > target.lut_budget, share
 
     def speed(option: Candidate) -> tuple[bool, int, int, float]:
         timing, (overflows, share) = option.timing, target.size(option.cost)
@@ -71,6 +74,29 @@ def choose(
         raise _refusal(priced, options)
     chosen = min(finalists, key=speed) if options.max_luts else min(finalists, key=size)
     return chosen, _other_choices(chosen, priced, target)
+
+
+def least_luts(network: Network, board: Board, interval: int | None) -> float:
+    """The least `--max-luts` with which a network builds without scores, for a trainer.
+
+    With no `interval` that is its `logic` core. With one, it is the smallest core that keeps the
+    pace and fits the board, and infinite if there is none.
+    """
+    options, interface = Options(board, scores=False), Interface.of(network, scores=False)
+    target = replace(_target(options, interface), on_board=False, priced_interval=interval)
+    if interval is None:
+        return _priced("logic", network, target, interface)[0].most_luts
+    names = [name for name in NAMES if architecture(name).takes(network, target)]
+    priced = (option for name in names for option in _priced(name, network, target, interface))
+    paced = (option for option in priced if option.timing.interval <= interval)
+    return min((one.most_luts for one in paced if not target.size(one.cost)[0]), default=inf)
+
+
+def _target(options: Options, interface: Interface) -> Target:
+    target = replace(options.target, beats=interface.beats)
+    link = wrapper_estimate(interface, target.family)
+    # A link that is too large by itself is refused later, with advice of its own.
+    return replace(target, link=link) if options.has_top and not target.lacks(link) else target
 
 
 def _other_choices(chosen: Candidate, priced: list[Candidate], target: Target) -> list[Candidate]:
@@ -118,28 +144,22 @@ def _ceiling(options: Options, finalists: list[Candidate], target: Target) -> fl
 
 
 def _priced(name: str, network: Network, target: Target, interface: Interface) -> list[Candidate]:
-    """An estimate gets the shell's share, and the family's own factor."""
+    """An estimate gets the shell's share, and the family's own factors."""
     target = replace(target, scores=target.scores or bool(network.least_lead))
     options = list(architecture(name).candidates(network, target, interface))
     if all(option.counted for option in options):
         return options
-    fabric, scale, shell, cycles = target.family.fabric, target.family.lut_scale, {}, 0
+    fabric, shell, cycles = target.family.fabric, {}, 0
     if interface.step.beats > 1 or network.least_lead:
         netlist, cycles = engine_shell(network, interface, fabric, target.reloadable)
         shell["shell" if cycles else "input"] = total(fabric.count(netlist.swept(SCORES)).values())
 
     def whole(option: Candidate) -> Candidate:
-        parts = shell | option.stages
-        stages = {name: replace(cost, lut=cost.lut * scale) for name, cost in parts.items()}
+        stages = target.family.scaled(shell | option.stages)
         timing = replace(option.timing, latency=option.timing.latency + cycles)
         return replace(option, stages=stages, timing=timing)
 
     return list(map(whole, options))
-
-
-def most_luts(option: Candidate) -> int:
-    """The count itself, or an estimate with room for the error that estimates have shown."""
-    return ceil(option.cost.lut if option.counted else 1.3 * option.cost.lut + 40)
 
 
 def _meeting(options: list[Candidate], asked: Options) -> list[Candidate]:
@@ -148,7 +168,7 @@ def _meeting(options: list[Candidate], asked: Options) -> list[Candidate]:
         for option in options
         if (asked.interval is None or option.timing.interval <= asked.interval)
         and (asked.latency is None or option.timing.worst_latency <= asked.latency)
-        and (asked.max_luts is None or most_luts(option) <= asked.max_luts)
+        and (asked.max_luts is None or option.most_luts <= asked.max_luts)
     ]
 
 
@@ -169,7 +189,7 @@ def _refusal(options: list[Candidate], asked: Options) -> Exception:
         )
     return DoesNotFit(
         f"No design is sure to stay within {asked.max_luts:,} LUTs. The least --max-luts for this "
-        f"one is {min(map(most_luts, prompt))}."
+        f"one is {min(option.most_luts for option in prompt)}."
     )
 
 

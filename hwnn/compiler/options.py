@@ -18,7 +18,7 @@ class Budget(NamedTuple):
     """The LUTs that a model was trained for, and how many inputs each of those had."""
 
     luts: int
-    lut_size: int
+    lut_size: int | None  # None if it was trained for a named board
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Options:
     @property
     def target(self) -> Target:
         board, budget = self.board or load_board(DEFAULT_BOARD), self.budget
-        own = budget.luts if budget and budget.lut_size == Target(board).lut_size else inf
+        own = budget.luts if budget and budget.lut_size in (None, Target(board).lut_size) else inf
         return Target(
             board,
             self.scores,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
+from math import ceil
 from typing import Any
 
 from hwnn.cores.target import Target
@@ -14,6 +15,10 @@ from hwnn.protocol.beats import Interface
 # Each is a folder here, whose `planning` module defines ARCHITECTURE. `logic` is planned last, as
 # the others' sizes tell it when to give up.
 NAMES = ("memory", "mac", "scan", "logic")
+# Yosys has passed an estimate by at most this share of it, and ESTIMATE_LUTS more. It maps the wide
+# multiplexers and the hashes of a `memory` core the least predictably.
+ESTIMATE_SHARES = {"memory": 0.3, "mac": 0.15, "scan": 0.1}
+ESTIMATE_LUTS = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,13 @@ class Candidate:
     @property
     def cost(self) -> Cost:
         return total(self.stages.values())
+
+    @property
+    def most_luts(self) -> int:
+        """The count itself, or an estimate with room for the error that estimates have shown."""
+        if self.counted:
+            return ceil(self.cost.lut)
+        return ceil((1 + ESTIMATE_SHARES[self.architecture]) * self.cost.lut + ESTIMATE_LUTS)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The device that a design is planned for, and what is asked of the design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from hwnn.boards import Board, load_board
@@ -27,6 +27,8 @@ class Target:
     on_board: bool = False  # the user named the board, so its clock is the one to meet
     lut_budget: float = inf  # a faster structure is not worth passing this
     lut_ceiling: float = inf  # a design past this cannot be chosen, so need not be finished
+    priced_interval: int | None = None  # just the smallest design at this pace is asked for
+    link: Cost = field(default_factory=Cost)  # what the serial link takes of the board
 
     @classmethod
     def of(cls, board: Board | None, scores: bool = True) -> "Target":
@@ -46,7 +48,8 @@ class Target:
 
     def lacks(self, cost: Cost) -> list[str]:
         """The resources of which the board has too few."""
-        return [name for name, used in vars(cost).items() if used > self.board.capacity[name]]
+        needed = vars(cost + self.link)
+        return [name for name, used in needed.items() if used > self.board.capacity[name]]
 
     def shares(self, cost: Cost) -> dict[str, float]:
         """How much of each resource the cost takes once placed; 1 is all of it."""
@@ -58,7 +61,7 @@ class Target:
 
     def size(self, cost: Cost) -> tuple[bool, float]:
         """Orders designs: those that fit first, then by all that they take of the device."""
-        return self.share(cost) > 1, sum(self.shares(cost).values())
+        return self.share(cost + self.link) > 1, sum(self.shares(cost).values())
 
     def store_cost(self, store: Store) -> Cost:
         return self.family.store_cost(store)

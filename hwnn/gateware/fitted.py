@@ -1,6 +1,6 @@
 """The factors in the `memory` and `mac` cores' estimates that are fitted to Yosys's counts.
 
-`benchmarks/estimates.py --refit` prints new values for these, and for each family's `lut_scale`.
+`benchmarks/estimates.py --refit` prints new values for these, and for each family's `scales`.
 """
 
 FITTED = {

@@ -127,13 +127,14 @@ def with_network(model: Any) -> StoredModel:
     return stored
 
 
-def lut_budget(stored: StoredModel) -> tuple[int, int] | None:
-    """The LUTs that a model was trained to fit, and the inputs of each."""
+def lut_budget(stored: StoredModel) -> tuple[int, int | None] | None:
+    """The LUTs that a model was trained to fit, and the inputs of each unless it had a board."""
     params = stored.params
     luts = stored.fitted.get("lut_budget_", params.get("lut_budget"))
     if luts is None and params.get("rams_per_class", 0) is None:
         luts = DEFAULT_LUT_BUDGET
-    return luts and (int(luts), int(params.get("lut_size", params.get("tuple_size", 6))))
+    size = None if params.get("board") else int(params.get("lut_size", params.get("tuple_size", 6)))
+    return luts and (int(luts), size)
 
 
 def answer_labels(stored: StoredModel) -> Any:

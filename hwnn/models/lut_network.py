@@ -108,7 +108,7 @@ def _layers(given: Any, inputs: int) -> list[Tables]:
     for number, pair in enumerate(given):
         if not (isinstance(pair, list | tuple) and len(pair) == 2):
             raise InputError(f"layers[{number}] must be a pair (wiring, tables).")
-        layers.append(_layer(f"layers[{number}]", *pair, inputs))
+        layers.append(_layer(f"layers[{number}]", pair[0], pair[1], inputs))
         inputs = len(layers[-1].wiring)
     return layers
 

@@ -60,12 +60,7 @@ def whole_core(logic: Netlist, schedule: Schedule, interface: Interface, fabric:
     return shell.send_through(logic, schedule, {"words": offer.words}, offer.valid, offer.flags)
 
 
-def core_luts(network: Network, fabric: Fabric) -> int:
-    """The LUT sites of the core without scores, at any latency. A `lut_budget` bounds this."""
-    interface = Interface.of(network, scores=False)
-    return whole_luts(lower(network, interface, fabric), interface, fabric)
-
-
 def whole_luts(logic: Netlist, interface: Interface, fabric: Fabric) -> int:
+    """The LUT sites of the logic in its shell, without scores, at any latency."""
     core = whole_core(logic, for_time(logic, fabric, inf), interface, fabric)
     return int(total(fabric.count(core.swept(SCORES)).values()).lut)

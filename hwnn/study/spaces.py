@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from hwnn.models.wisard.tuned.budget import Budget
+from hwnn.models.budget import LutBudget
+from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.study.datasets import Dataset
 
 INTERVAL = "interval"  # the build's option; every other name is an estimator's parameter
@@ -24,7 +25,9 @@ Space = Mapping[str, Sizes | list[Any]]
 def spaces(most_luts: int, lut_size: int, data: Dataset) -> dict[str, Space]:
     """The sizes start from the least that so many classes or outputs can be trained in."""
     sums, rows = len(data.classes) or data.y[0].size, data.training_rows or 0
-    least_luts = Budget(None, None, sums, lut_size, not data.regression).core_luts(24, 2 * sums)
+    least_luts = Sizing(
+        LutBudget.for_lut_size(None, lut_size), None, sums, not data.regression
+    ).core_luts(24, 2 * sums)
     most_luts = min(most_luts, max(rows, TUNED_LUTS[0], 2 * least_luts), TUNED_LUTS[1])
     inputs: Space = {"input_bits": [4, 6, 8, "auto"]}
     layered: Space = {

@@ -11,7 +11,3 @@ from hwnn.targets.family import Family
 def families() -> dict[str, Family]:
     modules = (import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__))
     return {module.FAMILY.name: module.FAMILY for module in modules if hasattr(module, "FAMILY")}
-
-
-def with_lut_size(lut_size: int) -> list[Family]:
-    return [family for family in families().values() if family.fabric.lut_size == lut_size]

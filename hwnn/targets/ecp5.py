@@ -129,6 +129,6 @@ FAMILY = Family(
     lut_rams=((16, 1.5),),
     free_join=8,
     join_cost=0.15,
-    lut_scale=1.12,
+    scales={"all": 1.12, "comparators": 0.76, "tables": 1.57},
     link_luts=(362, 1.0),
 )

@@ -1,7 +1,7 @@
 """All that hwnn knows of an FPGA family."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from hwnn.arithmetic import ceil_div
@@ -66,7 +66,9 @@ class Family:
     free_join: int  # the LUTs that a slice's own multiplexers join into one larger table
     join_cost: float  # past that, what joining adds to each LUT of a table
     luts_a_flip_flop: float = 0  # where one with no LUT before it takes a whole cell
-    lut_scale: float = 1  # fitted: what Yosys counts for each LUT of the estimates' formulas
+    # Fitted: what Yosys counts for each LUT of an estimate. Comparators with constants, and tables
+    # in LUTs, have a further factor each.
+    scales: dict[str, float]
     link_luts: tuple[int, float]  # fitted: the serial link's, and more for each bit of the answer
 
     @property
@@ -77,12 +79,20 @@ class Family:
         """An estimate, with the cells that its flip-flops are likely to take from the LUTs."""
         return cost + Cost(cost.ff * self.luts_a_flip_flop)
 
+    def scaled(self, stages: Mapping[str, Cost]) -> dict[str, Cost]:
+        """The stages of an estimate, with the LUTs that Yosys is likely to make of them."""
+        further = dict.fromkeys(("encoder", "comparators"), self.scales["comparators"])
+        return {
+            name: replace(cost, lut=cost.lut * self.scales["all"] * further.get(name, 1))
+            for name, cost in stages.items()
+        }
+
     def table_luts(self, depth: int) -> float:
         """One bit of a table in logic."""
         leaves = ceil_div(depth, 1 << self.fabric.lut_size)
         if leaves <= self.free_join:
-            return 1 << (leaves - 1).bit_length()
-        return leaves * (1 + self.join_cost) - self.join_cost
+            return self.scales["tables"] * (1 << (leaves - 1).bit_length())
+        return self.scales["tables"] * (leaves * (1 + self.join_cost) - self.join_cost)
 
     def store_cost(self, store: Store) -> Cost:
         """A memory with a registered output."""

@@ -129,6 +129,6 @@ FAMILY = Family(
     lut_rams=((16, 1.5),),
     free_join=16,
     join_cost=0.4,
-    lut_scale=1.12,
+    scales={"all": 1.08, "comparators": 0.97, "tables": 1.35},
     link_luts=(365, 1.33),
 )

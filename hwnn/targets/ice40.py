@@ -115,6 +115,6 @@ FAMILY = Family(
     free_join=1,
     join_cost=1.1,
     luts_a_flip_flop=0.45,
-    lut_scale=0.95,
+    scales={"all": 1.03, "comparators": 0.9, "tables": 1.03},
     link_luts=(315, 0.98),
 )

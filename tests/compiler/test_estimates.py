@@ -35,6 +35,6 @@ def test_a_mac_core_is_estimated_closely(tmp_path):
 
 def test_constant_weights_take_no_block_ram(tmp_path):
     X, y = load_wine(return_X_y=True)
-    model = hwnn.ELMClassifier(600, "relu", random_state=0).fit(X, y == 0)
+    model = hwnn.ELMClassifier(600, "relu", weight_bits=8, random_state=0).fit(X, y == 0)
     estimate, counted = counts(model, "icebreaker", tmp_path, arch="mac", interval=700)
     assert estimate["bram"] == pytest.approx(counted["bram"], rel=0.1) and counted["bram"] > 4

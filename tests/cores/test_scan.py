@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import hwnn
 from hwnn import CheckFailed, InputError
 from hwnn.compiler.design import Design
-from hwnn.compiler.options import Options
+from hwnn.compiler.options import Budget, Options
 from hwnn.compiler.report import timing_section
 from hwnn.cores.scan.planning import candidates
 from hwnn.host.hops import HopSender
@@ -74,8 +74,8 @@ def test_a_trained_model_has_a_core_within_its_budget(shape, classes, luts, cycl
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hwnn.models.wisard.scanning.signals.TRIES", 1)
         network = model.fit(rows, np.arange(24) % classes).network_
-    options = Options(scores=False, interval=cycles * network.steps)
-    assert Design.of(network, options).candidate.cost.lut <= luts
+    options = Options(scores=False, interval=cycles * network.steps, budget=Budget(luts, 6))
+    assert Design.of(network, options).candidate.most_luts <= luts
 
 
 def test_a_deep_table_is_cut_into_slices_that_need_no_luts():

@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from hwnn.netlist.cost import total
-from hwnn.netlist.one_clock import core_luts, has_logic, lower, whole_core
+from hwnn.netlist.one_clock import has_logic, lower, whole_core, whole_luts
 from hwnn.netlist.pipelining import for_latency, for_time
 from hwnn.protocol.beats import Interface, answer_words
 from hwnn.targets import families
@@ -68,4 +68,6 @@ def test_latency_moves_registers_and_no_lut(fabric, seed):
         schedule = for_latency(logic, fabric, latency)
         assert schedule.latency <= latency and schedule.stage_ns <= longest + 0.05
         core, longest = whole_core(logic, schedule, interface, fabric), schedule.stage_ns
-        assert total(fabric.count(core.swept("scores")).values()).lut == core_luts(network, fabric)
+        assert total(fabric.count(core.swept("scores")).values()).lut == whole_luts(
+            logic, interface, fabric
+        )

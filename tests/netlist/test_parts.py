@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 
 from hwnn.netlist.argmax import argmax
 from hwnn.netlist.builder import Builder, TooLarge
-from hwnn.netlist.comparators import at_least, equal, equal_to, greater
+from hwnn.netlist.comparators import at_least, at_least_each, equal, equal_to, greater
 from hwnn.netlist.lookups import one_of
 from hwnn.netlist.packing import packed
 from hwnn.netlist.part_counts import popcount_luts
+from hwnn.netlist.parts import inferred
 from hwnn.netlist.sums import total
 from hwnn.targets import families
 from tests.netlist.evaluation import evaluate
 
-FABRICS = st.sampled_from([family.fabric for family in families().values()])
+MAPPED = [family.fabric for family in families().values()]
+FABRICS = st.sampled_from([*MAPPED, *(inferred(fabric) for fabric in MAPPED if fabric.dual_output)])
 quick = settings(max_examples=120)
 
 
@@ -25,6 +27,16 @@ def built(fabric, width, make):
     builder.output("y", make(builder, builder.input("x", width)))
     netlist = packed(builder.netlist, fabric)
     return lambda x: evaluate(netlist, x=x)["y"]
+
+
+@quick
+@given(FABRICS, st.integers(6, 16), st.integers())
+def test_many_thresholds_on_one_code(fabric, width, seed):
+    rng = random.Random(seed)
+    thresholds = [rng.getrandbits(width) for _ in range(24)]
+    circuit = built(fabric, width, lambda b, x: at_least_each(b, x, thresholds))
+    for x in {max(0, each - less) for each in thresholds[:8] for less in (0, 1)}:
+        assert circuit(x) == sum((x >= each) << place for place, each in enumerate(thresholds))
 
 
 @quick

@@ -68,10 +68,14 @@ class FoldedPlan(ScanPlan):
         return max(1, ((reach + 1) * self.scan.grid.channels - 1).bit_length())
 
     @property
+    def step_cycles(self) -> int:
+        working = max(self.tests + self.rest, self.interface.step.beats - 1)
+        return self.scan.grid.channels + working
+
+    @property
     def timing(self) -> Timing:
-        grid = self.scan.grid
-        step = grid.channels + max(self.tests + self.rest, self.interface.step.beats - 1)
-        return Timing(self.tests + ENTRY + self.sum_cycles + self.tally.cycles, step * grid.steps)
+        latency = self.tests + ENTRY + self.sum_cycles + self.tally.cycles
+        return Timing(latency, self.step_cycles * self.scan.steps)
 
     def lane_tables(self, lane: int) -> list[list[Lookup]]:
         return self.tables[lane * self.turns : (lane + 1) * self.turns]

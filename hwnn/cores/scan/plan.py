@@ -33,6 +33,10 @@ class ScanPlan(EnginePlan):
     fabric: Fabric
     stores: dict[str, Store] = field(default_factory=dict)  # where each of `memories` goes
 
+    @property
+    def step_cycles(self) -> int:
+        return self.interface.step.beats
+
     @abstractmethod
     def memories(self) -> dict[str, Store]:
         """The shape of each sort of memory. One with a `ram_style` is written too."""
@@ -81,7 +85,7 @@ class ScanPlan(EnginePlan):
 
     def describe(self) -> dict[str, Any]:
         return {
-            "step_cycles": self.timing.interval // self.interface.steps,
+            "step_cycles": self.step_cycles,
             "lookups": sum(map(len, self.tables)),
         }
 

@@ -29,6 +29,8 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
     plans: list[ScanPlan] = [
         FoldedPlan(network, interface, target.family.fabric, lanes=lanes) for lanes in counts
     ]
+    if (pace := target.priced_interval) is not None:  # more lanes are only larger
+        plans = [plan for plan in plans if plan.step_cycles * network.steps <= pace][:1]
     if max(lookup.reach(network.last) for lookup in wired.lookups) <= LONGEST_LINE:
         plans.append(wired)
     for plan in plans:
@@ -71,7 +73,7 @@ def default(options: list[Candidate], target: Target) -> Candidate:
     allowed = [
         option
         for option in options
-        if not target.lacks(option.cost) and (plan.scan.grid.is_image or option.cost.lut <= most)
+        if not target.lacks(option.cost) and (plan.scan.grid.is_image or option.most_luts <= most)
     ]
     if allowed:
         return min(allowed, key=lambda option: option.timing.interval)

@@ -8,6 +8,7 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import sample_rows
+from hwnn.models.budget import LutBudget
 from hwnn.models.elm.base import (
     MAX_HIDDEN,
     WIDTH_LIMITS,
@@ -45,6 +46,8 @@ PARAMETERS = """
         scores. The trainer then chooses the neurons, their widths, C and a sparse β.
     lut_size : {6, 4}, default=6
         Inputs of the LUTs that the budget counts: 6 for AMD, 4 for Lattice and Gowin.
+    board : str or None, default=None
+        A board's name, or the path of its profile. The budget then counts that board's LUTs.
     C : float, "auto" or None, default="auto"
         The inverse of the ridge penalty. "auto" takes the power of two with the least
         leave-one-out error, and None the pseudo-inverse.
@@ -102,6 +105,7 @@ class _ELM(LayeredEstimator):
     _: KW_ONLY
     lut_budget: int | None = None
     lut_size: int = 6
+    board: str | None = None
     C: float | str | None = AUTO
     hidden: str = "dense"
     least_spread: float | str | None = AUTO
@@ -141,9 +145,9 @@ class _ELM(LayeredEstimator):
             raise InputError(f"With lut_budget the trainer chooses {given[0]}. Give only one.")
         normaliser = self._normaliser(table, task, self.image_shape)
         image = None if self.image_shape is None else tuple(map(int, self.image_shape))
-        size = int(self.lut_budget or 0), int(self.lut_size)
+        budget = LutBudget.of(self, self.lut_budget, self.lut_size)
         codes, seed = normaliser.coder.encode(table), draw_seed(self.random_state)
-        return train(normaliser, codes, task, *size, image, seed, bool(getattr(self, "decline", 0)))
+        return train(normaliser, codes, task, budget, image, seed)
 
     def _spread(self) -> float:
         """Nearly linear neurons fit curves only through large β that cancel, which costs bits.

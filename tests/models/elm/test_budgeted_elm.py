@@ -10,10 +10,10 @@ from sklearn.datasets import load_digits, make_friedman1
 
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor, InputError
+from hwnn.models.budget import LutBudget
 from hwnn.models.elm.budgeted import training
-from hwnn.netlist.one_clock import core_luts
 from hwnn.store.model_file import fingerprint
-from hwnn.targets import with_lut_size
+from tests.budgets import exact_luts
 
 X, y = load_digits(return_X_y=True)
 
@@ -45,7 +45,7 @@ def test_it_fits_the_budget_or_names_the_least_that_works(rows, features, classe
         except InputError as error:
             luts = int(re.findall(r"least that works is lut_budget=(\d+)", str(error))[0])
             model.set_params(lut_budget=luts).fit(table, targets)
-    assert all(core_luts(model.network_, family.fabric) <= luts for family in with_lut_size(size))
+    assert exact_luts(model.network_, size) <= luts
 
 
 def test_images_take_a_sample_a_clock_within_the_budget(tmp_path):
@@ -85,6 +85,7 @@ def test_a_count_far_above_the_prices_costs_little_accuracy(one_ridge, monkeypat
     rows = np.random.default_rng(0).normal(size=(400, 10))
     rows += 3 * rows[:, :1]  # features that move together need weights that cancel
     labels = rows[:, 1:5].argmax(axis=1)
-    monkeypatch.setattr(training, "core_luts", lambda *given: 2 * core_luts(*given))
+    count = LutBudget.count
+    monkeypatch.setattr(LutBudget, "count", lambda *given: 2 * count(*given))
     model = ELMClassifier(lut_budget=600, random_state=0).fit(rows, labels)
     assert model.score(rows, labels) > 0.8

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import hwnn
 from hwnn import InputError, WiSARDDetector
-from hwnn.models.wisard.tuned.budget import exact_luts
+from tests.budgets import exact_luts
 from tests.estimator_checks import checks_of
 
 MIXING = np.random.default_rng(0).normal(size=(2, 8))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
-from hwnn.models.wisard.tuned.budget import Budget
+from hwnn.models.budget import LutBudget
 from hwnn.models.wisard.tuned.candidates import find_tests, priced
 from hwnn.models.wisard.tuned.classifier import row_weights
 from hwnn.models.wisard.tuned.descent import Descent, Style
@@ -14,6 +14,7 @@ from hwnn.models.wisard.tuned.kernels import best_swap
 from hwnn.models.wisard.tuned.losses import CrossEntropy
 from hwnn.models.wisard.tuned.rows import joined, pack_rows, whole_blocks
 from hwnn.models.wisard.tuned.sets import telling_shifts
+from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.models.wisard.tuned.warps import warped
 
 seeded = settings(max_examples=10)
@@ -92,7 +93,9 @@ def test_the_trainers_scores_are_the_networks(seed, size):
     loss = CrossEntropy(joined([labels.astype(np.int16)]), joined([np.ones(300)]))
     tests = find_tests(coder, codes, labels, loss.as_matrix(labels, 3), 200)
     rows = pack_rows(priced(coder, tests, size), [codes.T], 512)
-    descent = Descent(rows, loss, Budget(200, None, 3, size), Style(2, 1, 1), seed)
+    descent = Descent(
+        rows, loss, Sizing(LutBudget.for_lut_size(200, size), None, 3), Style(2, 1, 1), seed
+    )
     descent.run(5, lambda: None, exact=True)
     scores = descent.network().evaluate(codes).scores
     assert scores.any()

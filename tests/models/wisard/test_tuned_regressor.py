@@ -9,7 +9,7 @@ from sklearn.datasets import make_friedman1
 import hwnn
 from hwnn import InputError, TunedWiSARDRegressor
 from hwnn.models.wisard.tuned import training
-from hwnn.models.wisard.tuned.budget import exact_luts
+from tests.budgets import exact_luts
 from tests.estimator_checks import checks_of
 
 X, y = make_friedman1(3000, 6, noise=0.5, random_state=0)
@@ -66,8 +66,3 @@ def test_fits_the_budget_or_names_the_least_that_works(rows, features, outputs, 
         luts = int(re.findall(r"least that works is lut_budget=(\d+)", str(error))[0])
         model = tuned(luts, tuple_size=size).fit(X, y)
     assert exact_luts(model.network_) <= luts
-
-
-def test_only_logic_builds_it(tmp_path, no_trials):
-    with pytest.raises(InputError, match="Use --arch logic"):
-        hwnn.build(tuned(40).fit(X, y), out=tmp_path / "core", arch="memory")

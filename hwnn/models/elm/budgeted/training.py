@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from hwnn.layers.neurons.activations import Clip
 from hwnn.layers.neurons.connections import Dense
 from hwnn.layers.neurons.layer import Neurons
 from hwnn.limits import MAX_NODES, check_limit
+from hwnn.models.budget import LutBudget
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen
 from hwnn.models.elm.budgeted.neurons import Ramps, Shape, Votes
 from hwnn.models.elm.budgeted.selection import Rows, Selection
@@ -23,10 +25,8 @@ from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
 from hwnn.models.related.splitter import Splitter, scored_rows
-from hwnn.netlist.one_clock import core_luts
 from hwnn.netlist.part_counts import head_luts
 from hwnn.network.base import Network
-from hwnn.targets import with_lut_size
 
 MAX_BUDGET = MAX_NODES
 MAX_INPUT_CELLS = 1 << 32
@@ -43,14 +43,12 @@ def train(
     normaliser: Normaliser,
     codes: np.ndarray,
     task: Task,
-    budget: int,
-    lut_size: int,
+    limit: LutBudget,
     image: tuple[int, ...] | None,
     seed: int,
-    flagged: bool,
 ) -> dict[str, Any]:
-    """The budget holds on every family whose LUTs have `lut_size` inputs, any flag included."""
-    coder, fabrics = normaliser.coder, [family.fabric for family in with_lut_size(lut_size)]
+    """The fitted attributes of an ELM that takes a sample a clock within the limit."""
+    coder, fabrics, budget = normaliser.coder, limit.fabrics, int(limit.luts or 0)
     targets = np.ascontiguousarray(task.targets(slice(None)).T, np.float32)
     classes = len(task.classes) if isinstance(task, Classes) else 0
     head = max(head_luts(max(classes, 1), SCORE_BITS, fabric) for fabric in fabrics)
@@ -77,23 +75,21 @@ def train(
         selection = Selection(rows[shape], shape, ridge, random)
         _grow(selection, budget - head, ROUNDS)
 
-    def counted() -> tuple[Network, int]:
-        network = _network(coder, task, selection)
-        built = replace(network, least_lead=int(flagged))
-        return network, max(core_luts(built, fabric) for fabric in fabrics)
+    make, refits = partial(_network, coder, task, selection), count(MOST_REFITS, -1)
+
+    def shrink(luts: float) -> None:
+        refitting = next(refits) > 0
+        selection.prune(selection.luts * (budget / luts) ** (0.5 if refitting else 1))
+        if refitting:  # the other weights make up for those that went
+            selection.round(selection.luts, drawing=False)
 
     for share in (0.3, 0.6, 0.85, 1, 1):
         selection.make_whole(share)
         selection.round(budget - head, drawing=False)
     # The prices have guided the choice. The count of the whole core has the last word.
     for aim in (0.995, 0.99):
-        selection.round(selection.luts + aim * budget - counted()[1], drawing=False)
-    (network, luts), refits = counted(), MOST_REFITS
-    while luts > budget:
-        selection.prune(selection.luts * (budget / luts) ** (0.5 if refits > 0 else 1))
-        if (refits := refits - 1) >= 0:  # the other weights make up for those that went
-            selection.round(selection.luts, drawing=False)
-        network, luts = counted()
+        selection.round(selection.luts + aim * budget - limit.count(make()), drawing=False)
+    network = limit.fit(make, shrink)
     if classes:
         logits = np.pad(unseen.scores, ((0, 0), (classes - len(targets), 0)))
         unseen = Unseen(unseen.rows, logits / selection.unit)

@@ -13,12 +13,12 @@ from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import LARGEST_FITTED, extent, given_ranges, robust_range, sorted_columns
 from hwnn.kernels.chunks import sample_rows
 from hwnn.models.base import NetworkEstimator
+from hwnn.models.budget import MAX_BUDGET, LutBudget
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.related.splitter import checked_groups
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.detector.training import ANOMALY, LEAST_BUDGET, NORMAL, train
 from hwnn.models.wisard.detector.wiring import FENCE_GAP
-from hwnn.models.wisard.tuned.budget import MAX_BUDGET
 from hwnn.network.base import Network
 
 FAR_RANGES = 3  # beyond a column's ordinary readings, in widths of those: such a row is not normal
@@ -40,6 +40,8 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         The share of unseen normal rows that may be flagged, above 0 and up to 0.5.
     tuple_size : {6, 4}, default=6
         Inputs of the FPGA's LUT: 6 for AMD, 4 for Lattice and Gowin.
+    board : str or None, default=None
+        A board's name, or the path of its profile. The budget then counts that board's LUTs.
     input_bits : int or "auto", default="auto"
         Width of each numeric feature's code, 1 to 16. "auto" is at least 8.
     input_type : str or None, default=None
@@ -72,6 +74,7 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
     _: KW_ONLY
     false_alarm_rate: float = 0.05
     tuple_size: int = 6
+    board: str | None = None
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn that the rows of X are normal. As in scikit-learn, `y` is not used.
@@ -92,8 +95,8 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         rows = rows.some(np.flatnonzero(~wild)) if wild.any() else rows
         rest = max(float(rate) / 2, float(rate) - wild.mean())
         coder = self._roomy_coder(rows.table)
-        sizes = self.lut_budget and int(self.lut_budget), int(self.tuple_size)
-        network, luts = train(coder, coder.encode(rows.table), rows.splitter, *sizes, rest, seed)
+        budget = LutBudget.of(self, self.lut_budget, self.tuple_size)
+        network, luts = train(coder, coder.encode(rows.table), rows.splitter, budget, rest, seed)
         self.offset_, self.lut_budget_ = network.last.biases[0] + 1, luts
         self.classes_, self.network_ = np.array([ANOMALY, NORMAL]), network
         return self

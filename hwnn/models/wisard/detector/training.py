@@ -1,5 +1,7 @@
 """Count normal rows into one discriminator, and set the score below which a row is flagged."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
@@ -8,6 +10,7 @@ from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import row_chunks, sample_rows
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.rams.learning import addresses_of
+from hwnn.models.budget import LutBudget
 from hwnn.models.related.splitter import FOLDS, Splitter, scored_rows
 from hwnn.models.wisard.detector.wiring import (
     fence_tuples,
@@ -15,7 +18,6 @@ from hwnn.models.wisard.detector.wiring import (
     random_tuples,
     spread_tests,
 )
-from hwnn.models.wisard.tuned.budget import exact_luts
 from hwnn.models.wisard.tuned.candidates import priced
 from hwnn.network.base import Network
 
@@ -32,8 +34,7 @@ def train(
     coder: Coder,
     codes: np.ndarray,
     splitter: Splitter,
-    budget: int | None,
-    lut_size: int,
+    budget: LutBudget,
     false_alarms: float,
     seed: int,
 ) -> tuple[Network, int]:
@@ -43,9 +44,10 @@ def train(
     """
     random = np.random.default_rng(seed)
     units = np.arange(len(codes)) if splitter.units is None else splitter.units
+    lut_size = budget.lut_size
     fences = find_fences(coder, codes, units, lut_size)
     extra = max(0, int(fences.luts) - USUAL_FENCE_LUTS)
-    luts = budget or USUAL_LUTS + extra
+    luts = budget.luts or USUAL_LUTS + extra
     sample = codes[sample_rows(len(codes), codes.shape[1] // 4 + 1)]
     spread = spread_tests(coder, sample, max(LEAST_BUDGET, luts - extra), lut_size, random)
     tests = [*zip(spread.features.tolist(), spread.tests, strict=True), *fences.tests]
@@ -82,7 +84,7 @@ def train(
         folds = [fold for fold in splitter.folds(FOLDS, random) if all(map(len, fold))]
         scored, trials = scored_rows(folds), [(margins(a) > 0, b) for a, b in folds]
 
-    while True:
+    def detector() -> Network:
         left_out = np.concatenate([
             network(tuples[:rams], entries[:rams]).evaluate(codes[rows]).scores[:, 1]
             for entries, rows in trials
@@ -92,19 +94,22 @@ def train(
         left_out += worth * len(guards)
         left_out[fences.strays[scored]] -= worth
         entries = np.vstack([votes[:rams], np.eye(1 << lut_size, dtype=bool)[safe]])
-        detector = network(np.vstack([tuples[:rams], guards]), entries).with_last(
+        return network(np.vstack([tuples[:rams], guards]), entries).with_last(
             worths=(1,) * rams + (worth,) * len(guards),
             biases=(_bar(left_out, false_alarms) - 1, 0),  # the anomaly wins a tie
         )
-        excess = exact_luts(detector) - luts
-        if excess <= 0:
-            return detector, luts
+
+    def shrink(counted: float) -> None:
+        nonlocal rams
+        excess = int(counted) - luts
         if rams == 1:
             raise InputError(
                 f"lut_budget={luts} cannot hold the fences that watch {codes.shape[1]:,} features "
                 f"for far readings. Give at least {luts + excess + LEAST_BUDGET:,}, or no budget."
             )
         rams = max(1, rams - ceil_div(excess, 2 if lut_size == 6 else 4))
+
+    return replace(budget, luts=luts).fit(detector, shrink), luts
 
 
 def _bar(scores: np.ndarray, false_alarms: float) -> int:

@@ -1,11 +1,12 @@
 """The scanning WiSARD classifier."""
 
-from dataclasses import KW_ONLY, dataclass, field
-from math import prod
+from dataclasses import KW_ONLY, dataclass, field, replace
+from math import ceil, prod
 from typing import Any, ClassVar
 
 import numpy as np
 
+from hwnn.boards import load_board
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
@@ -15,15 +16,17 @@ from hwnn.inputs.windows import channel_names, checked_shape
 from hwnn.kernels.chunks import sample_rows
 from hwnn.layers.scan.layer import MAX_ENTRY_BITS, Scan
 from hwnn.models.base import NetworkClassifier
+from hwnn.models.budget import LutBudget
 from hwnn.models.calibration import UNSEEN
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.progress import progress_bar
 from hwnn.models.training_rows import TrainingRows
-from hwnn.models.wisard.scanning.budget import TABLE_BITS, Budget
+from hwnn.models.wisard.scanning.sizing import TABLE_BITS, Sizing, Trained
 from hwnn.network.base import Network
 
 SIGNAL_STEP_CYCLES = 1000
+LEAST_CORRECTION, MOST_CORRECTION = 1.03, 1.3  # of the prices, after a model that was too large
 MAX_STEPS = 1 << 16
 MAX_LUTS, MAX_TABLE_BITS, MAX_STEP_CYCLES, MAX_EPOCHS = 1 << 20, 1 << 28, 1 << 40, 1000
 
@@ -42,6 +45,9 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         None is 800, or as many as six RAMs need if that is more.
     table_budget : int, default=1843200
         The most bits in all tables. The default is the block RAM of an Arty A7-35T.
+    board : str or None, default=None
+        A board's name, or the path of its profile. The core is then kept within its LUTs and its
+        block RAM.
     step_cycles : int or "auto", default="auto"
         The clock cycles that the core will have for each step or pixel. "auto" is 1,000 for a
         signal and 1 for an image.
@@ -86,6 +92,7 @@ class ScanningWiSARDClassifier(NetworkClassifier):
     lut_budget: int | None = None
     _: KW_ONLY
     table_budget: int = TABLE_BITS
+    board: str | None = None
     step_cycles: int | str = AUTO
     signal_shape: Any = None
     image_shape: Any = None
@@ -109,33 +116,41 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         shape = self._shape(rows.shape, table.width)
         coder = self._window_coder(table, shape)
         usual_cycles = 1 if len(shape) == 3 else SIGNAL_STEP_CYCLES
-        budget = Budget(
-            self.lut_budget and int(self.lut_budget),
-            int(self.table_budget),
-            usual_cycles if is_auto(self.step_cycles) else int(self.step_cycles),
-            len(classes),
-            int(coder.widths.max()),
-            shape[-1],
-            bool(self.decline),
-        )
-        random = np.random.default_rng(draw_seed(self.random_state))
-        problem = shape, coder.encode(table), rows.y, rows.shares, rows.splitter, budget, random
-        trainer: ImageTrainer | SignalTrainer
-        if len(shape) == 3:
-            trainer = ImageTrainer(*problem, _number(self.epochs), bool(self.augment))
-        else:
-            trainer = SignalTrainer(*problem)
-        with progress_bar(self.verbose) as progress:
-            trained = trainer.train(_number(self.entry_bits), progress)
-        grid, tests, entries, bits, bias, unseen = trained
-        # What all classes have in common changes no answer, and would only widen the scores.
-        entries = (entries - entries.min(axis=-1, keepdims=True)).astype(np.uint8)
-        entries = entries.reshape(len(tests), grid.regions, -1, len(classes))
-        hopeless = bias.max() - (len(tests) * grid.steps << bits)  # no entries make up for less
-        bias = np.maximum(bias, hopeless)
-        bias = np.rint(bias - bias.min()).astype(np.int64)
-        network = Network(coder, label_texts(classes), (Scan(grid, tests, entries, bits, bias),))
-        return {"network_": network, UNSEEN: unseen}
+        cycles = usual_cycles if is_auto(self.step_cycles) else int(self.step_cycles)
+        budget = self._budget(cycles * prod(shape[:-1]))
+        sizing = Sizing(budget, int(self.table_budget), cycles, coder, len(classes))
+        random, codes = np.random.default_rng(draw_seed(self.random_state)), coder.encode(table)
+        unseen = None
+
+        def train() -> Network:
+            nonlocal unseen
+            problem = shape, codes, rows.y, rows.shares, rows.splitter, sizing, random
+            trainer: ImageTrainer | SignalTrainer
+            if len(shape) == 3:
+                trainer = ImageTrainer(*problem, _number(self.epochs), bool(self.augment))
+            else:
+                trainer = SignalTrainer(*problem)
+            with progress_bar(self.verbose) as progress:
+                trained = trainer.train(_number(self.entry_bits), progress)
+            unseen = trained.unseen
+            return Network(coder, label_texts(classes), (_layer(trained),))
+
+        def shrink(luts: float) -> None:
+            """Sketches err on the large side, so this is seldom needed."""
+            nonlocal sizing
+            over = min(luts / (budget.luts or 1), MOST_CORRECTION)
+            sizing = replace(sizing, correction=sizing.correction * max(over, LEAST_CORRECTION))
+
+        return {"network_": budget.fit(train, shrink), UNSEEN: unseen}
+
+    def _budget(self, interval: int) -> LutBudget:
+        """With no board, the core is for an Arty that has block RAM for the `table_budget`."""
+        budget = replace(LutBudget.of(self, self.lut_budget), interval=interval)
+        if self.board is not None:
+            return budget
+        arty, growth = load_board("arty_a7"), max(1, int(self.table_budget) / TABLE_BITS)
+        room = {"lut": MAX_LUTS, "ff": 2 * MAX_LUTS, "bram": ceil(growth * arty.capacity["bram"])}
+        return replace(budget, boards=(replace(arty, capacity=arty.capacity | room),))
 
     def _check_parameters(self) -> None:
         self._check_one_width()
@@ -175,6 +190,16 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         readings = np.vstack([some, low, high]).reshape(-1, channels)
         coder = self._fit_coder(Columns(readings.T, channel_names(table.names, channels)), None)
         return coder.of_features(np.arange(table.width) % channels, table.names, shape)
+
+
+def _layer(trained: Trained) -> Scan:
+    grid, tests, entries, bits, bias, _ = trained
+    # What all classes have in common changes no answer, and would only widen the scores.
+    entries = (entries - entries.min(axis=-1, keepdims=True)).astype(np.uint8)
+    entries = entries.reshape(len(tests), grid.regions, -1, len(bias))
+    hopeless = bias.max() - (len(tests) * grid.steps << bits)  # no entries make up for less
+    bias = np.maximum(bias, hopeless)
+    return Scan(grid, tests, entries, bits, np.rint(bias - bias.min()).astype(np.int64))
 
 
 def _number(setting: Any) -> int | None:

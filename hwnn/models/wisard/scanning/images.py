@@ -1,6 +1,7 @@
 """Train on images: descend on the entries, replace the tests that matter least, then round."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -11,9 +12,9 @@ from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.kernels import as_streams
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
 from hwnn.models.related.splitter import Splitter
-from hwnn.models.wisard.scanning.budget import Budget, Trained
 from hwnn.models.wisard.scanning.descent import UNIT, Descent
 from hwnn.models.wisard.scanning.kernels import moved_streams
+from hwnn.models.wisard.scanning.sizing import Sizing, Trained
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
 
 MIX = Mix(paired=0.95, across=0.3)
@@ -45,27 +46,29 @@ class ImageTrainer:
         labels: np.ndarray,
         weights: np.ndarray,
         splitter: Splitter,
-        budget: Budget,
+        sizing: Sizing,
         random: np.random.Generator,
         epochs: int | None,
         augment: bool,
     ) -> None:
         self.shape, self.codes, self.labels, self.weights = shape, codes, labels, weights
-        self.budget, self.random, self.augment = budget, random, augment
+        self.random, self.augment = random, augment
         self.splitter, self.boldness = splitter, 1.0
         self.steps = ceil_div(len(codes), BATCH) * (epochs or EPOCHS)
         span = min(round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])), LONGEST_REACH // shape[1])
         self.span = max(3, span)
         first = min(self.span, shape[0]) - 1, min(self.span, shape[1]) - 1
         self.grid = Grid.even(shape, (BANDS, BANDS), first)
+        sizing = replace(sizing, spans=(self.span,) * 2)
+        self.sizing = sizing.within(self.grid, ADDRESS_BITS[0], ENTRY_BITS[-1])
 
     def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
         rams, bits, entry_bits = self._size(entry_bits)
         wiring = Wiring(self.grid, self.codes, (self.span,) * 2, bits, MIX, self.random)
         for ram in range(rams):
-            wiring.add(lambda _: 0, 1, self.budget.tests_for(ram, rams, bits))
+            wiring.add(lambda _: 0, 1, self.sizing.tests_for(ram, rams, bits))
         mirror = self.augment and self._mirror_keeps_classes(wiring)
-        descent = Descent(self.grid, np.array(wiring.rams), self.budget.classes, self.random)
+        descent = Descent(self.grid, np.array(wiring.rams), self.sizing.classes, self.random)
         generation = max(10, int(REWIRING * self.steps / GENERATIONS))
         rounding, young = int(ROUNDING * self.steps), np.zeros((rams, bits), bool)
         # A few rows join only when rounding starts, and until then can calibrate the scores.
@@ -94,11 +97,11 @@ class ImageTrainer:
 
     def _size(self, entry_bits: int | None) -> tuple[int, int, int]:
         """The RAMs, their address bits and their entries' bits. More RAMs are worth the most."""
-        budget, grid, fewest = self.budget, self.grid, ADDRESS_BITS[0]
+        sizing, grid, fewest = self.sizing, self.grid, ADDRESS_BITS[0]
         narrowest = entry_bits or ENTRY_BITS[0]
-        most = budget.most_rams(grid, fewest, narrowest, MOST_RAMS)
+        most = sizing.most_rams(grid, fewest, narrowest, MOST_RAMS)
         sizes = [
-            (budget.rams_held(grid, bits, width, most), bits, width)
+            (sizing.rams_held(grid, bits, width, most), bits, width)
             for bits in ADDRESS_BITS
             for width in ([entry_bits] if entry_bits else ENTRY_BITS)
         ]
@@ -127,9 +130,9 @@ class ImageTrainer:
     def _mirror_keeps_classes(self, wiring: Wiring) -> bool:
         """Whether a quick model knows unseen images as well in a mirror, in every class."""
         rest, held = self.splitter.hold_out(min(MIRROR_ROWS, len(self.codes) // 4), self.random)
-        if min(len(held), len(rest)) < 50 * self.budget.classes:
+        if min(len(held), len(rest)) < 50 * self.sizing.classes:
             return False  # too few to tell
-        quick = Descent(self.grid, np.array(wiring.rams[:16]), self.budget.classes, self.random)
+        quick = Descent(self.grid, np.array(wiring.rams[:16]), self.sizing.classes, self.random)
         for step, batch in enumerate(islice(self._batches(rest, False), MIRROR_STEPS)):
             quick.learn(*batch, PACE * (1 - step / MIRROR_STEPS))
         lost = np.zeros(len(held))
@@ -155,6 +158,6 @@ class ImageTrainer:
         places = np.argwhere(weak).tolist()
         for ram, bit in places:
             descent.forget(ram, bit)
-        wiring.replace(places, self.budget.tests_for(rams, rams, bits))
+        wiring.replace(places, self.sizing.tests_for(rams, rams, bits))
         descent.tests = np.array(wiring.rams)
         return weak

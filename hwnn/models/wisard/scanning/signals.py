@@ -1,6 +1,7 @@
 """Train on signals: pick RAMs for what is still unexplained, and solve the entries by ridge."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -10,14 +11,14 @@ from threadpoolctl import ThreadpoolController
 from hwnn.arithmetic import ceil_div
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.kernels import addresses, as_streams
-from hwnn.layers.scan.layer import reach
+from hwnn.layers.scan.layer import MAX_ENTRY_BITS, reach
 from hwnn.models.calibration import Unseen
 from hwnn.models.elm.quantiser import narrowest, round_with_feedback
 from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Problem, Solution, solve
 from hwnn.models.parameters import AUTO
 from hwnn.models.related.splitter import Splitter
-from hwnn.models.wisard.scanning.budget import Budget, Trained
 from hwnn.models.wisard.scanning.kernels import count_visits
+from hwnn.models.wisard.scanning.sizing import Sizing, Trained
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
 
 ADDRESS_BITS = 6
@@ -67,15 +68,17 @@ class SignalTrainer:
         labels: np.ndarray,
         weights: np.ndarray,
         splitter: Splitter,
-        budget: Budget,
+        sizing: Sizing,
         random: np.random.Generator,
     ) -> None:
         self.shape, self.codes, self.labels = shape, codes, labels
         self.weights = None if (weights == 1).all() else weights
-        self.splitter, self.budget, self.random = splitter, budget, random
-        self.targets = np.eye(budget.classes, dtype=np.float32)
+        self.splitter, self.random = splitter, random
+        self.targets = np.eye(sizing.classes, dtype=np.float32)
         self.thread_pools, steps = _thread_pools(), shape[0]
         self.spans = 2, max(2, min(steps // 2, max(LONGEST_SPAN, steps // 8)))
+        whole = Grid.even(shape, (1, 1))
+        self.sizing = replace(sizing, spans=self.spans).within(whole, ADDRESS_BITS, MAX_ENTRY_BITS)
 
     def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
         least = entry_bits or LEAST_ENTRY_BITS
@@ -87,7 +90,7 @@ class SignalTrainer:
             misses = self._misses(grid, wiring.rams, rows)
             seen = Histograms(grid, self.codes[rows])
             for ram in range(first, min(rams, first + ceil_div(rams, ROUNDS))):
-                tests = self.budget.tests_for(ram, rams, ADDRESS_BITS)
+                tests = self.sizing.tests_for(ram, rams, ADDRESS_BITS)
                 self._add_ram(wiring, seen, misses, TRIES, tests)
                 progress(0.4 * (ram + 1) / rams)
             rows = self._sample()
@@ -96,7 +99,7 @@ class SignalTrainer:
             rows = np.arange(len(self.codes))
             solution, basis = self._solve(grid, wiring.rams, rows, solution.C, basis)
         progress(0.85)
-        widest = entry_bits or self.budget.widest_entries(grid, rams, ADDRESS_BITS, least)
+        widest = entry_bits or self.sizing.widest_entries(grid, rams, ADDRESS_BITS, least)
         entries, bias, bits, step = _rounded(solution, basis, range(least, widest + 1))
         assert solution.sample is not None
         unseen = Unseen(rows[solution.sample.rows], solution.held_out / step)
@@ -106,10 +109,10 @@ class SignalTrainer:
         return Wiring(grid, self.codes, self.spans, ADDRESS_BITS, MIX, self.random)
 
     def _most_rams(self, grid: Grid, entry_bits: int) -> int:
-        return self.budget.most_rams(grid, ADDRESS_BITS, entry_bits, MOST_TABLES // grid.regions)
+        return self.sizing.most_rams(grid, ADDRESS_BITS, entry_bits, MOST_TABLES // grid.regions)
 
     def _sample(self) -> np.ndarray:
-        most = max(64, min(SAMPLE_ROWS, SAMPLE_STEPS // self.shape[0]), 8 * self.budget.classes)
+        most = max(64, min(SAMPLE_ROWS, SAMPLE_STEPS // self.shape[0]), 8 * self.sizing.classes)
         # Only a draw, and no split: it should reach into every group and stretch.
         count = ceil_div(len(self.labels), most)
         return Splitter(self.labels).folds(count, self.random, first=1)[0].test
@@ -125,7 +128,7 @@ class SignalTrainer:
         best, lowest = grids[0], np.inf
         for grid in grids:
             rams = wiring.rams[: len(wiring.rams) // grid.regions]
-            if rams and self.budget.holds(grid, len(rams), ADDRESS_BITS, entry_bits):
+            if rams and self.sizing.holds(grid, len(rams), ADDRESS_BITS, entry_bits):
                 error = float(np.square(self._misses(grid, rams, rows)).sum())
                 if error < CLEAR_GAIN * lowest:
                     best, lowest = grid, error

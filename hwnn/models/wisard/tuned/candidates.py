@@ -11,9 +11,9 @@ from hwnn.inputs.cuts import find_cuts
 from hwnn.layers.tests.code_sets import CELL_BITS, CELLS, CodeSet
 from hwnn.layers.tests.layer import Tests
 from hwnn.layers.tests.lowering import half_luts
-from hwnn.models.wisard.tuned.budget import OUT_OF_REACH
+from hwnn.models.budget import LutBudget
 from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
-from hwnn.targets import with_lut_size
+from hwnn.models.wisard.tuned.sizing import OUT_OF_REACH
 
 MOST_THRESHOLDS = 96
 FEWEST_FOR_CUTS = 8  # with fewer thresholds each, features are too many for one to decide a class
@@ -58,7 +58,7 @@ def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candid
     """From features and their tests. If there are none, a free top bit stands in."""
     if not found:
         found = [(0, code_bit(int(coder.widths[0]) - 1))]
-    fabric = with_lut_size(lut_size)[0].fabric
+    fabric = LutBudget.for_lut_size(None, lut_size).fabrics[0]
     halves = [
         half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
         for feature, test in found

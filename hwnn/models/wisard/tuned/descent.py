@@ -12,10 +12,10 @@ from hwnn.kernels.chunks import on_all_cores
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.tests.bits import UNUSED
 from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, add_votes
-from hwnn.models.wisard.tuned.budget import OUT_OF_REACH, UNLIMITED, Budget, exact_luts
 from hwnn.models.wisard.tuned.kernels import BitPrices, Step, refit
 from hwnn.models.wisard.tuned.losses import Loss
 from hwnn.models.wisard.tuned.rows import Rows
+from hwnn.models.wisard.tuned.sizing import OUT_OF_REACH, Sizing
 from hwnn.network.base import Network
 
 FIRST_LOYALTY = 0.45
@@ -42,20 +42,20 @@ class Descent:
     RAM number n belongs to sum n % sums, so the first sums may have one more than the others.
     """
 
-    def __init__(self, rows: Rows, loss: Loss, budget: Budget, style: Style, seed: int) -> None:
-        self.rows, self.loss, self.budget, self.style = rows, loss, budget, style
+    def __init__(self, rows: Rows, loss: Loss, sizing: Sizing, style: Style, seed: int) -> None:
+        self.rows, self.loss, self.sizing, self.style = rows, loss, sizing, style
         self.random = np.random.default_rng(seed)
         self.halves = np.full(len(rows.by_bit), OUT_OF_REACH)
         self.halves[: len(rows.candidates.halves)] = rows.candidates.halves
-        slots = budget.sums, ceil_div(budget.most_rams, budget.sums)
-        self.mapping = np.full((*slots, budget.lut_size), UNUSED)
-        self.tables = np.zeros((*slots, 1 << budget.lut_size), np.uint8)
-        self.scores = np.zeros((budget.sums, len(loss.weights)), np.int16)
+        slots = sizing.sums, ceil_div(sizing.most_rams, sizing.sums)
+        self.mapping = np.full((*slots, sizing.lut_size), UNUSED)
+        self.tables = np.zeros((*slots, 1 << sizing.lut_size), np.uint8)
+        self.scores = np.zeros((sizing.sums, len(loss.weights)), np.int16)
         self.rams, self.progress, self.alpha = 0, 0.0, 1.0
 
     def counts(self, rams: int) -> np.ndarray:
         """[sums]: how many of the first `rams` each has."""
-        return (rams - np.arange(self.budget.sums) - 1) // self.budget.sums + 1
+        return (rams - np.arange(self.sizing.sums) - 1) // self.sizing.sums + 1
 
     def uses(self) -> np.ndarray:
         return np.bincount(self.mapping[self.mapping != UNUSED], minlength=len(self.halves))
@@ -68,16 +68,22 @@ class Descent:
 
         With `exact`, the count of the whole core corrects the plan, and has the last word.
         """
-        sums, most = self.budget.sums, self.budget.rams_beside(0)
-        fewest = max(sums, min(self.budget.rams_beside(int(self.halves.min())), ceil_div(most, 2)))
-        batch, exact = sums * ceil_div(most, ROUNDS * sums), exact and self.budget.luts is not None
+
+        def shrink(luts: float) -> None:
+            self._correct_budget(luts)
+            self._shrink()
+            self._sweep(batch, self.rams)
+
+        sums, most = self.sizing.sums, self.sizing.rams_beside(0)
+        fewest = max(sums, min(self.sizing.rams_beside(int(self.halves.min())), ceil_div(most, 2)))
+        batch, exact = sums * ceil_div(most, ROUNDS * sums), exact and self.sizing.luts is not None
         counted = {int(share * (sweeps - 2)) for share in COUNTED}
         for sweep in range(sweeps - 1):
             self.progress = sweep / (sweeps - 1)
             self._sweep(batch, self.rams if self.progress > SETTLED else min(self.rams, fewest))
             if exact and sweep in counted:
-                self._correct_budget()
-            while self.rams < (room := self.budget.rams_beside(self.encoder_halves())):
+                self._correct_budget(self.sizing.budget.count(self.network()))
+            while self.rams < (room := self.sizing.rams_beside(self.encoder_halves())):
                 # Few at a time to begin with: the sums of a wave all answer the same errors.
                 stop = min(room, self.rams + min(batch, sums * (1 + self.rams // (4 * sums))))
                 self._round(self.rams, stop, room, room if sweep else min(room, fewest))
@@ -86,22 +92,20 @@ class Descent:
         self.progress = 1
         self._sweep(batch, self.rams)
         # New contents can change the count, and the RAMs that stay must make up for any that go.
-        while exact and self._correct_budget() > (self.budget.luts or UNLIMITED):
-            self._shrink()
-            self._sweep(batch, self.rams)
+        if exact:
+            self.sizing.budget.fit(self.network, shrink)
         self._look()
         after_sweep()
 
     def network(self, **head: Any) -> Network:
         """`head` has the classes or the outputs' units. Any stand-ins give the same circuit."""
-        sums, candidates, counts = self.budget.sums, self.rows.candidates, self.counts(self.rams)
+        sums, candidates, counts = self.sizing.sums, self.rows.candidates, self.counts(self.rams)
         if not head:
             units = dict.fromkeys(("output_scale", "output_offset"), np.ones(sums))
             classes = {
                 "classes": tuple(map(str, range(sums))),
-                "least_lead": int(self.budget.flagged),
             }
-            head = classes if self.budget.argmax else units
+            head = classes if self.sizing.argmax else units
         owners, slots = np.nonzero(np.arange(counts[0]) < counts[:, None])
         mapping = self.mapping[owners, slots]
         used = np.flatnonzero(self.uses()) if (mapping != UNUSED).any() else np.arange(1)
@@ -113,23 +117,21 @@ class Descent:
         head = head if "classes" in head else head | {"classes": (), "head": "outputs"}
         return Network(candidates.coder, layers=layers, **head)
 
-    def _correct_budget(self) -> int:
-        """Make the plan agree with the exact count, which is returned."""
-        luts = exact_luts(self.network())
-        error = luts - self.budget.core_luts(self.encoder_halves(), self.rams)
-        self.budget = replace(self.budget, correction=self.budget.correction + error)
-        return luts
+    def _correct_budget(self, luts: float) -> None:
+        """Make the plan agree with the exact count."""
+        error = int(luts) - self.sizing.core_luts(self.encoder_halves(), self.rams)
+        self.sizing = replace(self.sizing, correction=self.sizing.correction + error)
 
     def _shrink(self) -> None:
         """Drop the last RAMs until the plan fits, or at one for each sum, the dearest bits."""
-        while not self.budget.holds(self.rams, self.encoder_halves()):
-            if self.rams > self.budget.sums:
+        while not self.sizing.holds(self.rams, self.encoder_halves()):
+            if self.rams > self.sizing.sums:
                 self.rams -= 1
-                slot, owner = divmod(self.rams, self.budget.sums)
+                slot, owner = divmod(self.rams, self.sizing.sums)
                 self._vote(owner, slot, -1)
                 self.mapping[owner, slot], self.tables[owner, slot] = UNUSED, 0
                 continue
-            self.budget.require(0)
+            self.sizing.require(0)
             dearest = np.argmax(self.halves * (self.uses() > 0))
             for owner, inputs in enumerate(self.mapping[:, 0]):
                 self._vote(owner, 0, -1)
@@ -150,7 +152,7 @@ class Descent:
         The sums of a wave work from the same scores and their own shares of the spare LUTs, so
         they give the same result on any number of threads.
         """
-        rows, sums, fresh = self.rows, self.budget.sums, stop > self.rams
+        rows, sums, fresh = self.rows, self.sizing.sums, stop > self.rams
         self.rams = max(self.rams, stop)
         each = planned / sums
         self.alpha = max(self.style.sharpness / each**0.5, self.loss.least_span / each)
@@ -196,8 +198,8 @@ class Descent:
 
     def _wave_size(self) -> int:
         """Classes that move together can overshoot, so few do; an even number suits two cores."""
-        sums = self.budget.sums
-        if not self.budget.argmax:
+        sums = self.sizing.sums
+        if not self.sizing.argmax:
             return sums
         if sums <= 4 or self.scores.size < THREADED_CELLS:
             return ceil_div(sums, 8)
@@ -216,7 +218,7 @@ class Descent:
 
     def _share_out(self, reserved: int) -> np.ndarray:
         """[sums, 1]: the halves of a LUT that each may spend, in lots that buy any bit."""
-        sums, lot = self.budget.sums, int(self.halves[self.halves < OUT_OF_REACH].max(initial=1))
-        halves = max(0, self.budget.encoder_beside(reserved) - self.encoder_halves())
+        sums, lot = self.sizing.sums, int(self.halves[self.halves < OUT_OF_REACH].max(initial=1))
+        halves = max(0, self.sizing.encoder_beside(reserved) - self.encoder_halves())
         turn = self.random.permutation(sums)[:, None]
         return lot * ((halves // lot + turn) // sums) + halves % lot * (turn == sums - 1)

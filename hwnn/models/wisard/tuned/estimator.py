@@ -7,11 +7,12 @@ from hwnn.errors import InputError
 from hwnn.inputs.edges import Guide
 from hwnn.inputs.windows import checked_shape
 from hwnn.models.base import NetworkEstimator
+from hwnn.models.budget import MAX_BUDGET, LutBudget
 from hwnn.models.kinds import DEFAULT_LUT_BUDGET
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.progress import progress_bar
 from hwnn.models.training_rows import TrainingRows
-from hwnn.models.wisard.tuned.budget import MAX_BUDGET, MAX_RAMS_PER_CLASS, Budget
+from hwnn.models.wisard.tuned.sizing import MAX_RAMS_PER_CLASS, Sizing
 from hwnn.network.base import Network
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ PARAMETERS = """
         and leaves the comparators unlimited.
     tuple_size : {6, 4}, default=6
         Inputs of the FPGA's LUT: 6 for AMD, 4 for Lattice and Gowin.
+    board : str or None, default=None
+        A board's name, or the path of its profile. The budget then counts that board's LUTs.
     image_shape : (height, width), (height, width, channels) or None, default=None
         Says that each row is an image, so that training adds slightly warped copies.
     augment : bool, default=True
@@ -64,6 +67,7 @@ class TunedEstimator(NetworkEstimator):
     _: KW_ONLY
     rams_per_class: int | None = None
     tuple_size: int = 6
+    board: str | None = None
     image_shape: Any = None
     augment: bool = True
     verbose: bool = False
@@ -84,11 +88,11 @@ class TunedEstimator(NetworkEstimator):
             )
         rams = self.rams_per_class and int(self.rams_per_class)
         luts = None if rams else int(self.lut_budget or DEFAULT_LUT_BUDGET)
-        head = guide.targets is None, bool(getattr(self, "decline", 0))
-        budget = Budget(luts, rams, sums, int(self.tuple_size), *head)
+        budget = LutBudget.of(self, luts, self.tuple_size)
+        sizing = Sizing(budget, rams, sums, argmax=guide.targets is None)
         examples = Examples(coder, coder.encode(table), loss, guide.groups, rows.splitter)
         with progress_bar(self.verbose) as report:
-            return train(examples, budget, self.image_shape, bool(self.augment), seed, report)
+            return train(examples, sizing, self.image_shape, bool(self.augment), seed, report)
 
     def _check_parameters(self, features: int) -> None:
         self._check_one_width()

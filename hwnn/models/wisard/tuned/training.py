@@ -14,11 +14,11 @@ from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
 from hwnn.models.related.splitter import SCORED_ROWS, Fold, Splitter, scored_rows
 from hwnn.models.wisard.tuned import warps
-from hwnn.models.wisard.tuned.budget import Budget
 from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
 from hwnn.models.wisard.tuned.descent import Descent, Style
 from hwnn.models.wisard.tuned.losses import CrossEntropy, Loss, SquaredError
 from hwnn.models.wisard.tuned.rows import Rows, joined, pack_rows, whole_blocks
+from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.models.wisard.tuned.teacher import Teacher, density
 
 # From loose to close. The first also serves tables too small to hold rows out.
@@ -82,7 +82,7 @@ class _Tried(NamedTuple):
 
 def train(
     examples: Examples,
-    budget: Budget,
+    sizing: Sizing,
     image_shape: Sequence[int] | None,
     augment: bool,
     seed: int,
@@ -93,24 +93,24 @@ def train(
     kind, columns = type(loss), np.ascontiguousarray(codes.T)
     copies = warps.COPIES if augment and image_shape is not None else 0
     total = (1 + copies) * whole_blocks(len(codes))
-    check_limit("rows times classes", total * budget.sums, MAX_SCORE_CELLS, "Use fewer rows.")
-    candidates = _candidates(examples, budget, total, random)
+    check_limit("rows times classes", total * sizing.sums, MAX_SCORE_CELLS, "Use fewer rows.")
+    candidates = _candidates(examples, sizing, total, random)
     if loss.weights.sum() ** 2 < UNEVEN * len(codes) * np.square(loss.weights).sum():
         # Sets of codes would learn a few heavy rows by heart, and miss new rows like them.
         candidates = candidates.without_number_sets()
-    budget.require(int(candidates.halves.min()))
+    sizing.require(int(candidates.halves.min()))
     warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
     rows = pack_rows(candidates, chain([columns], warped), total)
     targets = joined([loss.targets] * (1 + copies))
     telling = len(codes) >= FEWEST_TRIAL_ROWS and groups.any()
-    folds = splitter.trial_folds(random, budget.sums) if telling else []
+    folds = splitter.trial_folds(random, sizing.sums) if telling else []
     done, trial_steps = count(1), (len(STYLES[kind]) + 1) * len(folds) * TRIAL_SWEEPS
 
-    small = budget.at_most(max(FEWEST_TRIAL_RAMS * budget.sums, total // ROWS_A_TRIAL_RAM))
+    small = sizing.at_most(max(FEWEST_TRIAL_RAMS * sizing.sums, total // ROWS_A_TRIAL_RAM))
 
-    def prepared(rows: Rows, style: Style, weights: np.ndarray, budget: Budget) -> Descent:
+    def prepared(rows: Rows, style: Style, weights: np.ndarray, sizing: Sizing) -> Descent:
         spread = joined([weights, *[weights * style.warped_share] * copies])
-        return Descent(rows, kind(targets, spread), budget, style, seed)
+        return Descent(rows, kind(targets, spread), sizing, style, seed)
 
     def tried(rows: Rows, style: Style) -> _Tried:
         levels = []
@@ -132,15 +132,15 @@ def train(
             rows = plain
         if augment and not copies:
             taught = _taught(
-                examples, rows.candidates, budget, folds, (fitted * (small is budget), own), seed
+                examples, rows.candidates, sizing, folds, (fitted * (small is sizing), own), seed
             )
     if taught:
-        descent = Descent(*taught[:2], budget, _taught_style(kind, len(codes), budget), seed)
+        descent = Descent(*taught[:2], sizing, _taught_style(kind, len(codes), sizing), seed)
     else:
-        descent = prepared(rows, style, loss.weights, budget)
-    sweeps, swept = _sweeps(total, budget, bool(taught)), count(1)
+        descent = prepared(rows, style, loss.weights, sizing)
+    sweeps, swept = _sweeps(total, sizing, bool(taught)), count(1)
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
-    if unseen and budget.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
+    if unseen and sizing.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
         spreads = [
             np.std(each, axis=1).mean() for each in (descent.scores.T[unseen.rows], unseen.scores)
         ]
@@ -148,25 +148,25 @@ def train(
     return Trained(descent, unseen, taught[2] if taught else None)
 
 
-def _taught_style(kind: type[Loss], rows: int, budget: Budget) -> Style:
+def _taught_style(kind: type[Loss], rows: int, sizing: Sizing) -> Style:
     """Sharper as the real rows grow denser, but not where many RAMs would learn them by heart."""
     style = TAUGHT[kind]
-    crowded = max(style.sharpness, TAUGHT_SLOPE * (rows / budget.most_rams) ** 0.5)
+    crowded = max(style.sharpness, TAUGHT_SLOPE * (rows / sizing.most_rams) ** 0.5)
     sharpness = min(STYLES[kind][-1].sharpness, style.sharpness * density(rows), crowded)
     return style._replace(sharpness=sharpness)
 
 
-def _sweeps(rows: int, budget: Budget, taught: bool) -> int:
+def _sweeps(rows: int, sizing: Sizing, taught: bool) -> int:
     """Few rows are fitted in few sweeps, and more would only learn their noise. Many rows go on
     gaining, so they get more where the budget is small enough for sweeps to be quick."""
-    further = min(rows / ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS / budget.most_rams)
+    further = min(rows / ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS / sizing.most_rams)
     return int(max(np.clip(rows**0.5 / 8, *SWEEPS), further, TAUGHT_SWEEPS * taught))
 
 
 def _taught(
     examples: Examples,
     candidates: Candidates,
-    budget: Budget,
+    sizing: Sizing,
     folds: list[Fold],
     between: tuple[float, float],
     seed: int,
@@ -177,11 +177,11 @@ def _taught(
     room and not rows, and a teacher's would only distract them.
     """
     coder, codes, loss, *_ = examples
-    if not (lessons := _lesson_count(codes, budget)):
+    if not (lessons := _lesson_count(codes, sizing)):
         return None
     with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
         teacher = Teacher(
-            coder, codes, loss.as_matrix(loss.targets, budget.sums), loss.weights, seed
+            coder, codes, loss.as_matrix(loss.targets, sizing.sums), loss.weights, seed
         )
         judge = loss.of_rows(held := scored_rows(folds)).judge
         if not between[0] <= judge(checked := teacher.choose(folds, judge)) < between[1]:
@@ -196,25 +196,25 @@ def _taught(
     )
 
 
-def _lesson_count(codes: np.ndarray, budget: Budget) -> int:
+def _lesson_count(codes: np.ndarray, sizing: Sizing) -> int:
     """None where the real rows are already many for so few RAMs."""
-    room = min(MOST_TAUGHT_CELLS // max(codes.shape[1], budget.sums), LESSONS_PER_ROW * len(codes))
-    lessons = min(ROWS_PER_LUT * budget.most_rams, MOST_TAUGHT_ROWS, room) - len(codes)
+    room = min(MOST_TAUGHT_CELLS // max(codes.shape[1], sizing.sums), LESSONS_PER_ROW * len(codes))
+    lessons = min(ROWS_PER_LUT * sizing.most_rams, MOST_TAUGHT_ROWS, room) - len(codes)
     return lessons if lessons >= len(codes) else 0
 
 
 def _candidates(
-    examples: Examples, budget: Budget, total_rows: int, random: np.random.Generator
+    examples: Examples, sizing: Sizing, total_rows: int, random: np.random.Generator
 ) -> Candidates:
     """Shuffled, so that any block is a fair draw, but with the free ones together."""
     coder, codes, loss, groups, splitter = examples
-    count = max(1500, 3 * codes.shape[1], budget.most_rams * 9 // 8)
+    count = max(1500, 3 * codes.shape[1], sizing.most_rams * 9 // 8)
     some = splitter.distinct_rows()  # copies would make chance look like a pattern
     some = some[sample_rows(len(some), codes.shape[1] // 4 + 1)]
-    wanted = loss.as_matrix(loss.targets[some], min(budget.sums, RANKING_SUMS))
-    wanted = wanted[:, 1:] if budget.argmax and budget.sums == 2 else wanted
+    wanted = loss.as_matrix(loss.targets[some], min(sizing.sums, RANKING_SUMS))
+    wanted = wanted[:, 1:] if sizing.argmax and sizing.sums == 2 else wanted
     count = min(count, CANDIDATE_CELLS // total_rows)
     found = find_tests(coder, codes[some], groups[some], wanted, count)
-    dear = priced(coder, found, budget.lut_size).halves[: len(found)] > 0
+    dear = priced(coder, found, sizing.lut_size).halves[: len(found)] > 0
     order = np.lexsort((random.random(len(found)), dear))
-    return priced(coder, [found[place] for place in order], budget.lut_size)
+    return priced(coder, [found[place] for place in order], sizing.lut_size)

@@ -5,49 +5,45 @@ from dataclasses import dataclass, replace
 
 from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
-from hwnn.netlist.one_clock import core_luts
+from hwnn.models.budget import LutBudget
 from hwnn.netlist.part_counts import head_luts, popcount_luts
-from hwnn.network.base import Network
-from hwnn.targets import with_lut_size
 
 MAX_RAMS_PER_CLASS = 1 << 13
-MAX_BUDGET = 1_000_000
 UNLIMITED = 1 << 30
 OUT_OF_REACH = 2 * UNLIMITED  # the price of an input bit that no RAM may read
 
 
-def exact_luts(network: Network) -> int:
-    """The whole core's LUTs, on the dearest family whose LUTs are as wide as the tuples."""
-    return max(
-        core_luts(network, family.fabric) for family in with_lut_size(network.last.tuple_size)
-    )
-
-
 @dataclass(frozen=True)
-class Budget:
-    """Either `luts` for the whole core, or `rams` for each sum and comparators unlimited.
+class Sizing:
+    """Either a `budget` of LUTs, or `rams` for each sum and comparators unlimited.
 
     There is a sum of votes for each class or output. RAMs are counted over all the sums, which
     take them in turn. Comparators are counted in halves of a LUT.
     """
 
-    luts: int | None
+    budget: LutBudget
     rams: int | None
     sums: int
-    lut_size: int
     argmax: bool = True
-    flagged: bool = False  # the core also says when it is not sure
     correction: int = 0  # what the exact count of a whole core adds to the counts of its parts
+
+    @property
+    def luts(self) -> int | None:
+        return self.budget.luts
+
+    @property
+    def lut_size(self) -> int:
+        return self.budget.lut_size
 
     def core_luts(self, encoder_halves: int, rams: int) -> int:
         """From the counts of the parts."""
         each, more = divmod(rams, self.sums)
         compared, width = self.sums if self.argmax else 1, (each + (more > 0)).bit_length()
         shared = max(
-            (self.sums - more) * popcount_luts(each, family.fabric)
-            + more * popcount_luts(each + 1, family.fabric)
-            + head_luts(compared, width, family.fabric)
-            for family in with_lut_size(self.lut_size)
+            (self.sums - more) * popcount_luts(each, fabric)
+            + more * popcount_luts(each + 1, fabric)
+            + head_luts(compared, width, fabric)
+            for fabric in self.budget.fabrics
         )
         return ceil_div(encoder_halves, 2) + rams + shared + self.correction
 
@@ -79,9 +75,11 @@ class Budget:
             counts, False, key=lambda rams: not self.holds(rams, encoder_halves)
         )
 
-    def at_most(self, rams: int) -> "Budget":
+    def at_most(self, rams: int) -> "Sizing":
         """This budget, or a smaller one of about so many RAMs if it buys more."""
-        smaller = replace(self, luts=None, rams=ceil_div(rams, self.sums))
+        smaller = replace(
+            self, budget=replace(self.budget, luts=None), rams=ceil_div(rams, self.sums)
+        )
         return smaller if self.rams_beside(0) > 2 * rams else self
 
     def encoder_beside(self, rams: int) -> int:
