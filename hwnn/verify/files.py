@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from hwnn.compiler.circuit import PLAN
 from hwnn.compiler.companions import companion_files, edition
 from hwnn.compiler.folder import MANIFEST, altered_files, edited_files, read_manifest
 from hwnn.compiler.page import PAGE
@@ -46,6 +47,8 @@ def check_files(folder: Path, network: Network, report: Report, read: Collection
     companions = companion_files(network, report) if same_edition else {}
     cores = (name for core in core_forms(report) for name in core.all)
     written = {REPORT, NETWORK, PAGE, README, *cores, *report.get("files", ()), *companions}
+    if report["format"] > 1:
+        written |= {f"{report['name']}.h", PLAN}
     if unlisted := sorted(written - read_manifest(folder).keys()):
         raise CheckFailed(
             f"{folder / MANIFEST} is missing or damaged, so {unlisted[0]} cannot be checked. "
