@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from sklearn.datasets import load_iris
@@ -94,3 +95,9 @@ def test_a_harmless_edit_passes_and_is_named_in_the_junit_file(folder, tmp_path)
     assert "since the build: README.md, hwnn_core.v." in (tmp_path / "junit.xml").read_text()
     with pytest.raises(CheckFailed, match=r"since the build: hwnn_core\.v"):
         hwnn.Build(folder).verify(simulator="amaranth", rows=2)  # which does not read it
+
+
+def test_a_proof_names_the_extra_that_it_needs(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pysat", None)
+    with pytest.raises(hwnn.InputError, match=r"hwnn\[prove\]"):
+        hwnn.Build(folder).prove()
