@@ -103,12 +103,19 @@ def component(model: Any, **options: Any) -> "StreamCore":
 def _request(
     model: Any, board: PathLike | Board | None = None, **options: Any
 ) -> tuple[StoredModel, "Options"]:
-    from hwnn.compiler.options import Budget, Options
+    from hwnn.compiler.options import Options
 
     checked = Options(None if board is None else load_board(board), **options)
     stored = kinds.with_network(model)
+    return stored, planned_options(stored, checked)
+
+
+def planned_options(stored: StoredModel, options: "Options") -> "Options":
+    """The user's options with what the model adds, for a build and for a study's costs alike."""
+    from hwnn.compiler.options import Budget
+
     budget = kinds.lut_budget(stored)
-    return stored, replace(checked, budget=budget and Budget(*budget))
+    return replace(options, budget=budget and Budget(*budget))
 
 
 def connect(

@@ -37,12 +37,12 @@ def teach(
     """Count labelled rows on a running --learning build, and save what it then holds."""
     from hwnn.data import Options
 
-    check_writable(out, [data])
+    check_writable(out, data)
     stored = read_trained(model)
     options = Options(label or (), ignore or (), header=header, decimal=decimal)
     table = rows_to_learn(data, stored, options)
     for note in table.notes:
-        notice(f"{data}: {note}")
+        notice(f"{table.source}: {note}")
     with compiling_announced(), hwnn.connect(model, port, build=folder) as board:
         hwnn.save(board.partial_fit(table.X, table.y).read_model(), out)
     summary = f"The board learned {len(table):,} rows. Saved its counters as {out}"

@@ -49,6 +49,7 @@ def compare(
     decimal: shared.Decimal = None,
     window: shared.Window = None,
     stride: shared.Stride = None,
+    steps_last: shared.StepsLast = None,
     as_json: shared.Json = False,
 ) -> None:
     """Compare models on the same splits: score, time, size and circuit.
@@ -61,7 +62,7 @@ def compare(
         data,
         study.model_list(models),
         settings=parse_settings(settings or []),
-        test=test,
+        test=study.one_test(test),
         test_share=test_share,
         folds=folds,
         runs=runs,
@@ -87,6 +88,7 @@ def compare(
         decimal=decimal,
         window=window,
         stride=stride,
+        steps_last=steps_last,
     ).attrs["study"]
     study.print_study(result, folder, form, as_json)
     if failed := len(result["failures"]):

@@ -68,6 +68,7 @@ def explore(
     decimal: shared.Decimal = None,
     window: shared.Window = None,
     stride: shared.Stride = None,
+    steps_last: shared.StepsLast = None,
     as_json: shared.Json = False,
 ) -> None:
     """Search for the best trade-offs of accuracy, LUTs and latency.
@@ -92,7 +93,7 @@ def explore(
         strategy=strategy,
         bits=bits,
         batch=batch,
-        test=test,
+        test=study.one_test(test),
         test_share=test_share,
         validation_share=validation_share,
         regression=regression,
@@ -113,6 +114,7 @@ def explore(
         decimal=decimal,
         window=window,
         stride=stride,
+        steps_last=steps_last,
     ).attrs["study"]
     study.print_study(result, folder, form, as_json)
     notice(

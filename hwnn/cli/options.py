@@ -11,7 +11,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Model = Annotated[Path, Option("--model", metavar="MODEL", help="A model file.")]
 ModelOut = Annotated[Path, Option("-o", "--out", metavar="MODEL", help="The model file to write.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A build folder.")]
-Data = Annotated[str, Option("--data", metavar="FILE", help=DATA_HELP)]
+Data = Annotated[list[str], Option("--data", metavar="FILE", help=f"{DATA_HELP} Repeatable.")]
 Label = Annotated[
     list[str] | None,
     Option(
@@ -32,6 +32,13 @@ Window = Annotated[
 Stride = Annotated[
     int | None,
     Option("--stride", metavar="STEPS", help="From window to window; else --window, as trained."),
+]
+StepsLast = Annotated[
+    bool | None,
+    Option(
+        "--steps-last/--channels-last",
+        help="Whether an array is [rows, channels, steps]; else it is detected.",
+    ),
 ]
 Decimal = Annotated[
     str | None, Option("--decimal", metavar="MARK", help="The decimal mark; else it is detected.")

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import math
 import mmap
 import sys
 import warnings
@@ -56,9 +57,15 @@ def compiling_announced() -> Iterator[None]:
 
 def print_json(result: Mapping[str, Any]) -> None:
     def plain(value: Any) -> Any:
-        return value.tolist() if hasattr(value, "tolist") else str(value)
+        """JSON has no infinity and no NaN, so those are null."""
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, Mapping):
+            return {key: plain(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    print(json.dumps(result, default=plain, ensure_ascii=False))
+    print(json.dumps(plain(result), default=str, ensure_ascii=False))
 
 
 def print_lines(lines: Iterable[str]) -> None:

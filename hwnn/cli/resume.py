@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def resumed(
-    path: Path, kind: str | None, data: str, options: "Options"
+    path: Path, kind: str | None, data: list[str], options: "Options"
 ) -> tuple[Any, str, "Table"]:
     """The estimator, its kind, and the file's rows under the model's own columns and labels."""
     from hwnn.models.kinds import KINDS, estimator_class, from_stored

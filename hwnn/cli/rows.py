@@ -11,17 +11,21 @@ if TYPE_CHECKING:
     from hwnn.data import Options, Schema, Table
     from hwnn.store.model_file import StoredModel
 
+Sources = str | list[str]
 
-def rows_for(source: str, schema: "Schema", options: "Options", labelled: bool = False) -> "Table":
+
+def rows_for(
+    source: Sources, schema: "Schema", options: "Options", labelled: bool = False
+) -> "Table":
     from hwnn.data import read_rows
 
     table = read_rows(source, schema, options, labelled=labelled)
     for note in table.notes:
-        notice(f"{source}: {note}")
+        notice(f"{table.source}: {note}")
     return table
 
 
-def rows_for_build(source: str, build: Any, options: "Options") -> "Table":
+def rows_for_build(source: Sources, build: Any, options: "Options") -> "Table":
     from hwnn.data import Schema
 
     network = build.network
@@ -48,7 +52,7 @@ def report_clipping(table: "Table", coder: Any) -> dict[str, int]:
     return {str(names[feature]): int(counts[feature]) for feature in worst}
 
 
-def rows_to_learn(source: str, stored: "StoredModel", options: "Options") -> "Table":
+def rows_to_learn(source: Sources, stored: "StoredModel", options: "Options") -> "Table":
     """Training rows, with labels of the model's own type and not the file's text."""
     import numpy as np
 
@@ -64,7 +68,7 @@ def rows_to_learn(source: str, stored: "StoredModel", options: "Options") -> "Ta
     texts, rows = np.unique(table.y.astype(str), return_inverse=True)
     if unknown := [text for text in texts if text not in places]:
         raise InputError(
-            f"{source} has labels ({some(unknown)}) that are not among the model's classes "
+            f"{table.source} has labels ({some(unknown)}) that are not among the model's classes "
             f"({some(schema.classes)}), which its first training fixed. Leave those rows out, or "
             "start again from a file that has every class."
         )

@@ -26,18 +26,19 @@ def scores_on(test: "Table", model: Any, training: "Table") -> dict[str, Any]:
     from sklearn.base import is_outlier_detector
 
     from hwnn.data import score
-    from hwnn.data.overlap import copied_rows
+    from hwnn.study.seen_rows import seen_rows
 
     assert test.y is not None
-    copied = copied_rows(training.X, training.y, test.X, test.y, not training.schema.classes)
+    regression = not training.schema.classes
+    copied = seen_rows(training.X, training.y, test.X, test.y, regression, training.row_shape)
     result: dict[str, Any] = {"test_rows_in_training": int(copied.sum())}
     part = "training" if copied.all() else "test"
     if copied.all():
-        notice(f"{test.source}: These are training rows, so there is no test score.")
+        notice(f"{test.source}: These are training rows or steps, so there is no test score.")
     elif copied.any():
         notice(
             f"{test.source}: Not scored: {copied.sum():,} of its {len(test):,} rows, "
-            "which are copies of training rows."
+            "which are copies of training rows or share steps with them."
         )
         test = replace(test, X=test.X[~copied], y=test.y[~copied])
     coder = network.coder if (network := getattr(model, "network_", None)) else model.coder_

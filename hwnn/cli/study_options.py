@@ -25,7 +25,7 @@ Settings = Annotated[
         help="Fix a parameter of one model, or of all that have it. Repeatable.",
     ),
 ]
-Test = Annotated[str | None, Option("--test", metavar="FILE", help="The rows to test on.")]
+Test = Annotated[list[str] | None, Option("--test", metavar="FILE", help="The rows to test on.")]
 Regression = Annotated[bool, Option("--regression", help="Predict a number.")]
 Scoring = Annotated[
     str | None, Option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro.")
@@ -73,6 +73,12 @@ class StudyCommand(TyperCommand):
             flag, equals, value = word.partition("=")
             words += [flag, value] if equals and flag in LISTS else [word]
         return super().parse_args(ctx, words)
+
+
+def one_test(files: list[str] | None) -> str | None:
+    if files and len(files) > 1:
+        raise InputError("A study takes one --test file. Join them into one.")
+    return files[0] if files else None
 
 
 def model_list(models: list[str] | None) -> list[str] | None:

@@ -15,7 +15,7 @@ from typer.core import TyperCommand
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.best_kind import print_candidates, room, sized_parameters
-from hwnn.cli.held_out import IN_STRETCHES, print_held_out, scores_held_out
+from hwnn.cli.held_out import folds_of, print_held_out, scores_held_out
 from hwnn.cli.model_files import LAYOUT, check_writable
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
@@ -55,7 +55,9 @@ def train(
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Teach the rows to a saved model; -o may be it.")
     ] = None,
-    test: Annotated[str | None, Option(metavar="FILE", help="Labelled rows to score.")] = None,
+    test: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Labelled rows to score. Repeatable.")
+    ] = None,
     board: Annotated[
         str | None, Option("--board", metavar="BOARD", help="Train for this board's LUTs and room.")
     ] = None,
@@ -88,6 +90,7 @@ def train(
     decimal: shared.Decimal = None,
     window: shared.Window = None,
     stride: shared.Stride = None,
+    steps_last: shared.StepsLast = None,
     as_json: shared.Json = False,
 ) -> None:
     """Train a model on a data file.
@@ -97,12 +100,11 @@ def train(
     from hwnn.data import Options, read_training
     from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape
     from hwnn.study.datasets import Dataset
-    from hwnn.study.holding_out import Rows
 
     parameters = parse_settings(settings or [])
-    check_writable(out, [data, test])
+    check_writable(out, [*data, *(test or ())])
     options = Options(label or (), ignore or (), keep or (), header, decimal, False, window, stride)
-    options, detection = replace(options, normal=normal), kind in DETECTORS
+    options, detection = replace(options, normal=normal, steps_last=steps_last), kind in DETECTORS
     if normal is not None and not detection:
         raise InputError(f"--normal is for {' or '.join(DETECTORS)}. Leave it out.")
     if resume is not None:
@@ -122,6 +124,12 @@ def train(
             hardware = room(board, max_luts)
         grouped = replace(options, group=group)
         table = read_training(data, grouped, regression=regression, detection=detection)
+        if len(table.schema.classes) == 1:
+            raise InputError(
+                f"Every row of {table.source} has the label {table.schema.classes[0]!r}, and a "
+                "classifier needs two classes. Repeat --data for the others, name the label with "
+                f"--label, or train a {' or '.join(DETECTORS)}."
+            )
         if kind is not None:
             model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
     notice(table.summary())
@@ -129,29 +137,31 @@ def train(
         notice(_scanned_as(model.signal_shape or (table.schema.width, 1), table.starts is not None))
     # The schema says where the label and the ignored columns were, in terms that fit either file.
     options = replace(options, label=(), ignore=())
-    test_table = None if test is None else rows_for(test, table.schema, options, labelled=True)
+    test_table = rows_for(test, table.schema, options, labelled=True) if test else None
 
     result: dict[str, Any] = {"model": str(out), "kind": kind, "rows": len(table)}
     result |= {"features": table.schema.width, "classes": table.schema.classes}
     result |= {"missing_cells": table.missing_cells, "notes": table.notes}
-    scored = not (resume or detection or no_held_out)
-    rows = (Rows.of if scored else Rows)(Dataset.of(table, data), seed, in_time_order)
-    if rows.in_stretches:
-        notice(IN_STRETCHES)
+    rows = replace(Dataset.of(table, table.source), in_time_order=in_time_order)
+    folds = [] if resume or detection or no_held_out else folds_of(rows, seed)
     with compiling_announced():
-        start = time.perf_counter()
+        start, answers = time.perf_counter(), None
         if kind is None:
             from hwnn.study.contest import winner
 
-            model, result["kind"], field, scores = winner(rows, hardware, not no_held_out)
-            result |= {"candidates": [each.describe(regression) for each in field]} | scores
+            model, result["kind"], field, answers = winner(rows, folds, hardware, seed)
+            result["candidates"] = [each.describe(regression) for each in field]
+        elif resume:
+            model.partial_fit(table.X, table.y)
         else:
-            (model.partial_fit if resume else model.fit)(table.X, table.y)
+            model.fit(table.X, table.y, groups=rows.splitter)
         result["train_seconds"] = time.perf_counter() - start
         setattr(model, LAYOUT, table.schema.layout)
+        if table.row_shape:
+            model.row_shape_ = table.row_shape
         hwnn.save(model, out)
-        if kind and scored:
-            result |= scores_held_out(model, rows)
+        if folds:
+            result |= scores_held_out(model, rows, folds, answers)
         if test_table is not None:
             result |= scores_on(test_table, model, table)
     options_next = [

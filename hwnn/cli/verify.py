@@ -39,7 +39,7 @@ def _split_flag(word: str) -> list[str]:
 
 def verify(
     folder: shared.Folder,
-    data: Annotated[str | None, Option(metavar="FILE", help=shared.DATA_HELP)] = None,
+    data: Annotated[list[str] | None, Option(metavar="FILE", help=shared.DATA_HELP)] = None,
     simulator: Annotated[
         str | None, Option(metavar="NAME", help="icarus, verilator or amaranth.")
     ] = None,
@@ -70,7 +70,7 @@ def verify(
                 raise InputError("--prove takes no --data, --simulator, --rows or --waves.")
             return build.prove()
         options = Options(label or (), ignore or (), header=header, decimal=decimal)
-        X = None if data is None else rows_for_build(data, build, options).X
+        X = rows_for_build(data, build, options).X if data else None
         with compiling_announced():
             return build.verify(X, simulator=simulator, rows=rows, waves=waves)
 

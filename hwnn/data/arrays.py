@@ -3,14 +3,16 @@
 import io
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from hwnn.data import files
 from hwnn.data.sheet import Column, Sheet, Text
-from hwnn.data.table import Schema, some
+from hwnn.data.table import Schema, counted, some
 from hwnn.errors import InputError
+from hwnn.inputs.windows import steps_are_last
 
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 MAX_COLUMNS = 1 << 20
@@ -47,6 +49,30 @@ def table_sheet(table: np.ndarray) -> Sheet:
     sheet = sheet_of(table, None)
     sheet.only_features = False
     return sheet
+
+
+def steps_first(sheet: Sheet, steps_last: bool | None, schema: Schema | None) -> Sheet:
+    """Turn an array of [rows, channels, steps]: as the user says, as trained, or as it looks."""
+    if len(shape := sheet.row_shape) != 2 or sheet.matrix is None:
+        return sheet
+    windows = sheet.matrix.reshape(-1, *shape)
+    if steps_last is None and schema:
+        as_trained = shape[::-1] == schema.row_shape and schema.layout.get("steps_last", False)
+        steps_last = bool(as_trained)
+    if steps_last is None and (steps_last := steps_are_last(windows)) is None:
+        raise InputError(
+            f"Its rows have the shape {shape}, and either axis may be the steps. Say which: "
+            "--steps-last or --channels-last."
+        )
+    if not steps_last:
+        return sheet
+    matrix = windows.swapaxes(1, 2).reshape(len(windows), -1)
+    size = f"{counted(shape[0], 'channel')} of {shape[1]:,} steps"
+    note = f"Took its rows for {size} (--channels-last does not)."
+    columns = [*matrix.T, *sheet.columns[matrix.shape[1] :]]
+    turned = replace(sheet, columns=columns, matrix=matrix, row_shape=shape[::-1], steps_last=True)
+    turned.notes += [note] * (schema is None)
+    return turned
 
 
 def _check_width(width: int) -> None:

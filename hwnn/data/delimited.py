@@ -23,6 +23,8 @@ HEAD_ROWS = 200
 HEAD_CELLS = 20_000
 # Rows that spaces divide, though they hold decimal commas or a tab before a last text.
 _SPACED_NUMBERS = re.compile(r"(?m)^ *(-?\d+,\d+ +-?\d+,\d+( |$)|(-?\d+\.?\d* +){3}-?\d[^,;]*$)")
+# Lines of several cells whose only semicolon ends them.
+_ENDED_LINES = re.compile(r"(?m)(^[^;\n,\t ]*+[,\t ][^;\n]*+;[ \t]*+\n+){2}")
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def read_delimited(
     # A tag that a separator follows is only a column's name.
     if re.match(r'\s*(<[!?a-zA-Z]+( |>(?! *[,;\t|]))|\[\s*[\[{]|\{\s*")', text):
         raise InputError("It looks like HTML, XML or JSON, and not a table. Save it as CSV.")
+    if not separator and _ENDED_LINES.search(text, 0, 1 << 15):  # as WISDM's are
+        text = re.sub(r"(?m);[ \t]*$", "", text)
     lines = _Lines(text.encode(), separator or _sniff(text))
     starts, head = _head(lines)
     if not head:

@@ -1,10 +1,8 @@
 """Whether a table's first row is names or data."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +12,6 @@ from hwnn.data.table import Schema
 
 Row = list[str]
 _VOTING_COLUMNS = 64
-# The log odds, before any evidence, that numbers are names: beside a word, and with none.
-_PRIOR = {True: -5, False: -9}
 
 
 def is_header(
@@ -70,41 +66,27 @@ def is_header(
         return not schema or len(body) > 1 or bool(words_over_numbers)
     if words_over_numbers and all(a < b for a, b in pairwise(numerals)):
         return True
-    odds = _PRIOR[worded] + 7 * words_over_numbers + _evidence([first, *body], numeric, novel)
-    if odds <= 0 or any(recurs(first[place]) for place in novel):
+    if any(recurs(first[place]) for place in novel):
         return False
-    return True if odds > math.log(len(rows)) else None
+    far, ordered, even = _unlike_the_rest([[_value(r[j]) for j in numeric] for r in [first, *body]])
+    if (ordered and far) or (even and worded):
+        return True
+    return None if words_over_numbers or (worded and (far or ordered)) or even else False
 
 
-def _evidence(rows: list[Row], numeric: list[int], novel: list[int]) -> float:
-    """The log of how much likelier the first row is as names than as one of the rows below.
-
-    Each trait of names counts by how rare it is below, and counts against where it is lacking.
-    """
-    values = np.array([[_value(row[place]) for place in numeric] for row in rows])
+def _unlike_the_rest(rows: list[list[float]]) -> tuple[bool, bool, bool]:
+    """Whether the first row alone is mostly out of range, in order, and in even steps."""
+    values = np.array(rows)
     with np.errstate(all="ignore"):
         low, high = np.fmin.reduce(values[1:]), np.fmax.reduce(values[1:])
-        far = (values < 2 * low - high) | (values > 2 * high - low)
+        far = np.mean((values[0] < 2 * low - high) | (values[0] > 2 * high - low)) > 0.5
         steps = np.diff(values)
-        even = np.isclose(steps, steps[:, :1], rtol=0.02).all(axis=1)
-    # For each row whether it has the trait, and the share of headers that do.
-    traits: list[tuple[Any, float]] = [
-        ((steps > 0).all(axis=1) | (steps < 0).all(axis=1), 0.9),
-        (even, 0.7),
-        (far.mean(axis=1) > 0.5, 0.7),
-        ((values == np.rint(values)).all(axis=1), 0.8),
-    ]
-    for place in novel:
-        uses = Counter(row[place] for row in rows)
-        traits.append((np.array([uses[row[place]] == 1 for row in rows]), 0.99))
-    evidence = 0.0
-    for has, in_names in traits:
-        in_data = (has[1:].sum() + 0.5) / len(rows)
-        if has[0]:
-            evidence += max(math.log(in_names / in_data), 0)
-        else:
-            evidence += min(math.log((1 - in_names) / (1 - in_data)), 0)
-    return evidence
+        ordered = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (values.shape[1] > 2)
+        even = ordered & np.isclose(steps, steps[:, :1], rtol=0.02).all(axis=1)
+    # A few numbers are in order by chance, so their order counts only beside another sign.
+    alone = values.shape[1] > 3 and not even[1:].any()
+    in_order = ordered[0] and (far or (values.shape[1] > 7 and not ordered[1:].any()))
+    return bool(far), bool(in_order), bool(even[0] and alone)
 
 
 def _value(cell: str) -> float:

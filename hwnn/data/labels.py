@@ -14,6 +14,10 @@ from hwnn.errors import InputError
 
 # 3, 3.0, or 3.000e+00 as numpy writes it.
 _PLAIN_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)([.,]0+)?|-?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
+# What loggers write for "no reading": nines, or the end of a 16-bit or 32-bit word.
+_SENTINEL = re.compile(r"-?(99+(\.9+)?|3276[78]|65535|214748364[78]|4294967295)")
+WILD_RANGES = 20  # any other value is wild if it lies so many times the others' range from them
+FEWEST_TARGETS = 10
 
 
 def label_column(
@@ -47,15 +51,46 @@ def class_labels(text: Text, title: str, notes: list[str]) -> np.ndarray:
     return np.array(text.values, object)[text.places]
 
 
-def targets(sheet: Sheet, places: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Regression targets, and the rows that have all of theirs."""
+def targets(
+    sheet: Sheet, places: list[int], as_given: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Regression targets, and the rows that have all of theirs.
+
+    One wild target would bend the whole model, so it is found unless they are taken `as_given`.
+    """
     way_out = "Correct it, choose the target with --label, or leave out --regression."
     y = np.column_stack([cells.numbers(sheet, j, way_out) for j in places]).astype(np.float64)
     if np.isinf(y).any():
         raise InputError(
             f"Data row {np.isinf(y).any(axis=1).argmax() + 1:,} has an infinite target."
         )
+    for place, column in zip(places, y.T, strict=True):
+        for value in () if as_given else _wild_values(column):
+            rows = np.flatnonzero(column == value)
+            if not _SENTINEL.fullmatch(f"{value:.10g}"):
+                raise InputError(
+                    f"Data row {rows[0] + 1:,} has the target {value:g}, far from all the others. "
+                    f"Correct it or leave it blank, or pass --keep {place} if it is real."
+                )
+            column[rows] = np.nan
+            sheet.notes.append(
+                f"Took the target {value:g} for a missing one (--keep {place} does not)."
+            )
     return (y if len(places) > 1 else y[:, 0]), ~np.isnan(y.sum(axis=1))
+
+
+def _wild_values(column: np.ndarray) -> list[float]:
+    """The least and the greatest value, where a gap wider than all the rest sets one apart."""
+    values = np.unique(column[~np.isnan(column)]) / 2  # so that no difference overflows
+    if len(values) < FEWEST_TARGETS:
+        return []
+    ends = (values[0], values[1] - values[0]), (values[-1], values[-1] - values[-2])
+    rest = values[-2] - values[1]
+    return [
+        2 * float(value)
+        for value, gap in ends
+        if gap / (1 if _SENTINEL.fullmatch(f"{2 * value:.10g}") else WILD_RANGES) > rest
+    ]
 
 
 def known_labels(text: Text, classes: Sequence[str], title: str, notes: list[str]) -> np.ndarray:

@@ -1,19 +1,19 @@
 """Read rows for a trained model: find its features, and the label, among a file's columns."""
 
-import os
+from dataclasses import replace
 
 import numpy as np
 
 from hwnn.data import cells, labels, normality, recording, spellings, stray_label, suspects
 from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
-from hwnn.data.sources import naming, read_sheet
+from hwnn.data.sources import Sources, naming, read_sheet, source_names
 from hwnn.data.table import Options, Schema, Table, counted, some
 from hwnn.errors import InputError
 from hwnn.inputs.windows import same_shape
 
 
 def read_rows(
-    source: str | os.PathLike[str],
+    source: Sources,
     schema: Schema,
     options: Options | None = None,
     *,
@@ -22,8 +22,27 @@ def read_rows(
     """Every row of a file, in order. With `labelled`, those that have a label, and the labels.
 
     For a model that was trained on a recording, the file may be one too, and gives its windows.
+    Several files follow one another.
     """
-    source, options = os.fspath(source), options or Options()
+    tables = [_read(name, schema, options or Options(), labelled) for name in source_names(source)]
+    if len(tables) == 1:
+        return tables[0]
+    import pandas as pd
+
+    frames = any(isinstance(table.X, pd.DataFrame) for table in tables)
+    parts = [pd.DataFrame(table.X, columns=schema.names) if frames else table.X for table in tables]
+    return replace(
+        tables[0],
+        source=", ".join(table.source for table in tables),
+        X=pd.concat(parts, ignore_index=True) if frames else np.concatenate(parts),
+        y=np.concatenate([np.asarray(table.y) for table in tables]) if labelled else None,
+        missing_cells=sum(table.missing_cells for table in tables),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        starts=None,
+    )
+
+
+def _read(source: str, schema: Schema, options: Options, labelled: bool) -> Table:
     whole_rows, steps = schema, recording.step_schema(schema)
     with naming(source):
         sheet = read_sheet(source, options, steps or schema)
@@ -60,7 +79,9 @@ def read_rows(
     table = Table(source, X, y, schema, label, missing, tuple(sheet.notes))
     if schema is whole_rows:
         return table
-    broken = None if isinstance(rows, slice) else recording.interruptions(sheet, places, rows)
+    group = places_named(schema.layout.get("group") or "\0", sheet.names or ())
+    broken = recording.interruptions(sheet, places + label_places, group, whole_rows.row_shape[0])
+    broken = broken if isinstance(rows, slice) else recording.of_rows(broken, rows)
     with naming(source):
         return recording.cut(table, whole_rows, options.stride, broken)
 
@@ -182,7 +203,7 @@ def _labels(sheet: Sheet, schema: Schema, places: list[int]) -> tuple[np.ndarray
     text, given = (
         labels.label_column(sheet, places, schema.classes)
         if schema.classes
-        else labels.targets(sheet, places)
+        else labels.targets(sheet, places, bool(schema.layout.get("targets_as_given")))
     )
     if not given.any():
         raise InputError(f"The label, {sheet.title(places[0])}, is empty: nothing can be scored.")

@@ -1,17 +1,35 @@
-"""MATLAB's .mat files, versions 5 to 7."""
+"""MATLAB's .mat files, versions 4 to 7."""
 
 import io
 import math
+import re
+import struct
 from typing import Any
 
 import numpy as np
 
 from hwnn.data import arrays, files
 from hwnn.data.sheet import Sheet
+from hwnn.data.table import Schema
 from hwnn.errors import InputError
 
+MOST_LEADS, STEPS_A_LEAD = 32, 30  # a matrix of so few rows and so many columns lies on its side
 
-def read_mat(data: bytes, training: bool) -> Sheet:
+
+def is_mat(data: bytes) -> bool:
+    """Version 4 has no signature, but starts with a matrix's type, sides and name."""
+    if re.match(rb"MATLAB \d\.\d MAT-file", data):
+        return True
+    heads = [struct.unpack_from(f"{order}5I", data) for order in "<>"] if len(data) > 20 else []
+    return any(
+        kind < 1053
+        and imaginary < 2
+        and re.fullmatch(rb"[A-Za-z]\w*\0", data[20 : 20 + min(size, 99)])
+        for kind, _, _, imaginary, size in heads
+    )
+
+
+def read_mat(data: bytes, training: bool, schema: Schema | None) -> Sheet:
     """Variables named as in an .npz; or else one table, or one matrix and its labels."""
     from scipy.io import loadmat, whosmat
 
@@ -24,10 +42,23 @@ def read_mat(data: bytes, training: bool) -> Sheet:
     if not {"x", "x_train", "x_test"} & {name.lower() for name in found}:
         by_size = sorted(found.values(), key=lambda array: -array.size)
         if len(found) == 1:
-            return arrays.table_sheet(by_size[0])
+            return _one_table(by_size[0], schema)
         if len(found) == 2 and by_size[0].ndim > by_size[1].ndim == 1:
             found = dict(zip("xy", by_size, strict=True))
     return arrays.named_sheet(found, training, _rows_first)
+
+
+def _one_table(matrix: np.ndarray, schema: Schema | None) -> Sheet:
+    """Recordings, PhysioNet's among them, are often saved with a row for each lead."""
+    rows, columns = len(matrix), matrix.shape[-1]
+    on_its_side = matrix.ndim == 2 and rows <= MOST_LEADS and columns >= STEPS_A_LEAD * rows
+    # Wide rows that end in a label, or that a model takes, are rows after all.
+    labelled = on_its_side and 1 < len(np.unique(matrix[:, -1])) <= rows / 2
+    if not on_its_side or labelled or (schema and columns <= 2 * schema.width):
+        return arrays.table_sheet(matrix)
+    sheet = arrays.table_sheet(np.ascontiguousarray(matrix.T))
+    sheet.notes.append(f"Took its {rows} rows for channels, and its {columns:,} columns for steps.")
+    return sheet
 
 
 def _plain(name: str, value: Any) -> np.ndarray:

@@ -1,12 +1,13 @@
 """A long recording, one row a step, cut into windows."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hwnn.data import cells
-from hwnn.data.sheet import Column, Sheet, Text
+from hwnn.data import cells, positions
+from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
 from hwnn.errors import InputError
 from hwnn.inputs.windows import window_names
@@ -14,8 +15,6 @@ from hwnn.limits import MAX_FEATURES, check_limit
 from hwnn.validation import is_integer
 
 MAX_CELLS = 1 << 29
-RISING = 0.95  # of a clock's steps: it may start again now and then
-GAP = 10  # usual steps of a clock, past which the recording was interrupted
 
 
 def check_options(options: Options) -> None:
@@ -25,24 +24,22 @@ def check_options(options: Options) -> None:
         raise InputError(f"--stride must be 1 step or more, not {options.stride!r}.")
 
 
-def _rises(column: Column) -> np.ndarray:
-    return np.zeros(1) - 1 if isinstance(column, Text) else np.diff(column.astype(np.float64))
+def interruptions(sheet: Sheet, used: list[int], group: list[int], window: int) -> np.ndarray:
+    """For each row, whether a new file, run or `group` starts there, or its clock shows a gap."""
+    broken = np.zeros(sheet.rows, bool)
+    if sheet.files is not None:
+        broken[1:] = np.diff(sheet.files) != 0
+    for place in set(range(sheet.width)) - set(used):
+        column = sheet.columns[place]
+        found = positions.position(column, sheet.name(place), window)
+        if found := positions.Position.RUN if place in group else found:
+            broken[1:] |= positions.interruptions(column, found)
+    return broken
 
 
-def is_clock(column: Column) -> bool:
-    """Whether a column tells when a step was taken, which would give away its label."""
-    rises = _rises(column)
-    return bool(rises.any() and ((rises >= 0).all() or np.mean(rises > 0) >= RISING))
-
-
-def interruptions(sheet: Sheet, features: list[int], labelled: np.ndarray) -> np.ndarray:
-    """For each labelled row, whether it does not follow straight on from the one before."""
-    broken = np.append(True, ~labelled[:-1])
-    for place in set(range(sheet.width)) - set(features):
-        rises = _rises(sheet.columns[place])
-        if len(rises) and np.mean(rises > 0) >= RISING:
-            broken[1:] |= (rises < 0) | (rises > GAP * np.nanmedian(rises))
-    return broken[labelled]
+def of_rows(broken: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The same for the rows that are kept. One that is left out interrupts them too."""
+    return (broken | np.append(True, ~kept[:-1]))[kept]
 
 
 def for_training(steps: Table, broken: np.ndarray, options: Options) -> Table:
@@ -68,14 +65,7 @@ def for_training(steps: Table, broken: np.ndarray, options: Options) -> Table:
     }
     names = schema.names and window_names(schema.names, window)
     whole = Schema(window * schema.width, names, {}, schema.classes, layout)
-    table = cut(steps, whole, options.stride, broken)
-    assert table.y is not None and steps.y is not None
-    if absent := sorted(set(map(str, steps.y.tolist())) - set(map(str, table.y.tolist()))):
-        raise InputError(
-            f"No stretch with the label {some(absent)} is as long as a window of {window:,} "
-            "steps. Lower --window, or leave out those rows."
-        )
-    return table
+    return cut(steps, whole, options.stride, broken, training=True)
 
 
 def step_schema(schema: Schema) -> Schema | None:
@@ -86,21 +76,12 @@ def step_schema(schema: Schema) -> Schema | None:
     return Schema(schema.layout["row_shape"][1], names, {}, schema.classes, recording["layout"])
 
 
-def cut(steps: Table, schema: Schema, stride: int | None, broken: np.ndarray | None) -> Table:
-    """Windows that lie within one label's stretch or, with no labels, anywhere."""
+def cut(
+    steps: Table, schema: Schema, stride: int | None, broken: np.ndarray, training: bool = False
+) -> Table:
+    """Windows that span no interruption and, if there are labels, each have one of them."""
     window, stride = schema.layout["row_shape"][0], stride or schema.layout["recording"]["stride"]
-    firsts = np.zeros(1, int)
-    if steps.y is not None and broken is not None:
-        firsts = np.flatnonzero(broken | np.append(True, steps.y[1:] != steps.y[:-1]))
-    ends = np.append(firsts[1:], len(steps))
-    if (longest := int((ends - firsts).max())) < window:
-        what = "It has" if steps.y is None else "Its longest stretch with one label has"
-        raise InputError(
-            f"{what} {counted(longest, 'step')}, fewer than a window of {window:,}. Give a longer "
-            "recording, one row a step, or train with a lower --window."
-        )
-    stretches = zip(firsts, ends, strict=True)
-    starts = np.concatenate([np.arange(a, b - window + 1, stride) for a, b in stretches])
+    starts, labelled, notes = _starts(steps.y, broken, window, stride, training)
     check_limit("values in all windows", len(starts) * schema.width, MAX_CELLS, "Raise --stride.")
     readings = np.ascontiguousarray(steps.X).ravel()
     channels = schema.width // window
@@ -117,15 +98,52 @@ def cut(steps: Table, schema: Schema, stride: int | None, broken: np.ndarray | N
     return replace(
         steps,
         X=X,
-        y=None if steps.y is None else steps.y[starts],
+        y=None if steps.y is None else steps.y[labelled],
         schema=schema,
         missing_cells=missing,
-        notes=(*steps.notes, note),
+        notes=(*steps.notes, note, *notes),
         starts=starts,
+        groups=None if steps.groups is None else steps.groups[starts],
     )
 
 
-def overlapping(starts: np.ndarray, others: np.ndarray, window: int) -> np.ndarray:
-    """For each window, by its first step, whether it shares a step with any of the `others`."""
-    others = np.sort(others)
-    return others.searchsorted(starts - window, "right") < others.searchsorted(starts + window)
+def _starts(
+    y: np.ndarray | None, broken: np.ndarray, window: int, stride: int, training: bool
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Each window's first step, a step that has its label, and notes on short stretches.
+
+    A stretch that is shorter than a window is an event, and gets a window around it. In training
+    it gets several, so that a model knows it wherever it lies.
+    """
+    pieces = np.append(np.union1d([0], np.flatnonzero(broken)), len(broken))
+    edges = pieces if y is None else np.union1d(pieces, 1 + np.flatnonzero(y[1:] != y[:-1]))
+    if (longest := int(np.diff(edges).max())) < window:
+        what = "It has" if len(edges) == 2 else "Its longest stretch with one label and no gap has"
+        raise InputError(
+            f"{what} {counted(longest, 'step')}, fewer than a window of {window:,}. Give a longer "
+            "recording, one row a step, or train with a lower --window."
+        )
+    # A short pause between two events is mostly their steps, and no example of the usual state.
+    usual = None if y is None else Counter(y.tolist()).most_common(1)[0][0]
+    found, events, lost = [], 0, Counter[str]()
+    for first, end, piece in zip(
+        edges, edges[1:], pieces.searchsorted(edges, "right"), strict=False
+    ):
+        low, high = max(pieces[piece - 1], end - window), min(first, pieces[piece] - window)
+        if end - first >= window:
+            found.append(np.arange(first, end - window + 1, stride).repeat(2).reshape(-1, 2))
+        elif y is None or low > high or y[first] == usual:
+            lost["" if y is None else str(y[first])] += 1
+        else:
+            count, events = max(3, (high - low) // stride + 1), events + 1
+            around = np.linspace(low, high, count) if training else [(low + high) / 2]
+            found.append(np.array([(start, first) for start in np.unique(np.array(around, int))]))
+    starts, labelled = np.vstack(found).T
+    if y is not None and (absent := sorted(lost.keys() - set(map(str, y[labelled].tolist())))):
+        raise InputError(
+            f"No stretch with the label {some(absent)} has room for a window of {window:,} steps. "
+            "Lower --window, or leave out those rows."
+        )
+    shorter = "stretch shorter than a window", "stretches shorter than a window"
+    notes = [f"Put a window around each of {counted(events, *shorter)}."] * bool(events)
+    return starts, labelled, notes + [f"Left out {counted(lost.total(), *shorter)}."] * bool(lost)

@@ -85,6 +85,8 @@ class Sheet:
     first_index: int = 1  # LIBSVM's number for the first feature
     as_typed: Callable[[list[int]], list[Text]] | None = None  # reads columns again as text
     blanked: frozenset[int] = frozenset()  # text columns whose NA cells were read as empty
+    files: np.ndarray | None = None  # where it joins several, the number of each row's file
+    steps_last: bool = False  # whether the file held [rows, channels, steps]
     notes: list[str] = field(default_factory=list)
 
     @classmethod

@@ -1,7 +1,8 @@
 """Tell a source's format, by its contents rather than its name, and read it."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +23,14 @@ _LIBSVM = re.compile(
     # Comments and rows with no features, and then a row with some.
     rf"(?:\s*+(?:#[^\n]*+|[-+.\d]++[ \t\r]*+\n))*+\s*+[-+.\deE]++[ \t]{_PAIRS}++[ \t\r]*+(?:#|\n|$)"
 )
+
+
+Sources = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def source_names(sources: Sources) -> list[str]:
+    several = [sources] if isinstance(sources, str | os.PathLike) else sources
+    return [os.fspath(source) for source in several]
 
 
 @contextmanager
@@ -64,16 +73,17 @@ def _read(source: str, options: Options, schema: Schema | None) -> Sheet:
         if "xl/workbook.xml" in members:
             return formats.read_xlsx(data, options, schema)
         if any(name.endswith(".npy") for name in members):
-            return arrays.read_npz(data, training)
+            return arrays.steps_first(arrays.read_npz(data, training), options.steps_last, schema)
         raise InputError("It is a zip archive, but not xlsx or .npz. Unpack it, or save it as CSV.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("It is an .xls or password-protected workbook. Save it as xlsx or CSV.")
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return formats.read_parquet(data)
-    if re.match(rb"MATLAB \d\.\d MAT-file", data):
-        return matlab.read_mat(data, training)
+    if matlab.is_mat(data):
+        sheet = matlab.read_mat(data, training, schema)
+        return arrays.steps_first(sheet, options.steps_last, schema)
     if data.startswith(b"\x93NUMPY"):
-        return arrays.read_npy(data)
+        return arrays.steps_first(arrays.read_npy(data), options.steps_last, schema)
     if data.startswith(b"\0\0") and len(data) > 8 and data[2] in arrays.IDX_TYPES:
         return arrays.read_idx(data, Path(source), training)
     notes: list[str] = []

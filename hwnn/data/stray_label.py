@@ -1,13 +1,10 @@
 """A file with no header that lacks a feature but keeps its label is as wide as one with no label.
 
-Only the cells can tell the two apart. Either the column holds nothing but classes, and the feature
-that it would stand for seldom did in training; or the columns are out of their features' ranges,
-and all are in range once one feature is skipped.
+It is refused where its end column could be the label, and its columns do not look like the
+features that they would stand for.
 """
 
-import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,36 +15,87 @@ from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.table import Schema, counted, some
 from hwnn.errors import InputError
 
-CHANCE = 1e-4  # that a correct file of independent rows holds only classes there
-LEAST_SHARE = 0.15  # rows typed by hand favour round numbers, so a handful prove nothing
-MOST_SHARE = 0.5  # a feature that usually looks like a class may always do so
-LEAST_ROWS = 5
+LEAST_ROWS = 5  # fewer may be anything
 RANGED_FEATURES = 256  # a wider model keeps no ranges
-
-
-def class_counts(column: Column, classes: Sequence[str]) -> dict[str, int]:
-    """For each class that the column holds, in how many rows."""
-    if not isinstance(column, Text):
-        numbers = [key for key in map(spellings.spelling_key, classes) if not isinstance(key, str)]
-        column = Text.of(column[np.isin(column, numbers)])
-    counts: Counter[str] = Counter()
-    names = spellings.recognised(column.values, classes)
-    for name, rows in zip(names, np.bincount(column.places).tolist(), strict=False):
-        if name is not None:
-            counts[name] += rows
-    return dict(counts)
+SELDOM = 0.15  # a feature that looked like a class in more of the training rows may always do so
 
 
 def training_evidence(
     features: Sequence[Column], classes: Sequence[str], y: np.ndarray
 ) -> dict[str, Any]:
     """What a model file keeps for `check`. The last of `ranges` is the target's."""
-    first, last = (class_counts(features[end], classes) for end in (0, -1))
     ranged = len(features) <= RANGED_FEATURES and y.ndim == 1
     return {
-        "class_counts": {"rows": len(features[0]), "first": first, "last": last},
+        "class_rows": [int(_class_rows(features[end], classes).sum()) for end in (0, -1)],
+        "rows": len(y),
         "ranges": [*map(_range, features), None if classes else _range(y)] if ranged else [],
     }
+
+
+def check(sheet: Sheet, schema: Schema, places: list[int]) -> None:
+    """Refuse features, matched by position, among which one seems to be the label."""
+    end = 0 if schema.layout.get("labels") == [0] else -1
+    column, name = sheet.columns[places[end]], sheet.name(places[end])
+    if sheet.rows < LEAST_ROWS or (name and name.lower() not in LABEL_NAMES):
+        return  # a header is the user's word that this is a feature
+    *ranges, target = schema.layout.get("ranges") or [None]
+    if schema.classes:
+        values = Text.of(column).values
+        if (
+            len(values) < 2
+            or not (_class_rows(column, schema.classes) | cells.missing_rows(column)).all()
+        ):
+            return
+        found = sorted(filter(None, spellings.recognised(values, schema.classes)))
+        if _unlike_training(schema, end, found, sheet.rows):
+            raise _refusal(sheet, places[end], f"holds only classes ({some(found)})", schema)
+    elif target is None or _share_inside(column, target) < 0.9:
+        return
+    # Past the missing feature, each column stands in the place of its neighbour.
+    columns = [sheet.columns[place] for place in places]
+    columns, ranges = (columns, ranges) if end else (columns[::-1], ranges[::-1])
+    strays = [j for j, share in enumerate(map(_share_inside, columns, ranges)) if share < 0.5]
+    if (
+        strays
+        and min(map(_share_inside, columns[strays[0] : -1], ranges[strays[0] + 1 :]), default=1)
+        > 0.9
+    ):
+        raise _refusal(sheet, places[end], "fits the label, and the others fit shifted", schema)
+
+
+def _refusal(sheet: Sheet, place: int, finding: str, schema: Schema) -> InputError:
+    return InputError(
+        f"Its {sheet.title(place)} {finding}. So it seems to have a label and only "
+        f"{schema.width - 1:,} of the model's {counted(schema.width, 'feature')}. Add the missing "
+        "column or, if all are features, a header row that names them; an array goes in an .npz, "
+        "as x."
+    )
+
+
+def _class_rows(column: Column, classes: Sequence[str]) -> np.ndarray:
+    """For each row, whether its cell could be a class."""
+    if isinstance(column, Text):
+        return np.array(list(map(bool, spellings.recognised(column.values, classes))))[
+            column.places
+        ]
+    return np.isin(column, _numbers(classes))
+
+
+def _numbers(classes: Sequence[str]) -> list[float]:
+    return [key for key in map(spellings.spelling_key, classes) if not isinstance(key, str)]
+
+
+def _unlike_training(schema: Schema, end: int, found: list[str], rows: int) -> bool:
+    """Whether an end feature cannot be expected to hold these classes in so many rows."""
+    if counts := schema.layout.get("class_rows"):
+        return counts[end] < min(rows, SELDOM * schema.layout["rows"])
+    # A model from Python has only its coder, which says what the feature cannot have held.
+    coder, feature = schema.coder, end % schema.width
+    if feature in schema.categories:
+        return not any(spellings.recognised(found, schema.categories[feature]))
+    readings = np.outer(_numbers(found), np.ones(schema.width))
+    codes = coder.unclipped(readings)[:, feature] if coder and len(readings) else np.zeros(0)
+    return any(not 0 <= code <= coder.top_codes[feature] for code in codes)
 
 
 def _range(column: Column) -> list[float] | None:
@@ -61,95 +109,9 @@ def _range(column: Column) -> list[float] | None:
     return bounds if low < high and np.isfinite(bounds).all() else None
 
 
-def check(sheet: Sheet, schema: Schema, places: list[int]) -> None:
-    """Refuse features, matched by position, among which one is clearly the label."""
-    if schema.classes:
-        _check_classes(sheet, schema, places)
-    if schema.layout.get("ranges") and not sheet.names and sheet.rows >= LEAST_ROWS:
-        _check_ranges(sheet, schema, places)
-
-
-def _refusal(finding: str, schema: Schema) -> InputError:
-    return InputError(
-        f"{finding}. So it seems to have a label and only {schema.width - 1:,} of the "
-        f"model's {counted(schema.width, 'feature')}. Add the missing column or, if all "
-        "are features, a header row that names them; an array goes in an .npz, as x."
-    )
-
-
-def _check_ranges(sheet: Sheet, schema: Schema, places: list[int]) -> None:
-    *ranges, target = schema.layout["ranges"]
-    if schema.layout["labels"] == [0]:
-        places, ranges = places[::-1], ranges[::-1]
-    columns = [sheet.columns[place] for place in places]
-
-    def fit(column: Column, bounds: list[float] | None) -> float:
-        """The share of the column that is in range."""
-        if isinstance(column, Text) and bounds is not None:
-            column = np.array([cells.number(cell) for cell in column.values], float)[column.places]
-        if isinstance(column, Text) or bounds is None:
-            return 1
-        return float(1 - np.mean((column < bounds[0]) | (column > bounds[1])))
-
-    if schema.classes:
-        found = class_counts(columns[-1], schema.classes)
-        as_label = sum(found.values()) / sheet.rows if len(found) > 1 else 0
-    else:
-        as_label = fit(columns[-1], target) if target else 0
-    if as_label < 0.9:
-        return
-    straight = list(map(fit, columns, ranges))
-    stray = next((j for j, share in enumerate(straight) if share < 0.5), None)
-    if stray is not None and min(map(fit, columns[stray:-1], ranges[stray + 1 :]), default=1) > 0.9:
-        finding = (
-            f"Its {sheet.title(places[stray])} is mostly outside that feature's training range, "
-            f"and {sheet.title(places[-1])} fits the label"
-        )
-        raise _refusal(finding, schema)
-
-
-def _check_classes(sheet: Sheet, schema: Schema, places: list[int]) -> None:
-    ends = {"last": schema.width - 1}
-    if schema.layout.get("labels") == [0]:
-        ends["first"] = 0
-    for end, feature in ends.items():
-        place = places[feature]
-        if sheet.names and sheet.names[place].lower() not in LABEL_NAMES:
-            continue  # a header is the user's word that this is a feature
-        column = sheet.columns[place]
-        found = class_counts(column, schema.classes)
-        rows = sum(found.values())
-        if rows < len(column) - cells.missing_rows(column).sum():
-            continue
-        share, trained = _in_training(schema, end, feature)
-        if share > MOST_SHARE or max(share, LEAST_SHARE) ** rows > CHANCE:
-            continue
-        name = f" ({schema.names[feature]!r})" if schema.names else ""
-        finding = (
-            f"Its {sheet.title(place)} holds only classes ({some(sorted(found))}), unlike the "
-            f"model's {end} feature{name} in training"
-        )
-        # One value may be a placeholder, and few enough rows may be a selection from training.
-        if len(found) > 1 and any(count > trained.get(key, 0) for key, count in found.items()):
-            raise _refusal(finding, schema)
-        sheet.notes.append(f"{finding}. Read it as that feature; if it is a label, one is missing.")
-
-
-def _in_training(schema: Schema, end: str, feature: int) -> tuple[float, Mapping[str, float]]:
-    """The share of training rows in which the feature looked like a class, and each one's rows."""
-    if evidence := schema.layout.get("class_counts"):
-        return sum(evidence[end].values()) / evidence["rows"], evidence[end]
-    # A model from Python has only its coder, which says no more than what is possible.
-    if (coder := schema.coder) is None:
-        return 1, {}
-    if feature in schema.categories:
-        possible = class_counts(Text.of(np.array(schema.categories[feature])), schema.classes)
-        return (1 if possible else 0), {}
-    codes = {
-        name: coder.unclipped(np.full((1, schema.width), key))[0, feature]
-        for name in schema.classes
-        if not isinstance(key := spellings.spelling_key(name), str)
-    }
-    top, median = int(coder.top_codes[feature]), coder.fill[feature]
-    inside = {name: math.inf for name, code in codes.items() if 0 <= code <= top}
-    return (1 if median in codes.values() else MOST_SHARE if inside else 0), inside
+def _share_inside(column: Column, bounds: list[float] | None) -> float:
+    if bounds is None:
+        return 1
+    if isinstance(column, Text):
+        column = np.array([cells.number(cell) for cell in column.values], float)[column.places]
+    return float(1 - np.mean((column < bounds[0]) | (column > bounds[1])))

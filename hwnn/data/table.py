@@ -21,6 +21,7 @@ class Options:
     stride: int | None = None  # steps from one window to the next; else `window`, or as trained
     normal: str | None = None  # for a detector, the label of normal rows
     group: str | int | None = None  # no feature: it ties rows together, as a patient's id does
+    steps_last: bool | None = None  # whether an array is [rows, channels, steps]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Schema:
     classes: tuple[str, ...]  # empty for regression
     # Where the training file had its columns, as plain values for the model file: `width`,
     # `features` and `labels` (positions), `label_names`, LIBSVM's `first_index`, `row_shape`,
-    # `class_counts` and `ranges`, which `stray_label.py` makes, and `recording.py`'s `recording`.
+    # `steps_last`, `group`,
+    # `class_rows` and `ranges`, which `stray_label.py` makes, and `recording.py`'s `recording`.
     layout: Mapping[str, Any] = field(default_factory=dict)
     coder: Any = field(default=None, compare=False, repr=False)  # a trained model's
 

@@ -1,6 +1,5 @@
 """Read a training file: choose its label, type its features and leave out its ids."""
 
-import os
 from collections import Counter
 from dataclasses import replace
 
@@ -16,40 +15,49 @@ from hwnn.data import (
     stray_label,
     suspects,
 )
+from hwnn.data.joining import joined
+from hwnn.data.positions import Position, position
 from hwnn.data.sheet import Column, Sheet, Text
-from hwnn.data.sources import naming, read_sheet
+from hwnn.data.sources import Sources, naming, read_sheet, source_names
 from hwnn.data.table import Options, Schema, Table, counted
 from hwnn.errors import InputError
 
 
 def read_training(
-    source: str | os.PathLike[str],
+    source: Sources,
     options: Options | None = None,
     *,
     regression: bool = False,
     detection: bool = False,
 ) -> Table:
-    """Labelled rows (for `detection`, normal ones) of a file, `sklearn:NAME` or `openml:NAME`."""
-    source, options = os.fspath(source), options or Options()
+    """Labelled rows (for `detection`, normal ones) of a file, `sklearn:NAME` or `openml:NAME`.
+
+    Several files follow one another, and must have the same columns.
+    """
+    sources, options = source_names(source), options or Options()
     if options.window is None and options.stride is not None:
         raise InputError("--stride says how far apart windows are. Give --window too.")
     if options.window is not None and regression:
         raise InputError("--window cuts a recording by its classes. Leave out --regression.")
+    sheets = []
+    for name in sources:
+        with naming(name):
+            sheets.append(read_sheet(name, options))
+            sheets[-1].drop_trailing_blanks(least=1)
+    sheet, source = joined(sheets, sources), ", ".join(sources)
     with naming(source):
-        sheet = read_sheet(source, options)
         if options.window and sheet.row_shape:
             raise InputError(f"Its rows are windows of {sheet.row_shape}. Leave out --window.")
-        sheet.drop_trailing_blanks(least=1)
+        kept = {sheet.find(column, "--keep") for column in options.keep}
         chosen = [sheet.find(column, "--label") for column in options.label]
         ignored = {sheet.find(column, "--ignore") for column in options.ignore}
         places = chosen or sheet.labels or [sheet.width - 1]
         grouping = [] if options.group is None else [sheet.find(options.group, "--group")]
-        if grouping and (options.window or grouping[0] in places):
-            raise InputError("--group names a column of a table, other than the label.")
         ignored.update(grouping)
         if detection and not (chosen or sheet.labels):
-            kept = {sheet.find(column, "--keep") for column in options.keep}
             places = normality.named_label(sheet, ignored | kept)
+        if set(grouping) & set(places):
+            raise InputError("--group names the label. Give it another column, or use --label.")
         if sheet.width <= len(places):
             raise InputError(
                 "It has no column beside the label. Separate the columns with commas, "
@@ -59,19 +67,19 @@ def read_training(
             labelled, normal = normality.normal_rows(sheet, places, options.normal)
             y = np.ones(labelled.sum(), int)
         else:
-            y, labelled = _labels(sheet, places, regression, bool(chosen), ignored)
+            y, labelled = _labels(sheet, places, regression, bool(chosen), ignored, kept)
             if unlabelled := int((~labelled).sum()):
                 sheet.notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
         rows = slice(None) if labelled.all() else labelled
 
-        groups = sheet.texts(grouping)[0].places[rows] if grouping else None
+        runs: list[int] = []
         picking = ignored or options.window
         if sheet.matrix is not None and places == sheet.labels and not picking:
             features = dict(enumerate(sheet.columns[: places[0]]))
             names, X = None, sheet.matrix[rows]
             missing = cells.count_missing(X)
         else:
-            columns = _features(sheet, places, ignored, options)
+            columns, runs = _features(sheet, places, ignored, kept, options.window)
             features = {place: column[rows] for place, column in columns.items()}
             names = _feature_names(sheet, list(features))
             X, missing = cells.assemble(list(features.values()), names)
@@ -89,6 +97,9 @@ def read_training(
         "labels": places,
         "label_names": [sheet.names[place] for place in places] if sheet.names else [],
         "first_index": sheet.first_index,
+        "steps_last": sheet.steps_last,
+        "group": sheet.name(grouping[0]) if grouping else None,
+        "targets_as_given": regression and bool(kept & set(places)),
         "row_shape": list(sheet.row_shape) if len(features) == np.prod(sheet.row_shape) else [],
         **stray_label.training_evidence(list(features.values()), classes, y),
     }
@@ -96,19 +107,50 @@ def read_training(
     apart = places == sheet.labels and not sheet.names
     label = "the file's own" if apart else ", ".join(map(sheet.title, places))
     label = "" if detection else label  # a note says which rows were taken
+    groups: np.ndarray | None
+    if grouping:
+        groups = sheet.texts(grouping)[0].places[rows]
+    else:
+        groups = _natural_groups(sheet, runs, rows, None if regression else y)
     table = Table(source, X, y, schema, label, missing, tuple(sheet.notes), sheet.holds_test_rows)
+    table = replace(table, groups=groups)
     if options.window is None:
-        return replace(table, groups=groups)
+        return table
     with naming(source):
-        broken = recording.interruptions(sheet, list(features), labelled)
-        return recording.for_training(table, broken, options)
+        broken = recording.interruptions(sheet, [*features, *places], grouping, options.window)
+        return recording.for_training(table, recording.of_rows(broken, labelled), options)
+
+
+def _natural_groups(
+    sheet: Sheet, runs: list[int], rows: np.ndarray | slice, y: np.ndarray | None
+) -> np.ndarray | None:
+    """Each row's run, or else its file, if a model of the other ones can know every class."""
+    candidates = [(sheet.title(place), Text.of(sheet.columns[place]).places) for place in runs]
+    candidates += [] if sheet.files is None else [("the files", sheet.files)]
+    for title, numbers in candidates:
+        groups = numbers[rows]
+        classes = np.zeros(len(groups), int) if y is None else Text.of(y).places
+        pairs = np.unique(classes * (groups.max() + 1) + groups)
+        if np.bincount(pairs // (groups.max() + 1)).min() > 1:
+            sheet.notes.append(f"Took {title} for groups, which are held out whole.")
+            return groups
+    return None
 
 
 def _labels(
-    sheet: Sheet, places: list[int], regression: bool, chosen: bool, ignored: set[int]
+    sheet: Sheet,
+    places: list[int],
+    regression: bool,
+    chosen: bool,
+    ignored: set[int],
+    kept: set[int],
 ) -> tuple[np.ndarray, np.ndarray]:
     title = sheet.title(places[0])
-    text, labelled = (labels.targets if regression else labels.label_column)(sheet, places)
+    text, labelled = (
+        labels.targets(sheet, places, as_given=bool(kept & set(places)))
+        if regression
+        else labels.label_column(sheet, places)
+    )
     if not labelled.any():
         raise InputError(f"The label, {title}, is empty. Name another with --label.")
     given, assumed = text[labelled], not chosen and not sheet.labels
@@ -116,8 +158,10 @@ def _labels(
         doubt := suspects.label_doubt(sheet, places[0], given, not assumed)
     ):
         rivals = label_choice.rivals(sheet, ignored | set(places)) if not sheet.labels else []
-        likely = next((rival for rival in rivals if rival.distinct <= 50), None)
-        hint = f" (--label {likely.place} has {likely.distinct} values)" if likely else ""
+        hint = "".join(
+            f" (--label {place} has {label_choice.class_count(sheet, place)} values)"
+            for place in rivals[:1]
+        )
         raise InputError(
             f"The label, {title}, {doubt}. Name the class column with --label"
             f"{hint}, or pass --regression to predict a number."
@@ -130,22 +174,23 @@ def _labels(
 
 
 def _features(
-    sheet: Sheet, label_places: list[int], ignored: set[int], options: Options
-) -> dict[int, Column]:
-    kept = {sheet.find(column, "--keep") for column in options.keep}
+    sheet: Sheet, label_places: list[int], ignored: set[int], kept: set[int], window: int | None
+) -> tuple[dict[int, Column], list[int]]:
+    """The features by place, and the places of the columns that name runs."""
     # One of several declared labels is not to be learnt from the others.
     declared = set(sheet.labels or ()) if set(label_places) <= set(sheet.labels or ()) else set()
     no_inputs = (declared | sheet.unused) - set(label_places) - kept - ignored
-    features, ids, doubtful, empty, clocks = {}, [], [], [], []
-    for place in sorted(set(range(sheet.width)) - ignored - no_inputs - set(label_places)):
+    features, ids, doubtful, empty = {}, [], [], []
+    candidates = sorted(set(range(sheet.width)) - ignored - no_inputs - set(label_places))
+    placing = _placing_columns(sheet, [j for j in candidates if j not in kept], window)
+    if len(placing) == len(candidates):  # all there is to learn from, as x is in y = f(x)
+        placing = {}
+    for place in (place for place in candidates if place not in placing):
         column = _typed(sheet, place, place in kept)
         name = sheet.name(place)
         if place not in kept:
             if cells.missing_rows(column).all():
                 empty.append(place)
-                continue
-            if options.window and recording.is_clock(column):
-                clocks.append(place)
                 continue
             if suspects.is_id(column, name, leading=place == 0):
                 ids.append(place)
@@ -154,7 +199,14 @@ def _features(
         if isinstance(column, Text) and place not in ids and place not in sheet.nominal:
             column = spellings.without_slips(column, sheet.title(place), sheet.notes)
         features[place] = column
-    if len(ids) == len(features):  # all there is to learn from, as x is in y = f(x)
+    clocks, runs, unclear = ([j for j in placing if placing[j] is sort] for sort in Position)
+    if unclear:
+        raise InputError(
+            f"Its {sheet.title(unclear[0])} only goes one way down the file. If it is a clock or a "
+            f"counter, a model would learn the file's order from it: pass --ignore {unclear[0]}. "
+            f"If it is a feature that the file was sorted by, pass --keep {unclear[0]}."
+        )
+    if len(ids) == len(features):
         ids, doubtful = [], ids
     if not features:
         raise InputError("No column is left to be a feature.")
@@ -162,14 +214,26 @@ def _features(
         (sorted(ignored), "Left out {}, as asked."),
         (sorted(no_inputs), "Left out {}: the file declares no input there (--keep uses it)."),
         (empty, "Left out {}: no values."),
-        (clocks, "Left out {}: it only rises, like a clock (--keep uses it)."),
+        (clocks, "Left out {}: a clock or a counter (--keep uses it)."),
+        (runs, "Left out {}: it names runs or people (--keep uses it)."),
         (ids, "Left out {}: an id (--keep uses it)."),
         (doubtful, "Kept {}, which may be an id (--ignore leaves it out)."),
     ):
         if places:
             more = f" and {len(places) - 8:,} more" * (len(places) > 8)
             sheet.notes.append(note.format(", ".join(map(sheet.title, places[:8])) + more))
-    return {place: features[place] for place in sorted(features.keys() - ids)}
+    return {place: features[place] for place in sorted(features.keys() - ids)}, runs
+
+
+def _placing_columns(sheet: Sheet, places: list[int], window: int | None) -> dict[int, Position]:
+    """The columns that tell where a row stands. An id does too, but is left out as an id."""
+    found = {}
+    for place in places:
+        column, name = sheet.columns[place], sheet.name(place)
+        sort = position(column, name, window)
+        if sort and (window or not suspects.is_id(column, name, leading=place == 0)):
+            found[place] = sort
+    return found
 
 
 def _typed(sheet: Sheet, place: int, kept: bool) -> Column:

@@ -8,6 +8,12 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.validation import is_integer
 
+STEPS_LAST = (
+    "X seems to be [rows, channels, steps], as aeon and sktime lay it out, but hwnn takes "
+    "[rows, steps, channels]. Pass X.swapaxes(1, 2)."
+)
+FEWEST_STEPS = 5  # an axis that is shorter holds channels, if the other is long
+CLEARLY_SMOOTHER = 0.1  # in the correlation of neighbouring values
 SHAPES = {
     "signal_shape": ((2,), "(steps, channels)"),
     "image_shape": ((2, 3), "(height, width) or (height, width, channels)"),
@@ -31,6 +37,23 @@ def flattened(X: Any) -> tuple[Any, tuple[int, ...]]:
         return X, ()
     windows = np.asarray(X)
     return windows.reshape(len(windows), prod(windows.shape[1:])), windows.shape[1:]
+
+
+def steps_are_last(windows: np.ndarray) -> bool | None:
+    """Whether an array is [rows, channels, steps]; None where its values leave that in doubt.
+
+    That takes a last axis far longer than the middle one, and readings that follow on along it.
+    """
+    middle, last = windows.shape[1:]
+    if last < max(16, 4 * middle) or windows.dtype.kind not in "biuf":
+        return False
+    if middle < FEWEST_STEPS:
+        return True
+    some = np.nan_to_num(windows[:: len(windows) // 32 + 1, :, :1024].astype(np.float64))
+    some = np.tanh((some - some.mean(axis=0)) / (some.std(axis=0) + 1e-30))
+    along = (some[:, :, 1:] * some[:, :, :-1]).mean(), (some[:, 1:] * some[:, :-1]).mean()
+    lead = (abs(along[0]) - abs(along[1])) / (np.square(some).mean() + 1e-30)
+    return bool(lead > 0) if abs(lead) > CLEARLY_SMOOTHER else None
 
 
 def same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:

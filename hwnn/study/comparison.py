@@ -63,8 +63,8 @@ def compare(
     `data` is a file, a folder, (X, y), or a list or dict of those. `models` lists kinds, or maps
     names to kinds or estimators, and `settings` maps "MODEL.NAME" or "NAME" to values. With `out`,
     that folder keeps finished trials and gets the tables and the page. `reading` takes `label`,
-    `ignore`, `keep`, `header`, `decimal`, `window`, `stride` and `group`. The rest are the options
-    of `hwnn compare`.
+    `ignore`, `keep`, `header`, `decimal`, `window`, `stride`, `steps_last` and `group`. The rest
+    are the options of `hwnn compare`.
     """
     check_choice("--protocol", protocol, None, "thesis")
     check_integer("--folds", folds, 2, MAX_TRIALS, None)
@@ -104,7 +104,7 @@ def compare(
             drawn = rows_left(
                 rows, TEST_SHARE if test_share is None else test_share, "--test-share"
             )
-        splits = resample(rows, runs, folds, drawn, seed=int(seed), stratified=not protocol)
+        splits = resample(rows, runs, folds, drawn, seed=int(seed), plain=bool(protocol))
         own = [thesis.configured(each, rows.name) for each in specs] if protocol else specs
         plans.append(_Plan(rows, own, splits, hardware, synth, scoring))
         announce(rows, splits[0].describe(rows))

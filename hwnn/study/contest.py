@@ -9,15 +9,14 @@ from joblib import cpu_count
 from hwnn.compiler.options import Options
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.models import kinds
+from hwnn.models.related.splitter import Fold
 from hwnn.study.datasets import Dataset
-from hwnn.study.holding_out import FOLDS, Rows, held_out_scores
+from hwnn.study.holding_out import scoring_folds
 from hwnn.study.model_specs import ModelSpec
 from hwnn.study.runner import Runner, running
 from hwnn.study.splits import Split
 from hwnn.study.trial import Record, Trial, model_of, unpacked
 
-ENOUGH_ROWS = 600  # folds are added until so many rows have been scored
-OWN_ROWS = 1500  # the most that a trainer holds out by itself
 MOST_ROWS = 8000  # that train in a trial
 BEHIND = 1.5  # standard errors behind the leader, at which a model is dropped
 EQUAL = 0.01  # a loss within this share of the least counts as no worse
@@ -31,8 +30,8 @@ class Tried:
 
     spec: ModelSpec
     hardware: Options
-    losses: np.ndarray = field(default_factory=lambda: np.zeros(0))  # of each scored row
-    own: tuple[float, int] = 0, 0  # the loss of the rows that its trainer held out, and how many
+    losses: list[np.ndarray] = field(default_factory=list)  # of each scored row, fold by fold
+    answers: list[np.ndarray] = field(default_factory=list)
     circuit: dict[str, Any] = field(default_factory=dict)
     out: str | None = None  # why it left the contest
     usable: bool = True
@@ -45,19 +44,18 @@ class Tried:
         self.usable = not self.out
         return self.usable
 
-    def take(self, record: Record, with_own: bool) -> None:
+    def take(self, record: Record, data: Dataset) -> None:
         if self.admit(record):
-            self.losses = np.append(self.losses, np.frombuffer(unpacked(record["losses"]), "<f8"))
-            if with_own and record["validation_loss"] is not None:
-                self.own = record["validation_loss"], min(OWN_ROWS, record["training_rows"])
+            self.losses.append(np.frombuffer(unpacked(record["losses"]), "<f8"))
+            self.answers.append(_answers(record, data))
 
     @property
     def rows(self) -> int:
-        return len(self.losses) + self.own[1]
+        return sum(map(len, self.losses))
 
     @property
     def loss(self) -> float:
-        return float(self.losses.sum() + self.own[0] * self.own[1]) / self.rows
+        return float(np.concatenate(self.losses).mean())
 
     def describe(self, regression: bool) -> dict[str, Any]:
         loss = self.loss if self.usable else None
@@ -112,60 +110,82 @@ class Winner(NamedTuple):
     model: Any
     kind: str
     field: list[Tried]  # the best first
-    held_out: dict[str, Any]
+    answers: np.ndarray | None  # to the rows of the scoring folds
 
 
-def winner(rows: Rows, hardware: Options, held_out: bool) -> Winner:
-    """With `held_out`, the first fold has no say in the choice, and scores a twin of the winner."""
-    data, (train, test) = rows.data, rows.fold(0)
-    everything = np.arange(len(data))
+def winner(data: Dataset, folds: list[Fold], hardware: Options, seed: int) -> Winner:
+    """No row of the scoring `folds`, if there are any, helps to choose the kind that answers it.
+
+    One fold is kept out of the contest, and a twin of the winner answers it. Several folds are
+    the contest, and each is answered by the kind that did best on the others.
+    """
+    everything, apart = np.arange(len(data)), len(folds) == 1
     with running(None, min(cpu_count(), MOST_KINDS), None, forked=True) as runner:
-        field = ranked(rows.some(train) if held_out else rows, hardware, runner)
+        seen = data.divided(folds[0].train, everything[:0]) if apart else data
+        trials = folds if len(folds) > 1 else _trial_folds(seen, seed)
+        field = ranked(seen, trials, hardware, runner, seed)
+        answers = _answers_by_others(field, len(folds)) if len(folds) > 1 else None
         for tried in (each for each in field if each.usable):
-            whole = Trial(
-                tried.spec, Split(), rows.seed, tried.hardware, extras=("model", "threads")
-            )
+            whole = Trial(tried.spec, Split(), seed, tried.hardware, extras=("model", "threads"))
             jobs = [(data.divided(everything, everything[:1]), whole)]
-            if held_out and len(test):
+            if apart:
                 twin = replace(whole, hardware=None, extras=("answers",))
-                jobs.append((data.divided(train, test), twin))
+                jobs.append((data.divided(*folds[0]), twin))
             runner.stage(f"Training {tried.spec.name}", len(jobs))
             (record, *twins), before = runner.run(jobs), tried.out
             if not tried.admit(record):  # more rows can make a model with no budget larger
                 continue
-            tried.out, scores = before, {}
-            if answers := twins and twins[0].get("answers"):
-                answers = np.array(answers) if data.regression else data.classes[answers]
-                scores = held_out_scores(answers, rows)
-            return Winner(model_of(record), tried.spec.kind, field, scores)
+            tried.out = before
+            if twins and "answers" in twins[0]:
+                answers = _answers(twins[0], jobs[1][0])
+            return Winner(model_of(record), tried.spec.kind, field, answers)
     raise DoesNotFit(f"Trained on all rows, no model fits. {field[0].out}")
 
 
-def ranked(rows: Rows, hardware: Options, runner: Runner) -> list[Tried]:
-    """The best first, or the smallest of those that are as good. Only `rows` are seen.
+def _trial_folds(data: Dataset, seed: int) -> list[Fold]:
+    try:
+        return scoring_folds(data, seed)
+    except InputError as error:
+        raise InputError(f"The kinds cannot be compared, so name a KIND. {error}") from None
 
-    One fold of a small table says little, so the rows that each trainer held out count too. Those
-    are drawn at random, so rows that are tied together get more folds instead.
-    """
-    everyone = field = suited(rows.data, hardware)
-    random, scored = np.random.default_rng(rows.seed), 0
-    for fold in range(FOLDS):
-        train, test = rows.fold(fold)
-        if len(train) < 2 or not len(test):
-            continue
-        data = rows.data.divided(np.sort(random.permutation(train)[:MOST_ROWS]), test)
+
+def _answers(record: Record, data: Dataset) -> np.ndarray:
+    answers = np.array(record["answers"])
+    return answers if data.regression else np.asarray(data.classes)[answers]
+
+
+def _answers_by_others(field: list[Tried], folds: int) -> np.ndarray | None:
+    """A fold is answered by the best kind on the folds before it; the first, on the second."""
+    answers = []
+    for fold in range(folds):
+        able = [each for each in field if len(each.losses) > max(1, fold)]
+        if not able:
+            return None
+        judges = slice(fold) if fold else slice(1, 2)
+        losses = [(np.concatenate(each.losses[judges]).sum(), each.spec.name) for each in able]
+        answers.append(able[losses.index(min(losses))].answers[fold])
+    return np.concatenate(answers)
+
+
+def ranked(
+    data: Dataset, folds: list[Fold], hardware: Options, runner: Runner, seed: int
+) -> list[Tried]:
+    """The best first, or the smallest of those that are as good."""
+    everyone = field = suited(data, hardware)
+    random = np.random.default_rng(seed)
+    for number, (train, test) in enumerate(folds):
+        part = data.divided(np.sort(random.permutation(train)[:MOST_ROWS]), test)
         runner.stage(f"Trying {len(field)} models", len(field))
-        trials = [Trial(e.spec, Split(), rows.seed, e.hardware, extras=("losses",)) for e in field]
-        with_own = rows.are_independent and len(test) < ENOUGH_ROWS
-        for tried, record in zip(field, runner.run([(data, each) for each in trials]), strict=True):
-            tried.take(record, with_own)
-        field, scored = [each for each in field if each.usable], scored + len(test)
-        if with_own:
-            break
-        if len(field := _in_reach(field)) < 2 or scored >= ENOUGH_ROWS:
-            break
-    if not scored:
-        raise InputError("There are too few rows or groups to compare models. Name a KIND.")
+        trials = [
+            Trial(
+                e.spec, Split(), seed, None if number else e.hardware, extras=("losses", "answers")
+            )
+            for e in field
+        ]
+        for tried, record in zip(field, runner.run([(part, each) for each in trials]), strict=True):
+            tried.take(record, part)
+        field = [each for each in field if each.usable]
+        field = _in_reach(field) if number else field  # the second fold chooses for the first
     if not field:
         raise InputError(f"No kind of model suits. {everyone[0].spec.name}: {everyone[0].out}")
     as_good = (1 + EQUAL) * min(each.loss for each in field)
@@ -179,7 +199,8 @@ def ranked(rows: Rows, hardware: Options, runner: Runner) -> list[Tried]:
 
 def _in_reach(field: list[Tried]) -> list[Tried]:
     for tried in field:
-        gaps = tried.losses - min(field, key=lambda each: each.loss).losses
+        leader = min(field, key=lambda each: each.loss)
+        gaps = np.concatenate(tried.losses) - np.concatenate(leader.losses)
         if gaps.mean() > BEHIND * gaps.std() / np.sqrt(len(gaps)):
             tried.out = "It fell behind."
     return [tried for tried in field if not tried.out]

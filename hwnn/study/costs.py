@@ -5,13 +5,13 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hwnn.api import build
+from hwnn.api import build, planned_options
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
 from hwnn.compiler.report import FORMULA, timing_section
 from hwnn.errors import DoesNotFit, InputError
+from hwnn.models.kinds import to_stored
 from hwnn.netlist.cost import Cost
-from hwnn.network.base import Network
 
 FIGURES = (
     *("architecture", "lut", "ff", "bram", "dsp", "fits", "cost_source", "part"),
@@ -20,11 +20,12 @@ FIGURES = (
 )
 
 
-def circuit(network: Network, options: Options, X: Any, synth: bool) -> dict[str, Any]:
+def circuit(model: Any, options: Options, X: Any, synth: bool) -> dict[str, Any]:
     """`FIGURES`, the `interval` that builds this design, and its `stages` by the formula.
 
     Bleaching makes the throughput depend on the data, so it is the mean over the rows `X`.
     """
+    network, options = model.network_, planned_options(to_stored(model), options)
     try:
         design = Design.of(network, options)
     except InputError:
@@ -48,7 +49,7 @@ def circuit(network: Network, options: Options, X: Any, synth: bool) -> dict[str
         "timing_source": _source(FORMULA),
     }
     if synth and design.fits:
-        figures |= _synthesized(design)
+        figures |= _synthesized(model, design.options)
     figures["latency_ns"] = figures["worst_latency_cycles"] * 1000 / board.clock_mhz
     figures["lut_ns"] = figures["lut"] * figures["latency_ns"]
     return {name: figures[name] for name in FIGURES} | {
@@ -61,11 +62,10 @@ def _source(figures: dict[str, Any]) -> str:
     return f"{figures['source']} ({figures['tool']} {figures['version']})"
 
 
-def _synthesized(design: Design) -> dict[str, Any]:
-    options = design.options
+def _synthesized(model: Any, options: Options) -> dict[str, Any]:
     with TemporaryDirectory(prefix="hwnn-study-") as folder:
         made = build(
-            design.network,
+            model,
             options.board,
             out=folder,
             interval=options.interval,

@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from hwnn.data import Options, Table, read_rows, read_training
-from hwnn.data.overlap import copied_rows
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
-from hwnn.inputs.windows import flattened, same_shape
+from hwnn.inputs.windows import STEPS_LAST, flattened, same_shape, steps_are_last
+from hwnn.models.related.splitter import Splitter
+from hwnn.study.seen_rows import seen_rows
 
 PROSE = (".md", ".rst", ".names", ".html", ".pdf")  # lies beside data, and is none
 _PART = re.compile(r"(.+)[_-](train|test)", re.IGNORECASE)
@@ -38,6 +39,8 @@ class Dataset:
     row_shape: tuple[int, ...] | None = None  # of a window or an image
     starts: np.ndarray | None = None  # for windows of a recording, each one's first step
     groups: np.ndarray | None = None  # the rows of a group, by number, are never split
+    in_time_order: bool = False  # rows are scored only by a model of earlier ones
+    handed_down: Splitter | None = None  # of the training rows, from the set they were taken out of
 
     @classmethod
     def of(cls, table: Table, name: str) -> "Dataset":
@@ -57,14 +60,38 @@ class Dataset:
     def features(self, rows: np.ndarray) -> Any:
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
-    def divided(self, train: np.ndarray, test: np.ndarray) -> "Dataset":
-        """These rows alone, with `test` as the given test set."""
-        rows = np.concatenate([train, test])
+    def some(self, rows: np.ndarray) -> "Dataset":
+        """These rows alone."""
         starts, groups = (
             None if part is None else part[rows] for part in (self.starts, self.groups)
         )
         X, y = self.features(rows), self.y[rows]
-        return replace(self, X=X, y=y, training_rows=len(train), starts=starts, groups=groups)
+        whole: Any = {"training_rows": None, "handed_down": None}
+        return replace(self, X=X, y=y, starts=starts, groups=groups, **whole)
+
+    def divided(self, train: np.ndarray, test: np.ndarray) -> "Dataset":
+        """These rows alone, with `test` as the given test set and their relations as found here."""
+        joined = self.some(np.concatenate([train, test]))
+        return replace(joined, training_rows=len(train), handed_down=self.relations(train))
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """What cuts these rows, for a study and for the trainers within it."""
+        if self.handed_down is not None and len(self.handed_down) == len(self):
+            return self.handed_down
+        y = self.y.reshape(len(self), -1) if self.regression else self.labels
+        known: Any = {"groups": self.groups, "starts": self.starts, "in_order": self.in_time_order}
+        return Splitter.of(self.X, y, shape=self.row_shape or (), **known)
+
+    @cached_property
+    def _training_splitter(self) -> Splitter:
+        return self.handed_down or self.some(np.arange(self.training_rows or 0)).splitter
+
+    def relations(self, rows: np.ndarray) -> Splitter:
+        """For `fit` on these rows. Test rows that the user gave have no say in it."""
+        if self.training_rows and rows.max(initial=0) < self.training_rows:
+            return self._training_splitter.some(rows)
+        return self.splitter.some(rows)
 
     @cached_property
     def classes(self) -> pd.Index:
@@ -79,9 +106,10 @@ class Dataset:
     def digest(self) -> str:
         """Of all that a trial can see, whichever files it came from."""
         hashed = hashlib.sha256(repr((self.regression, self.training_rows)).encode())
+        handed = self.handed_down
         shaping = [
             np.array(part)
-            for part in (self.row_shape, self.starts, self.groups)
+            for part in (self.row_shape, self.starts, self.groups, handed and handed.units)
             if part is not None
         ]
         for part in (self.X, self.y, *shaping):
@@ -200,6 +228,8 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
         if options.window is not None:
             raise InputError("window cuts a recording in a file. Give arrays as their windows.")
         X, y, shape = _arrays(source.train, regression)
+        if len(shape) == 2 and steps_are_last(X.reshape(-1, *shape)):
+            raise InputError(STEPS_LAST)
         data = Dataset(source.name, X, y, regression, row_shape=shape or None)
         if test is None:
             return data if options.group is None else _grouped(data, options.group)
@@ -217,7 +247,9 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
         if table.starts is not None and table.row_shape:
             window = table.row_shape[0]
             own = np.arange(len(rows)) * window if rows.starts is None else rows.starts
-            data = replace(data, starts=np.append(table.starts, table.starts[-1] + window + own))
+            data = replace(data, starts=np.append(table.starts, table.starts.max() + window + own))
+        if table.groups is not None:  # the test file is one more
+            data = replace(data, groups=np.append(table.groups, np.full(len(rows), -1)))
         data = _joined(replace(data, notes=data.notes + rows.notes), rows.X, np.asarray(rows.y))
     paths = [Path(path) for path in (source.train, test) if path and os.path.isfile(path)]
     return replace(data, files={path.name: _file_hash(path) for path in paths})
@@ -288,7 +320,7 @@ def _joined(data: Dataset, X: Any, y: np.ndarray) -> Dataset:
 
 def _without_copies(data: Dataset, train: np.ndarray, test: np.ndarray) -> Dataset:
     parts = (data.features(train), data.y[train], data.features(test), data.y[test])
-    copied = copied_rows(*parts, data.regression)
+    copied = seen_rows(*parts, data.regression, data.row_shape)
     if copied.all():
         raise InputError(
             f"The test rows of {data.name} are its training rows. Give other rows, or none: "
@@ -296,5 +328,6 @@ def _without_copies(data: Dataset, train: np.ndarray, test: np.ndarray) -> Datas
         )
     if not copied.any():
         return data
-    note = f"Left out {copied.sum():,} test rows that are copies of training rows."
-    return replace(data.divided(train, test[~copied]), notes=(*data.notes, note))
+    note = f"Left out {copied.sum():,} test rows that repeat training rows, or steps of them."
+    kept = data.some(np.append(train, test[~copied]))
+    return replace(kept, training_rows=len(train), notes=(*data.notes, note))

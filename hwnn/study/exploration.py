@@ -28,7 +28,7 @@ from hwnn.study.results import Study, announce, check_outputs, details, metric_n
 from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.search import Budget, Search
 from hwnn.study.spaces import spaces
-from hwnn.study.splits import Split, check_one_split, rows_left
+from hwnn.study.splits import Split, check_one_split, require_unrelated_rows, rows_left
 from hwnn.study.strategies import ExhaustiveSearch, Strategy
 from hwnn.study.trial import Record, identity, model_of, unpacked
 
@@ -149,6 +149,8 @@ def _divide(
     """Training rows with the validation rows; the same training rows with the test rows; a note."""
     share = TEST_SHARE if test_share is None else test_share
     left = None if data.training_rows else rows_left(data, share, "--test-share")
+    if left:
+        require_unrelated_rows(data)
     rest, test = Split(seed, 0, left).rows(data)
     inner = data.divided(rest, test[:0])
     left = rows_left(inner, validation_share, "--validation-share")

@@ -82,6 +82,7 @@ def cost_figure(study: Row, data: Row) -> Figure:
     """The score against LUTs, and against latency."""
     rows = [row for row in study["results"] if row["dataset"] == data["name"]]
     exploring, metric = study["study"] == "explore", study["metric"]
+    small_marks = _plotted(study) == "validation"
     figure = Figure(figsize=(11, 4.6 if exploring else 3.2))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (key, title) in zip(panels, COSTS.items(), strict=True):
@@ -91,7 +92,7 @@ def cost_figure(study: Row, data: Row) -> Figure:
             legend.append((Line2D([], [], linestyle="", **PUBLISHED), "published"))
         source = "cost_source" if key == "lut" else "timing_source"
         sources = sorted({row[source] for row in rows} - {None})
-        marks = {each[source] for each in study["trials"]} - {None} if exploring else set()
+        marks = {each[source] for each in study["trials"]} - {None} if small_marks else set()
         if marks - set(sources):
             names = sorted(each.split()[0] for each in marks)
             sources.append(f"small marks by {' or '.join(names)}")
@@ -107,10 +108,15 @@ def cost_figure(study: Row, data: Row) -> Figure:
         axes.set_axisbelow(True)
         place_labels(axes, labels, (330, 72 * figure.get_figheight() - 50))
     name = {"rmse": "RMSE", "accuracy": "accuracy, %"}.get(metric, metric)
-    panels[0].set_ylabel(f"{'Validation' if exploring else 'Test'} {name}")
+    panels[0].set_ylabel(f"{_plotted(study).title()} {name}")
     # Labels given apart, since matplotlib hides an artist whose own starts with an underscore.
     figure.legend(*zip(*legend, strict=True), loc="outside right upper", frameon=False)
     return figure
+
+
+def _plotted(study: Row) -> str:
+    """Which score is drawn. Published ones are test scores, and only those may stand beside."""
+    return "validation" if study["study"] == "explore" and not study["published"] else "test"
 
 
 def _scale(study: Row) -> int:
@@ -154,8 +160,9 @@ def _models(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, l
 
 
 def _front(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, list[Label]]:
-    score, scale = f"validation_{study['metric']}", _scale(study)
-    trials = [trial for trial in study["trials"] if trial[key] is not None]
+    score, scale = f"{_plotted(study)}_{study['metric']}", _scale(study)
+    # Only the front has test scores.
+    trials = [each for each in study["trials"] if each[key] is not None and score in each]
     names = [each["name"] for each in study["options"]["models"]]
     styles: dict[str, Any] = {
         name: {"color": colour, "marker": marker}

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hwnn.data.recording import overlapping
 from hwnn.errors import InputError
+from hwnn.models.related.splitter import FOLDS, Splitter
 from hwnn.study.datasets import Dataset
+
+FEWEST_UNRELATED = 10
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Split:
     training_rows: int | None = None  # drawn at random; without this or `folds`, the given split
     folds: int | None = None
     fold: int = 0
-    stratified: bool = True
+    plain: bool = False  # rows are drawn one by one, whatever their class and their relatives
 
     @property
     def model_seed(self) -> int:
@@ -33,59 +35,41 @@ class Split:
         if not (self.folds or self.training_rows):
             train, test = np.split(np.arange(len(data)), [data.training_rows or 0])
             return train, test
-        if data.starts is not None:
-            return self._stretches(data, data.starts)
-        if data.groups is not None:
-            return self._whole_groups(data.groups)
-        order = np.random.default_rng([self.run, self.seed]).permutation(len(data))
-        labels = data.labels[order] if self.stratified else np.zeros(len(data), int)
-        # scikit-learn's stratified splitters refuse a class with fewer rows than parts.
-        ranks = np.argsort(np.argsort(labels, kind="stable"))  # class by class
+        splitter = Splitter(np.zeros(len(data), int)) if self.plain else data.splitter
+        random = np.random.default_rng([self.run, self.seed])
         if self.folds:
-            tested = ranks % self.folds == self.fold
+            (fold,) = splitter.folds(self.folds, random, slice(self.fold, self.fold + 1))
         else:
-            sizes = np.bincount(labels)
-            depth = (ranks - (np.cumsum(sizes) - sizes)[labels]) / sizes[labels]
-            tested = np.argsort(np.argsort(depth, kind="stable")) >= (self.training_rows or 0)
-        return order[~tested], order[tested]
-
-    def _whole_groups(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Groups in a random order. A hold-out ends as near to its size as whole groups allow."""
-        _, groups = np.unique(groups, return_inverse=True)
-        places = np.random.default_rng([self.run, self.seed]).permutation(groups.max() + 1)[groups]
-        if self.folds:
-            tested = places % self.folds == self.fold
-        else:
-            ends = np.cumsum(np.bincount(places))[:-1]
-            if not len(ends):
-                raise InputError("All rows are of one group, so none can be held out.")
-            tested = places > np.abs(ends - (self.training_rows or 0)).argmin()
-        return np.flatnonzero(~tested), np.flatnonzero(tested)
-
-    def _stretches(self, data: Dataset, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Test on one stretch of each class's time, and train on no window that touches it."""
-        random, depth = np.random.default_rng([self.run, self.seed]), np.zeros(len(data))
-        for label in np.unique(data.labels):
-            rows = np.flatnonzero(data.labels == label)
-            in_time = np.roll(rows[starts[rows].argsort()], random.integers(len(rows)))
-            depth[in_time] = np.arange(len(rows)) / len(rows)
-        if self.folds:
-            tested = (depth * self.folds + 1e-9).astype(int) == self.fold
-        else:
-            tested = np.argsort(np.argsort(depth, kind="stable")) >= (self.training_rows or 0)
-        assert data.row_shape
-        touched = overlapping(starts, starts[tested], data.row_shape[0])
-        return np.flatnonzero(~touched), np.flatnonzero(tested)
+            fold = splitter.hold_out(len(data) - (self.training_rows or 0), random)
+        if not all(map(len, fold)):
+            raise InputError(f"Too few rows of {data.name} are unrelated to fill this split.")
+        return random.permutation(fold.train), fold.test  # some models mind the rows' order
 
     def describe(self, data: Dataset) -> str:
         train, test = map(len, self.rows(data))
-        manner = "stratified" if self.stratified and not data.regression else "random"
-        manner = manner if data.starts is None else "stretch-wise"
-        manner = manner if data.groups is None else "group-wise"
+        if not (self.folds or self.training_rows):
+            return f"the given split: {train:,} rows train and {test:,} test"
+        manner = "random" if self.plain or data.regression else "stratified"
+        found = () if self.plain else data.splitter.found
+        kept = f", keeping together {', '.join(found)}" * bool(found)
         if self.folds:
-            return f"{self.folds} {manner} folds of {len(data):,} rows"
-        source = f"a {manner} hold-out" if self.training_rows else "the given split"
-        return f"{source}: {train:,} rows train and {test:,} test"
+            return f"{self.folds} {manner} folds of {len(data):,} rows{kept}"
+        return f"a {manner} hold-out{kept}: {train:,} rows train and {test:,} test"
+
+
+def require_unrelated_rows(data: Dataset) -> None:
+    """A user's groups may be few, since the user knows what they are. Two make a split."""
+    splitter, fewest = data.splitter, FOLDS + 1 if data.groups is None else 2
+    if data.groups is not None and splitter.unit_count < fewest:
+        raise InputError("All rows are of one group, so none can be held out.")
+    if splitter.leaves_one_out and splitter.unit_count >= fewest:
+        return
+    if splitter.found and (splitter.unit_count < fewest or splitter.unrelated < FEWEST_UNRELATED):
+        raise InputError(
+            f"Too few rows of {data.name} are unrelated to hold any out: its {len(data):,} rows "
+            f"are {' and '.join(splitter.found)}, and amount to about "
+            f"{min(splitter.unit_count, splitter.unrelated)}. Give more data, or a test file."
+        )
 
 
 def check_one_split(options: dict[str, Any]) -> None:
@@ -115,6 +99,8 @@ def resample(
     if folds and data.groups is not None and folds > (count := len(np.unique(data.groups))):
         raise InputError(f"{data.name} has {count:,} groups: too few for --folds {folds}.")
     drawn = None if folds or data.training_rows else training_rows
+    if (folds or drawn) and not fixed.get("plain"):
+        require_unrelated_rows(data)
     return [
         Split(run=run, training_rows=drawn, folds=folds, fold=fold, **fixed)
         for run in range(runs)

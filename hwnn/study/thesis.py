@@ -104,7 +104,7 @@ def prepared(data: Dataset) -> Dataset:
         f"Left out {(~whole).sum():,} rows with missing values.",
     )
     rows = np.flatnonzero(whole)
-    return replace(data, X=data.features(rows), y=data.y[rows], training_rows=given, notes=notes)
+    return replace(data.some(rows), training_rows=given, notes=notes)
 
 
 def training_rows(data: Dataset) -> int:
@@ -137,7 +137,7 @@ class Rows(NamedTuple):
         """X_train, X_test, y_train, y_test: the same for the same run."""
         data = Dataset("", self.X, self.y, training_rows=self.training_rows)
         drawn = self.training_rows if self.shuffled else None
-        train, test = Split(run=run, training_rows=drawn, stratified=False).rows(data)
+        train, test = Split(run=run, training_rows=drawn, plain=True).rows(data)
         return data.features(train), data.features(test), self.y[train], self.y[test]
 
 

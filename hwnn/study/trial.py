@@ -25,6 +25,7 @@ import hwnn
 from hwnn.compiler.options import Options
 from hwnn.compiler.pictures import mental_pictures
 from hwnn.errors import CheckFailed, HwnnError
+from hwnn.models.base import NetworkEstimator
 from hwnn.models.kinds import from_payload, to_stored, told_shape
 from hwnn.store import envelope
 from hwnn.study.costs import circuit
@@ -147,10 +148,13 @@ def _measure(data: Dataset, trial: Trial) -> Record:
     train, test = trial.split.rows(data)
     X_train, y_train, X_test = data.features(train), data.y[train], data.features(test)
 
+    relations = data.relations(train)
+
     def fit_and_predict() -> tuple[Any, np.ndarray, Record]:
         model = told_shape(trial.spec.estimator(data.regression, trial.seed), data.row_shape)
         start = time.thread_time()
-        model.fit(X_train, y_train)
+        own = isinstance(model, NetworkEstimator)
+        model.fit(X_train, y_train, **{"groups": relations} if own else {})
         fitted = time.thread_time()
         answers = model.predict(X_test)
         times = {"train_seconds": fitted - start, "predict_seconds": time.thread_time() - fitted}
@@ -172,13 +176,12 @@ def _measure(data: Dataset, trial: Trial) -> Record:
             raise CheckFailed(
                 "The scorer gave no finite number. Do the test rows have every class?"
             )
-    record["validation_loss"] = getattr(model, "validation_loss_", None)
     record["model_bytes"] = len(pickle.dumps(model))
 
     network = getattr(model, "network_", None)
     if network is not None and trial.hardware:
         try:
-            record["circuit"] = circuit(network, trial.hardware, X_test, trial.synth)
+            record["circuit"] = circuit(model, trial.hardware, X_test, trial.synth)
         except Exception as error:  # the scores still stand
             record["circuit_error"] = failure(error)["error"]
     if network is not None and "pictures" in trial.extras:
@@ -186,6 +189,8 @@ def _measure(data: Dataset, trial: Trial) -> Record:
     if "model" in trial.extras:
         if data.layout:
             model.file_layout_ = data.layout
+        if data.row_shape:
+            model.row_shape_ = data.row_shape
         record["model"] = packed(envelope.wrap(to_stored(model).to_payload()))
     return record
 

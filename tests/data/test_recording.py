@@ -3,15 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import hwnn
 from hwnn.cli import main
 from hwnn.data import Options, read_rows, read_training
 from hwnn.errors import InputError
-from hwnn.study.datasets import Dataset, Source, read
-from hwnn.study.splits import Split
+from hwnn.study.datasets import Source, read
 from tests.scan_networks import tones
 
 
@@ -27,11 +24,11 @@ def test_windows_keep_within_a_label_and_leave_out_the_clock(write):
     frame.loc[150, "state"] = ""
     frame.loc[230:, "time"] += 60
     table = read_training(write(frame.to_csv(index=False)), Options(window=40, stride=30))
-    assert table.starts[:7].tolist() == [0, 30, 60, 100, 150, 229, 259]  # of the labelled rows
+    assert table.starts[:7].tolist() == [0, 30, 60, 100, 150, 189, 229]  # of the labelled rows
     assert table.y[:7].tolist() == ["calm"] * 3 + ["worn"] * 2 + ["loose"] * 2
     assert table.row_shape == (40, 2) and table.schema.names[1:3] == ("shake[0]", "hum[1]")
     assert np.array_equal(table.X.iloc[4], frame.iloc[151:191, 1:3].to_numpy().ravel())
-    assert "'time': it only rises" in table.summary()
+    assert "'time': a clock" in table.summary()
 
 
 def test_another_recording_is_cut_as_trained_with_its_columns_in_any_order(write):
@@ -49,8 +46,16 @@ def test_another_recording_is_cut_as_trained_with_its_columns_in_any_order(write
 @pytest.mark.parametrize(
     ("frame", "options", "words"),
     [
-        (recording(), Options(window=101), "longest stretch with one label has 100 steps"),
-        (recording(3)[:230], Options(window=40), "No stretch with the label 'loose'"),
+        (
+            recording(),
+            Options(window=101),
+            "longest stretch with one label and no gap has 100 steps",
+        ),
+        (
+            recording(3)[:230].assign(time=np.r_[:200, 900:930]),
+            Options(window=40),
+            "'loose' has room",
+        ),
         (recording().assign(hum=["a", "b"] * 300), Options(window=9), "column 1 holds text"),
         (recording(), Options(stride=5), "Give --window too"),
         (recording(), Options(window=1), "--window must be 2 to"),
@@ -61,16 +66,27 @@ def test_refusals(write, frame, options, words):
         read_training(write(frame.to_csv(index=False)), options)
 
 
-@settings(max_examples=40, phases=[Phase.generate])
-@given(st.integers(1, 12), st.integers(0, 99), st.sampled_from([None, 2, 5]))
-def test_no_training_window_shares_a_step_with_a_held_out_one(stride, run, folds):
-    starts = np.arange(300) * stride
-    data = Dataset("d", starts[:, None], starts // 100 % 3, row_shape=(10, 1), starts=starts)
-    splits = [Split(0, run, None if folds else 200, folds, fold) for fold in range(folds or 1)]
-    for train, test in (split.rows(data) for split in splits):
-        assert np.abs(starts[train, None] - starts[test]).min() >= 10
-        assert len(train) >= 60 and set(data.y[test]) == set(data.y)
-    assert sum(len(split.rows(data)[1]) for split in splits) == (300 if folds else 100)
+def test_a_short_event_gets_windows_around_it(write):
+    frame = recording(1, 2000).assign(state="calm")
+    events = np.arange(100, 2000, 200)
+    frame.loc[(events[:, None] + np.arange(10)).ravel(), "state"] = "knock"
+    path = write(frame.to_csv(index=False))
+    table = read_training(path, Options(window=40))
+    assert table.starts[table.y == "knock"][:3].tolist() == [70, 85, 100]
+    scored = read_rows(path, table.schema, labelled=True)
+    assert scored.starts[scored.y == "knock"].tolist() == (events - 15).tolist()
+
+
+@pytest.mark.parametrize("group", [None, "who"])
+@pytest.mark.parametrize("people", [[33, 17, 20, 29], ["Ann", "Bo", "Cy", "Di"]])
+def test_no_window_spans_two_people(write, people, group):
+    frame = recording(1, 400).assign(state=np.roll(np.resize(["a", "b"], 4).repeat(100), 50))
+    frame.insert(0, "who", np.repeat(people, 100))
+    path = write(frame.to_csv(index=False))
+    table = read_training(path, Options(window=30, group=group))
+    assert table.starts.tolist() == list(range(0, 400, 50)) and table.row_shape == (30, 2)
+    assert len(set(table.groups)) == 4 and (table.groups[::2] == table.groups[1::2]).all()
+    assert (read_rows(path, table.schema).starts % 100).tolist() == [0, 30, 60] * 4
 
 
 def test_a_recording_goes_through_train_predict_and_a_study(tmp_path, monkeypatch, capsys):

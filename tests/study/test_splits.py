@@ -21,7 +21,7 @@ def dataset(y):
 @given(labels, st.integers(2, 6), st.booleans())
 def test_folds_test_every_row_once_and_share_each_class_out(y, folds, stratified):
     data = dataset(y)
-    parts = [split.rows(data) for split in resample(data, 1, folds, None, stratified=stratified)]
+    parts = [split.rows(data) for split in resample(data, 1, folds, None, plain=not stratified)]
     assert sorted(np.concatenate([test for _, test in parts])) == list(range(len(y)))
     assert all(sorted([*train, *test]) == list(range(len(y))) for train, test in parts)
     counts = np.array([np.bincount(y[test], minlength=5) for _, test in parts])

@@ -152,15 +152,15 @@ class Splitter:
         return Fold(np.flatnonzero(~barred), np.flatnonzero(tested))
 
     def folds(
-        self, count: int, random: np.random.Generator, first: int | None = None
+        self, count: int, random: np.random.Generator, which: slice = slice(None)
     ) -> list[Fold]:
         """Every row is scored in one of these, and each class is spread evenly over them.
 
-        With `first`, only so many of them are made.
+        Only those in the slice `which` are made.
         """
         units, _, order = self._shuffled(random)
         places = order.argsort()[units] % count
-        return [self.fold_of(places == fold) for fold in range(count)[:first]]
+        return [self.fold_of(places == fold) for fold in range(count)[which]]
 
     def hold_out(self, rows: int, random: np.random.Generator) -> Fold:
         """As near to so many rows as whole units allow, from each class in proportion."""

@@ -78,7 +78,7 @@ class HeldOutSearch(Search):
         rows = len(sample.codes)
         count = min(rows, max(FOLDS, ceil_div(rows, SCORED_ROWS)))
         wanted = max(1, SCORED_ROWS // 2 // ceil_div(rows, count))
-        folds = sample.splitter.folds(count, np.random.default_rng(seed), first=wanted)
+        folds = sample.splitter.folds(count, np.random.default_rng(seed), slice(wanted))
         # Rows that cannot be split can still show which settings fit.
         self.folds = [fold for fold in folds if all(map(len, fold))] or [
             Fold(*[np.arange(rows)] * 2)

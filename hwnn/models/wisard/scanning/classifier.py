@@ -12,7 +12,7 @@ from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import extent
 from hwnn.inputs.sensor_words import WordType
-from hwnn.inputs.windows import channel_names, checked_shape
+from hwnn.inputs.windows import STEPS_LAST, channel_names, checked_shape, steps_are_last
 from hwnn.kernels.chunks import sample_rows
 from hwnn.layers.scan.layer import MAX_ENTRY_BITS, Scan
 from hwnn.models.base import NetworkClassifier
@@ -114,6 +114,10 @@ class ScanningWiSARDClassifier(NetworkClassifier):
         table, classes = rows.table, rows.classes
         assert classes is not None
         shape = self._shape(rows.shape, table.width)
+        if len(shape) == 2 and self.signal_shape is None and rows.shape:
+            some = table.rows(sample_rows(len(table), table.width)).number_matrix(())
+            if steps_are_last(some.reshape(-1, *shape)):
+                raise InputError(f"{STEPS_LAST} If it is right as it is, set signal_shape={shape}.")
         coder = self._window_coder(table, shape)
         usual_cycles = 1 if len(shape) == 3 else SIGNAL_STEP_CYCLES
         cycles = usual_cycles if is_auto(self.step_cycles) else int(self.step_cycles)

@@ -115,7 +115,7 @@ class SignalTrainer:
         most = max(64, min(SAMPLE_ROWS, SAMPLE_STEPS // self.shape[0]), 8 * self.sizing.classes)
         # Only a draw, and no split: it should reach into every group and stretch.
         count = ceil_div(len(self.labels), most)
-        return Splitter(self.labels).folds(count, self.random, first=1)[0].test
+        return Splitter(self.labels).folds(count, self.random, slice(1))[0].test
 
     def _choose_regions(self, entry_bits: int) -> Grid:
         """Try each number of regions with as many tables, of RAMs that were chosen in haste."""
