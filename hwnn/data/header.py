@@ -12,6 +12,7 @@ from hwnn.data.table import Schema
 
 Row = list[str]
 _VOTING_COLUMNS = 64
+_RANGE_ROWS = 10  # fewer say little about a column's range
 
 
 def is_header(
@@ -84,8 +85,9 @@ def _unlike_the_rest(rows: list[list[float]]) -> tuple[bool, bool, bool]:
         ordered = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (values.shape[1] > 2)
         even = ordered & np.isclose(steps, steps[:, :1], rtol=0.02).all(axis=1)
     # A few numbers are in order by chance, so their order counts only beside another sign.
+    far &= len(values) > _RANGE_ROWS
+    in_order = ordered[0] and ordered[1:].mean() < 0.1 and (far or values.shape[1] > 7)
     alone = values.shape[1] > 3 and not even[1:].any()
-    in_order = ordered[0] and (far or (values.shape[1] > 7 and not ordered[1:].any()))
     return bool(far), bool(in_order), bool(even[0] and alone)
 
 

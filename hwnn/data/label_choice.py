@@ -44,9 +44,8 @@ def check_last_column(sheet: Sheet, left_out: set[int], regression: bool) -> Non
 def rivals(sheet: Sheet, left_out: set[int]) -> list[int]:
     """The columns near either end that repeat as classes do: words before numbers."""
     others = [place for place in range(sheet.width - 1) if place not in left_out]
-    behind_id = bool(others) and suspects.is_id(sheet.columns[others[0]], sheet.name(others[0]))
     named = [place for place in others if _is_named(sheet, place)]
-    counts = {j: class_count(sheet, j) for j in (*named, *others[-1:], *others[: 1 + behind_id])}
+    counts = {j: class_count(sheet, j) for j in (*named, *others[-1:], *others[:2])}
     most = min(MOST_CLASSES, sheet.rows // 3)
     found = [
         place

@@ -56,7 +56,7 @@ def _one_table(matrix: np.ndarray, schema: Schema | None) -> Sheet:
     labelled = on_its_side and 1 < len(np.unique(matrix[:, -1])) <= rows / 2
     if not on_its_side or labelled or (schema and columns <= 2 * schema.width):
         return arrays.table_sheet(matrix)
-    sheet = arrays.table_sheet(np.ascontiguousarray(matrix.T))
+    sheet = arrays.sheet_of(np.ascontiguousarray(matrix.T), None)
     sheet.notes.append(f"Took its {rows} rows for channels, and its {columns:,} columns for steps.")
     return sheet
 

@@ -56,6 +56,11 @@ def read_training(
         ignored.update(grouping)
         if detection and not (chosen or sheet.labels):
             places = normality.named_label(sheet, ignored | kept)
+        elif sheet.only_features and not (chosen or sheet.labels):
+            raise InputError(
+                f"It holds {counted(sheet.width, 'channel')} of a recording, and no labels. Train a "
+                "detector on it, or name a channel that holds the labels with --label."
+            )
         if set(grouping) & set(places):
             raise InputError("--group names the label. Give it another column, or use --label.")
         if sheet.width <= len(places):
@@ -231,7 +236,8 @@ def _placing_columns(sheet: Sheet, places: list[int], window: int | None) -> dic
     for place in places:
         column, name = sheet.columns[place], sheet.name(place)
         sort = position(column, name, window)
-        if sort and (window or not suspects.is_id(column, name, leading=place == 0)):
+        numbering = sort is Position.UNCLEAR or not (window or isinstance(column, Text))
+        if sort and not (numbering and suspects.is_id(column, name, leading=place == 0)):
             found[place] = sort
     return found
 

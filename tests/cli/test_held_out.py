@@ -40,7 +40,7 @@ def test_a_group_is_held_out_whole_and_is_no_feature(run):
 def test_a_short_recording_gets_no_score_and_its_own_steps_are_no_test(run):
     X, y = np.random.default_rng(0).normal(size=(800, 1)), np.arange(800) // 200 % 2
     save("a.csv", X, y), save("b.csv", X[1:], y[1:])
-    done = run(TRAIN, "a.csv", *["--test", "b.csv", "--window", "128", "--stride", "2", "--in-time-order"])
+    done = run(f"{TRAIN} a.csv --test b.csv --window 128 --stride 2 --in-time-order")
     assert "Too few rows" in done.err and "training_accuracy" in done.out
     assert not [key for key in json.loads(done.out) if key.startswith(("held_out", "test_acc"))]
 

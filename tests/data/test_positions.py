@@ -87,6 +87,8 @@ def test_lines_may_end_in_a_semicolon(write):
 def test_a_version_4_matrix_of_leads_by_steps(tmp_path):
     savemat(tmp_path / "d.mat", {"val": TABLE[["a", "b"]].to_numpy().T}, format="4")
     assert np.array_equal(read_training(tmp_path / "d.mat", detection=True).X, TABLE[["a", "b"]])
+    with pytest.raises(InputError, match="2 channels of a recording, and no labels"):
+        read_training(tmp_path / "d.mat")
 
 
 def test_a_wild_target_is_missing_or_refused(write):

@@ -56,7 +56,7 @@ def test_each_space_names_its_kinds_own_parameters():
 
 def test_the_front_keeps_the_limits_and_its_commands_build_what_it_says(folder, capsys):
     command = "explore --data blobs.csv --board arty_a7 --models wisard elm --set n_hidden=6"
-    limits = "--trials 16 --max-luts 700 --max-latency 90 --no-scores --workers 1 --json"
+    limits = "--trials 16 --max-luts 400 --max-latency 90 --no-scores --workers 1 --json"
     assert main([*command.split(), *limits.split()]) == 0
     study = json.loads(capsys.readouterr().out)
     assert len(study["trials"]) == 16 and not all(t["within_limits"] for t in study["trials"])
@@ -64,7 +64,7 @@ def test_the_front_keeps_the_limits_and_its_commands_build_what_it_says(folder, 
     for row in study["results"]:
         assert main([*shlex.split(row["build"])[1:], "--json"]) == 0
         built = json.loads(capsys.readouterr().out)
-        assert built["fits"] and built["resources"]["estimate"]["lut"] == row["lut"] <= 700
+        assert built["fits"] and built["resources"]["estimate"]["lut"] == row["lut"] <= 400
         assert built["timing"]["worst_latency_cycles"] == row["worst_latency_cycles"] <= 90
     assert main(["verify", built["folder"], "--data", "blobs.csv", "--rows", "30"]) == 0
 

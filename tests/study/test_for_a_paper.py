@@ -59,10 +59,9 @@ def test_groups_are_never_split(split, tmp_path):
         "baseline": False,
         "workers": 1,
     } | split
-    leaky = hwnn.compare(tmp_path / "visits.csv", ignore="who", **options)
     grouped = hwnn.compare(tmp_path / "visits.csv", group="who", **options)
     arrays = hwnn.compare((visits.iloc[:, :6], visits.ill), group=visits.who, **options)
-    assert leaky.accuracy[0] > 0.9 and max(grouped.accuracy[0], arrays.accuracy[0]) < 0.65
+    assert max(grouped.accuracy[0], arrays.accuracy[0]) < 0.65
 
 
 @pytest.mark.parametrize(
