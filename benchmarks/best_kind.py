@@ -59,7 +59,7 @@ def measured(name: str, data: Path, folder: Path) -> dict[str, Any]:
         elif tried["validation_rows"] and (name not in SIGNALS or len(y) < 1000):
             single = ModelSpec(title, kind, whole).estimator(regression)
             alone[title] = figure(name, single.fit(X, y).predict(X_test), y_test)
-    held_out = result["held_out_rmse"] if regression else 100 * result["held_out_accuracy"]
+    held_out = result.get("held_out_rmse", 100 * result.get("held_out_accuracy", np.nan))
     row = {"set": name, "rows": len(y), "seconds": round(seconds, 1), "test": score}
     row |= {"held_out": round(held_out, 3), "lut": build.report["resources"]["estimate"]["lut"]}
     return row | {"chosen": result["candidates"][0]["name"], **alone}

@@ -58,8 +58,8 @@ def read_training(
             places = normality.named_label(sheet, ignored | kept)
         elif sheet.only_features and not (chosen or sheet.labels):
             raise InputError(
-                f"It holds {counted(sheet.width, 'channel')} of a recording, and no labels. Train a "
-                "detector on it, or name a channel that holds the labels with --label."
+                f"It holds {counted(sheet.width, 'channel')} of a recording, and no labels. Train "
+                "a detector on it, or name a channel that holds the labels with --label."
             )
         if set(grouping) & set(places):
             raise InputError("--group names the label. Give it another column, or use --label.")

@@ -133,8 +133,10 @@ def lut_budget(stored: StoredModel) -> tuple[int, int | None] | None:
     luts = stored.fitted.get("lut_budget_", params.get("lut_budget"))
     if luts is None and params.get("rams_per_class", 0) is None:
         luts = DEFAULT_LUT_BUDGET
+    if not luts:
+        return None
     size = None if params.get("board") else int(params.get("lut_size", params.get("tuple_size", 6)))
-    return luts and (int(luts), size)
+    return int(luts), size
 
 
 def answer_labels(stored: StoredModel) -> Any:
