@@ -79,11 +79,17 @@ def choose(
 def least_luts(network: Network, board: Board, interval: int | None) -> float:
     """The least `--max-luts` with which a network builds without scores, for a trainer.
 
-    With no `interval` that is its `logic` core. With one, it is the smallest core that keeps the
-    pace and fits the board, and infinite if there is none.
+    With no `interval` that is its `logic` core, whose logic cells count where flip-flops take
+    those too. With one, it is the smallest core that keeps the pace and fits the board, and
+    infinite if there is none.
     """
     options, interface = Options(board, scores=False), Interface.of(network, scores=False)
     target = replace(_target(options, interface), on_board=False, priced_interval=interval)
+    if interval is None and (fabric := target.family.fabric).shared_cells:
+        (core,) = _priced("logic", network, replace(target, on_board=True), interface)
+        netlist = core.plan().netlist()
+        assert netlist is not None
+        return fabric.occupied(netlist)
     if interval is None:
         return _priced("logic", network, target, interface)[0].most_luts
     names = [name for name in NAMES if architecture(name).takes(network, target)]

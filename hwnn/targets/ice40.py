@@ -77,7 +77,7 @@ FAMILY = Family(
         chain_ns=4.4,
         place_ns=0.3,
         register_ns=4.5,
-        spread=0.6,
+        spread=1.2,
         enable_ns=0.2,
         stage_ns=13.6,
     ),

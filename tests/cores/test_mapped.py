@@ -142,3 +142,10 @@ def test_a_budget_in_other_luts_is_explained(model, tmp_path):
     (note,) = report["notes"]
     assert "130 counts 6-input" in note and f"takes {report['resources']['mapped']['lut']}" in note
     assert not hwnn.build(model, "arty_a7", out=tmp_path, scores=False).report["notes"]
+
+
+@pytest.mark.parametrize("board", BOARDS[1:])
+def test_a_budget_for_a_board_bounds_what_nextpnr_packs(board, tmp_path):
+    model = hwnn.TunedWiSARDClassifier(200, board=board, random_state=0).fit(X[:200], y[:200])
+    build = hwnn.build(model, board, out=tmp_path, scores=False)
+    assert 150 < build.report["resources"]["mapped"]["occupied"] <= 200
