@@ -88,7 +88,7 @@ class Fabric:
             registers = [cell for cell in netlist.cells if isinstance(cell, Register)]
             logic = (cell for cell in netlist.cells if not isinstance(cell, Register))
             paired = _only_registered(netlist) & {net for cell in logic for net in cell.outputs}
-            sites += len(registers) - len(paired) + SHARED_CONSTANTS
+            sites += len(registers) - len(paired) + SHARED_CONSTANTS + _unmatched_carries(netlist)
         return sites
 
     def legal(self, netlist: Netlist) -> Netlist:
@@ -117,6 +117,21 @@ class Fabric:
 def _readers(netlist: Netlist) -> Counter[Bit]:
     ports = [*netlist.outputs.values(), *(cell.inputs for cell in netlist.cells)]
     return Counter(net for port in ports for net in port)
+
+
+def _unmatched_carries(netlist: Netlist) -> int:
+    """The chains whose first carry may take an iCE40 cell of its own.
+
+    nextpnr finds that carry's LUT by its addends alone, which fails if another LUT adds the same.
+    """
+    read, chains = _readers(netlist), [cell for cell in netlist.cells if isinstance(cell, Chain)]
+    adders = Counter(
+        place
+        for chain in chains
+        for place, net in zip(chain.places, chain.outputs, strict=True)
+        if read[net]
+    )
+    return sum(adders[chain.places[0]] > bool(read[chain.outputs[0]]) for chain in chains)
 
 
 def _only_registered(netlist: Netlist) -> set[Bit]:
