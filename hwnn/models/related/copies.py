@@ -11,16 +11,20 @@ BY_CHANCE = 0.25  # rows are no copies if independent columns would make this sh
 NEIGHBOURS = 128  # of each row, whose distances are looked at
 OUTER_NEIGHBOURS = 16  # the fewest beyond a family, to tell how fast distances usually grow
 FALSE_SHARE = 0.1  # of the families that are found, which chance may have made
-LEAST_SHARE = 0.05  # of one part's rows must have near copies, or the rest are not searched
+LEAST_SHARE = 0.08  # of one part's rows must have near copies, or the rest are not searched
 LOOSE_SIZES = (1, 2, 3, 4, 5, 7, 9, 12, 15, 19, 24, 29, 39)  # a row's relatives, as tried
 LOOSE_FALL = 0.06  # by which the share of mutual neighbours falls past a family's size
+LEAST_AGREEMENT = 0.3  # of nearest neighbours' labels, above chance, for loose families to matter
+LITTLE_BEYOND = 0.4  # of that agreement may be left just beyond a family
+NONE_BEYOND = 0.12  # with less left the leak is plain, and a third of the fall will do
+SAME_TARGET = 0.8  # rows whose targets agree less are other measurements, however near they lie
 PART_ROWS = 4000  # a larger table is searched in parts, so that the time stays linear
 DIRECTIONS = 6  # along which it is halved into those parts
 CLASS_SHARE = 0.2  # a cluster with more of a class is the shape of that class, and no family
 _NUMBER_BITS = np.uint32((1 << PART_ROWS.bit_length()) - 1)
 
 
-def find_families(points: Points, classes: np.ndarray) -> np.ndarray:
+def find_families(points: Points, y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """For each row, the first row of its family."""
     count = len(classes)
     hashes, bearings = np.empty(count, np.uint64), np.empty((count, DIRECTIONS), np.float16)
@@ -35,7 +39,7 @@ def find_families(points: Points, classes: np.ndarray) -> np.ndarray:
     families = np.where(_repeat_by_chance(points, firsts), np.arange(count), firsts)
     if len(distinct) <= 2 * OUTER_NEIGHBOURS:
         return families
-    near = _near_copies(points, distinct, bearings, classes)
+    near = _near_copies(points, distinct, bearings, y, classes)
     if near is None:
         return families
     near = near[firsts]
@@ -79,13 +83,21 @@ def _repeat_by_chance(points: Points, firsts: np.ndarray) -> np.ndarray:
 
 
 def _near_copies(
-    points: Points, rows: np.ndarray, bearings: np.ndarray, classes: np.ndarray
+    points: Points, rows: np.ndarray, bearings: np.ndarray, y: np.ndarray, classes: np.ndarray
 ) -> np.ndarray | None:
     """A number for each row of the table, which near copies among `rows` share; or None."""
 
     def links(part: np.ndarray) -> np.ndarray:
         nearest, squares = _neighbours(points.at(part))
-        tight, loose = _inside_gaps(nearest, squares, points.step), _loose_families(nearest)
+        tight, loose = (
+            _inside_gaps(nearest, squares, points.step),
+            _loose_families(nearest, y[part]),
+        )
+        if y.ndim > 1:
+            tight, loose = (
+                each if _agreement(each[0], each[1], y[part]) >= SAME_TARGET else each[:, :0]
+                for each in (tight, loose)
+            )
         # Loose families touch, so only their labels keep them from running into each other.
         return part[np.hstack([tight, loose[:, np.equal(*classes[part[loose]])]])]
 
@@ -155,7 +167,7 @@ def _inside_gaps(nearest: np.ndarray, squares: np.ndarray, step: float) -> np.nd
     return np.array(_mutual(nearest, sizes).nonzero())
 
 
-def _loose_families(nearest: np.ndarray) -> np.ndarray:
+def _loose_families(nearest: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Links [2, n] within families that no gap sets apart, if the table is made of such.
 
     Among independent rows, the share of a row's k nearest that have it among their own rises
@@ -168,12 +180,30 @@ def _loose_families(nearest: np.ndarray) -> np.ndarray:
     shares = np.bincount(needed.ravel()).cumsum()[:most] / count / np.arange(1, most + 1)
     sizes = [size for size in LOOSE_SIZES if 3 * size <= most]
     falls = [shares[size - 1] - shares[size : 3 * size].min() for size in sizes]
-    if max(falls) < LOOSE_FALL + 1 / np.sqrt(count):
+    size = sizes[int(np.argmax(falls))]
+    # Designed experiments and tables of all combinations have such clusters too. But there the
+    # labels go on agreeing beyond a cluster, and holding it out would only make a model worse.
+    own = np.arange(count)[:, None]
+    near, beyond = (
+        _agreement(own, each, y) for each in (nearest[:, :1], nearest[:, 2 * size : 4 * size])
+    )
+    bar = (LOOSE_FALL + 1 / np.sqrt(count)) / (3 if beyond < near * NONE_BEYOND else 1)
+    if max(falls) < bar or near < LEAST_AGREEMENT or beyond > near * LITTLE_BEYOND:
         return np.zeros((2, 0), np.int32)
-    links = _mutual(nearest, size := sizes[int(np.argmax(falls))])
+    links = _mutual(nearest, size)
     if size > 3:  # relatives also have relatives in common
         links = (links @ links).multiply(links) >= size / 4
     return np.array(links.nonzero())
+
+
+def _agreement(one: np.ndarray, other: np.ndarray, y: np.ndarray) -> float:
+    """How alike the labels or targets of these pairs of rows are: 0 by chance, and 1 if equal."""
+    if y.ndim == 1:
+        apart, by_chance = y[one] != y[other], 1 - np.square(np.bincount(y) / len(y)).sum()
+    else:
+        ranks = np.sort(y[:, 0]).searchsorted(y[:, 0]) / len(y)
+        apart, by_chance = np.abs(ranks[one] - ranks[other]), 1 / 3
+    return float(1 - apart.mean() / by_chance) if by_chance and apart.size else 0.0
 
 
 def _false_discovery_bar(chances: np.ndarray) -> float:

@@ -75,7 +75,7 @@ class Splitter:
                 return cls(_strata(y))
         classes = y.astype(np.intp) if y.ndim == 1 else np.zeros(count, np.intp)
         points, found = Points(table), []
-        families = find_families(points, classes)
+        families = find_families(points, y, classes)
         firsts = np.flatnonzero(families == np.arange(count))
         found += ["copies or near copies"] * (len(firsts) < count)
         span = 0 if starts is None else shape[0]
