@@ -110,7 +110,7 @@ def test_balanced_weights_find_a_rare_class(kind):
 
 
 def test_the_default_wisard_finds_scores_fine_enough_to_decline():
-    X, y = make_moons(4000, noise=0.3, random_state=0)
+    X, y = make_moons(4000, noise=0.4, random_state=0)
     model = hwnn.WiSARDClassifier(decline=0.1, random_state=0).fit(X[:2000], y[:2000])
     assert 0.05 < model.unsure(X[2000:]).mean() < 0.15
 

@@ -128,9 +128,11 @@ class LeaveOneOutSearch(Search):
 
         top = (1 << settings.counter_bits) - 1
         rules = [settings.bleaching]
-        if is_auto(self.parameters["bleaching"]):
+        # Bleaching from 1 stops at the first lead, so most rows lead by 1 and none stands out.
+        declining = self.searching and self.parameters["decline"] and not self.fixed
+        if chosen := is_auto(self.parameters["bleaching"]) or declining:
             reach = min(top, int(network.last.tables.counters.max()))
-            rules = [Bleaching(step, dynamic=False) for step in thresholds_up_to(reach)]
+            rules = [Bleaching(step, dynamic=not self.fixed) for step in thresholds_up_to(reach)]
         if self.folds:
             scored, reads = scored_rows(self.folds), sample.fold_reads(empty, self.folds)
         else:
@@ -138,9 +140,9 @@ class LeaveOneOutSearch(Search):
         reads = (np.minimum(read, min(top, np.iinfo(read.dtype).max), out=read) for read in reads)
         best, score = self.judged(network, reads, scored, rules)
         rule = rules[best]
-        if is_auto(self.parameters["bleaching"]) and rule.threshold > 1:
+        if chosen and rule.threshold > 1:
             scaled = round(rule.threshold * sample.all_rows / len(sample.codes))
-            if is_auto(self.parameters["counter_bits"]):
+            if is_auto(self.parameters["counter_bits"]) and self.fixed:
                 width = max(settings.counter_bits, scaled.bit_length())
                 settings, top = settings._replace(counter_bits=width), scaled
             rule = replace(rule, threshold=min(top, scaled))

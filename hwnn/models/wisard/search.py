@@ -8,7 +8,6 @@ import numpy as np
 
 from hwnn.kernels.chunks import row_chunks
 from hwnn.layers.rams.layer import Bleaching
-from hwnn.models.calibration import least_lead
 from hwnn.models.parameters import is_auto
 from hwnn.models.related.splitter import Fold, Splitter
 from hwnn.models.wisard.left_out import answers_to, counters_read
@@ -22,7 +21,7 @@ MIDDLING_BITS = 400  # in all; where a search starts
 TUPLE_INPUTS = 24_000  # about 8,000 LUTs of address logic
 SIZE_HANDICAP = 0.002  # for each doubling of the input bits
 MEMORY_HANDICAP = 0.005  # for spending the whole budget
-DECLINE_HANDICAP = 0.5  # for scores so coarse that no lead flags about the share that was asked
+DECLINE_HANDICAP = 1  # for each share of the rows by which `decline` may miss, beyond half its own
 TELLING_ROWS = 50
 OVER_BUDGET = -1  # merits below this are of models that do not fit
 
@@ -163,7 +162,9 @@ class Search(ABC):
         for winners, margins in np.concatenate(parts, axis=2):
             right = winners == labels
             accuracy = float(np.average(right, weights=weights))
-            coarse = bool(share) and abs(least_lead(margins, share)[1] - share) > share / 4
+            # Rows with one lead are flagged together, so few may have the lead at the bar.
+            at_bar = np.mean(margins == np.quantile(margins, share, method="lower"))
+            coarse = max(0, at_bar - share / 2) if share else 0
             recalls = np.bincount(labels, right)[sizes > 0] / sizes[sizes > 0]
             scores.append(Score(accuracy - DECLINE_HANDICAP * coarse, recalls.mean(), len(rows)))
         best = int(np.argmax([score.accuracy for score in scores]))
