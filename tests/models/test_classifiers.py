@@ -174,5 +174,5 @@ def test_what_cannot_decline_says_so(tmp_path):
         hwnn.VotingELMClassifier(1, 4, decline=0.02).fit(*overlapping(2000, 0))
     with pytest.raises(InputError, match="Use fit"):
         make("wisard", decline=0.1).partial_fit(*IRIS)
-    with pytest.raises(InputError, match="reloadable core cannot flag"):
-        hwnn.build(make("wisard", decline=0.1).fit(*IRIS), out=tmp_path, reloadable=True)
+    with pytest.raises(InputError, match="core that learns cannot flag"):
+        hwnn.build(make("wisard", decline=0.1).fit(*IRIS), out=tmp_path, learning=True)

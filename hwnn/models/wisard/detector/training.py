@@ -62,19 +62,19 @@ def train(
         return Network(coder, (str(ANOMALY), str(NORMAL)), (bits, layer))
 
     blank = network(tuples, np.zeros((rams, 1 << lut_size), bool))
-    # The copies of a row count as that one row, or an odd row that repeats would pass for usual.
-    families = np.arange(len(codes)) if splitter.families is None else splitter.families
-    weights = 1 / np.bincount(families)[families]
+    # A file that holds every row three times has seen no more. A row that repeats more than most
+    # is a usual state of the machine, though, and keeps its weight.
+    repeats = 1.0
+    if splitter.families is not None:
+        repeats = float(np.median(np.unique(splitter.families, return_counts=True)[1]))
 
     def margins(rows: np.ndarray) -> np.ndarray:
         """[RAMs, entries]: by how many of these rows each entry is over the least that votes."""
         counts = np.zeros(len(tuples) << lut_size)
         for part in row_chunks(len(rows), len(tuples), 1 << 21):
             places = blank.last.tables.locate(addresses_of(blank, codes[rows[part]]))
-            each = np.broadcast_to(weights[rows[part]], places.shape)
-            counts += np.bincount(places.ravel(), each.ravel(), counts.size)
-        least = np.maximum(LONE, weights[rows].sum() * rarities)
-        return counts.reshape(len(tuples), -1).round(6) - least
+            counts += np.bincount(places.ravel(), minlength=counts.size)
+        return counts.reshape(len(tuples), -1) - np.maximum(LONE * repeats, len(rows) * rarities)
 
     everyone = np.arange(len(codes))
     votes = (whole := margins(everyone)) > 0
