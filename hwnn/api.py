@@ -189,7 +189,7 @@ class Build:
     def header(self, model: Any) -> str:
         """This reloadable core's C header, with the input codes, labels and units of `model`."""
         from hwnn.compiler.circuit import reloadable_circuit
-        from hwnn.compiler.companions import companion_files
+        from hwnn.compiler.companions import headers
         from hwnn.compiler.report import interface_section
 
         network = kinds.with_network(model).fitted["network_"]
@@ -197,7 +197,7 @@ class Build:
         circuit.contents_for(network)  # refuses a model that the circuit cannot hold
         report = self.report.copy()
         report["interface"] = interface_section(network, circuit.interface)
-        return companion_files(network, report)[f"{report['name']}.h"]
+        return headers(network, report)[f"{report['name']}.h"]
 
     def prove(self, *, junit: PathLike | None = None) -> "Proof":
         """Prove that a `logic` core's files equal the model on every input, or raise."""

@@ -22,3 +22,10 @@ def few_mixtures():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hwnn.verify.check.MIXTURE_SECONDS", 0.05)
         yield
+
+
+@pytest.fixture(autouse=True)
+def few_c_models(request, monkeypatch):
+    """Nor is a C compiler started for each of them, but only in the tests that are marked."""
+    if not request.node.get_closest_marker("c_model"):
+        monkeypatch.setattr("hwnn.toolchain.c_compiler.find_compiler", lambda: None)

@@ -67,6 +67,7 @@ def trained(kind, task):
     return MODELS[kind, task]().set_params(random_state=0, **parameters).fit(X, y), X[:6]
 
 
+@pytest.mark.c_model
 @settings(max_examples=24)
 @given(st.integers(0, 2**32))
 def test_a_draw_verifies_or_is_refused_for_a_reason_in_the_manual(tmp_path_factory, seed):
@@ -78,7 +79,8 @@ def test_a_draw_verifies_or_is_refused_for_a_reason_in_the_manual(tmp_path_facto
     except (InputError, DoesNotFit) as refusal:
         assert any(opening in str(refusal) for opening in REFUSALS), (options, str(refusal))
     else:
-        assert build.verify(rows, rows=6, simulator="icarus").rows == 6
+        checked = build.verify(rows, rows=6, simulator="icarus")
+        assert checked.rows == 6 and checked.c_model
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,15 @@
-"""The files that go with a core into someone's project: its README, C header, bench and recipe."""
+"""The files that go with a core into someone's project: its README, headers, bench and recipe."""
 
 import json
 from collections.abc import Iterable
 from functools import cache
-from importlib import resources
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from hwnn import __version__
+from hwnn.compiler.c_model import CModel
 from hwnn.compiler.folder import digest
 from hwnn.compiler.report import Report, interface_of
 from hwnn.inputs.windows import channel_names
@@ -24,23 +24,53 @@ EXAMPLES = 8
 
 
 @cache
-def edition() -> str:
-    """Tells the templates of one hwnn from another's, whose files would differ for that alone."""
-    templates = sorted((resources.files("hwnn.compiler") / "templates").iterdir(), key=str)
-    texts = "".join(template.read_text("utf-8") for template in templates)
-    return digest(f"{__version__}{texts}".encode())[:16]
-
-
-def companion_files(network: Network, report: Report) -> dict[str, str]:
-    """By name. `verify` makes them again from a folder's model, to check the folder's own."""
-    templates = Environment(
-        loader=PackageLoader("hwnn.compiler", "templates"),
+def templates() -> Environment:
+    """Those of the compiler, and each layer's under the name of its folder."""
+    folders = PackageLoader("hwnn.compiler", "templates"), PackageLoader("hwnn", "layers")
+    environment = Environment(
+        loader=ChoiceLoader(folders),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"c_text": c_text, "quoted": quoted, "capitals": capitals}
+    environment.filters |= {"c_text": c_text, "quoted": quoted, "capitals": capitals}
+    return environment
+
+
+@cache
+def edition() -> str:
+    """Tells the templates of one hwnn from another's, whose files would differ for that alone."""
+    loader = templates().loader
+    assert loader is not None
+    names = templates().list_templates(["jinja"])
+    texts = "".join(loader.get_source(templates(), name)[0] for name in names)
+    return digest(f"{__version__}{texts}".encode())[:16]
+
+
+def companion_files(network: Network, report: Report) -> dict[str, str]:
+    """By name. `verify` makes them again from a folder's model, to check the folder's own."""
+    name, interface = report["name"], interface_of(report)
+    files = {
+        "README.md": "readme.md",
+        f"{name}.vlt": "waivers.vlt",
+        f"{name}.core": "recipe.core",
+        f"example/{name}_tb.v": "bench.v",
+    }
+    examples = _examples(network, interface)
+    return _rendered(files, network, report, examples=examples) | headers(network, report)
+
+
+def headers(network: Network, report: Report) -> dict[str, str]:
+    """NAME.h and NAME_model.h, by name."""
+    name = report["name"]
+    files = {f"{name}.h": "header.h", f"{name}_model.h": "model.h"}
+    return _rendered(files, network, report, c=CModel(name, network, interface_of(report)))
+
+
+def _rendered(
+    files: dict[str, str], network: Network, report: Report, **more: Any
+) -> dict[str, str]:
     name, bus, interface = report["name"], report["options"].get("bus"), interface_of(report)
     step, registers = interface.step, RegisterMap(interface, network, report["fingerprint"])
     values = {
@@ -52,16 +82,12 @@ def companion_files(network: Network, report: Report) -> dict[str, str]:
         "top": TOP,
         "wrapper_name": bus and wrapper_name(name, bus),
         "map": registers if bus else None,
-        "examples": _examples(network, interface),
+        **more,
     }
-    files = {
-        "README.md": "readme.md",
-        f"{name}.h": "header.h",
-        f"{name}.vlt": "waivers.vlt",
-        f"{name}.core": "recipe.core",
-        f"example/{name}_tb.v": "bench.v",
+    return {
+        file: templates().get_template(f"{template}.jinja").render(values)
+        for file, template in files.items()
     }
-    return {file: templates.get_template(f"{t}.jinja").render(values) for file, t in files.items()}
 
 
 def _step_features(features: list[dict[str, Any]], channels: int) -> list[dict[str, Any]]:

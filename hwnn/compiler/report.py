@@ -62,6 +62,7 @@ class Report(TypedDict):
     interface: dict[str, Any]
     plan: dict[str, Any]
     init_files: list[str]
+    c_model: NotRequired[dict[str, Any]]  # the bytes of flash and RAM of NAME_model.h
     edition: NotRequired[str]  # of the templates that the header and the README came from
     files: NotRequired[list[str]]  # of the circuit, its tables, its plan and its board
     file_layout: NotRequired[object]

@@ -9,6 +9,7 @@ from typing import Any
 from hwnn.compiler import report as reports
 from hwnn.compiler.board_cost import core_speed
 from hwnn.compiler.board_files import board_files, part_files
+from hwnn.compiler.c_model import CModel
 from hwnn.compiler.circuit import PLAN, Circuit
 from hwnn.compiler.clocking import Clocking, clocking
 from hwnn.compiler.companions import companion_files, edition
@@ -137,6 +138,7 @@ def _report(
         "interface": reports.interface_section(design.network, design.interface),
         "plan": circuit.plan.describe(),
         "init_files": init_files,
+        "c_model": CModel(options.name, design.network, design.interface).memory(),
     }
 
 

@@ -11,6 +11,8 @@ specification
 vectors
     `aimed(network, index, random, most)` gives inputs that make its faults show. A layer with
     stored entries also has `wanted(layer)` and `entries(layer, values)`, for the covering search.
+c_model
+    `routine(layer, inputs)` gives the tables and types for its C function, `layer.h.jinja`.
 
 A layer that cannot be one-clock logic has no `lowering` and no `specification`.
 """

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -19,8 +19,10 @@ from hwnn.network.coverage import entries_hit
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.registers import RegisterMap
 from hwnn.targets import families
+from hwnn.toolchain import c_compiler
 from hwnn.verify import simulate, vectors
 from hwnn.verify.bus import check_bus
+from hwnn.verify.c_model import check_c_model
 from hwnn.verify.files import check_files
 from hwnn.verify.judge import Judge
 from hwnn.verify.script import Script, stressed_count, write_script, write_stream_script
@@ -34,6 +36,7 @@ LONG_SECONDS = 30
 GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
 FEWEST_GENERATED = 32
 MIXTURE_SECONDS = 0.5
+NO_COMPILER = "The C model was not run, since there is no cc, gcc or clang on PATH."
 SEARCHED_LUTS = 3000  # a search for a larger core's LUT entries would get too few generations
 
 
@@ -55,6 +58,7 @@ class Verification:
     mapped: bool = False  # whether the mapped core was simulated too
     bus_accesses: int = 0  # through the bus wrapper
     notes: list[str] = field(default_factory=list)  # on files that are not as they were built
+    c_model: bool = False  # whether NAME_model.h was compiled and run too
 
     @property
     def checked_files(self) -> bool:
@@ -70,6 +74,8 @@ class Verification:
         ]
         if self.mapped:
             lines.append("The mapped core gives the same answers, on Yosys's models of its cells.")
+        if self.c_model:
+            lines.append("The C model gives the same answers and scores.")
         if self.bus_accesses:
             lines.append(f"The bus wrapper answers {self.bus_accesses:,} accesses rightly.")
         if self.entries:
@@ -152,9 +158,19 @@ def verify(
             where = f"In {subject.core.verilog}: " * bool(subject.family)
             raise CheckFailed(f"{where}{failure}") from None
 
+    has_c = "c_model" in report and not any(name.endswith(".h") for name in files.altered)
+    compiler = c_compiler.find_compiler() if has_c else None
+
+    def run_c_model(compiler: str) -> None:
+        def row_name(row: int) -> str:
+            return name_of(row * interface.hops_a_window)
+
+        check_c_model([compiler], folder, report["name"], network, interface, codes, row_name)
+
     try:
-        with ThreadPoolExecutor(len(subjects)) as pool:
-            others = [pool.submit(judged, subject) for subject in subjects[1:]]
+        with ThreadPoolExecutor(len(subjects) + 1) as pool:
+            others: list[Future] = [pool.submit(judged, subject) for subject in subjects[1:]]
+            others += [pool.submit(run_c_model, compiler)] if compiler else []
             trace, latencies = judged(subjects[0])
             for other in others:
                 other.result()
@@ -190,7 +206,8 @@ def verify(
         reloaded,
         len(subjects) > 1,
         accesses if bus else 0,
-        files.notes(),
+        files.notes() + [NO_COMPILER] * (has_c and not compiler),
+        bool(compiler),
     )
 
 

@@ -1,0 +1,41 @@
+"""Random networks with their C headers, made without the slow work of building a circuit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hwnn.compiler.companions import headers
+from hwnn.compiler.report import interface_section
+from hwnn.protocol.beats import Interface
+from tests import random_networks as nets
+from tests.scan_networks import random_scan
+
+WARNINGS = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+STRICT = [*WARNINGS, "-fsanitize=undefined", "-fno-sanitize-recover=all"]
+FAMILIES = {
+    "rams": nets.random_ram_network,
+    "bloom": lambda rng: nets.random_ram_network(rng, hashes=int(rng.integers(1, 4))),
+    "sums": lambda rng: nets.random_summing_network(rng, rng.random() < 0.5),
+    "neurons": nets.random_layered_network,
+    "chain": nets.random_chain,
+    "scan": lambda rng: random_scan(rng.integers(1 << 32)),
+}
+
+
+def draw(family, seed):
+    """A network, with any flag, and its ports in any layout."""
+    rng = np.random.default_rng(seed)
+    network = FAMILIES[family](rng)
+    if len(network.classes) > 1 and rng.random() < 0.4:
+        labels = (*network.classes[:-1], network.classes[0 if len(network.classes) > 2 else -1])
+        network = replace(network, classes=labels, least_lead=int(rng.integers(1, 4)))
+    hop = int(rng.integers(1, network.steps + 3)) if network.steps > 1 else None
+    bus_width, field_bits = [None, 8, 32][rng.integers(3)], [None, None, 17][rng.integers(3)]
+    return network, Interface.of(network, bus_width, True, field_bits, rng.random() < 0.3, hop)
+
+
+def write_headers(folder, network, interface):
+    report = {"name": "m", "options": {}, "interface": interface_section(network, interface)}
+    for name, text in headers(network, report | {"fingerprint": ""}).items():
+        (folder / name).write_text(text)
+    return folder
