@@ -6,13 +6,28 @@ import numpy as np
 
 from hwnn.compiler.companions import headers
 from hwnn.compiler.report import interface_section
+from hwnn.inputs.coder import Coder
+from hwnn.layers.frames.bank import resonator_bank
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from tests import random_networks as nets
 from tests.scan_networks import random_scan
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 STRICT = [*WARNINGS, "-fsanitize=undefined", "-fno-sanitize-recover=all"]
+
+
+def framed(rng):
+    """A front end alone, whose every output is in the answer."""
+    shape, bits = (int(rng.integers(8, 70)), int(rng.integers(1, 3))), int(rng.choice([3, 8, 16]))
+    bands, steps = int(rng.choice([0, 1, 5])), int(rng.integers(4, shape[0]))
+    layer = resonator_bank(shape, bits, steps, bands, bool(rng.integers(2)))
+    coder = replace(Coder.identity([bits] * (shape[0] * shape[1])), row_shape=shape)
+    return Network(coder, (), (layer,), "outputs", *np.ones((2, np.prod(layer.output_shape))))
+
+
 FAMILIES = {
+    "frames": framed,
     "rams": nets.random_ram_network,
     "bloom": lambda rng: nets.random_ram_network(rng, hashes=int(rng.integers(1, 4))),
     "sums": lambda rng: nets.random_summing_network(rng, rng.random() < 0.5),
