@@ -11,6 +11,7 @@ from hwnn.layers.frames.bank import resonator_bank
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from tests import random_networks as nets
+from tests.framed_networks import random_framed
 from tests.scan_networks import random_scan
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
@@ -28,6 +29,7 @@ def framed(rng):
 
 FAMILIES = {
     "frames": framed,
+    "distance": lambda rng: random_framed(int(rng.integers(1 << 32)), "distance"),
     "rams": nets.random_ram_network,
     "bloom": lambda rng: nets.random_ram_network(rng, hashes=int(rng.integers(1, 4))),
     "sums": lambda rng: nets.random_summing_network(rng, rng.random() < 0.5),

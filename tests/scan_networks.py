@@ -1,13 +1,20 @@
 """Random scanning networks, their answers in plain Python, and generated signals."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
+from hwnn.compiler.choose import _priced
+from hwnn.compiler.design import Design
+from hwnn.compiler.report import timing_section
 from hwnn.inputs.coder import Coder
+from hwnn.layers.frames.chains import for_hop
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.layer import NO_CHANNEL, Scan
 from hwnn.network.base import Network
+from hwnn.verify import check, simulate
+from hwnn.verify.judge import Judge
 
 
 def random_scan(seed, *, image=None, **fixed):
@@ -75,6 +82,25 @@ def oracle_scores(network, row):
             entry = table[(down - 1) * len(column_cuts) + across - 1, address].tolist()
             scores = [score + weight for score, weight in zip(scores, entry, strict=True)]
     return scores
+
+
+def simulated(network, options, choice, rows=3):
+    """Any of the candidates, held to the golden model in Amaranth's simulator."""
+    design = Design.of(network, options)
+    every = list(
+        _priced(
+            design.candidate.architecture,
+            for_hop(network, options.hop),
+            options.target,
+            design.interface,
+        )
+    )
+    design = replace(design, candidate=every[choice % len(every)])
+    timing = timing_section(design.candidate.timing, design.interface.beats)
+    codes = random_codes(network, rows)
+    golden, script = check._golden_and_script(network, design.interface, codes, timing)
+    trace = simulate._run_amaranth(design.circuit().core(), script.content, None)
+    return Judge(design.interface, timing, golden, str).judge(script, trace)
 
 
 def tones(rows, steps=48, channels=1, seed=0):

@@ -6,19 +6,19 @@ from math import inf
 from hwnn.boards import Board
 from hwnn.compiler.board_cost import wrapper_estimate
 from hwnn.compiler.options import Options
-from hwnn.cores.architecture import NAMES, Candidate, architecture
+from hwnn.cores.architecture import NAMES, Candidate, architecture, shell_costs
 from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit, InputError
+from hwnn.layers.frames.layer import Frames
 from hwnn.netlist.builder import TooLarge
-from hwnn.netlist.cost import Cost, total
-from hwnn.netlist.engine_shell import engine_shell
-from hwnn.netlist.shell import SCORES
+from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
 MAX_COST = Cost(lut=1_000_000, ff=2_000_000, bram=4_000, dsp=20_000)  # beyond the largest FPGAs
 LOGIC_ALLOWANCE = 1.5  # it answers every clock, so it wins unless it is this much larger
 OTHER_PACES = (1 / 16, 1 / 4, 4)  # times the chosen interval
+LONG_WINDOW = 1024  # steps; the serial link of a longer one is priced for a hop of one frame
 PACKING = 2  # a netlist may shrink this much when it is packed
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
@@ -76,15 +76,20 @@ def choose(
     return chosen, _other_choices(chosen, priced, target)
 
 
-def least_luts(network: Network, board: Board, interval: int | None) -> float:
+def least_luts(network: Network, board: Board, interval: float | None) -> float:
     """The least `--max-luts` with which a network builds without scores, for a trainer.
 
     With no `interval` that is its `logic` core, whose logic cells count where flip-flops take
-    those too. With one, it is the smallest core that keeps the pace and fits the board, and
-    infinite if there is none.
+    those too; behind a front end, that core may take any time. With one, it is the smallest core
+    that keeps the pace and fits the board, and infinite if there is none.
     """
     options, interface = Options(board, scores=False), Interface.of(network, scores=False)
-    target = replace(_target(options, interface), on_board=False, priced_interval=interval)
+    if interface.steps > LONG_WINDOW and isinstance(first := network.layers[0], Frames):
+        linked = replace(interface, hop=first.frame_steps)
+    else:
+        linked = interface
+    interval = inf if interval is None and network.steps > 1 else interval
+    target = replace(_target(options, linked), on_board=False, priced_interval=interval)
     if interval is None and (fabric := target.family.fabric).shared_cells:
         (core,) = _priced("logic", network, replace(target, on_board=True), interface)
         netlist = core.plan().netlist()
@@ -155,10 +160,7 @@ def _priced(name: str, network: Network, target: Target, interface: Interface) -
     options = list(architecture(name).candidates(network, target, interface))
     if all(option.counted for option in options):
         return options
-    fabric, shell, cycles = target.family.fabric, {}, 0
-    if interface.step.beats > 1 or network.least_lead:
-        netlist, cycles = engine_shell(network, interface, fabric, target.reloadable)
-        shell["shell" if cycles else "input"] = total(fabric.count(netlist.swept(SCORES)).values())
+    shell, cycles = shell_costs(network, interface, target)
 
     def whole(option: Candidate) -> Candidate:
         stages = target.family.scaled(shell | option.stages)

@@ -13,6 +13,7 @@ from hwnn.errors import InputError
 from hwnn.gateware.core import Core
 from hwnn.gateware.file_memory import Memories
 from hwnn.gateware.plan import EnginePlan, Plan
+from hwnn.layers.frames.chains import for_hop
 from hwnn.netlist.engine_shell import engine_shell
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
@@ -63,6 +64,7 @@ def built_circuit(folder: Path, network: Network, report: Report) -> Circuit:
     """The circuit that a folder holds, whatever this hwnn would plan for the same model."""
     options, interface = Options.from_dict(report["options"]), interface_of(report)
     target, core, planned = options.target, architecture(report["architecture"]), network
+    planned = for_hop(planned, options.hop)
     if options.reloadable:
         planned = reloading_of(network, target).with_room(network, options.learning)
 

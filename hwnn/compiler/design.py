@@ -12,6 +12,7 @@ from hwnn.compiler.options import Options
 from hwnn.cores.architecture import Candidate
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.gateware.emit import FOLDER
+from hwnn.layers.frames.chains import for_hop
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.shell import SCORES
 from hwnn.network.base import Network
@@ -53,12 +54,10 @@ class Design:
 
     @classmethod
     def of(cls, network: Network, options: Options) -> "Design":
-        planned = network
+        planned = for_hop(network, options.hop)
         if options.reloadable:
-            planned = reloading_of(network, options.target).with_room(network, options.learning)
+            planned = reloading_of(planned, options.target).with_room(network, options.learning)
         layout = options.bus_width, options.scores, options.field_bits, options.packets
-        if options.hop and len(network.coder.row_shape) != 2:
-            raise InputError("--hop is for a scanning-wisard that was trained on a signal.")
         interface = Interface.of(planned, *layout, options.hop)
         if max(interface.step.sample_bits, interface.scores.bits) > MAX_SAMPLE_BITS:
             raise InputError(

@@ -9,15 +9,17 @@ from typing import Any
 from hwnn.cores.target import Target
 from hwnn.gateware.plan import Plan, Timing
 from hwnn.netlist.cost import Cost, total
+from hwnn.netlist.engine_shell import engine_shell
+from hwnn.netlist.shell import SCORES
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
 # Each is a folder here, whose `planning` module defines ARCHITECTURE. `logic` is planned last, as
 # the others' sizes tell it when to give up.
-NAMES = ("memory", "mac", "scan", "logic")
+NAMES = ("frames", "distance", "memory", "mac", "scan", "logic")
 # Yosys has passed an estimate by at most this share of it, and ESTIMATE_LUTS more. It maps the wide
 # multiplexers and the hashes of a `memory` core the least predictably.
-ESTIMATE_SHARES = {"memory": 0.3, "mac": 0.15, "scan": 0.1}
+ESTIMATE_SHARES = {"memory": 0.3, "mac": 0.15, "scan": 0.1, "frames": 0.1, "distance": 0.1}
 ESTIMATE_LUTS = 40
 
 
@@ -67,6 +69,18 @@ class Architecture:
     default: Callable[[list[Candidate], Target], Candidate]
     restore: Callable[[Any, Target, Interface, dict[str, Any]], Plan]  # from `Plan.stored`
     reloading: Reloading | None = None
+
+
+def shell_costs(
+    network: Network, interface: Interface, target: Target
+) -> tuple[dict[str, Cost], int]:
+    """What the shell round an engine takes, if anything, and the cycles that it adds."""
+    if interface.step.beats == 1 and not network.least_lead:
+        return {}, 0
+    fabric = target.family.fabric
+    netlist, cycles = engine_shell(network, interface, fabric, target.reloadable)
+    cost = total(fabric.count(netlist.swept(SCORES)).values())
+    return {"shell" if cycles else "input": cost}, cycles
 
 
 def architecture(name: str) -> Architecture:

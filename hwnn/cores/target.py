@@ -1,6 +1,6 @@
 """The device that a design is planned for, and what is asked of the design."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 
 from hwnn.boards import Board, load_board
@@ -10,6 +10,7 @@ from hwnn.targets.family import Family
 from hwnn.targets.store import Store
 
 DEFAULT_BOARD = "arty_a7_100"  # plans and costs a core that has no board
+LUTS_A_BLOCK = 48  # a memory goes into block RAM where each block saves this many LUTs
 COMFORTABLE_SHARE = 0.7  # fuller devices route slowly and miss timing
 
 
@@ -27,7 +28,7 @@ class Target:
     on_board: bool = False  # the user named the board, so its clock is the one to meet
     lut_budget: float = inf  # a faster structure is not worth passing this
     lut_ceiling: float = inf  # a design past this cannot be chosen, so need not be finished
-    priced_interval: int | None = None  # just the smallest design at this pace is asked for
+    priced_interval: float | None = None  # just the smallest design at this pace is asked for
     link: Cost = field(default_factory=Cost)  # what the serial link takes of the board
 
     @classmethod
@@ -65,6 +66,20 @@ class Target:
 
     def store_cost(self, store: Store) -> Cost:
         return self.family.store_cost(store)
+
+    def in_luts(self, store: Store) -> Store:
+        return replace(store, block=False, ram_style=store.ram_style and self.small_ram_style)
+
+    def saving(self, store: Store) -> float:
+        """The LUTs that each block of RAM would save, if it held this memory."""
+        in_blocks = self.store_cost(replace(store, block=True))
+        in_luts = self.store_cost(self.in_luts(store))
+        return (in_luts.lut - in_blocks.lut) * self.family.block_size / in_blocks.bram
+
+    def placed(self, store: Store) -> Store:
+        """In block RAM where that saves enough LUTs."""
+        worthy = self.saving(store) > LUTS_A_BLOCK
+        return replace(store, block=True) if worthy else self.in_luts(store)
 
     def ram(self, depth: int, width: int) -> Store:
         """Like `store`, for a memory that is written too."""

@@ -1,5 +1,6 @@
 """Reading the memories that init files fill."""
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from amaranth import Module, Mux, Value
 from hwnn.gateware.file_memory import FileMemory
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.word_port import WordPort
+from hwnn.protocol.bits import field_widths, to_bits
 from hwnn.targets.store import Store
 
 WORDS_A_FILE = 64  # Yosys's time grows with the square of a memory's read ports
@@ -41,6 +43,28 @@ def read(
         m.d.comb += words.found[name].eq(port.data)
     m.d.comb += [port.addr.eq(asked), port.en.eq(pipe.advance)]
     return Reading(port.data, address, words.write_port(m, name, memory) if words else None)
+
+
+def instructions(
+    pipe: Pipeline, name: str, program: np.ndarray, store: Store, counter: Value
+) -> list[Value]:
+    """The fields of a row of `program`, a cycle later, each as wide as its column needs."""
+    widths = field_widths(program).tolist()
+    word = read(pipe, name, to_bits(program, np.array(widths)), store, counter, None).word
+    return [word[end - width : end] for width, end in zip(widths, accumulate(widths), strict=True)]
+
+
+def scratch(
+    m: Module, name: str, store: Store, address: Value, reads: Value | int = 1
+) -> tuple[Any, Value]:
+    """A memory that starts blank. Gives its write port, and its word at `address` a cycle later."""
+    blank = np.zeros((store.depth, store.width), np.uint8)
+    m.submodules[name] = memory = FileMemory(
+        name, blank, block=store.block, ram_style=store.ram_style
+    )
+    writing, reading = memory.write_port(), memory.read_port()
+    m.d.comb += [reading.addr.eq(address), reading.en.eq(reads)]
+    return writing, reading.data
 
 
 def constant_words(m: Module, name: str, bits: np.ndarray) -> list[Value]:

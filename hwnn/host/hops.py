@@ -8,6 +8,7 @@ import numpy as np
 
 from hwnn.errors import CheckFailed
 from hwnn.host.session import Session
+from hwnn.layers.frames.chains import for_hop
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.frames import Kind
@@ -23,6 +24,7 @@ class HopSender:
     """
 
     def __init__(self, session: Session, network: Network) -> None:
+        network = for_hop(network, session.identity.hop)
         self._session, self._coder, identity = session, network.step_coder, session.identity
         self._interface = Interface.of(network, 8, field_bits=identity.field_bits, hop=identity.hop)
         self._hop, self._overlap = identity.hop or 1, self._interface.hops_a_window - 1

@@ -105,6 +105,13 @@ class Coder:
         signed = tuple(np.flatnonzero(self.signed[features]).tolist())
         return Coder(names, widths, offset, scale, fill, {}, {}, signed, row_shape)
 
+    def is_uniform(self, steps: int) -> bool:
+        """Whether a row is so many steps of scaled numbers, which all have the same codes."""
+        if self.categories or self.edges or len(self.widths) % steps:
+            return False
+        parts = self.widths, self.signed, self.offset, self.scale, self.fill
+        return all((part.reshape(steps, -1) == part[: len(part) // steps]).all() for part in parts)
+
     @cached_property
     def code_type(self) -> type:
         return np.uint8 if self.widths.max() <= 8 else np.uint16

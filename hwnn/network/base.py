@@ -59,8 +59,10 @@ class Network:
             f"layers must be a tuple of 1 to {MAX_LAYERS} layers",
         )
         self._check_head()
-        if self.steps > 1:
-            self._check_steps()
+        require(
+            self.steps == 1 or self.coder.is_uniform(self.steps),
+            "its readings must be scaled numbers, and every step must have the same code",
+        )
 
     def _check_head(self) -> None:
         require(
@@ -78,13 +80,6 @@ class Network:
                 freeze_array(self, name, np.float64, (levels,), -largest, largest)
         require(is_integer(self.least_lead, 0, 1 << 62), "least_lead is not a score")
         require(not self.least_lead or len(set(self.classes)) > 1, "a lead needs two labels")
-
-    def _check_steps(self) -> None:
-        coder = self.coder
-        require(not coder.categories and not coder.edges, "its readings must be scaled numbers")
-        for part in coder.widths, coder.signed, coder.offset, coder.scale, coder.fill:
-            by_step = part.reshape(self.steps, -1)
-            require((by_step == by_step[0]).all(), "every step must have the same code")
 
     @cached_property
     def types(self) -> tuple[Values, ...]:

@@ -32,3 +32,8 @@ def hex_lines(words: np.ndarray, width: int) -> list[str]:
     text = words[:, ::-1].tobytes().hex()
     step, digits = 2 * words.shape[1], ceil_div(width, 4)
     return [text[end - digits : end] for end in range(step, len(text) + 1, step)]
+
+
+def field_widths(values: np.ndarray) -> np.ndarray:
+    """The bits that each column of unsigned values [rows, fields] needs; 1 at least."""
+    return np.maximum(1, np.frexp(values.max(axis=0))[1])

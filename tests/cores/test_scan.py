@@ -11,29 +11,13 @@ import hwnn
 from hwnn import CheckFailed, InputError
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Budget, Options
-from hwnn.compiler.report import timing_section
-from hwnn.cores.scan.planning import candidates
 from hwnn.host.hops import HopSender
 from hwnn.network.coverage import entries_hit
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.frames import Identity
-from hwnn.verify import check, simulate
-from hwnn.verify.judge import Judge
 from hwnn.verify.vectors import generate
 from tests.random_networks import changed
-from tests.scan_networks import random_codes, random_scan, tones
-
-
-def simulated(network, options, choice, rows=3):
-    """Any of the candidates, held to the golden model in Amaranth's simulator."""
-    design = Design.of(network, options)
-    every = list(candidates(network, options.target, design.interface))
-    design = replace(design, candidate=every[choice % len(every)])
-    timing = timing_section(design.candidate.timing, design.interface.beats)
-    codes = random_codes(network, rows)
-    golden, script = check._golden_and_script(network, design.interface, codes, timing)
-    trace = simulate._run_amaranth(design.circuit().core(), script.content, None)
-    return Judge(design.interface, timing, golden, str).judge(script, trace)
+from tests.scan_networks import random_codes, random_scan, simulated, tones
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -13,8 +13,7 @@ from hwnn.cores.scan.plan import ScanPlan
 from hwnn.cores.scan.position import Position, position_cost
 from hwnn.cores.scan.tally import Marks, Tally
 from hwnn.cores.target import Target
-from hwnn.gateware.file_memory import FileMemory
-from hwnn.gateware.memories import read
+from hwnn.gateware.memories import read, scratch
 from hwnn.gateware.parts import is_greater
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
@@ -260,16 +259,10 @@ class FoldedEngine(Engine):
         return entry, pipe.delay(unseen, 1, f"unseen{lane}")
 
     def _recall(self, pipe: Pipeline, name: str, ring: Ring, place: Value) -> Value:
-        store = self.plan.stores["ring"]
-        blank = np.zeros((store.depth, store.width), np.uint8)
-        memory = FileMemory(name, blank, block=store.block, ram_style=store.ram_style)
-        pipe.m.submodules[name] = memory
-        writing, reading = memory.write_port(), memory.read_port()
+        writing, reading = scratch(pipe.m, name, self.plan.stores["ring"], place, pipe.advance)
         pipe.m.d.comb += [
             writing.addr.eq(ring.place),
             writing.data.eq(ring.reading),
             writing.en.eq(ring.writes),
-            reading.addr.eq(place),
-            reading.en.eq(pipe.advance),
         ]
-        return reading.data
+        return reading

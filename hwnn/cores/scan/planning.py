@@ -18,7 +18,6 @@ from hwnn.protocol.beats import Interface
 from hwnn.targets.store import Store
 
 ADVICE = "Train with a smaller table_budget or lut_budget, or build with a longer --interval"
-LUTS_A_BLOCK = 48  # a memory goes into block RAM where each block saves this many LUTs
 
 
 def candidates(network: Network, target: Target, interface: Interface) -> Iterator[Candidate]:
@@ -44,13 +43,9 @@ def _candidate(plan: ScanPlan, target: Target) -> Candidate:
 def _placed(plan: ScanPlan, target: Target) -> ScanPlan:
     """Spend block RAM to save LUTs. Where blocks run out, the narrowest memories give theirs up."""
     blocks = {name: replace(store, block=True) for name, store in plan.memories().items()}
-    small = {name: _in_luts(store, target) for name, store in blocks.items()}
-
-    def saving(name: str) -> float:
-        in_blocks, in_luts = target.store_cost(blocks[name]), target.store_cost(small[name])
-        return (in_luts.lut - in_blocks.lut) * target.family.block_size / in_blocks.bram
-
-    worthy = sorted((name for name in blocks if saving(name) > LUTS_A_BLOCK), key=saving)
+    small = {name: target.in_luts(store) for name, store in blocks.items()}
+    worthy = [name for name, store in blocks.items() if target.placed(store).block]
+    worthy.sort(key=lambda name: target.saving(blocks[name]))
     options = [
         replace(plan, stores=small | {name: blocks[name] for name in worthy[first:]})
         for first in range(len(worthy) + 1)
@@ -59,10 +54,6 @@ def _placed(plan: ScanPlan, target: Target) -> ScanPlan:
         options.insert(0, options[0].unbanked(target))
     fitting = (each for each in options if not target.lacks(total(each.costs(target).values())))
     return next(fitting, options[0])
-
-
-def _in_luts(store: Store, target: Target) -> Store:
-    return replace(store, block=False, ram_style=store.ram_style and target.small_ram_style)
 
 
 def default(options: list[Candidate], target: Target) -> Candidate:

@@ -1,0 +1,178 @@
+"""The plan and the circuit of a `Distance` layer."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from hwnn.arithmetic import signed_powers
+from hwnn.cores.target import Target
+from hwnn.gateware.memories import instructions, read, scratch
+from hwnn.gateware.pipeline import Pipeline
+from hwnn.gateware.plan import Engine, EnginePlan, Timing
+from hwnn.layers.distance.layer import Distance
+from hwnn.netlist.cost import Cost, total
+from hwnn.network.base import Network
+from hwnn.protocol.bits import field_widths, to_bits
+from hwnn.targets.store import Store
+
+STEP_CYCLES = 2  # to read a sum, and to write it back
+DRAIN_CYCLES = 8  # from the last instruction's address to the answer
+FEWEST_INSTRUCTIONS = 2  # of a residual, in which its bias is fetched
+
+
+def program(weights: np.ndarray) -> np.ndarray:
+    """Rows of (feature, adds, subtracts, doubles first, ends a residual). The last one idles.
+
+    By Horner's rule, a residual takes its weights' highest digits first, so it needs no shifter.
+    """
+    instructions = []
+    for row in weights.tolist():
+        by_place: dict[int, list[tuple[int, int]]] = {}
+        for feature, weight in enumerate(row):
+            for sign, place in signed_powers(weight):
+                by_place.setdefault(place, []).append((feature, sign))
+        for place in range(max([FEWEST_INSTRUCTIONS - 1, *by_place]), -1, -1):
+            for turn, (feature, sign) in enumerate(by_place.get(place, [(0, 0)])):
+                instructions.append([feature, sign != 0, sign < 0, turn == 0, 0])
+        instructions[-1][-1] = 1
+    return np.array([*instructions, [0] * 5], np.int64)
+
+
+@dataclass(frozen=True)
+class DistancePlan(EnginePlan):
+    """The plan of a core that sums a window's frames as they come, and then runs its `program`."""
+
+    architecture: ClassVar[str] = "distance"
+
+    network: Network
+    stores: dict[str, Store] = field(default_factory=dict)
+
+    @property
+    def layer(self) -> Distance:
+        return self.network.last
+
+    @cached_property
+    def program(self) -> np.ndarray:
+        return program(self.layer.weights)
+
+    @cached_property
+    def width(self) -> int:
+        """Of a residual, with its sign."""
+        layer, top = self.layer, self.layer.frames * self.network.types[0].top
+        largest = int((np.abs(layer.weights).sum(axis=1) * top + np.abs(layer.biases)).max())
+        return max(largest.bit_length(), layer.shift + layer.address_bits) + 1
+
+    @property
+    def timing(self) -> Timing:
+        latency = len(self.program) + DRAIN_CYCLES
+        return Timing(latency, STEP_CYCLES * self.layer.steps + latency - 1)
+
+    def memories(self) -> dict[str, Store]:
+        layer, top = self.layer, self.layer.frames * self.network.types[0].top
+        return {
+            "distance_sums": Store(max(2, layer.features), top.bit_length(), False, "block"),
+            "distance_program": Store(
+                len(self.program), int(field_widths(self.program).sum()), False
+            ),
+            "distance_biases": Store(len(layer.biases) + 1, self.width, False),
+            "distance_table": Store(len(layer.entries), layer.entry_bits, False),
+        }
+
+    def costs(self, target: Target) -> dict[str, Cost]:
+        stores, score = self.stores, self.network.score_fields.width
+        counters = sum(store.address_bits for store in stores.values())
+        counters += self.layer.frames.bit_length()
+        adding = 2.5 * self.width + 2 * stores["distance_sums"].width + 1.5 * score
+        return {
+            "sums": Cost(adding, 2 * self.width + score + stores["distance_sums"].width),
+            "tables": total(map(target.store_cost, stores.values())),
+            "handshake": Cost(1.5 * counters + 20, counters + 30),
+        }
+
+    def engine(self) -> Engine:
+        return DistanceEngine(self)
+
+    def describe(self) -> dict[str, Any]:
+        return {"instructions": len(self.program)}
+
+    def stored(self) -> dict[str, Any]:
+        return {name: asdict(store) for name, store in self.stores.items()}
+
+
+class DistanceEngine(Engine):
+    """The circuit of a `DistancePlan`. It takes no value until its last answer has left."""
+
+    def __init__(self, plan: DistancePlan) -> None:
+        self.plan = plan
+        super().__init__(plan.network, plan.network.step_coder)
+
+    def elaborate(self, platform: Any) -> Module:
+        m, plan, layer, stores = Module(), self.plan, self.plan.layer, self.plan.stores
+        pipe, idle = Pipeline(m, Const(1, 1)), len(plan.program) - 1
+        counter, working = Signal(range(idle + 1), init=idle), Signal()
+        name = "distance_program"
+        feature, *flags = instructions(pipe, name, plan.program, stores[name], counter)
+        pooled, starts = self._pool(pipe, working, feature)
+        m.d.sync += counter.eq(Mux(starts, 0, counter + (counter != idle)))
+
+        adds, subtracts, doubles, ends = pipe.delay(Cat(flags) & working.replicate(4), 1, "flags")
+        summed, finished = Signal(plan.width, reset_less=True), pipe.delay(ends, 1, "finished")
+        before = Mux(finished | ~working, 0, Mux(doubles, summed << 1, summed))[: plan.width]
+        term = Mux(adds, pooled, 0) ^ subtracts.replicate(plan.width)
+        m.d.sync += summed.eq((Cat(1, before) + Cat(subtracts, term))[1:])
+
+        row = Signal(range(len(layer.biases) + 1))
+        m.d.sync += row.eq(Mux(working, row + finished, 0))
+        biases = to_bits(np.append(layer.biases, 0)[:, None], plan.width)
+        bias = read(pipe, "distance_biases", biases, stores["distance_biases"], row, None).word
+        residual = pipe.register((summed + bias)[layer.shift : plan.width], "residual")
+        size = residual[:-1] ^ residual[-1].replicate(len(residual) - 1)
+        address = Mux(size[layer.address_bits :].any(), -1, size)[: layer.address_bits]
+        table = to_bits(layer.entries[:, None], layer.entry_bits), stores["distance_table"]
+        entry = read(pipe, "distance_table", *table, pipe.register(address, "size"), None).word
+
+        answer, score = self.answer, Signal(plan.network.score_fields.width, reset_less=True)
+        counts = pipe.delay(finished, 3, "counts")
+        with m.If(~working):
+            m.d.sync += score.eq(layer.top_score)
+        with m.Elif(counts):
+            m.d.sync += score.eq(score - entry)
+        m.d.sync += answer.payload.outputs.eq(score > layer.bar)
+        m.d.comb += answer.payload.scores.eq(Cat(Const(layer.bar, len(score)), score))
+        done = pipe.delay(finished & (row == len(layer.biases) - 1), 4, "done")
+        leaves = answer.valid & answer.ready
+        m.d.sync += [
+            answer.valid.eq(done | answer.valid & ~leaves),
+            working.eq(starts | working & ~leaves),
+        ]
+        return m
+
+    def _pool(self, pipe: Pipeline, working: Value, wanted: Value) -> tuple[Value, Value]:
+        """Add each value to its feature's sum. Gives the `wanted` sum, and when all are whole."""
+        m, layer, sample = pipe.m, self.plan.layer, self.sample
+        feature, frame = Signal(range(max(2, layer.features))), Signal(range(max(2, layer.frames)))
+        store = self.plan.stores["distance_sums"]
+        port, pooled = scratch(m, "distance_sums", store, Mux(working, wanted, feature))
+        taken = sample.valid & sample.ready
+        adding = pipe.delay(taken, 1, "adding")
+        value, tlast = pipe.register(self.feature_codes()[0], "value"), Signal()
+        wraps = feature == layer.features - 1
+        last = wraps & (frame == layer.frames - 1)
+        m.d.comb += [
+            sample.ready.eq(~working & ~adding),
+            port.addr.eq(feature),
+            port.data.eq(Mux(frame == 0, 0, pooled) + value),
+            port.en.eq(adding),
+        ]
+        m.d.sync += tlast.eq(sample.payload.flags[1])
+        with m.If(adding):
+            m.d.sync += [feature.eq(Mux(wraps, 0, feature + 1)), frame.eq(frame + wraps)]
+            with m.If(last | tlast):
+                m.d.sync += [
+                    Cat(feature, frame).eq(0),
+                    self.answer.payload.flags.eq(Cat(last ^ tlast, 1)),
+                ]
+        return pooled, adding & (last | tlast)

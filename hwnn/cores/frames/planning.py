@@ -1,0 +1,95 @@
+"""Plan and price the `frames` architecture, round each core that can take the rest of the chain."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import isfinite
+from typing import Any
+
+from hwnn.cores.architecture import NAMES, Architecture, Candidate, architecture, shell_costs
+from hwnn.cores.frames.front import Front
+from hwnn.cores.frames.plan import FramedPlan, costs, deadline, framed_timing, memories
+from hwnn.cores.target import Target
+from hwnn.layers.frames.chains import behind_frames
+from hwnn.layers.frames.layer import Frames
+from hwnn.netlist.cost import total
+from hwnn.network.base import Network
+from hwnn.protocol.beats import Interface, whole_bytes
+from hwnn.targets.store import Store
+
+USUAL_STEP_CYCLES = 1000  # with no wish for a pace, a smaller core may be up to this slow
+# hwnn counts a `logic` core with two functions in a LUT where they fit. Here it is left to
+# synthesis, which has taken up to this many times those LUTs.
+UNMAPPED_LOGIC = 1.25
+
+
+def _rest(network: Network, scores: bool) -> tuple[Network, Interface]:
+    """The other core takes one value of a frame in each beat."""
+    rest, bits = behind_frames(network), whole_bytes(network.layers[0].output_bits)
+    return rest, Interface.of(rest, bits, scores, field_bits=bits)
+
+
+def _for_rest(target: Target, interface: Interface) -> Target:
+    return replace(target, beats=interface.beats, latency=None, priced_interval=None)
+
+
+def _names(rest: Network, target: Target) -> list[str]:
+    """There is time to fold, but a budget counts a `logic` core."""
+    names = [name for name in NAMES if architecture(name).takes(rest, target)]
+    budgeted = isfinite(target.lut_budget) or target.priced_interval is not None
+    return ["logic"] if "logic" in names and budgeted else names[:1]
+
+
+def takes(network: Network, target: Target) -> bool:
+    first, *others = network.layers
+    if not (isinstance(first, Frames) and others) or target.reloadable:
+        return False
+    return bool(_names(behind_frames(network), target))
+
+
+def candidates(network: Network, target: Target, interface: Interface) -> Iterator[Candidate]:
+    rest, rest_interface = _rest(network, target.scores)
+    front, (name,) = Front(network.layers[0]), _names(rest, target)
+    stores = {key: target.placed(store) for key, store in memories(front).items()}
+    taken = target.link + total(map(target.store_cost, stores.values()))
+    own = replace(_for_rest(target, rest_interface), link=taken)
+    if target.priced_interval is not None and name == "scan":
+        own = replace(own, priced_interval=target.priced_interval - 2 * rest_interface.beats)
+    shell = {} if name == "logic" else shell_costs(rest, rest_interface, own)[0]
+
+    def plan(inner: Candidate) -> FramedPlan:
+        return FramedPlan(network, interface, inner.plan(), rest_interface, stores)
+
+    for inner in architecture(name).candidates(rest, own, rest_interface):
+        latest, factor = deadline(inner.timing, rest_interface), UNMAPPED_LOGIC**inner.counted
+        stages = {key: replace(c, lut=factor * c.lut) for key, c in (shell | inner.stages).items()}
+        stages = {"frame input" if key == "input" else key: c for key, c in stages.items()}
+        stages = costs(front, interface, latest, stores, target) | stages
+        timing = framed_timing(front, interface, latest)
+        yield Candidate("frames", timing, stages, partial(plan, inner), inner.advice)
+
+
+def default(options: list[Candidate], target: Target) -> Candidate:
+    """The smallest that is not much slower than its front end needs to be."""
+    plan = options[0].plan()
+    assert isinstance(plan, FramedPlan)
+    pace = plan.layer.steps * max(USUAL_STEP_CYCLES, plan.front.cycles + 1)
+
+    def rank(option: Candidate) -> tuple[bool, bool, bool, float]:
+        overflows, share = target.size(option.cost)
+        return overflows, option.most_luts > target.lut_budget, option.timing.interval > pace, share
+
+    return min(options, key=rank)
+
+
+def restore(
+    network: Network, target: Target, interface: Interface, stored: dict[str, Any]
+) -> FramedPlan:
+    rest, own = _rest(network, stored["scores"])
+    core = architecture(stored["architecture"])
+    plan = core.restore(rest, _for_rest(target, own), own, stored["rest"])
+    stores = {name: Store(**store) for name, store in stored["stores"].items()}
+    return FramedPlan(network, interface, plan, own, stores)
+
+
+ARCHITECTURE = Architecture(takes, candidates, default, restore)

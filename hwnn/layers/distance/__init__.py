@@ -1,0 +1,1 @@
+"""How far a window's frames lie from those of normal windows."""
