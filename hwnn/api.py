@@ -186,8 +186,22 @@ class Build:
         circuit, _ = reloadable_circuit(self._home, self.network, self.report)
         return load_writes(circuit, kinds.with_network(model).fitted["network_"])
 
-    def header(self, model: Any) -> str:
-        """This reloadable core's C header, with the input codes, labels and units of `model`."""
+    def image(self, model: Any) -> bytes:
+        """The file from which this core's C driver loads `model`, through the bus."""
+        from hwnn.protocol.image import image
+        from hwnn.protocol.registers import RegisterMap
+
+        network, writes = kinds.with_network(model).fitted["network_"], self.words(model)
+        registers = RegisterMap(self.interface, network, fingerprint(network))
+        if not registers.loads_id:
+            raise InputError(
+                f"{self.folder} has no registers to load an image through. Build it again with "
+                "--reloadable and --bus, or write the words to the mem_ ports."
+            )
+        return image(registers, writes)
+
+    def header(self, model: Any, *, c_model: bool = False) -> str:
+        """This reloadable core's NAME.h for `model`, or with `c_model` its NAME_model.h."""
         from hwnn.compiler.circuit import reloadable_circuit
         from hwnn.compiler.companions import headers
         from hwnn.compiler.report import interface_section
@@ -197,7 +211,7 @@ class Build:
         circuit.contents_for(network)  # refuses a model that the circuit cannot hold
         report = self.report.copy()
         report["interface"] = interface_section(network, circuit.interface)
-        return headers(network, report)[f"{report['name']}.h"]
+        return headers(network, report)[report["name"] + ("_model.h" if c_model else ".h")]
 
     def prove(self, *, junit: PathLike | None = None) -> "Proof":
         """Prove that a `logic` core's files equal the model on every input, or raise."""

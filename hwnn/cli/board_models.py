@@ -1,5 +1,7 @@
 """hwnn load, hwnn teach, hwnn read and hwnn words"""
 
+import re
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -9,6 +11,8 @@ from hwnn.cli import options as shared
 from hwnn.cli.model_files import check_writable, read_trained
 from hwnn.cli.output import compiling_announced, notice, print_json, print_lines
 from hwnn.cli.rows import rows_to_learn
+from hwnn.errors import InputError
+from hwnn.outputs import check_replaceable
 
 Port = Annotated[str, Option("--port", metavar="SERIAL", help="The board's serial port.")]
 
@@ -66,14 +70,28 @@ def read(
 def words(
     folder: shared.Folder,
     model: shared.Model,
+    image: Annotated[
+        Path | None,
+        Option("--image", "-o", metavar="FILE", help="Write the file that the C driver loads."),
+    ] = None,
     header: Annotated[
-        bool, Option("--header", help="Print the model's C header, in place of its words.")
+        bool, Option("--header", help="Print the model's NAME.h, in place of its words.")
+    ] = False,
+    c_model: Annotated[
+        bool, Option("--c-model", help="Print the model's NAME_model.h, in place of its words.")
     ] = False,
 ) -> None:
     """Print the address and data, in hex, of each write that loads a model into the core."""
+    from hwnn.protocol.image import MAGIC
+
+    if bool(image) + header + c_model > 1:
+        raise InputError("Give only one of --image, --header and --c-model.")
     build = hwnn.Build(folder)
-    if header:
-        print(build.header(model), end="")
+    if image:
+        check_replaceable(image, re.compile(MAGIC), "an image")
+        print(f"Wrote {image}, of {image.write_bytes(build.image(model)):,} bytes")
+    elif header or c_model:
+        print(build.header(model, c_model=c_model), end="")
     else:
         print_lines(f"{address:x} {word:x}" for address, word in build.words(model))
 

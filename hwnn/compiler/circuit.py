@@ -56,7 +56,7 @@ def load_writes(circuit: Circuit, network: Network) -> list[tuple[int, int]]:
     assert words is not None
     packed = words.pack(circuit.contents_for(network))
     data = (int.from_bytes(word.tobytes(), "little") for word in packed)
-    registers = RegisterMap(circuit.interface, network, fingerprint(circuit.network))
+    registers = RegisterMap(circuit.interface, network, fingerprint(network))
     return [*zip(words.addresses().tolist(), data, strict=True), *registers.id_writes()]
 
 

@@ -17,6 +17,7 @@ from hwnn.kernels.jit import interpreted
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface, answer_words
 from hwnn.protocol.bits import hex_lines
+from hwnn.protocol.image import MAGIC
 from hwnn.protocol.names import TOP
 from hwnn.protocol.registers import RegisterMap, wrapper_name
 
@@ -80,6 +81,7 @@ def _rendered(
         "step_bytes": step.sample_bytes,
         "files": report.get("files", ()),
         "top": TOP,
+        "magic": int.from_bytes(MAGIC, "little"),
         "wrapper_name": bus and wrapper_name(name, bus),
         "map": registers if bus else None,
         **more,

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.frames import model_id
+from hwnn.protocol.words import WordMap
 
 WORD_BITS = 32
 BUSES = {"axi-lite": "axil", "wishbone": "wb"}  # and what each adds to the core's name
@@ -19,6 +20,12 @@ BUSES = {"axi-lite": "axil", "wishbone": "wb"}  # and what each adds to the core
 
 def wrapper_name(core: str, bus: str) -> str:
     return f"{core}_{BUSES[bus]}"
+
+
+def _digest(*parts: Any) -> int:
+    """32 bits, which are never all 0."""
+    text = json.dumps(parts, default=np.ndarray.tolist)
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "little") or 1
 
 
 class Register(NamedTuple):
@@ -36,30 +43,61 @@ class RegisterMap:
 
     interface: Interface
     network: Network
-    fingerprint: str  # of the built network
+    fingerprint: str  # of `network`
 
     @property
     def loads_id(self) -> bool:
         return bool(self.interface.words and self.interface.words.has_id)
 
+    @property
+    def port(self) -> WordMap:
+        assert self.interface.words is not None
+        return self.interface.words
+
+    @property
+    def model_id(self) -> int:
+        return int.from_bytes(model_id(self.fingerprint)[:4], "little")
+
+    @property
+    def circuit(self) -> int:
+        return _digest(self.port.circuit)
+
+    @cached_property
+    def suits(self) -> int:
+        """What an image must share with the header that loads it."""
+        return _digest(self.port.circuit, self.network.coder.describe_features())
+
     @cached_property
     def identity(self) -> int:
         """What ID reads. A reloadable core's is a digest of all that the driver takes on trust."""
-        if not (self.loads_id and self.interface.words):
-            return int.from_bytes(model_id(self.fingerprint)[:4], "little")
+        if not self.loads_id:
+            return self.model_id
         network = self.network
         units = () if network.classes else (network.output_scale, network.output_offset)
-        meaning = [network.coder.describe_features(), network.classes, *map(np.asarray, units)]
-        text = json.dumps([self.interface.words.circuit, meaning], default=np.ndarray.tolist)
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "little") or 1
+        return _digest(self.suits, network.classes, *units)
+
+    @property
+    def id_bits(self) -> tuple[int, int]:
+        """How many bits each of `id_writes` shifts in, and how many they all do."""
+        bits = min(self.port.word_bits, WORD_BITS)
+        return bits, bits * ceil_div(2 * WORD_BITS, bits)
+
+    @property
+    def loaded_ids(self) -> int:
+        return self.identity << WORD_BITS | self.model_id
 
     def id_writes(self) -> list[tuple[int, int]]:
-        """The (mem_address, mem_wdata) pairs that end a load. They shift ID in, high bits first."""
-        if not (self.loads_id and (words := self.interface.words)):
+        """The (mem_address, mem_wdata) pairs that end a load. They shift in ID and then MODEL."""
+        if not self.loads_id:
             return []
-        address, bits = len(words.regions) << words.place_bits, min(words.word_bits, WORD_BITS)
-        starts = reversed(range(0, WORD_BITS, bits))
-        return [(address, (self.identity >> start) % (1 << bits)) for start in starts]
+        address, (bits, total) = len(self.port.regions) << self.port.place_bits, self.id_bits
+        starts = reversed(range(0, total, bits))
+        return [(address, (self.loaded_ids >> start) % (1 << bits)) for start in starts]
+
+    @property
+    def parts_a_word(self) -> int:
+        """The writes to WORD that make one word of the word port."""
+        return ceil_div(self.port.word_bits, WORD_BITS)
 
     @property
     def words_a_beat(self) -> int:
@@ -75,7 +113,8 @@ class RegisterMap:
         if self.loads_id:
             identity = (
                 f"{self.identity:#010x} while the loaded model has these input codes, labels and "
-                "units. It is 0 from a load's first word until its last ones set it"
+                "units. A load's first word clears it, and no answer comes until its "
+                "last words set it"
             )
         for name, bits, access, meaning in (
             ("STATUS", 1, "read", "Bit 0: the answer is ready. It stays until DATA is written"),
@@ -84,11 +123,28 @@ class RegisterMap:
             ("ID", WORD_BITS, "read", identity),
             ("OUTPUT", interface.output_bits, "read", "`m_axis_tdata`, low word first"),
             ("SCORES", interface.user_bits - 1, "read", "The scores, class 0 in the lowest bits"),
+            *self._loading_registers(),
         ):
             if bits:
                 registers[name] = Register(offset, ceil_div(bits, WORD_BITS), access, meaning)
                 offset += 4 * registers[name].words
         return registers
+
+    def _loading_registers(self) -> list[tuple[str, int, str, str]]:
+        if not self.loads_id:
+            return []
+        word = f"Each {self.port.word_bits}-bit word takes {self.parts_a_word} write(s)"
+        return [
+            (
+                "MODEL",
+                1,
+                "read",
+                f"The loaded model's own id: {self.model_id:#010x} at first",
+            ),
+            ("CIRCUIT", 1, "read", f"{self.circuit:#010x}, whichever model is loaded"),
+            ("ADDRESS", 1, "write", "The next word's `mem_address`. It acts as RESTART too"),
+            ("WORD", 1, "write", f"{word}, low bits first, and adds 1 to ADDRESS"),
+        ]
 
     @property
     def address_bits(self) -> int:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import resources
+from itertools import product
 from typing import NamedTuple
 
 import jinja2
@@ -13,12 +14,15 @@ from hwnn.compiler.circuit import Circuit, load_writes
 from hwnn.errors import CheckFailed
 from hwnn.network.base import Network
 from hwnn.protocol.beats import answer_words
+from hwnn.protocol.image import runs
 from hwnn.protocol.registers import WORD_BITS, RegisterMap, wrapper_name
+from hwnn.store.model_file import fingerprint
 from hwnn.toolchain import simulators
 from hwnn.verify.simulate import Subject, staged
 
 WRITE, READ, POLL, LOAD = range(4)
 SAMPLES = (4, 64)  # the fewest and the most
+BUS_WORDS = 100  # at each end of a load
 CYCLES = 20_000  # that they may take together
 
 
@@ -48,17 +52,26 @@ def check_bus(
     codes = codes[random.integers(len(codes), size=count)]
     steps, writes = list(_steps(registers, codes, random)), []
     if words := interface.words:
-        other = replace(registers, network=_other_model(registers.network, random))
+        network = _other_model(registers.network, random)
+        other = replace(registers, network=network, fingerprint=fingerprint(network))
         if other.identity == registers.identity:
             raise CheckFailed(
                 "The bus wrapper gives the same ID after a model with other labels or units is "
                 "loaded, so the driver would give wrong answers. Build the model again."
             )
-        writes = load_writes(circuit(), other.network)
+        # The ports are far quicker to simulate, so only the ends of the load go through the bus.
+        every, last = load_writes(circuit(), network), BUS_WORDS + len(other.id_writes())
+        first = min(BUS_WORDS, len(every) // 4)
+        last = min(last, len(every) - first - 1)
+        writes = every[first:-last]
         steps += [
             Step(LOAD, "the word port", 0, 1),
             Step(READ, "ID", registers.registers["ID"].offset, 0),  # a load that was cut short
+            Step(READ, "STATUS", registers.registers["STATUS"].offset, 0),
+            *_loading(other, every[:first]),
             Step(LOAD, "the word port", 0, len(writes)),
+            *_loading(other, every[-last:]),
+            Step(WRITE, "RESTART", registers.registers["RESTART"].offset),
             *_steps(other, codes[: SAMPLES[0]], random),
         ]
     name = wrapper_name(subject.core.module, bus)
@@ -104,6 +117,18 @@ def check_bus(
     return len(steps)
 
 
+def _loading(registers: RegisterMap, writes: list[tuple[int, int]]) -> Iterator[Step]:
+    """As the C driver writes words, after a word that someone left half written."""
+    places, parts = registers.registers, registers.parts_a_word
+    yield Step(READ, "CIRCUIT", places["CIRCUIT"].offset, registers.circuit)
+    yield from [Step(WRITE, "WORD", places["WORD"].offset)] * (parts > 1)
+    for address, words in runs(writes):
+        yield Step(WRITE, "ADDRESS", places["ADDRESS"].offset, address)
+        for word, part in product(words, range(parts)):
+            value = (word >> WORD_BITS * part) % (1 << WORD_BITS)
+            yield Step(WRITE, "WORD", places["WORD"].offset, value)
+
+
 def _other_model(network: Network, random: np.random.Generator) -> Network:
     """One that the circuit holds, whose answers a driver for `network` would misread."""
     other = network.last.module("vectors").redrawn(network, random)
@@ -144,4 +169,5 @@ def _steps(
         yield from access(READ, "OUTPUT", output - (negative << interface.output_bits))
         yield from access(READ, "SCORES", scores) if "SCORES" in places else ()
         yield from access(READ, "ID", registers.identity)
+        yield from access(READ, "MODEL", registers.model_id) if "MODEL" in places else ()
         yield from access(READ, "STATUS", 1)

@@ -36,7 +36,7 @@ def test_a_wrapper_passes_until_it_is_broken(bus, model, options, tmp_path):
     ("pattern", "replacement", "message"),
     [
         (r"\.m_axis_tready\(.*\)", ".m_axis_tready(feeding)", "mem_ready stays low"),
-        (r"(?m)^( +id) +<= .*;", r"\1 <= id;", "read of ID"),
+        (r"(?m)^( +ids) +<= .*;", r"\1 <= ids;", "read of ID"),
     ],
 )
 def test_a_reloadable_wrapper_must_free_the_port_and_tell_the_model(

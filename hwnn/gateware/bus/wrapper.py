@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
-from amaranth.lib.wiring import Component
+from amaranth.lib.wiring import Component, In
 
 from hwnn.gateware.core import core_members
 from hwnn.gateware.trees import select
@@ -14,8 +14,9 @@ from hwnn.protocol.registers import WORD_BITS, RegisterMap
 class Wrapper(Component):
     """The module `core` behind registers. A subclass adds a bus, with `members` as its ports.
 
-    The answer is read off the core's own port, so only a beat is stored. A reloadable core's other
-    ports pass through, and its answer is stored, since it takes no word while it holds one.
+    The answer is read off the core's own port, so only a beat is stored. A reloadable core's answer
+    is stored, since it takes no word while it holds one. Its words come from the registers, or from
+    its own ports, which pass through.
     """
 
     def __init__(self, core: str, registers: RegisterMap, members: dict[str, Any]) -> None:
@@ -36,7 +37,7 @@ class Wrapper(Component):
         """
         interface, places = self._map.interface, self._map.registers
         core = {
-            name: getattr(self, name) if name in self._passed else Signal(port.bits, name=name)
+            name: Signal(port.bits, name=f"core_{name}" if name in self._passed else name)
             for name, port in interface.ports.items()
         }
         offered, answered = core["s_axis_tvalid"], core["m_axis_tvalid"]
@@ -47,7 +48,8 @@ class Wrapper(Component):
         )
         for_data = write_index == places["DATA"].offset // 4
         m.d.comb += feeding.eq(writing & for_data)
-        m.d.sync += restart.eq(writing & (write_index == places["RESTART"].offset // 4))
+        restarts = (places[name].offset // 4 for name in ("RESTART", "ADDRESS") if name in places)
+        m.d.sync += restart.eq(writing & write_index.matches(*restarts))
 
         held = Signal(self._map.words_a_beat * WORD_BITS, reset_less=True, name="beat")
         taken = offered & core["s_axis_tready"]
@@ -75,17 +77,22 @@ class Wrapper(Component):
         )
 
         outputs, scores, ready = core["m_axis_tdata"], core["m_axis_tuser"][1:], answered
+        writable = ~(for_data & (offered | waiting))
+        constants: dict[str, Value] = {"ID": Const(self._map.identity, WORD_BITS)}
         if interface.words:
+            writable &= ~self._word_port(m, core, writing, write_index, data, restart)
+            model, identity, whole = self._loaded_ids(m, core)
+            constants = {"ID": identity, "MODEL": model, "CIRCUIT": Const(self._map.circuit)}
             answer = Signal(len(outputs) + len(scores), reset_less=True, name="answer")
             kept = Signal(name="answer_kept")
             ready = kept & ~restart
-            m.d.sync += kept.eq((ready | answered) & ~feeding)
+            m.d.sync += kept.eq((ready | answered) & ~feeding & whole)
             with m.If(answered):
                 m.d.sync += answer.eq(Cat(outputs, scores))
             outputs, scores = answer[: len(outputs)], answer[len(outputs) :]
         contents = {
             "STATUS": ready,
-            "ID": self._identity(m, core),
+            **constants,
             "OUTPUT": outputs.as_signed() if interface.outputs.signed else outputs,
             "SCORES": scores,
         }
@@ -95,17 +102,53 @@ class Wrapper(Component):
             m.d.comb += wide.eq(contents[name])
             for word in range(places[name].words):
                 words[places[name].offset // 4 + word] = wide.word_select(word, WORD_BITS)
-        return ~(for_data & (offered | waiting)), select(words, read_index)
+        return writable, select(words, read_index)
 
-    def _identity(self, m: Module, core: Mapping[str, Value]) -> Value:
-        """Like the core's memories, a loaded ID outlasts a reset."""
-        if not (words := self._map.interface.words):
-            return Const(self._map.identity, WORD_BITS)
-        identity = Signal(WORD_BITS, init=self._map.identity, reset_less=True, name="loaded_id")
-        for_id = core["mem_address"][words.place_bits :] == len(words.regions)
+    def _word_port(
+        self,
+        m: Module,
+        core: Mapping[str, Value],
+        writing: Value,
+        write_index: Value,
+        data: Value,
+        restart: Value,
+    ) -> Value:
+        """Gives whether a word from the registers waits for the core, which holds up all writes."""
+        places, parts = self._map.registers, self._map.parts_a_word
+        address = Signal(len(core["mem_address"]), reset_less=True, name="load_address")
+        word = Signal(parts * WORD_BITS, reset_less=True, name="load_word")
+        filling, pending = Signal(name="load_filling"), Signal(name="load_pending")
+        m.d.comb += filling.eq(writing & (write_index == places["WORD"].offset // 4))
+        with m.If(writing & (write_index == places["ADDRESS"].offset // 4)):
+            m.d.sync += address.eq(data)
+        last_part = _counted(m, filling, restart, parts, "load_part")
+        with m.If(filling):
+            m.d.sync += [word.eq(Cat(word[WORD_BITS:], data)), pending.eq(last_part)]
+        for name, member in self._passed.items():
+            outer, inner = getattr(self, name), core[name]
+            m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+        with m.If(self.mem_valid):  # the ports go first
+            m.d.comb += core["mem_valid"].eq(1)
+        with m.Else():
+            own = {"mem_valid": pending, "mem_address": address, "mem_wdata": word, "mem_read": 0}
+            m.d.comb += [core[name].eq(value) for name, value in own.items() if name in core]
+            with m.If(pending & core["mem_ready"]):
+                m.d.sync += [pending.eq(0), address.eq(address + 1)]
+        return pending
+
+    def _loaded_ids(self, m: Module, core: Mapping[str, Value]) -> tuple[Value, Value, Value]:
+        """MODEL, ID, and whether the load is whole. Like the memories, they outlast a reset.
+
+        Any other word leaves a lone 1 in their register, which the last word shifts to its top.
+        """
+        port, (bits, total) = self._map.port, self._map.id_bits
+        ids = Signal(total + 1, init=1 << total | self._map.loaded_ids, reset_less=True, name="ids")
         with m.If(core["mem_valid"] & core["mem_ready"] & ~core.get("mem_read", Const(0, 1))):
-            m.d.sync += identity.eq(Mux(for_id, Cat(core["mem_wdata"], identity), 0))
-        return identity
+            with m.If(core["mem_address"][port.place_bits :] != len(port.regions)):
+                m.d.sync += ids.eq(1)
+            with m.Elif(~ids[-1]):
+                m.d.sync += ids.eq(Cat(core["mem_wdata"][:bits], ids))
+        return ids[:WORD_BITS], ids[WORD_BITS : 2 * WORD_BITS], ids[-1]
 
 
 def _counted(m: Module, step: Value, clear: Value, period: int, name: str) -> Value:
