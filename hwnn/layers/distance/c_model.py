@@ -16,4 +16,4 @@ def routine(layer: Distance, inputs: Values) -> Routine:
         "bias": layer.biases,
         "entry": layer.entries,
     }
-    return Routine(tables, 260, scratch_bytes=4 * layer.features)
+    return Routine(tables, 260, {"wide": True}, 4 * layer.features)
