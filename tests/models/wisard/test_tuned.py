@@ -1,5 +1,6 @@
 import io
 import re
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -20,6 +21,7 @@ from hwnn.errors import InputError
 from hwnn.models.wisard.tuned import training
 from hwnn.models.wisard.tuned.losses import CrossEntropy
 from hwnn.models.wisard.tuned.sets import code_bit
+from hwnn.models.wisard.tuned.styles import LADDERS
 from hwnn.models.wisard.tuned.teacher import Teacher
 from hwnn.store.model_file import fingerprint
 from tests.estimator_checks import checks_of
@@ -169,7 +171,8 @@ def test_finds_a_rare_class():
 def test_trials_choose_a_loose_fit_for_noisy_labels(monkeypatch):
     X, y = make_classification(1300, 6, flip_y=0.4, n_clusters_per_class=1, random_state=0)
     chosen = tuned(400, augment=False).fit(X[:300], y[:300])
-    monkeypatch.setitem(training.STYLES, CrossEntropy, training.STYLES[CrossEntropy][-1:])
+    ladder = LADDERS[CrossEntropy]
+    monkeypatch.setitem(LADDERS, CrossEntropy, ladder._replace(styles=ladder.styles[-1:], start=0))
     close = tuned(400, augment=False).fit(X[:300], y[:300])
     assert chosen.score(X[300:], y[300:]) > close.score(X[300:], y[300:])
 
@@ -233,3 +236,18 @@ def test_a_format_1_file_still_opens():
     assert model.lut_budget == 40
     assert model.predict([[0.5, "x"], [2.5, "y"]]).tolist() == ["low", "high"]
     assert model.scores([[0.5, "x"], [2.5, "y"]]).tolist() == [[0, 8], [9, 1]]
+
+
+@pytest.mark.parametrize("size", [6, 4])
+def test_hidden_luts_are_chosen_where_they_pay(size, monkeypatch):
+    """The answer depends on 16 separate conjunctions, which are many for so few RAMs."""
+    monkeypatch.setattr(training, "FEWEST_DEEP_ROWS", 1000)
+    X = np.random.default_rng(0).integers(2, size=(7000, 48))
+    y = X.reshape(-1, 16, 3).all(axis=2).sum(axis=1)
+    kind = partial(hwnn.TunedWiSARDRegressor, 50, tuple_size=size, augment=False, random_state=0)
+    deep = kind().fit(X[:6000], y[:6000])
+    monkeypatch.setattr(training, "FEWEST_DEEP_ROWS", 10**9)
+    flat = kind().fit(X[:6000], y[:6000])
+    assert (len(deep.network_.layers), len(flat.network_.layers)) == (3, 2)
+    assert deep.score(X[6000:], y[6000:]) > flat.score(X[6000:], y[6000:])
+    assert counted_luts(deep.network_) <= 50

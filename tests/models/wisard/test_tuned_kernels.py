@@ -9,12 +9,14 @@ from hwnn.inputs.coder import Coder
 from hwnn.models.budget import LutBudget
 from hwnn.models.wisard.tuned.candidates import find_tests, priced
 from hwnn.models.wisard.tuned.classifier import row_weights
-from hwnn.models.wisard.tuned.descent import Descent, Style
+from hwnn.models.wisard.tuned.deep_descent import DeepDescent
+from hwnn.models.wisard.tuned.descent import Descent
 from hwnn.models.wisard.tuned.kernels import best_swap
 from hwnn.models.wisard.tuned.losses import CrossEntropy
 from hwnn.models.wisard.tuned.rows import joined, pack_rows, whole_blocks
 from hwnn.models.wisard.tuned.sets import telling_shifts
 from hwnn.models.wisard.tuned.sizing import Sizing
+from hwnn.models.wisard.tuned.styles import Style
 from hwnn.models.wisard.tuned.warps import warped
 
 seeded = settings(max_examples=10)
@@ -79,26 +81,26 @@ def test_best_swap_is_the_best_of_all_swaps(seed):
         moved = addresses & (15 ^ 1 << place) | bits[:, lane] << place
         return np.abs(np.bincount(moved, amounts)).sum() + refunds[place] - charges[lane]
 
-    lit = np.empty((16, 256), np.int16)
-    found = best_swap(blocks, addresses, amounts, np.arange(4), refunds, charges, lit)
+    ones = np.empty((16, 256), np.int16)
+    found = best_swap(blocks, addresses, amounts, np.arange(4), refunds, charges, ones)
     assert found == max(product(range(4), range(512)), key=worth)
 
 
 @seeded
-@given(st.integers(0, 1000), st.sampled_from([4, 6]))
-def test_the_trainers_scores_are_the_networks(seed, size):
+@given(st.integers(0, 1000), st.sampled_from([4, 6]), st.sampled_from([0, 30]))
+def test_the_trainers_scores_are_the_networks(seed, size, hidden):
     random = np.random.default_rng(seed)
     codes, labels = random.integers(256, size=(300, 5), dtype=np.uint8), np.arange(300) % 3
     coder = Coder.identity([8] * 5)
     loss = CrossEntropy(joined([labels.astype(np.int16)]), joined([np.ones(300)]))
     tests = find_tests(coder, codes, labels, loss.as_matrix(labels, 3), 200)
-    rows = pack_rows(priced(coder, tests, size), [codes.T], 512)
-    descent = Descent(
-        rows, loss, Sizing(LutBudget.for_lut_size(200, size), None, 3), Style(2, 1, 1), seed
-    )
+    rows = pack_rows(priced(coder, tests, size), [codes.T], 512, hidden)
+    sizing = Sizing(LutBudget.for_lut_size(200, size), None, 3, hidden=hidden)
+    descent = (DeepDescent if hidden else Descent)(rows, loss, sizing, Style(2, 1, 1), seed)
     descent.run(5, lambda: None, exact=True)
     scores = descent.network().evaluate(codes).scores
     assert scores.any()
+    assert len(descent.network().layers) == (3 if hidden else 2)
     assert (scores == descent.scores[:, :300].T).all()
 
 

@@ -53,7 +53,7 @@ def train(
     tests = [*zip(spread.features.tolist(), spread.tests, strict=True), *fences.tests]
     bits = priced(coder, tests, lut_size).layer(np.arange(len(tests)))
     guards, safe = fence_tuples(fences, len(spread.tests), lut_size)
-    rams = int(np.clip((luts - extra - spread.halves.sum() / 2) / LEAST_RAM_LUTS, 1, MOST_RAMS))
+    rams = int(np.clip((luts - extra - spread.half_luts.sum() / 2) / LEAST_RAM_LUTS, 1, MOST_RAMS))
     tuples = random_tuples(spread, rams, lut_size, random)
     rarities = 2 ** -random.uniform(*RARITIES, (rams, 1))
 

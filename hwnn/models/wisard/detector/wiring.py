@@ -45,9 +45,9 @@ def spread_tests(
                 values = np.array(_even_thresholds(low, high, int(coder.top_codes[feature]), each))
             found += [(feature, value) for value in values.tolist()]
         candidates = priced(coder, found, lut_size)
-        if candidates.halves.sum() <= room:
+        if candidates.half_luts.sum() <= room:
             return candidates
-    return priced(coder, found[: np.searchsorted(candidates.halves.cumsum(), room)], lut_size)
+    return priced(coder, found[: np.searchsorted(candidates.half_luts.cumsum(), room)], lut_size)
 
 
 def _even_thresholds(low: int, high: int, top: int, most: int) -> list[int]:
@@ -96,7 +96,7 @@ def find_fences(coder: Coder, codes: np.ndarray, units: np.ndarray, lut_size: in
                 strays |= (column < first) | (column > last - 1)
         tests += [(feature, value) for value in own]
         inside += own.values()
-    luts = priced(coder, tests, lut_size).halves.sum() / 2 + 2 * len(tests) / lut_size
+    luts = priced(coder, tests, lut_size).half_luts.sum() / 2 + 2 * len(tests) / lut_size
     return Fences(tests, inside, strays, float(luts))
 
 

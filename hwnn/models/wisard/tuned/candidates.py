@@ -30,7 +30,7 @@ class Candidates(NamedTuple):
     coder: Coder
     features: np.ndarray
     tests: list[Test]
-    halves: np.ndarray
+    half_luts: np.ndarray
 
     def passes(self, bit: int, columns: np.ndarray) -> np.ndarray:
         """Whether each row of codes [features, rows] passes one test."""
@@ -42,9 +42,9 @@ class Candidates(NamedTuple):
 
     def without_number_sets(self) -> "Candidates":
         """The same list, with the sets of a number's codes priced out of reach."""
-        sets = np.array([isinstance(test, CodeSet) for test in self.tests]) & (self.halves > 0)
+        sets = np.array([isinstance(test, CodeSet) for test in self.tests]) & (self.half_luts > 0)
         barred = sets & ~self.coder.categorical[self.features]
-        return self._replace(halves=np.where(barred, OUT_OF_REACH, self.halves))
+        return self._replace(half_luts=np.where(barred, OUT_OF_REACH, self.half_luts))
 
     def layer(self, bits: np.ndarray) -> Tests:
         """The layer that makes these candidates."""
@@ -59,12 +59,12 @@ def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candid
     if not found:
         found = [(0, code_bit(int(coder.widths[0]) - 1))]
     fabric = LutBudget.for_lut_size(None, lut_size).fabrics[0]
-    halves = [
+    prices = [
         half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
         for feature, test in found
     ]
     features, tests = zip(*found, strict=True)
-    return Candidates(coder, np.array(features), list(tests), np.array(halves))
+    return Candidates(coder, np.array(features), list(tests), np.array(prices))
 
 
 def find_tests(

@@ -17,9 +17,9 @@ BLUR = 0.005  # enough to fill the entries that no row reads; more costs accurac
 class BitPrices(NamedTuple):
     """A bit that no RAM uses is charged `price` for each half LUT, while `spare` lasts."""
 
-    halves: np.ndarray  # [bits]
+    half_luts: np.ndarray  # [bits]
     uses: np.ndarray  # [bits]
-    spare: np.ndarray  # [1] halves
+    spare: np.ndarray  # [1] half_luts
     price: float
 
 
@@ -27,8 +27,8 @@ class Step(NamedTuple):
     """How one round refits its RAMs."""
 
     alpha: float  # a vote's worth in logits, or in the target's standard deviations
-    loyalty: float  # below 1, a RAM's old vote is not wholly taken out, so it changes more readily
-    sight: float  # the share of the candidates that each choice sees
+    removal: float  # the share of a table's old vote that is taken out; less makes it change more
+    candidate_share: float  # the share of the candidates that each choice sees
     rewire: bool
     linear: bool  # whether a vote adds to a level, or multiplies it
 
@@ -65,31 +65,31 @@ def best_swap(
     places: np.ndarray,
     refunds: np.ndarray,
     charges: np.ndarray,
-    lit: np.ndarray,
+    ones: np.ndarray,
 ) -> tuple[int, int]:
     """The place, and the column of `blocks`, that most raise the sum of |amounts by address|.
 
-    One pass over the rows sums `lit` [addresses, BLOCK_BITS], which then prices every place.
+    One pass over the rows sums `ones` [addresses, BLOCK_BITS], which then prices every place.
     The answer is (-1, -1) if nothing gains more than its charge.
     """
-    totals = np.zeros(len(lit), np.int32)
+    totals = np.zeros(len(ones), np.int32)
     for index in range(len(amounts)):
         totals[addresses[index]] += amounts[index]
     standing = np.abs(totals).sum()
     best, best_place, best_column = 0.0, -1, -1
     worth = np.empty(BLOCK_BITS, np.int32)
     for block in range(len(blocks)):
-        lit[:] = 0
+        ones[:] = 0
         words = blocks[block]
         for index in range(len(amounts)):
-            add_where(lit, BLOCK_BITS * addresses[index], words, WORDS * index, amounts[index])
+            add_where(ones, BLOCK_BITS * addresses[index], words, WORDS * index, amounts[index])
         for place in places:
             worth[:] = -standing
-            for address in range(len(lit)):
+            for address in range(len(ones)):
                 other = address | 1 << place
                 if other != address:
                     total = np.int32(totals[address] + totals[other])
-                    low, high = lit[address], lit[other]
+                    low, high = ones[address], ones[other]
                     for column in range(BLOCK_BITS):
                         on = np.int32(low[column] + high[column])
                         worth[column] += np.int32(abs(on) + abs(np.int32(total - on)))
@@ -110,28 +110,28 @@ def choose_input(
     inputs: np.ndarray,
     places: np.ndarray,
     prices: BitPrices,
-    sight: float,
-    lit: np.ndarray,
+    candidate_share: float,
+    ones: np.ndarray,
 ) -> int:
     """Put the best of `bits` at the best of `places` in `inputs`, and return that place or -1."""
-    halves, uses, spare, price = prices
+    half_luts, uses, spare, price = prices
     amounts = np.empty(len(residuals), np.int16)
     for index in range(len(residuals)):
         amounts[index] = np.int16(np.rint(residuals[index] * float32(scale)))
     charges, refunds = np.full(len(bits), FORBIDDEN), np.zeros(len(inputs))
     for column, bit in enumerate(bits):
-        affordable = uses[bit] or halves[bit] <= spare[0]
-        if affordable and (sight >= 1 or np.random.random() < sight):
-            charges[column] = 0 if uses[bit] else scale * price * halves[bit]
+        affordable = uses[bit] or half_luts[bit] <= spare[0]
+        if affordable and (candidate_share >= 1 or np.random.random() < candidate_share):
+            charges[column] = 0 if uses[bit] else scale * price * half_luts[bit]
     for place, bit in enumerate(inputs):
         if bit >= 0 and uses[bit] == 1:
-            refunds[place] = scale * price * halves[bit]
-    place, column = best_swap(blocks, addresses, amounts, places, refunds, charges, lit)
+            refunds[place] = scale * price * half_luts[bit]
+    place, column = best_swap(blocks, addresses, amounts, places, refunds, charges, ones)
     if place < 0:
         return -1
     bit = bits[column]
     if not uses[bit]:
-        spare[0] -= halves[bit]
+        spare[0] -= half_luts[bit]
     uses[bit] += 1
     uses[inputs[place]] -= inputs[place] >= 0
     inputs[place] = bit
@@ -167,6 +167,66 @@ def move_levels(
 
 
 @compiled
+def gather_blocks(
+    by_row: np.ndarray, chosen_blocks: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows of some blocks, side by side in memory, and which bit each column is."""
+    blocks = np.empty((len(chosen_blocks), len(rows), WORDS), uint64)
+    bits = np.empty(len(chosen_blocks) * BLOCK_BITS, np.int64)
+    for block, chosen in enumerate(chosen_blocks):
+        for column in range(BLOCK_BITS):
+            bits[BLOCK_BITS * block + column] = BLOCK_BITS * chosen + column
+        for index in range(len(rows)):
+            for word in range(WORDS):
+                blocks[block, index, word] = by_row[chosen, rows[index], word]
+    return blocks, bits
+
+
+@compiled
+def read_addresses(by_bit: np.ndarray, rows: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """Input -1 reads the last bit, which is always 0."""
+    addresses = np.zeros(len(rows), np.uint8)
+    for place in range(len(inputs)):
+        read_bit(by_bit[inputs[place]], rows, place, addresses)
+    return addresses
+
+
+@compiled
+def rewire(
+    by_bit: np.ndarray,
+    blocks: np.ndarray,
+    bits: np.ndarray,
+    rows: np.ndarray,
+    addresses: np.ndarray,
+    residuals: np.ndarray,
+    inputs: np.ndarray,
+    first_free: int,
+    prices: BitPrices,
+    step: Step,
+) -> np.ndarray:
+    """Choose a table's inputs from `first_free` on, or if none is free, swap the best one.
+
+    It gives the residuals' sums by the new `addresses`.
+    """
+    size = len(inputs)
+    places, sums = np.arange(size), np.empty(1 << size, float32)
+    room = np.empty((BLOCK_BITS << size) + 32, np.int16)
+    aligned = -np.int64(room.ctypes.data) % 64 // 2
+    ones = room[aligned : aligned + (BLOCK_BITS << size)].reshape(1 << size, BLOCK_BITS)
+    largest = address_sums(addresses, residuals, sums)
+    for turn in range(first_free, size) if first_free < size else range(int(step.rewire)):
+        offered = places[turn : turn + 1] if first_free < size else places
+        scale, share = LARGEST_SUM / largest, step.candidate_share
+        place = choose_input(
+            blocks, bits, addresses, residuals, scale, inputs, offered, prices, share, ones
+        )
+        if place >= 0:
+            read_bit(by_bit[inputs[place]], rows, place, addresses)
+            largest = address_sums(addresses, residuals, sums)
+    return sums
+
+
+@compiled
 def refit(
     by_bit: np.ndarray,
     by_row: np.ndarray,
@@ -179,55 +239,24 @@ def refit(
     step: Step,
     seed: int,
 ) -> None:
-    """Refit each RAM in turn: all its inputs if `fresh`, or else one, and then its contents.
-
-    Input -1 reads the last bit, which is always 0.
-    """
+    """Refit each RAM in turn: all its inputs if `fresh`, or else one, and then its contents."""
     np.random.seed(seed)  # numba keeps one generator for each thread
-    rows, levels, targets, stakes = sample
-    count, size = len(rows), mapping.shape[1]
-    blocks = np.empty((len(chosen_blocks), count, WORDS), uint64)
-    bits = np.empty(len(chosen_blocks) * BLOCK_BITS, np.int64)
-    for block, chosen in enumerate(chosen_blocks):
-        for column in range(BLOCK_BITS):
-            bits[BLOCK_BITS * block + column] = BLOCK_BITS * chosen + column
-        for index in range(count):
-            for word in range(WORDS):
-                blocks[block, index, word] = by_row[chosen, rows[index], word]
-    addresses, places = np.zeros(count, np.uint8), np.arange(size)
-    residuals, sums = np.empty(count, float32), np.empty(1 << size, float32)
-    room = np.empty((BLOCK_BITS << size) + 32, np.int16)
-    aligned = -np.int64(room.ctypes.data) % 64 // 2
-    lit = room[aligned : aligned + (BLOCK_BITS << size)].reshape(1 << size, BLOCK_BITS)
-
+    rows, levels, targets, weights = sample
+    blocks, bits = gather_blocks(by_row, chosen_blocks, rows)
+    residuals, first_free = np.empty(len(rows), float32), 0 if fresh else mapping.shape[1]
     for ram in range(len(mapping)):
         inputs, table = mapping[ram], tables[ram]
-        for place in range(size):
-            read_bit(by_bit[inputs[place]], rows, place, addresses)
+        addresses = read_addresses(by_bit, rows, inputs)
         # The loss's slope with the vote half on is close to its change from off to on.
         half = 0.0 if fresh else step.alpha / 2
-        move_levels(levels, addresses, table, -half * step.loyalty, step.linear)
-        for index in range(count):
+        move_levels(levels, addresses, table, -half * step.removal, step.linear)
+        for index in range(len(rows)):
             level = levels[index]
             answer = level if step.linear else float32(1) - float32(1) / (float32(1) + level)
-            residuals[index] = stakes[index] * (targets[index] - answer)
-        move_levels(levels, addresses, table, half * (step.loyalty - 1), step.linear)
-        largest = address_sums(addresses, residuals, sums)
-        for turn in range(size if fresh else int(step.rewire)):
-            place = choose_input(
-                blocks,
-                bits,
-                addresses,
-                residuals,
-                LARGEST_SUM / largest,
-                inputs,
-                places[turn : turn + 1] if fresh else places,
-                prices,
-                step.sight,
-                lit,
-            )
-            if place >= 0:
-                read_bit(by_bit[inputs[place]], rows, place, addresses)
-                largest = address_sums(addresses, residuals, sums)
+            residuals[index] = weights[index] * (targets[index] - answer)
+        move_levels(levels, addresses, table, half * (step.removal - 1), step.linear)
+        sums = rewire(
+            by_bit, blocks, bits, rows, addresses, residuals, inputs, first_free, prices, step
+        )
         fill_table(sums, table)
         move_levels(levels, addresses, table, step.alpha / 2, step.linear)

@@ -7,17 +7,25 @@ import numpy as np
 from scipy.special import softmax
 
 from hwnn.kernels.chunks import row_chunks
-from hwnn.models.wisard.tuned.residuals import DrawnRows, Softmax, add_terms, draw_rows
+from hwnn.models.wisard.tuned.residuals import (
+    LEAST_MISS,
+    LEAST_POWER,
+    DrawnRows,
+    Softmax,
+    add_terms,
+    draw_rows,
+)
 
 TILT = 1.0  # in votes, from the first class to the last: the first wins a tie
 CLASS_PRICE = 0.07  # of a comparator's LUT, against a vote's worth times a class's residuals
 NUMBER_PRICE = 0.1
+SOFTMAX_CELLS = 1 << 18  # rows x classes in a piece of work
 
 Mapper = Callable[[Callable, Sequence], list]
 
 
 class Loss(ABC):
-    """Rows' targets and weights. `look` takes in the scores [sums, rows] that `draw` works from."""
+    """Rows' targets and weights. `update` takes the scores [sums, rows] that `draw` works from."""
 
     linear: bool  # whether a vote adds to a row's level, or multiplies its odds
     least_span: float  # from no votes to all of them, however few RAMs there are
@@ -29,8 +37,8 @@ class Loss(ABC):
         return type(self)(self.targets[rows], self.weights[rows])
 
     @abstractmethod
-    def look(self, scores: np.ndarray, alpha: float, margin: float, top: int, each: Mapper) -> None:
-        """A vote is worth `alpha`, and no score is above `top`."""
+    def update(self, scores: np.ndarray, alpha: float, margin: float, each: Mapper) -> None:
+        """A vote is worth `alpha`, and the true class must win by `margin`."""
 
     @abstractmethod
     def price(self, alpha: float, sums: int) -> float:
@@ -39,6 +47,14 @@ class Loss(ABC):
     @abstractmethod
     def draw(self, owner: int, score: np.ndarray, size: float, seed: int) -> DrawnRows:
         """About `size` rows to refit one sum on."""
+
+    @abstractmethod
+    def importance(self) -> np.ndarray:
+        """[rows]: how much each can still teach, for a draw that serves all the sums."""
+
+    @abstractmethod
+    def sum_levels(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """[sums, rows]: the softmax's terms or the outputs, from those rows' `scores`."""
 
     @staticmethod
     @abstractmethod
@@ -67,16 +83,17 @@ class CrossEntropy(Loss):
 
     linear, least_span = False, 0
 
-    def look(self, scores: np.ndarray, alpha: float, margin: float, top: int, each: Mapper) -> None:
+    def update(self, scores: np.ndarray, alpha: float, margin: float, each: Mapper) -> None:
         classes, count = scores.shape
-        decay = np.exp(-np.minimum(alpha * np.arange(top + 1), 40)).astype(np.float32)
         totals, truths = np.empty((2, count), np.float32)
         handicap, tops = np.float32(np.exp(-margin)), np.empty(count, np.int16)
         favours = np.exp(-TILT * alpha * np.arange(classes) / classes).astype(np.float32)
-        self.softmax = Softmax(decay, favours, handicap, tops, totals, truths)
+        self.softmax = Softmax(
+            np.float32(alpha / np.log(2)), favours, handicap, tops, totals, truths
+        )
         each(
             lambda part: add_terms(scores, self.targets, self.softmax, part.start, part.stop),
-            row_chunks(count, classes),
+            row_chunks(count, classes, SOFTMAX_CELLS),
         )
 
     def price(self, alpha: float, sums: int) -> float:
@@ -85,6 +102,15 @@ class CrossEntropy(Loss):
 
     def draw(self, owner: int, score: np.ndarray, size: float, seed: int) -> DrawnRows:
         return draw_rows(owner, score, self.targets, self.weights, self.softmax, size, seed)
+
+    def importance(self) -> np.ndarray:
+        return self.weights * (1 - self.softmax.truths / self.softmax.totals + LEAST_MISS)
+
+    def sum_levels(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        rate, favours, handicap, tops, *_ = self.softmax
+        terms = np.exp2(np.maximum(rate * (scores - tops[rows]), LEAST_POWER)) * favours[:, None]
+        terms[self.targets[rows], np.arange(len(rows))] *= handicap
+        return terms
 
     @staticmethod
     def as_matrix(targets: np.ndarray, sums: int) -> np.ndarray:
@@ -111,7 +137,7 @@ class SquaredError(Loss):
 
     linear, least_span = True, 3.5
 
-    def look(self, scores: np.ndarray, alpha: float, margin: float, top: int, each: Mapper) -> None:
+    def update(self, scores: np.ndarray, alpha: float, margin: float, each: Mapper) -> None:
         self.alpha = np.float32(alpha)
         errors = self.targets.T - scores * self.alpha
         self.offsets = np.average(errors, 1, self.weights)
@@ -125,8 +151,14 @@ class SquaredError(Loss):
         rates = np.minimum(1, self.weights * np.float32(size / self.weights.sum()))
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(rates), np.float32) < rates)
         levels = score[rows] * self.alpha + self.offsets[owner]
-        stakes = self.weights[rows] / rates[rows]
-        return DrawnRows(rows.astype(np.uint32), levels, self.targets[rows, owner], stakes)
+        weights = self.weights[rows] / rates[rows]
+        return DrawnRows(rows.astype(np.uint32), levels, self.targets[rows, owner], weights)
+
+    def importance(self) -> np.ndarray:
+        return self.weights
+
+    def sum_levels(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return scores * self.alpha + self.offsets[:, None]
 
     @staticmethod
     def as_matrix(targets: np.ndarray, sums: int) -> np.ndarray:

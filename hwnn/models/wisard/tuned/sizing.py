@@ -25,6 +25,7 @@ class Sizing:
     rams: int | None
     sums: int
     argmax: bool = True
+    hidden: int = 0  # LUTs between the comparators and the RAMs
     correction: int = 0  # what the exact count of a whole core adds to the counts of its parts
 
     @property
@@ -35,7 +36,7 @@ class Sizing:
     def lut_size(self) -> int:
         return self.budget.lut_size
 
-    def core_luts(self, encoder_halves: int, rams: int) -> int:
+    def core_luts(self, input_half_luts: int, rams: int) -> int:
         """From the counts of the parts."""
         each, more = divmod(rams, self.sums)
         compared, width = self.sums if self.argmax else 1, (each + (more > 0)).bit_length()
@@ -45,11 +46,11 @@ class Sizing:
             + head_luts(compared, width, fabric)
             for fabric in self.budget.fabrics
         )
-        return ceil_div(encoder_halves, 2) + rams + shared + self.correction
+        return ceil_div(input_half_luts, 2) + self.hidden + rams + shared + self.correction
 
-    def require(self, encoder_halves: int) -> None:
+    def require(self, input_half_luts: int) -> None:
         """Refuse a budget without room for one RAM a sum and this encoder."""
-        least = self.core_luts(encoder_halves, self.sums)
+        least = self.core_luts(input_half_luts, self.sums)
         if self.luts is not None and self.luts < least:
             what = f"{self.sums} {'classes' if self.argmax else 'output(s)'}"
             raise InputError(
@@ -57,10 +58,10 @@ class Sizing:
                 f"The least that works is lut_budget={least}."
             )
 
-    def holds(self, rams: int, encoder_halves: int) -> bool:
+    def holds(self, rams: int, input_half_luts: int) -> bool:
         if self.luts is None:
             return rams <= self.most_rams
-        return self.core_luts(encoder_halves, rams) <= self.luts
+        return self.core_luts(input_half_luts, rams) <= self.luts
 
     @property
     def most_rams(self) -> int:
@@ -68,11 +69,11 @@ class Sizing:
             return 1
         return min(self.sums * (self.rams or MAX_RAMS_PER_CLASS), self.luts or UNLIMITED)
 
-    def rams_beside(self, encoder_halves: int) -> int:
+    def rams_beside(self, input_half_luts: int) -> int:
         """Adders do not always grow with their inputs, so more may fit. Never under one a sum."""
         counts = range(self.sums + 1, self.most_rams + 1)
         return self.sums + bisect_right(
-            counts, False, key=lambda rams: not self.holds(rams, encoder_halves)
+            counts, False, key=lambda rams: not self.holds(rams, input_half_luts)
         )
 
     def at_most(self, rams: int) -> "Sizing":

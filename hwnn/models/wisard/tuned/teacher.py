@@ -65,7 +65,7 @@ class Teacher:
         self.share = min(blends, key=lambda share: judge(blends[share]))
         return blends[self.share]
 
-    def lessons(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def synthetic_rows(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The codes of invented rows, and the chosen blend's answers to them."""
         codes, everything = self._invented(count), np.arange(len(self.points))
         kernel, trees, answers = self.kernel(everything), self._trees(everything), []

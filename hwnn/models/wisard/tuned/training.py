@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -9,45 +10,41 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hwnn.inputs.coder import Coder
-from hwnn.kernels.chunks import sample_rows, some_rows
+from hwnn.kernels.chunks import sample_rows
 from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
-from hwnn.models.related.splitter import SCORED_ROWS, Fold, Splitter, scored_rows
+from hwnn.models.related.splitter import Fold, Splitter, scored_rows
 from hwnn.models.wisard.tuned import warps
 from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
-from hwnn.models.wisard.tuned.descent import Descent, Style
-from hwnn.models.wisard.tuned.losses import CrossEntropy, Loss, SquaredError
-from hwnn.models.wisard.tuned.rows import Rows, joined, pack_rows, whole_blocks
+from hwnn.models.wisard.tuned.deep_descent import DeepDescent
+from hwnn.models.wisard.tuned.descent import Descent
+from hwnn.models.wisard.tuned.losses import Loss
+from hwnn.models.wisard.tuned.rows import PackedRows, joined, pack_rows, whole_blocks
 from hwnn.models.wisard.tuned.sizing import Sizing
+from hwnn.models.wisard.tuned.styles import LADDERS, Ladder, Style
 from hwnn.models.wisard.tuned.teacher import Teacher, density
+from hwnn.models.wisard.tuned.trials import Trials
 
-# From loose to close. The first also serves tables too small to hold rows out.
-STYLES: dict[type[Loss], tuple[Style, ...]] = {
-    CrossEntropy: (
-        Style(1.2, 0.05, 0.25),
-        Style(2.5, 0.4, 0.12),
-        Style(3.6, 1.0, 0.3, 4, (6000, 24_000)),
-        Style(4.2, 1.0, 0.7, 2, (6000, 24_000)),
-    ),
-    SquaredError: (Style(0.25, 0.1, 0.25), Style(0.45, 0.4, 0.12), Style(0.7, 1.0, 0.7)),
-}
-# A teacher's rows have no noise to guard against.
-TAUGHT = {
-    CrossEntropy: Style(1.5, 1.0, 1, 1, (2000, 12_000)),
-    SquaredError: Style(0.5, 1.0, 1, draws=(2000, 12_000)),
-}
-SWEEPS = (6, 36)
-ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS = 640, 90, 90_000
+SWEEPS = (6, 36)  # the least, and the most that a table gets for its rows alone
+ROWS_A_SWEEP = 640  # a large table earns a further sweep with so many rows
+MOST_SWEEPS = 80
+MOST_REFITS = 90_000  # sweeps x LUTs, which bounds the time for large budgets
+DEEP_SWEEPS = 3  # times as many, with hidden LUTs, which go on gaining for longer
 TAUGHT_SWEEPS = 12
 TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
-TRIAL_SWEEPS = 4
+TRIAL_SWEEPS = (4, 8)  # half the final descent's, between these, as short ones hide overfitting
+FEWEST_DEEP_ROWS = 8000  # on fewer, hidden LUTs gained nothing
+# The share of the budget for hidden LUTs, between two numbers of features. Where features are
+# many, each bit says little, and a LUT that pools six is worth more than another vote.
+HIDDEN_SHARES = {16: 0.18, 256: 0.35}
+TAUGHT_DEEP_LOSS = 1.15  # a teacher's rows make up for hidden LUTs whose trial lost by this ratio
 FEWEST_TRIAL_ROWS = 30
 ROWS_A_TRIAL_RAM, FEWEST_TRIAL_RAMS = 5, 24  # more RAMs would only make the trials slower
 CLEAN_LOSS = 0.01
 UNEVEN = 0.5  # weights are uneven if the effective number of rows is under this share of them
 ROWS_PER_LUT = 60  # a teacher invents rows until there are so many
-LESSON_WEIGHT = 0.15  # of an invented row, beside a real one
-LESSONS_PER_ROW = 120
+SYNTHETIC_WEIGHT = 0.15  # of an invented row, beside a real one
+SYNTHETIC_PER_ROW = 120
 MOST_TAUGHT_ROWS = 60_000
 MOST_TAUGHT_CELLS = 1 << 23  # rows x features or sums
 CANDIDATE_CELLS = 3_000_000_000  # rows x candidates that thresholds are thinned to: 750 MB
@@ -73,13 +70,6 @@ class Trained(NamedTuple):
     teachers: Unseen | None
 
 
-class _Tried(NamedTuple):
-    held_out: float  # the loss on rows that the trial left out
-    fitted: float  # and on those that it learnt
-    style: Style
-    unseen: Unseen
-
-
 def train(
     examples: Examples,
     sizing: Sizing,
@@ -98,47 +88,54 @@ def train(
     if loss.weights.sum() ** 2 < UNEVEN * len(codes) * np.square(loss.weights).sum():
         # Sets of codes would learn a few heavy rows by heart, and miss new rows like them.
         candidates = candidates.without_number_sets()
-    sizing.require(int(candidates.halves.min()))
+    sizing.require(int(candidates.half_luts.min()))
+    hidden = _hidden_luts(sizing, codes.shape[1]) if total >= FEWEST_DEEP_ROWS else 0
     warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
-    rows = pack_rows(candidates, chain([columns], warped), total)
+    rows = pack_rows(candidates, chain([columns], warped), total, hidden)
     targets = joined([loss.targets] * (1 + copies))
     telling = len(codes) >= FEWEST_TRIAL_ROWS and groups.any()
     folds = splitter.trial_folds(random, sizing.sums) if telling else []
-    done, trial_steps = count(1), (len(STYLES[kind]) + 1) * len(folds) * TRIAL_SWEEPS
-
+    ladder, done = LADDERS[kind], count(1)
     small = sizing.at_most(max(FEWEST_TRIAL_RAMS * sizing.sums, total // ROWS_A_TRIAL_RAM))
+    trial_sweeps = int(np.clip(_sweeps(total, sizing) // 2, *TRIAL_SWEEPS))
+    trial_steps = (len(ladder.styles) + 3) * len(folds) * trial_sweeps
 
-    def prepared(rows: Rows, style: Style, weights: np.ndarray, sizing: Sizing) -> Descent:
+    def start(rows: PackedRows, sizing: Sizing, style: Style, weights: np.ndarray) -> Descent:
         spread = joined([weights, *[weights * style.warped_share] * copies])
-        return Descent(rows, kind(targets, spread), sizing, style, seed)
+        return _descent(rows, kind(targets, spread), sizing, style, seed)
 
-    def tried(rows: Rows, style: Style) -> _Tried:
-        levels = []
-        for fold in folds:
-            trial = prepared(rows, style, fold.training_weights(loss.weights), small)
-            trial.run(TRIAL_SWEEPS, lambda: report(next(done) / trial_steps / 2), exact=False)
-            levels.append(trial.loss.levels(trial.scores[:, fold.test], trial.alpha))
-        unseen = Unseen(scored_rows(folds), np.concatenate(levels))
-        seen = fold.train[some_rows(len(fold.train), SCORED_ROWS)]
-        fitted = loss.of_rows(seen).judge(trial.loss.levels(trial.scores[:, seen], trial.alpha))
-        return _Tried(loss.of_rows(unseen.rows).judge(unseen.scores), fitted, style, unseen)
+    def trials(rows: PackedRows, sizing: Sizing = small, sweeps: int = trial_sweeps) -> Trials:
+        def after_sweep() -> None:
+            report(next(done) / trial_steps / 2)
 
-    style, taught, unseen = STYLES[kind][0], None, None
+        return Trials(partial(start, rows, sizing), loss, folds, sweeps, after_sweep)
+
+    style, taught, unseen = ladder.untried, None, None
     if folds:
-        own, fitted, style, unseen = min(tried(rows, style) for style in STYLES[kind])
+        own, fitted, style, unseen = trials(rows).best(ladder)
         # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
         plain = replace(rows, candidates=candidates.without_number_sets())
-        if own < CLEAN_LOSS and tried(plain, style).held_out < CLEAN_LOSS:
+        if own < CLEAN_LOSS and trials(plain).of(style).held_out < CLEAN_LOSS:
             rows = plain
+        # Hidden LUTs learn noise readily, so they are tried where a close fit has won.
+        deeper, deep = replace(sizing, hidden=hidden), None
+        if hidden and style in ladder.closer and own >= CLEAN_LOSS:
+            longer = trials(rows, deeper, 2 * trial_sweeps)
+            deep = longer.of(ladder.deep_warped if copies else ladder.deep)
         if augment and not copies:
-            taught = _taught(
-                examples, rows.candidates, sizing, folds, (fitted * (small is sizing), own), seed
-            )
+            between = fitted if small is sizing else 0, own
+            student = deeper if deep and deep.held_out < TAUGHT_DEEP_LOSS * own else sizing
+            if taught := _taught(examples, rows.candidates, student, folds, between, seed):
+                sizing = student
+        if deep and deep.held_out < own and not taught:
+            sizing, style, unseen = deeper, deep.style, deep.unseen
     if taught:
-        descent = Descent(*taught[:2], sizing, _taught_style(kind, len(codes), sizing), seed)
+        style = _taught_style(ladder, style, len(codes), sizing)
+        descent = _descent(*taught[:2], sizing, style, seed)
     else:
-        descent = prepared(rows, style, loss.weights, sizing)
-    sweeps, swept = _sweeps(total, sizing, bool(taught)), count(1)
+        descent = start(rows, sizing, style, loss.weights)
+    sweeps, swept = max(_sweeps(total, sizing), TAUGHT_SWEEPS if taught else 0), count(1)
+    sweeps *= DEEP_SWEEPS if sizing.hidden else 1
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
     if unseen and sizing.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
         spreads = [
@@ -148,19 +145,32 @@ def train(
     return Trained(descent, unseen, taught[2] if taught else None)
 
 
-def _taught_style(kind: type[Loss], rows: int, sizing: Sizing) -> Style:
-    """Sharper as the real rows grow denser, but not where many RAMs would learn them by heart."""
-    style = TAUGHT[kind]
-    crowded = max(style.sharpness, TAUGHT_SLOPE * (rows / sizing.most_rams) ** 0.5)
-    sharpness = min(STYLES[kind][-1].sharpness, style.sharpness * density(rows), crowded)
-    return style._replace(sharpness=sharpness)
+def _descent(rows: PackedRows, loss: Loss, sizing: Sizing, style: Style, seed: int) -> Descent:
+    if sizing.hidden:
+        return DeepDescent(rows, loss, sizing, style, seed)
+    return Descent(rows.without_room(), loss, sizing, style, seed)
 
 
-def _sweeps(rows: int, sizing: Sizing, taught: bool) -> int:
+def _hidden_luts(sizing: Sizing, features: int) -> int:
+    """A share of what the smallest core leaves of the budget. `rams_per_class` buys none."""
+    share = np.interp(np.log(features), np.log(list(HIDDEN_SHARES)), list(HIDDEN_SHARES.values()))
+    return int(share * sizing.encoder_beside(sizing.sums) / 2) if sizing.luts else 0
+
+
+def _taught_style(ladder: Ladder, tried: Style, rows: int, sizing: Sizing) -> Style:
+    """Sharper as the real rows grow denser, but not where many RAMs would learn them by heart,
+    nor beyond what the trials found that their noise allows."""
+    least = ladder.taught.sharpness
+    crowded = TAUGHT_SLOPE * (rows / sizing.most_rams) ** 0.5
+    sharpness = min(tried.sharpness, least * density(rows), crowded)
+    return ladder.taught._replace(sharpness=max(least, sharpness))
+
+
+def _sweeps(rows: int, sizing: Sizing) -> int:
     """Few rows are fitted in few sweeps, and more would only learn their noise. Many rows go on
     gaining, so they get more where the budget is small enough for sweeps to be quick."""
     further = min(rows / ROWS_A_SWEEP, MOST_SWEEPS, MOST_REFITS / sizing.most_rams)
-    return int(max(np.clip(rows**0.5 / 8, *SWEEPS), further, TAUGHT_SWEEPS * taught))
+    return int(max(np.clip(rows**0.5 / 8, *SWEEPS), further))
 
 
 def _taught(
@@ -170,25 +180,26 @@ def _taught(
     folds: list[Fold],
     between: tuple[float, float],
     seed: int,
-) -> tuple[Rows, Loss, Unseen] | None:
+) -> tuple[PackedRows, Loss, Unseen] | None:
     """The rows with a teacher's added, if they are few and its held-out loss lies `between` two.
 
     It must beat the RAMs on new rows. But RAMs that fit even their own rows worse than that lack
     room and not rows, and a teacher's would only distract them.
     """
     coder, codes, loss, *_ = examples
-    if not (lessons := _lesson_count(codes, sizing)):
+    if not (synthetic := _synthetic_count(codes, sizing)):
         return None
     with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
         teacher = Teacher(
             coder, codes, loss.as_matrix(loss.targets, sizing.sums), loss.weights, seed
         )
         judge = loss.of_rows(held := scored_rows(folds)).judge
-        if not between[0] <= judge(checked := teacher.choose(folds, judge)) < between[1]:
+        checked = teacher.choose(folds, judge)
+        if not between[0] <= judge(checked) < between[1]:
             return None
-        invented, answers = teacher.lessons(lessons)
-    weights = joined([loss.weights, np.full(lessons, LESSON_WEIGHT)])
-    rows = pack_rows(candidates, [codes.T, invented.T], len(weights))
+        invented, answers = teacher.synthetic_rows(synthetic)
+    weights = joined([loss.weights, np.full(synthetic, SYNTHETIC_WEIGHT)])
+    rows = pack_rows(candidates, [codes.T, invented.T], len(weights), sizing.hidden)
     return (
         rows,
         type(loss)(joined([loss.targets, loss.as_targets(answers)]), weights),
@@ -196,11 +207,14 @@ def _taught(
     )
 
 
-def _lesson_count(codes: np.ndarray, sizing: Sizing) -> int:
+def _synthetic_count(codes: np.ndarray, sizing: Sizing) -> int:
     """None where the real rows are already many for so few RAMs."""
-    room = min(MOST_TAUGHT_CELLS // max(codes.shape[1], sizing.sums), LESSONS_PER_ROW * len(codes))
-    lessons = min(ROWS_PER_LUT * sizing.most_rams, MOST_TAUGHT_ROWS, room) - len(codes)
-    return lessons if lessons >= len(codes) else 0
+    room = min(
+        MOST_TAUGHT_CELLS // max(codes.shape[1], sizing.sums), SYNTHETIC_PER_ROW * len(codes)
+    )
+    per_lut = ROWS_PER_LUT * (2 if sizing.hidden else 1)  # a deep network has more to pin down
+    synthetic = min(per_lut * sizing.most_rams, MOST_TAUGHT_ROWS, room) - len(codes)
+    return synthetic if synthetic >= len(codes) else 0
 
 
 def _candidates(
@@ -215,6 +229,6 @@ def _candidates(
     wanted = wanted[:, 1:] if sizing.argmax and sizing.sums == 2 else wanted
     count = min(count, CANDIDATE_CELLS // total_rows)
     found = find_tests(coder, codes[some], groups[some], wanted, count)
-    dear = priced(coder, found, sizing.lut_size).halves[: len(found)] > 0
+    dear = priced(coder, found, sizing.lut_size).half_luts[: len(found)] > 0
     order = np.lexsort((random.random(len(found)), dear))
     return priced(coder, [found[place] for place in order], sizing.lut_size)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from hwnn.kernels.chunks import row_chunks
 
-COPIES = 8
+COPIES = 16
 WARPS = 64  # in one copy. The rows of a stretch share a warp, which is quick.
 FEWEST_ROWS = 16  # in a stretch
 SHIFT = 0.8  # pixels, as a standard deviation
