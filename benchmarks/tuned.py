@@ -2,9 +2,9 @@
 
     python benchmarks/tuned.py --data DIR --out DIR [headline] [regression] [budgets] [thesis]
 
-headline    sets and budgets, three seeds each; seed 0 is built, and verified on all test rows
-regression  1,000 LUTs beside scikit-learn's histogram boosting, on four sets
-budgets     every tabular set at rising budgets
+headline    sets and budgets, three seeds each; seed 0 is built, verified on all test rows, and proved
+regression  1,000 LUTs beside scikit-learn's histogram boosting, on five sets
+budgets     tabular sets at doubling budgets
 thesis      3,000 LUTs beside the thesis-setting WiSARD, on the thesis's 14 sets
 
 Models and builds stay in --out, and --reuse takes the models from there instead of training.
@@ -30,11 +30,11 @@ from hwnn.study import thesis
 IMAGE = {"image_shape": (28, 28)}
 HEADLINE = [  # the set, the budget and any other parameters
     ("mnist", 700, IMAGE),
+    ("mnist", 346, IMAGE),
+    ("mnist", 706, IMAGE | {"augment": False}),
     ("mnist", 1000, IMAGE | {"augment": False}),
-    ("mnist", 1123, IMAGE),
-    ("mnist", 1250, IMAGE),
-    ("mnist", 5000, IMAGE),
-    ("fashion_mnist", 6000, IMAGE),
+    ("mnist", 2500, IMAGE),
+    ("fashion_mnist", 3000, IMAGE),
     *(("satimage", budget, {}) for budget in (150, 500, 940)),
     *(("letter", budget, {}) for budget in (175, 500, 2160)),
     ("shuttle", 296, {}),
@@ -44,9 +44,9 @@ HEADLINE = [  # the set, the budget and any other parameters
     ("vehicle", 1000, {}),
     ("vowel", 1000, {}),
 ]
-REGRESSION = ("california", "concrete", "airfoil", "abalone")
-TABULAR = (*thesis.SETS, "shuttle", "vowel", "unsw", *REGRESSION)
-BUDGETS = (150, 400, 1000)
+REGRESSION = ("california", "concrete", "airfoil", "abalone", "magic_length")
+TABULAR = (*thesis.SETS, "magic", "shuttle", "vowel", "pendigits", "optdigits", "spambase")
+BUDGETS = (100, 200, 400, 800, 1600, 3200)
 Split = tuple[Any, Any, np.ndarray, np.ndarray]  # X_train, X_test, y_train, y_test
 
 
@@ -58,10 +58,19 @@ def load(name: str, data: Path) -> Split:
     if (data / "tabular" / f"{name}_train.csv").exists():
         train, test = (read_training(data / f"tabular/{name}_{p}.csv") for p in ("train", "test"))
         return train.X, test.X, np.asarray(train.y), np.asarray(test.y)
+    if name.startswith("magic"):  # every third row tests; magic_length predicts the first column
+        table = pd.read_csv(data / "tabular/magic.csv")
+        X, y = (
+            (table.iloc[:, 1:-1], table.iloc[:, 0])
+            if name in REGRESSION
+            else (table.iloc[:, :-1], table.iloc[:, -1])
+        )
+        tested = np.arange(len(table)) % 3 == 2
+        return X[~tested], X[tested], np.asarray(y[~tested]), np.asarray(y[tested])
     if name in thesis.SETS:
         rows = thesis.load(name, data / "tabular")
         return rows._replace(shuffled=rows.shuffled and name != "letter").split(0)
-    table = read_training(data / "tabular" / f"{name}.csv", regression=True)
+    table = read_training(data / "tabular" / f"{name}.csv", regression=name in REGRESSION)
     test, train = np.split(np.random.default_rng(0).permutation(len(table)), [len(table) // 5])
     if name == "abalone":
         train, test = np.split(np.arange(len(table)), [3133])
@@ -106,9 +115,10 @@ def measured(
         build = hwnn.build(paths[0], out=paths[0].with_suffix(""), scores=False)
         row |= {key: build.report["resources"]["mapped"][key] for key in ("lut", "ff", "carry")}
         timing = build.report["timing"]
+        row["hidden"] = sum(runs[0][0].network_.describe().get("hidden_tables", []))
         row["latency"] = timing["latency_cycles"]
         row["within"] = row["lut"] <= budget and timing["interval_cycles"] == 1
-        row["verified_rows"] = build.verify(X_test, simulator="verilator").rows
+        row["verified_rows"] = build.verify(X_test, simulator="verilator", prove=True).rows
     return row
 
 
@@ -126,7 +136,7 @@ def headline(options: argparse.Namespace) -> list[dict[str, Any]]:
 
 def beside_boosting(options: argparse.Namespace) -> list[dict[str, Any]]:
     results = []
-    for name in REGRESSION:
+    for name in (name for name in REGRESSION if wanted(name, 1000, options)):
         X, X_test, y, y_test = load(name, options.data)
         peer = HistGradientBoostingRegressor(random_state=0).fit(X, y).predict(X_test)
         row = measured(name, 1000, options) | {"boosting": figure(name, peer, y_test)}
