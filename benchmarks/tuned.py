@@ -2,7 +2,7 @@
 
     python benchmarks/tuned.py --data DIR --out DIR [headline] [regression] [budgets] [thesis]
 
-headline    sets and budgets, three seeds each; seed 0 is built, verified on all test rows, and proved
+headline    sets and budgets, three seeds each; seed 0 is built, and verified on all test rows
 regression  1,000 LUTs beside scikit-learn's histogram boosting, on five sets
 budgets     tabular sets at doubling budgets
 thesis      3,000 LUTs beside the thesis-setting WiSARD, on the thesis's 14 sets
@@ -60,11 +60,9 @@ def load(name: str, data: Path) -> Split:
         return train.X, test.X, np.asarray(train.y), np.asarray(test.y)
     if name.startswith("magic"):  # every third row tests; magic_length predicts the first column
         table = pd.read_csv(data / "tabular/magic.csv")
-        X, y = (
-            (table.iloc[:, 1:-1], table.iloc[:, 0])
-            if name in REGRESSION
-            else (table.iloc[:, :-1], table.iloc[:, -1])
-        )
+        X, y = table.iloc[:, :-1], table.iloc[:, -1]
+        if name in REGRESSION:
+            X, y = X.iloc[:, 1:], X.iloc[:, 0]
         tested = np.arange(len(table)) % 3 == 2
         return X[~tested], X[tested], np.asarray(y[~tested]), np.asarray(y[tested])
     if name in thesis.SETS:
@@ -118,7 +116,8 @@ def measured(
         row["hidden"] = sum(runs[0][0].network_.describe().get("hidden_tables", []))
         row["latency"] = timing["latency_cycles"]
         row["within"] = row["lut"] <= budget and timing["interval_cycles"] == 1
-        row["verified_rows"] = build.verify(X_test, simulator="verilator", prove=True).rows
+        row["verified_rows"] = build.verify(X_test, simulator="verilator").rows
+        row["proved"] = bool(options.prove and build.prove())
     return row
 
 
@@ -188,6 +187,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help="default: headline regression")
     parser.add_argument("--data", type=Path, required=True, help="holds tabular/ and images/")
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--prove", action="store_true")
     parser.add_argument("--reuse", action="store_true")
     parser.add_argument("--only", action="append", metavar="SET[_BUDGET]")
     parser.add_argument("--seeds", type=int, default=3)
