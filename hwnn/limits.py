@@ -21,6 +21,7 @@ MAX_WEIGHT_BITS = 24
 MAX_SUM_BITS = 62
 MAX_MODEL_BYTES = 1 << 31
 MAX_UNPACKED_MODEL_BYTES = 1 << 27  # of a compressed file, whose own size promises nothing
+SPARSE_HEADROOMS = (2, 1.5, 1.2)  # room in reloadable sparse tables, over their entries at first
 
 
 def check_limit(what: str, count: int, limit: int, way_out: str) -> None:

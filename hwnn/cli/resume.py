@@ -1,4 +1,4 @@
-"""hwnn train --resume: a saved model, and more rows for it."""
+"""hwnn train --resume and --like: a saved model, and more rows for it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,19 +12,19 @@ if TYPE_CHECKING:
 
 
 def resumed(
-    path: Path, kind: str | None, data: list[str], options: "Options"
+    path: Path, kind: str | None, data: list[str], options: "Options", *, like: bool
 ) -> tuple[Any, str, "Table"]:
     """The estimator, its kind, and the file's rows under the model's own columns and labels."""
-    from hwnn.models.kinds import KINDS, estimator_class, from_stored
+    from hwnn.models.kinds import KINDS, REGRESSOR, estimator_class, from_stored
 
     stored = read_trained(path)
-    if kind not in (None, stored.kind):
+    if kind not in (None, stored.kind.removesuffix(REGRESSOR)):
         raise InputError(f"{path} is of the kind {stored.kind}, not {kind}. Leave the kind out.")
     model = from_stored(stored)
-    if not hasattr(model, "partial_fit"):
+    if not (like or hasattr(model, "partial_fit")):
         able = [name for name in KINDS if hasattr(estimator_class(name), "partial_fit")]
         raise InputError(
             f"{path} is of the kind {stored.kind}, which cannot go on learning; only "
-            f"{' and '.join(able)} can. Train it again on all the rows."
+            f"{' and '.join(able)} can. Train it again on all the rows, or with --like."
         )
-    return model, stored.kind, rows_to_learn(data, stored, options)
+    return model, stored.kind.removesuffix(REGRESSOR), rows_to_learn(data, stored, options)

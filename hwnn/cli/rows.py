@@ -53,17 +53,29 @@ def report_clipping(table: "Table", coder: Any) -> dict[str, int]:
 
 
 def rows_to_learn(source: Sources, stored: "StoredModel", options: "Options") -> "Table":
-    """Training rows, with labels of the model's own type and not the file's text."""
+    """Training rows, with labels of the model's own type and not the file's text.
+
+    For a detector they are the normal rows.
+    """
     import numpy as np
 
     from hwnn.data import read_rows
+    from hwnn.data.normality import NORMAL
     from hwnn.data.table import some
+    from hwnn.models.kinds import DETECTORS
 
     schema = schema_of(stored)
-    if not schema.classes:
-        raise InputError("A regression cannot go on learning. Train it again on all the rows.")
+    if options.normal is not None:
+        schema = replace(schema, layout={**schema.layout, NORMAL: options.normal})
     table = read_rows(source, schema, replace(options, training=True), labelled=True)
     assert table.y is not None
+    if stored.kind in DETECTORS:
+        normal = table.y == 1
+        if not normal.any():
+            raise InputError(f"{table.source} has no normal rows for the detector to learn.")
+        return replace(table, X=table.X[normal], y=table.y[normal], starts=None)
+    if not schema.classes:
+        return table
     places = {text: place for place, text in enumerate(schema.classes)}
     texts, rows = np.unique(table.y.astype(str), return_inverse=True)
     if unknown := [text for text in texts if text not in places]:

@@ -16,10 +16,10 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.best_kind import print_candidates, room, sized_parameters
 from hwnn.cli.held_out import folds_of, print_held_out, scores_held_out
-from hwnn.cli.model_files import LAYOUT, check_writable
+from hwnn.cli.model_files import LAYOUT, check_writable, read_trained
 from hwnn.cli.output import compiling_announced, notice, print_json
 from hwnn.cli.resume import resumed
-from hwnn.cli.rows import rows_for
+from hwnn.cli.rows import report_clipping, rows_for
 from hwnn.cli.scoring import print_score, scores_on
 from hwnn.cli.settings import make_estimator, parse_settings
 from hwnn.errors import InputError
@@ -54,6 +54,10 @@ def train(
     ] = None,
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Teach the rows to a saved model; -o may be it.")
+    ] = None,
+    like: Annotated[
+        Path | None,
+        Option(metavar="MODEL", help="Retrain a saved model, so that it loads into its build."),
     ] = None,
     test: Annotated[
         list[str] | None, Option(metavar="FILE", help="Labelled rows to score. Repeatable.")
@@ -98,22 +102,25 @@ def train(
     `hwnn train KIND --help` lists the parameters of that kind.
     """
     from hwnn.data import Options, read_training
-    from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape
+    from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape, with_network
     from hwnn.study.datasets import Dataset
 
     parameters = parse_settings(settings or [])
     check_writable(out, [*data, *(test or ())])
     options = Options(label or (), ignore or (), keep or (), header, decimal, False, window, stride)
     options, detection = replace(options, normal=normal, steps_last=steps_last), kind in DETECTORS
-    if normal is not None and not detection:
+    if resume and like:
+        raise InputError("--resume adds rows to a model, and --like replaces them. Give only one.")
+    saved = resume or like
+    if normal is not None and not (detection or (like and read_trained(like).kind in DETECTORS)):
         raise InputError(f"--normal is for {' or '.join(DETECTORS)}. Leave it out.")
-    if resume is not None:
-        if parameters or regression or keep or window or board or max_luts or group:
+    if saved is not None:
+        if parameters or (regression and resume) or keep or window or board or max_luts or group:
             raise InputError(
-                "--resume takes no --set, --regression, --keep, --window, --board, --max-luts or "
-                "--group: the first training fixed those."
+                f"--{'like' if like else 'resume'} takes no --set, {'--regression, ' * (not like)}"
+                "--keep, --window, --board, --max-luts or --group: the first training fixed those."
             )
-        model, kind, table = resumed(resume, kind, data, options)
+        model, kind, table = resumed(saved, kind, data, options, like=bool(like))
     else:
         if kind is not None:
             estimator_path(kind, regression)  # a wrong kind is refused before a long read
@@ -143,7 +150,7 @@ def train(
     result |= {"features": table.schema.width, "classes": table.schema.classes}
     result |= {"missing_cells": table.missing_cells, "notes": table.notes}
     rows = replace(Dataset.of(table, table.source), in_time_order=in_time_order)
-    folds = [] if resume or detection or no_held_out else folds_of(rows, seed)
+    folds = [] if saved or detection or no_held_out else folds_of(rows, seed)
     with compiling_announced():
         start, answers = time.perf_counter(), None
         if kind is None:
@@ -153,6 +160,10 @@ def train(
             result["candidates"] = [each.describe(regression) for each in field]
         elif resume:
             model.partial_fit(table.X, table.y)
+        elif like:
+            coder = with_network(model).fitted["network_"].coder
+            result["clipped_cells"] = report_clipping(table, coder)
+            model.refit(table.X, table.y, groups=rows.splitter)
         else:
             model.fit(table.X, table.y, groups=rows.splitter)
         result["train_seconds"] = time.perf_counter() - start
@@ -170,7 +181,9 @@ def train(
         *["--max-luts", str(max_luts)] * bool(max_luts),
         "--no-scores",
     ]
-    if hasattr(model, "network_"):
+    if like:
+        result["next"] = shlex.join(["hwnn", "words", "BUILD_FOLDER", "--model", str(out)])
+    elif hasattr(model, "network_"):
         result["next"] = shlex.join(["hwnn", "build", "--model", str(out), *options_next])
     if as_json:
         print_json(result)

@@ -65,8 +65,8 @@ def require_same_shape(built: Network, plan: Plan, network: Network) -> None:
             values = f" ({theirs[name]}, not {part})" if isinstance(part, int | str) else ""
             raise InputError(
                 f"The model differs from the one that was built in its {name}{values}, which the "
-                "circuit fixes. Build it anew, or load the built model after more partial_fit or "
-                "a fit with the same settings, feature_ranges and random_state."
+                "circuit fixes. Build it anew, or train the built model on the new rows with "
+                "`hwnn train --like`, refit or partial_fit."
             )
 
 

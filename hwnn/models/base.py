@@ -1,7 +1,9 @@
 """What every estimator shares: it trains a network, and the network answers."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from math import prod
 from numbers import Real
 from typing import Any, Self
 
@@ -31,6 +33,10 @@ from hwnn.models.weights import as_weights, class_costs
 from hwnn.network.base import Answers, Network
 from hwnn.network.heads import leads
 
+Trainer = Callable[[TrainingRows], dict[str, Any]]
+
+STALE = ("validation_loss_", "sharpness_", "quantisation_", "first_rows_")  # after `refit`
+CLIPPED_SHARE, CLIPPED_CELLS = 0.02, 10  # of a feature; fewer lie outside any sample's range
 DECLINED_ROWS = 50  # of those that are set aside to find the least lead
 FEWEST_TO_DECLINE = 50
 
@@ -85,6 +91,47 @@ class NetworkEstimator(BaseEstimator):
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         raise NotImplementedError
+
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        """The attributes that change when the fitted network learns these rows in place of its own.
+
+        Its result must load into a reloadable build of the fitted network.
+        """
+        raise InputError(f"A {type(self).__name__} cannot be refitted. Train a new model.")
+
+    def _refitted(self, rows: TrainingRows) -> dict[str, Any]:
+        names = (name for name in vars(self) if name.endswith("_") and name[0] != "_")
+        changed = self._retrain(rows)
+        return {name: getattr(self, name) for name in names if name not in STALE} | changed
+
+    def _later_table(self, X: Any) -> Columns:
+        """Rows for a fitted model to learn."""
+        table = self._columns(X)
+        if self.input_type is not None:
+            WordType.parse(self.input_type).check(table, self._coder.categories)
+        return table
+
+    def _check_refit(self, table: Columns) -> None:
+        """Refuse what cannot be refitted, and warn of rows that the codes cannot tell apart."""
+        coder = self._coder
+        if "coder_" in vars(self):
+            raise InputError("A floating-point model has no circuit to keep. Call fit instead.")
+        counts = coder.clipped(table.require_cells())
+        if coder.categories:
+            codes = coder.encode(table)
+            for feature, known in coder.categories.items():
+                counts[feature] = np.count_nonzero(codes[:, feature] == len(known))
+        usual = max(CLIPPED_SHARE * len(table), min(CLIPPED_CELLS, len(table) / 4))
+        if outside := [int(j) for j in np.argsort(-counts, kind="stable") if counts[j] > usual]:
+            listed = ", ".join(
+                f"{counts[j] / len(table):.0%} in {table.title(j)}" for j in outside[:5]
+            )
+            warnings.warn(
+                f"New rows fall outside the input codes of {len(outside):,} feature(s): {listed}. "
+                "The circuit fixes the codes, so such readings are clipped to the old range, and "
+                "new categories all look alike. To tell them apart, fit a new model and build it.",
+                stacklevel=3,
+            )
 
     def _adopt(self, fitted: dict[str, Any]) -> Self:
         """Replace all that an earlier fit left, in one step at the end."""
@@ -162,8 +209,22 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         rows = self._first_rows(X, y, sample_weight, groups=groups)
         return self._adopt(self._declining(rows) if self.decline else self._calibrated(rows))
 
-    def _calibrated(self, rows: TrainingRows) -> dict[str, Any]:
-        fitted: dict[str, Any] = with_shape(self._train(rows), rows.shape)
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn these rows in place of the old, and keep all that the circuit fixes.
+
+        The result loads into a reloadable build of this model. Its classes stay the same.
+        """
+        rows = self._more_rows(X, y, sample_weight, groups=groups)
+        self._check_refit(rows.table)
+        if absent := np.delete(self.classes_, rows.y).tolist():
+            message = f"No new row has the label(s) {absent}, so the model will forget them."
+            warnings.warn(message, stacklevel=2)
+        if self.decline and self.network_.least_lead:
+            return self._adopt(self._declining(rows, self._refitted))
+        return self._adopt(self._calibrated(rows, self._refitted))
+
+    def _calibrated(self, rows: TrainingRows, train: Trainer | None = None) -> dict[str, Any]:
+        fitted: dict[str, Any] = with_shape((train or self._train)(rows), rows.shape)
         fitted["classes_"] = rows.classes
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
@@ -171,7 +232,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             fitted.setdefault("validation_loss_", unseen.error_rate(rows.y))
         return {"sharpness_": sharpness(unseen, rows.y, rows.weights)} | fitted
 
-    def _declining(self, rows: TrainingRows) -> dict[str, Any]:
+    def _declining(self, rows: TrainingRows, refit: Trainer | None = None) -> dict[str, Any]:
         """Rows that training has seen would seem surer than new ones, so some are kept from it."""
         if len(rows.y) < FEWEST_TO_DECLINE or len(np.unique(rows.y)) < 2:
             raise InputError(f"decline needs two classes and {FEWEST_TO_DECLINE} rows or more.")
@@ -182,11 +243,11 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         train, aside = rows.splitter.hold_out(len(rows.y) // parts, random)
         if not (len(aside) and len(np.unique(rows.y[train])) > 1):
             raise InputError("decline needs rows to set aside, but too few are unrelated.")
-        fitted = self._calibrated(replace(rows, groups=rows.splitter).some(train))
+        fitted = self._calibrated(replace(rows, groups=rows.splitter).some(train), refit)
         unseen = self._scored(fitted, rows, aside)
         found = leads(unseen.scores, label_texts(fitted["classes_"]))
         lead, share = least_lead(found, self.decline)
-        if abs(share - self.decline) > max(self.decline / 2, 2 / len(aside)):
+        if not refit and abs(share - self.decline) > max(self.decline / 2, 2 / len(aside)):
             raise InputError(
                 f"decline={self.decline:g} cannot be met: this model's scores tie so often that "
                 f"the nearest share it can flag is {share:.3g}. Ask for that share, or train a "
@@ -249,18 +310,20 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         if self.decline:
             raise InputError("More rows would move the share that is declined. Use fit instead.")
 
-    def _more_rows(self, X: Any, y: Any, weights: Any, classes: Any = None) -> TrainingRows:
-        """A later `partial_fit`'s rows."""
+    def _more_rows(
+        self, X: Any, y: Any, weights: Any, classes: Any = None, groups: Any = None
+    ) -> TrainingRows:
+        """Rows for a model that is fitted already."""
         if classes is not None and set(as_labels(classes)) != set(self.classes_):
             raise InputError(
                 f"classes={classes!r} is not the same as on the first call, {self.classes_!r}. "
                 "Call fit to start again."
             )
-        table = self._columns(X)
-        if self.input_type is not None:
-            WordType.parse(self.input_type).check(table, self._coder.categories)
+        table = self._later_table(X)
         labels = class_indices(as_labels(y, len(table)), self.classes_)
-        return self._weighed(TrainingRows(table, labels, None, self.classes_), weights)
+        shape, groups = vars(self).get("row_shape_", ()), checked_groups(groups, len(table))
+        rows = TrainingRows(table, labels, None, self.classes_, shape, groups)
+        return self._weighed(rows, weights)
 
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
@@ -275,12 +338,34 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train from nothing. Rows of one of the `groups` stay together in every fold."""
-        table, shape = self._table(X)
+        return self._learn(*self._table(X), y, sample_weight, groups, self._train)
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn these rows in place of the old, and keep all that the circuit fixes.
+
+        The result loads into a reloadable build of this model. Its outputs get a new scale.
+        """
+        table, outputs = self._later_table(X), prod(self.target_shape_)
+        self._check_refit(table)
+        if (given := as_targets(y, len(table))[0].size) != outputs:
+            raise InputError(f"y has {given} output(s), but the model's circuit has {outputs}.")
+        shape = vars(self).get("row_shape_", ())
+        return self._learn(table, shape, y, sample_weight, groups, self._refitted)
+
+    def _learn(
+        self,
+        table: Columns,
+        shape: tuple[int, ...],
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        train: Trainer,
+    ) -> Self:
         targets = as_targets(y, len(table))
         groups = checked_groups(groups, len(table))
         rows = TrainingRows(table, targets.reshape(len(table), -1), shape=shape, groups=groups)
         check_limit("outputs", rows.y.shape[1], MAX_CLASSES, "Predict fewer.")
-        fitted = self._train(rows := rows.weighed(as_weights(sample_weight, len(table))))
+        fitted = train(rows := rows.weighed(as_weights(sample_weight, len(table))))
         if (unseen := fitted.pop(UNSEEN, None)) is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 answers = unseen.scores * rows.y.std(axis=0) + rows.y.mean(axis=0)

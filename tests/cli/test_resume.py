@@ -43,3 +43,20 @@ def test_a_refusal_leaves_the_model_whole(run, words, message):
     before = Path("m.pkl").read_bytes()
     assert message in run(f"train {words} -o m.pkl", status=2).err
     assert Path("m.pkl").read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", ["elm", "elm --regression --label size", "wisard-detector"])
+def test_like_gives_a_model_for_the_first_ones_build(run, kind):
+    normal = " --normal 007 --label kind" * ("detector" in kind)
+    run(f"train {kind}{normal} --data rows.csv --no-held-out -o m.pkl")
+    run("build --model m.pkl --reloadable --bus wishbone --name pump --out pump")
+    rows = [f"{run.labels[n]},{'uv'[n % 2]},{(3 - n % 4) * 15}\n" for n in range(48)]
+    Path("later.csv").write_text("kind,shape,size\n" + "".join(rows), "utf-8")
+    result = run("train --like m.pkl --data later.csv --test later.csv -o n.pkl")
+    assert ("fall outside the input codes" in result.err) == ("regression" not in kind)
+    assert run("words pump --model n.pkl").out != run("words pump --model m.pkl").out
+    run("words pump --model n.pkl --image n.bin")
+    assert Path("n.bin").read_bytes() == hwnn.Build("pump").image("n.pkl")
+    assert "left alone" in run("words pump --model n.pkl --image rows.csv", status=2).err
+    assert "pump_evaluate" in run("words pump --model n.pkl --c-model").out
+    assert "fixed those" in run("train --like m.pkl --data rows.csv --set C=1 -o x", status=2).err

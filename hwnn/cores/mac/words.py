@@ -11,7 +11,7 @@ from hwnn.cores.mac.layout import Array, LayerLayout
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.gateware.word_port import word_port_cost
-from hwnn.layers.neurons.connections import Dense, signed_bits
+from hwnn.layers.neurons.connections import Dense, roomy_sum_bits, signed_bits
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
@@ -24,12 +24,12 @@ def widened(built: Network, network: Network) -> Network:
     if first.multiplier is not None:
         raise InputError("A last layer with multipliers cannot be reloadable. Build it fixed.")
     weight_bits, top = _width(first.connections.weights), built.types[-2].top
-    widest = len(first.connections.weights) * top << weight_bits - 1
-    sum_bits = signed_bits(0, widest + max(widest // 2, 2 * int(np.abs(first.bias).max())))
+    inputs, bias = len(first.connections.weights), int(np.abs(first.bias).max())
+    sum_bits = roomy_sum_bits(inputs, top, weight_bits, bias)
     if (needed := _width(last.connections.weights)) > weight_bits:
         raise InputError(
             f"The model's β has {needed} bits, and the circuit holds {weight_bits}. "
-            f"Train it with beta_bits={weight_bits}, or build it anew."
+            f"Use refit, train it with beta_bits={weight_bits}, or build it anew."
         )
     ends = np.stack(last.connections.bounds(top)) + last.bias
     if (needed := _width(ends)) > sum_bits:

@@ -7,8 +7,6 @@ from hwnn.cores.memory.words import stored
 from hwnn.cores.target import Target
 from hwnn.network.base import Network
 
-HEADROOMS = (2, 1.5, 1.2)  # room in reloadable sparse tables, over their entries today
-
 
 def contents_of(network: Network, target: Target) -> tuple[list[int], int]:
     """Each table's entries, and the largest count that a word must hold."""

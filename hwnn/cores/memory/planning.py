@@ -7,7 +7,7 @@ import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.architecture import Architecture, Candidate, Reloading
-from hwnn.cores.memory.dealing import HEADROOMS, contents_of, deal
+from hwnn.cores.memory.dealing import contents_of, deal
 from hwnn.cores.memory.lane import LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.parts import front_part
@@ -29,6 +29,7 @@ from hwnn.layers.rams.layer import Rams
 from hwnn.layers.tables.layer import Tables
 from hwnn.layers.tests.bits import UNUSED
 from hwnn.layers.tests.layer import Tests
+from hwnn.limits import SPARSE_HEADROOMS
 from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.parts import greater_part
@@ -58,7 +59,7 @@ def candidates(
     front, places = front_part(target.family.fabric, network)
     tables = int(network.last.rams_per_class.max())
     encoder = front.cost + Cost(ff=max(places.values()))
-    for headroom in HEADROOMS if growing else (1,):
+    for headroom in SPARSE_HEADROOMS if growing else (1,):
         options = []
         for steps in sorted({ceil_div(tables, lanes) for lanes in _lane_counts(tables)}):
             if steps <= MOST_STEPS:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from hwnn.cores.memory.dealing import HEADROOMS, contents_of, deal
+from hwnn.cores.memory.dealing import contents_of, deal
 from hwnn.cores.memory.engine import MemoryPlan
 from hwnn.cores.memory.lane import Lane, LaneShape
 from hwnn.cores.memory.layout import MemoryLayout
 from hwnn.cores.memory.words import filled, refilled, whole_tables
 from hwnn.cores.target import Target
+from hwnn.limits import SPARSE_HEADROOMS
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.targets.store import Store
@@ -54,7 +55,7 @@ def recovered(network: Network, target: Target, report: Any) -> Iterator[MemoryP
         network.last.tuple_size + (steps - 1).bit_length(),
         whole_tables(network, True),
     )
-    for headroom in (1,) if whole else HEADROOMS:
+    for headroom in (1,) if whole else SPARSE_HEADROOMS:
         shapes = []
         for number, tables in enumerate(deal(network, entries, headroom, steps)):
             words, hashed = stores[f"lane{number}"], stores.get(f"lane{number}_hash")

@@ -23,6 +23,12 @@ def signed_bits(low: int, high: int) -> int:
     return max(int(high), ~int(low), 0).bit_length() + 1
 
 
+def roomy_sum_bits(inputs: int, top: int, weight_bits: int, bias: int = 0) -> int:
+    """The width of a reloadable layer's sums: any weights fit, and twice the largest first bias."""
+    widest = inputs * top << weight_bits - 1
+    return signed_bits(0, widest + max(widest // 2, 2 * bias))
+
+
 def _freeze_matrix(owner: object, name: str, low: int, high: int) -> None:
     """Keep a matrix in the narrowest signed type that holds it."""
     matrix = freeze_array(owner, name, np.int32, (None, None), low, high)

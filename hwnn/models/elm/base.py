@@ -16,6 +16,7 @@ from hwnn.models.base import NetworkClassifier, NetworkEstimator, NetworkRegress
 from hwnn.models.elm.curves import CURVES
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.random_nodes import Nodes
+from hwnn.models.elm.refit import refitted
 from hwnn.models.elm.tasks import Classes, Task, Values
 from hwnn.models.elm.training import float_activations
 from hwnn.models.parameters import AUTO, check_choice, check_integer, check_positive
@@ -44,6 +45,9 @@ class LayeredEstimator(NetworkEstimator):
         task = Values(rows.y, weights) if classes is None else Classes(classes, rows.y, weights)
         task.splitter = rows.splitter
         return task
+
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        return refitted(self.network_, rows.table, self._task(rows))
 
     def _check_shared(self) -> None:
         """Check whichever of the family's usual parameters this estimator has."""

@@ -142,12 +142,20 @@ class Classes(Task):
             return beta, bias
         return np.pad(beta, ((0, 0), (1, 0))), np.pad(bias - 0.5, (1, 0))
 
+    def output_layer(self, voters: list[tuple[Rounded, np.ndarray]]) -> Neurons:
+        """From each voter's β and bias. They read equal runs of the hidden nodes."""
+        weights, biases = [], []
+        for beta, bias in voters:
+            own, bias = self.readout(beta.integers, bias)
+            weights.append(own)
+            biases.append(np.rint(bias / beta.steps[0]).astype(np.int64))
+        return Neurons(Dense(np.hstack(weights), len(voters)), np.concatenate(biases))
+
     def network(
         self, coder: Coder, stage: Scale, hidden: list[Neurons], beta: Rounded, bias: np.ndarray
     ) -> Network:
-        weights, bias = self.readout(beta.integers, bias)
-        last = Neurons(Dense(weights), np.rint(bias / beta.steps[0]).astype(np.int64))
-        scale, texts = np.full(len(bias), beta.steps[0]), label_texts(self.classes)
+        last = self.output_layer([(beta, bias)])
+        scale, texts = np.full(last.nodes, beta.steps[0]), label_texts(self.classes)
         return Network(coder, texts, (stage, *hidden, last), "argmax", scale, 0 * scale)
 
 

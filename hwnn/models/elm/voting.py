@@ -17,6 +17,7 @@ from hwnn.models.elm.random_nodes import Nodes, dense_nodes
 from hwnn.models.elm.ridge import JUDGED_ROWS, Index, solve
 from hwnn.models.elm.tasks import Classes, Task
 from hwnn.models.elm.training import HiddenLayer, activations, choose_widths
+from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_integer, draw_seed, is_auto
 from hwnn.models.training_rows import TrainingRows
 from hwnn.network.base import Network
@@ -123,11 +124,11 @@ class VotingELMClassifier(LayeredClassifier):
         error = task.losses(solution.held_out, judged, solution.held_out).mean()
         return round(float(error), 4), float(np.linalg.norm(solution.beta))
 
-    def _voters(self, hidden: HiddenLayer, task: Task, widths: dict[str, int]) -> dict[str, Any]:
+    def _voters(self, hidden: HiddenLayer, task: Classes, widths: dict[str, int]) -> dict[str, Any]:
         """The voters share an input stage and an activation table. Each has its own scale of β."""
         stage, (layer, unit, _) = hidden.fixed(**widths)
         assert isinstance(layer.connections, Dense)
-        coder, bits, weights, biases = hidden.normaliser.coder, self.beta_bits, [], []
+        coder, bits, voters = hidden.normaliser.coder, self.beta_bits, []
         votes: Any = 0
         for run in np.split(np.arange(layer.nodes), self.n_voters):
             own = replace(
@@ -144,13 +145,10 @@ class VotingELMClassifier(LayeredClassifier):
             rows, scores = task.unseen(solution)[UNSEEN]
             votes = votes + (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]))
             beta, bias, bits = task.rounded(solution, bits)
-            voter = task.network(coder, stage, [own], beta, bias)
-            assert isinstance(voter.layers[-1].connections, Dense)
-            weights.append(voter.layers[-1].connections.weights)
-            biases.append(voter.layers[-1].bias)
-        last = Neurons(Dense(np.hstack(weights), len(weights)), np.concatenate(biases))
+            voters.append((beta, bias))
+        layers = stage, layer, task.output_layer(voters)
         return {
-            "network_": Network(coder, voter.classes, (stage, layer, last), "vote"),
+            "network_": Network(coder, label_texts(task.classes), layers, "vote"),
             "widths_": widths | {"beta_bits": int(bits)},
             UNSEEN: Unseen(rows, votes),
         }

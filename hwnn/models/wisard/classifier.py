@@ -1,5 +1,6 @@
 """The WiSARD classifier."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
@@ -21,6 +22,7 @@ from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.related.splitter import Fold, scored_rows
 from hwnn.models.training_rows import TrainingRows
+from hwnn.models.wisard import refit
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
 from hwnn.models.wisard.clusters import MAX_CLUSTERS, best_clusters, by_class, find_clusters
 from hwnn.models.wisard.exact_search import choose_settings
@@ -31,6 +33,7 @@ from hwnn.models.wisard.training import empty_network, trained
 from hwnn.network.base import Answers, Network
 
 MOST_REPEATS = 255
+NOTED_SHARE = 0.05  # of the entries that `refit` drops
 
 
 @dataclass(eq=False, repr=False)
@@ -127,19 +130,11 @@ class WiSARDClassifier(NetworkClassifier):
         self._require_no_decline()
         if not self.__sklearn_is_fitted__():
             return self._adopt(self._calibrated(self._first_rows(X, y, sample_weight, classes)))
-        imported = getattr(self, "wisardpkg_", {})
-        if imported.get("balanced"):
-            raise InputError(
-                "A balanced wisardpkg model holds scaled counters, so it cannot count more rows. "
-                "Train it in wisardpkg and import it again."
-            )
         rows, owners = self._more_rows(X, y, sample_weight, classes), self._owners
         labels, repeats = rows.y, _repeats(rows)
         if owners is not None:
             labels = best_clusters(self.network_, owners, self._coder.encode(rows.table), labels)
-        network = trained(self.network_, rows.table, labels, repeats)
-        if imported.get("ignoreZero"):
-            network = with_counters(network, _without_address_zero(network))
+        network = self._counted(self.network_, rows.table, labels, repeats)
         if len(labels) >= FEWEST_FRESH_ROWS and rows.splitter.leaves_one_out:
             unseen = _unseen(network, rows.table, labels, repeats, owners)
             self.sharpness_ = sharpness(unseen, rows.y, rows.weights)
@@ -208,14 +203,45 @@ class WiSARDClassifier(NetworkClassifier):
             rule = int(self.clusters), float(self.cluster_score), growth
             labels, owners = find_clusters(network, codes, labels, *rule, seed)
             network = empty_network(thermometers, sample.classes, settings, seed, owners)
-        empty, splitter = network, examples.splitter
+        empty = network
         network = trained(empty, codes if len(codes) == len(table) else table, labels, repeats)
-        if splitter.leaves_one_out:
-            unseen = _unseen(network, table, labels, repeats, owners)
-        else:
-            unseen = _unseen_in_folds(empty, table, labels, repeats, owners, splitter.trial_folds())
-        fitted = {"network_": network, UNSEEN: unseen}
+        fitted = {"network_": network, UNSEEN: _scored(empty, network, examples, labels, owners)}
         return fitted if owners is None else fitted | {"cluster_classes_": owners}
+
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        old, labels, owners, repeats = self.network_, rows.y, self._owners, _repeats(rows)
+        if owners is not None:
+            labels = best_clusters(old, owners, old.coder.encode(rows.table), labels)
+        network = self._counted(empty := refit.emptied(old), rows.table, labels, repeats)
+        if is_auto(self.bleaching) or (self.table == "bloom" and self.bleaching == "dynamic"):
+            counts = np.ones(len(labels), int) if repeats is None else repeats
+            network = refit.with_best_threshold(network, rows, labels, counts, owners)
+            empty = refit.emptied(network)
+        fitted = {"network_": network, UNSEEN: _scored(empty, network, rows, labels, owners)}
+        if old.last.tables.fixed_size:
+            return fitted
+        room = np.minimum(own := refit.sure_room(old), getattr(self, "table_room_", own))
+        network, dropped = refit.within(network, room)
+        if dropped > NOTED_SHARE:
+            warnings.warn(
+                f"The new rows make more entries than the circuit is sure to hold, so the rarest "
+                f"{dropped:.0%} were dropped. Bloom tables (table='bloom') never outgrow a build.",
+                stacklevel=5,
+            )
+        return fitted | {"network_": network, "table_room_": room}
+
+    def _counted(self, network: Network, table: Columns, labels: Any, repeats: Any) -> Network:
+        """With these rows too, by the rules of any package that the model came from."""
+        imported = getattr(self, "wisardpkg_", {})
+        if imported.get("balanced"):
+            raise InputError(
+                "A balanced wisardpkg model holds scaled counters, so it cannot count more rows. "
+                "Train it in wisardpkg and import it again."
+            )
+        network = trained(network, table, labels, repeats)
+        if imported.get("ignoreZero"):
+            return with_counters(network, _without_address_zero(network))
+        return network
 
     def _check_parameters(self, features: int) -> None:
         self._check_one_width()
@@ -265,6 +291,16 @@ def _repeats(rows: TrainingRows) -> np.ndarray | None:
     order, repeats = np.argsort(rows.y, kind="stable"), np.empty(len(weights), np.int64)
     repeats[order] = np.diff(np.rint(np.cumsum(rows.shares[order])), prepend=0)
     return repeats
+
+
+def _scored(
+    empty: Network, network: Network, rows: TrainingRows, labels: np.ndarray, owners: Any
+) -> Unseen:
+    """Scores of the rows that `network` has counted, as if it had not."""
+    given = rows.table, labels, _repeats(rows), owners
+    if rows.splitter.leaves_one_out:
+        return _unseen(network, *given)
+    return _unseen_in_folds(empty, *given, rows.splitter.trial_folds())
 
 
 def _unseen(

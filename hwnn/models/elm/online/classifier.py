@@ -1,7 +1,7 @@
 """The online ELM estimator."""
 
 import threading
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from hwnn.models.elm.base import MAX_HIDDEN, MAX_HIDDEN_WEIGHTS, LayeredClassifi
 from hwnn.models.elm.online.layers import learning_rows, uniform_inputs
 from hwnn.models.elm.online.learner import SOLVED, Learner
 from hwnn.models.elm.online.memory import Memory, Window, after_first_rows, first_rows
+from hwnn.models.elm.refit import beta_bits
 from hwnn.models.elm.tasks import Classes
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.training_rows import TrainingRows
@@ -113,6 +114,21 @@ class OnlineELMClassifier(LayeredClassifier):
         if not rows.splitter.leaves_one_out:
             learner.judge_by_folds(rows)
         return fitted | learner.solved() | {"_learner": learner}
+
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        """The memory starts again. From now on the hidden layers and the width of β stay fixed."""
+        bits = beta_bits(self.network_)
+        old = self.__dict__.get("_learner") or Learner.resumed(self.__dict__)
+        settings = old.settings | {"beta_bits": bits, "layers_follow_window": False, "C": self.C}
+        settings |= {"hidden_top": self.network_.types[-2].top, "related": False}
+        counts = np.zeros(len(old.classes), np.int64)
+        memory = Memory(counts) if settings["window"] is None else Window(len(counts))
+        learner = replace(old, settings=settings, memory=memory, logits=None, recent=None)
+        learner.learn_first(rows.table, rows.y, rows.weights)
+        if not rows.splitter.leaves_one_out:
+            learner.judge_by_folds(rows)
+        fitted = {"settings_": settings, "rows_seen_": len(rows.y), "_learner": learner}
+        return fitted | learner.solved()
 
     def _weighed(self, rows: TrainingRows, sample_weight: Any) -> TrainingRows:
         """The learner adds the classes' costs, which move with the stream."""

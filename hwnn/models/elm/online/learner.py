@@ -19,6 +19,7 @@ from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN,
 from hwnn.models.elm.online.layers import Recipe, hidden_layers, learning_rows
 from hwnn.models.elm.online.memory import Memory, Rows, Window
 from hwnn.models.elm.online.readout import beta_width, cross_validated_c
+from hwnn.models.elm.refit import rounded_within
 from hwnn.models.elm.ridge import (
     CHUNK_ROWS,
     JUDGED_ROWS,
@@ -145,9 +146,11 @@ class Learner:
             C = cross_validated_c(sums, int(memory.counts.sum()), self.unit)
         solution = self._calibrated_solution(sums, C)
         task = Classes(self.classes, np.zeros(0, np.int64))
-        beta, bias, _ = task.rounded(
-            solution, beta_width(sums, solution) if is_auto(bits) else bits
-        )
+        if top := self.settings.get("hidden_top"):  # since a refit, a circuit is to hold it
+            beta, bias = rounded_within(task, solution, top, bits)
+        else:
+            bits = beta_width(sums, solution) if is_auto(bits) else bits
+            beta, bias, _ = task.rounded(solution, bits)
         network = task.network(self.coder, self.stage, self.layers, beta, bias)
         floats = task.readout(solution.beta, solution.bias)
         kept |= {"hidden_unit": self.unit, "logits": self.logits}

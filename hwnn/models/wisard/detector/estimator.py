@@ -17,6 +17,7 @@ from hwnn.models.budget import MAX_BUDGET, LutBudget
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
 from hwnn.models.related.splitter import checked_groups
 from hwnn.models.training_rows import TrainingRows
+from hwnn.models.wisard.detector.refit import refitted
 from hwnn.models.wisard.detector.training import ANOMALY, LEAST_BUDGET, NORMAL, train
 from hwnn.models.wisard.detector.wiring import FENCE_GAP
 from hwnn.network.base import Network
@@ -99,6 +100,19 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         network, luts = train(coder, coder.encode(rows.table), rows.splitter, budget, rest, seed)
         self.offset_, self.lut_budget_ = network.last.biases[0] + 1, luts
         self.classes_, self.network_ = np.array([ANOMALY, NORMAL]), network
+        return self
+
+    def refit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn these normal rows in place of the old, and keep all that the circuit fixes.
+
+        The result loads into a reloadable build of this model.
+        """
+        self._check_refit(table := self._later_table(X))
+        labels, groups = np.zeros(len(table), np.uint8), checked_groups(groups, len(table))
+        splitter, rate = TrainingRows(table, labels, groups=groups).splitter, self.false_alarm_rate
+        codes, seed = self._coder.encode(table), draw_seed(self.random_state)
+        self.network_ = refitted(self.network_, codes, splitter, float(rate), seed)
+        self.offset_ = self.network_.last.biases[0] + 1
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ from hwnn.kernels.chunks import row_chunks, sample_rows
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.rams.learning import addresses_of
 from hwnn.models.budget import LutBudget
-from hwnn.models.related.splitter import FOLDS, Splitter, scored_rows
+from hwnn.models.related.splitter import FOLDS, Splitter
 from hwnn.models.wisard.detector.wiring import (
     fence_tuples,
     find_fences,
@@ -62,27 +62,8 @@ def train(
         return Network(coder, (str(ANOMALY), str(NORMAL)), (bits, layer))
 
     blank = network(tuples, np.zeros((rams, 1 << lut_size), bool))
-    # A file that holds every row three times has seen no more. A row that repeats more than most
-    # is a usual state of the machine, though, and keeps its weight.
-    repeats = 1.0
-    if splitter.families is not None:
-        repeats = float(np.median(np.unique(splitter.families, return_counts=True)[1]))
-
-    def margins(rows: np.ndarray) -> np.ndarray:
-        """[RAMs, entries]: by how many of these rows each entry is over the least that votes."""
-        counts = np.zeros(len(tuples) << lut_size)
-        for part in row_chunks(len(rows), len(tuples), 1 << 21):
-            places = blank.last.tables.locate(addresses_of(blank, codes[rows[part]]))
-            counts += np.bincount(places.ravel(), minlength=counts.size)
-        return counts.reshape(len(tuples), -1) - np.maximum(LONE * repeats, len(rows) * rarities)
-
-    everyone = np.arange(len(codes))
-    votes = (whole := margins(everyone)) > 0
-    if splitter.leaves_one_out:  # which takes 1 from each counter that the row reads
-        scored, trials = everyone, [(whole > 1, everyone)]
-    else:
-        folds = [fold for fold in splitter.folds(FOLDS, random) if all(map(len, fold))]
-        scored, trials = scored_rows(folds), [(margins(a) > 0, b) for a, b in folds]
+    votes, trials = counted(blank, codes, splitter, rarities, random)
+    scored = np.concatenate([rows for _, rows in trials])
 
     def detector() -> Network:
         left_out = np.concatenate([
@@ -90,13 +71,13 @@ def train(
             for entries, rows in trials
         ])  # fmt: skip
         # One broken fence is enough to flag a row that every other RAM votes for.
-        worth = 1 << (rams - _bar(left_out, false_alarms)).bit_length()
+        worth = 1 << (rams - highest_bar(left_out, false_alarms)).bit_length()
         left_out += worth * len(guards)
         left_out[fences.strays[scored]] -= worth
         entries = np.vstack([votes[:rams], np.eye(1 << lut_size, dtype=bool)[safe]])
         return network(np.vstack([tuples[:rams], guards]), entries).with_last(
             worths=(1,) * rams + (worth,) * len(guards),
-            biases=(_bar(left_out, false_alarms) - 1, 0),  # the anomaly wins a tie
+            biases=(highest_bar(left_out, false_alarms) - 1, 0),  # the anomaly wins a tie
         )
 
     def shrink(counted: float) -> None:
@@ -112,6 +93,35 @@ def train(
     return replace(budget, luts=luts).fit(detector, shrink), luts
 
 
-def _bar(scores: np.ndarray, false_alarms: float) -> int:
+def counted(
+    wired: Network,
+    codes: np.ndarray,
+    splitter: Splitter,
+    rarities: np.ndarray,
+    random: np.random.Generator,
+) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+    """The entries [RAMs, addresses] that vote; and trials, each some rows and the votes without."""
+    # A file that holds every row three times has seen no more. A row that repeats more than most
+    # is a usual state of the machine, though, and keeps its weight.
+    repeats, tables = 1.0, wired.last.tables
+    if splitter.families is not None:
+        repeats = float(np.median(np.unique(splitter.families, return_counts=True)[1]))
+
+    def margins(rows: np.ndarray) -> np.ndarray:
+        """By how many of these rows each entry is over the least that votes."""
+        counts = np.zeros(tables.counters.size)
+        for part in row_chunks(len(rows), len(tables), 1 << 21):
+            places = tables.locate(addresses_of(wired, codes[rows[part]]))
+            counts += np.bincount(places.ravel(), minlength=counts.size)
+        return counts.reshape(len(tables), -1) - np.maximum(LONE * repeats, len(rows) * rarities)
+
+    whole = margins(everyone := np.arange(len(codes)))
+    if splitter.leaves_one_out:  # which takes 1 from each counter that the row reads
+        return whole > 0, [(whole > 1, everyone)]
+    folds = (fold for fold in splitter.folds(FOLDS, random) if all(map(len, fold)))
+    return whole > 0, [(margins(train) > 0, test) for train, test in folds]
+
+
+def highest_bar(scores: np.ndarray, false_alarms: float) -> int:
     """The highest score that at most this share of the scores lie below."""
     return max(1, int(np.sort(scores)[int(false_alarms * len(scores))]))

@@ -22,17 +22,24 @@ class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
     """
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
-        from hwnn.models.wisard.tuned.losses import CrossEntropy
-
         assert rows.classes is not None
-        weights = rows.shares * (row_weights(rows.y) if self.class_weight is None else 1)
-        loss = CrossEntropy(rows.y.astype(np.int16), weights)
+        loss = self._loss(rows)
         descent, unseen, teachers = self._descend(rows, Guide(rows.y), loss, len(rows.classes))
         network = descent.network(classes=label_texts(rows.classes))
         fitted = {"network_": network, UNSEEN: unseen}
         if teachers is None:
             return fitted
         return fitted | {"validation_loss_": teachers.error_rate(rows.y)}
+
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        found = self._relearn(rows, self._loss(rows))
+        return {"network_": found.network, UNSEEN: found.unseen}
+
+    def _loss(self, rows: TrainingRows) -> Any:
+        from hwnn.models.wisard.tuned.losses import CrossEntropy
+
+        weights = rows.shares * (row_weights(rows.y) if self.class_weight is None else 1)
+        return CrossEntropy(rows.y.astype(np.int16), weights)
 
 
 def row_weights(labels: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from hwnn.network.base import Network
 
 if TYPE_CHECKING:
     from hwnn.models.wisard.tuned.losses import Loss
+    from hwnn.models.wisard.tuned.refit import Refitted
     from hwnn.models.wisard.tuned.training import Trained
 
 PARAMETERS = """
@@ -93,6 +94,13 @@ class TunedEstimator(NetworkEstimator):
         examples = Examples(coder, coder.encode(table), loss, guide.groups, rows.splitter)
         with progress_bar(self.verbose) as report:
             return train(examples, sizing, self.image_shape, bool(self.augment), seed, report)
+
+    def _relearn(self, rows: TrainingRows, loss: "Loss") -> "Refitted":
+        """Train the entries of the fitted network's RAMs again."""
+        from hwnn.models.wisard.tuned.refit import refitted
+
+        codes, seed = self._coder.encode(rows.table), draw_seed(self.random_state)
+        return refitted(self.network_, codes, loss, rows.splitter, seed)
 
     def _check_parameters(self, features: int) -> None:
         self._check_one_width()

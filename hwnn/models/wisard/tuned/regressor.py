@@ -1,5 +1,6 @@
 """The tuned WiSARD regressor."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,19 +18,29 @@ class TunedWiSARDRegressor(TunedEstimator, NetworkRegressor):
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         """Several outputs share the comparators, and get equal RAMs."""
-        from hwnn.models.wisard.tuned.losses import SquaredError
-
-        targets = rows.y
-        size = np.abs(targets).max(axis=0).clip(1e-300)  # so that no square overflows
-        shares = targets / size
-        mean, spread = shares.mean(axis=0), shares.std(axis=0)
-        standard = ((shares - mean) / np.where(spread, spread, 1)).astype(np.float32)
-        loss = SquaredError(standard, rows.shares)
-        descent, unseen, teachers = self._descend(rows, Guide.of_targets(targets), loss, len(mean))
+        loss, mean, spread = _standardised(rows)
+        descent, unseen, teachers = self._descend(rows, Guide.of_targets(rows.y), loss, len(mean))
         # The line through the levels of a sum of 0 and a sum of 1.
         zero, one = descent.loss.levels(np.tile([0, 1], (len(mean), 1)), descent.alpha)
         network = descent.network(
-            output_scale=(one - zero) * spread * size,
-            output_offset=(zero * spread + mean) * size,
+            output_scale=(one - zero) * spread,
+            output_offset=zero * spread + mean,
         )
         return {"network_": network, UNSEEN: teachers or unseen}
+
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        loss, mean, spread = _standardised(rows)
+        network, slopes, offsets, unseen = self._relearn(rows, loss)
+        units = {"output_scale": slopes * spread, "output_offset": offsets * spread + mean}
+        return {"network_": replace(network, **units), UNSEEN: unseen}
+
+
+def _standardised(rows: TrainingRows) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The loss of targets with a mean of 0 and a variance of 1, and their own mean and spread."""
+    from hwnn.models.wisard.tuned.losses import SquaredError
+
+    size = np.abs(rows.y).max(axis=0).clip(1e-300)  # so that no square overflows
+    shares = rows.y / size
+    mean, spread = shares.mean(axis=0), shares.std(axis=0)
+    standard = ((shares - mean) / np.where(spread, spread, 1)).astype(np.float32)
+    return SquaredError(standard, rows.shares), mean * size, spread * size
