@@ -200,6 +200,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("parts", nargs="*", default=["forests", "bare"])
     asked = parser.parse_args()
+    np.seterr(all="warn", under="ignore")  # importing emlearn makes them all errors
     with TemporaryDirectory() as folder:
         right = "bare" not in asked.parts or bare(Path(folder))
         right &= "forests" not in asked.parts or forests(asked.data, Path(folder))

@@ -126,7 +126,7 @@ def _architectures(network: Network, options: Options, target: Target) -> list[s
     names = [name for name in NAMES if architecture(name).takes(network, target)]
     if options.arch is not None:
         if options.arch not in names:
-            why = " Bloom filters and reloadable tables are memories." * (
+            why = " Logic has no Bloom filters, and reloads only one-LUT votes on the 7-series." * (
                 options.arch == "logic" and "memory" in names
             )
             raise InputError(

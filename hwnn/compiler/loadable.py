@@ -12,7 +12,7 @@ from hwnn.errors import InputError
 from hwnn.gateware.plan import Plan
 from hwnn.netlist.doubt import LEAD, lead_word
 from hwnn.network.base import Network
-from hwnn.protocol.words import Contents, Region, WordMap
+from hwnn.protocol.words import Contents, WordMap
 from hwnn.store import payload
 from hwnn.store.model_file import fingerprint
 
@@ -32,8 +32,7 @@ def reloading_of(network: Network, target: Target) -> Reloading:
 def word_map(network: Network, plan: Plan, learning: bool) -> WordMap:
     """The digest covers the first contents, so it changes with how they are laid out."""
     contents = {**plan.contents(), **_lead(network, plan, network)}
-    regions = tuple(Region(name, *bits.shape) for name, bits in contents.items())
-    words = WordMap(regions, network.output_fields.width * learning, "")
+    words = WordMap.of(contents, network.output_fields.width * learning)
     digested = fingerprint(network), words, plan.describe()
     digest = hashlib.sha256(repr(digested).encode())
     digest.update(words.pack(contents).tobytes())

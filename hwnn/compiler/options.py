@@ -96,6 +96,7 @@ class Options:
             self.scores,
             reloadable=self.reloadable,
             learning=self.learning,
+            on_bus=bool(self.bus),
             latency=self.latency,
             clock_mhz=self.clock_mhz,
             on_board=self.board is not None,

@@ -57,7 +57,7 @@ class Reloading:
     # From a plan, its network and another, to the same circuit with the other's contents.
     refilled: Callable[[Any, Any, Any], Plan]
     # The plans that a report of format 1, which stored none, may have been written for.
-    recovered: Callable[[Any, Target, Any], Iterator[Plan]]
+    recovered: Callable[[Any, Target, Any], Iterator[Plan]] = lambda *_: iter(())
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Target:
     beats: int = 1  # that a sample takes to arrive: no design gains by being faster
     reloadable: bool = False
     learning: bool = False
+    on_bus: bool = False  # the word port then has addresses for the loaded model's id too
     latency: int | None = None  # the most cycles
     clock_mhz: float | None = None
     on_board: bool = False  # the user named the board, so its clock is the one to meet

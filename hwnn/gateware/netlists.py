@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value
+from amaranth.lib.memory import Memory
 
 from hwnn.gateware.memories import constant_words
 from hwnn.gateware.pipeline import BITS_A_REGISTER
-from hwnn.netlist.cells import Chain, Netlist, Register, Table
+from hwnn.netlist.cells import Chain, Netlist, Ram, Register, Table
 from hwnn.netlist.functions import Bit, Function, combine
 from hwnn.targets.primitives import Library, Primitive, Sized
 
@@ -86,6 +88,8 @@ def add_portable(
                 wires.signal([net], cell.part)
         elif isinstance(cell, Chain):
             wires.signal(cell.outputs, f"{cell.part} sum")
+        elif isinstance(cell, Ram):
+            wires.signal(cell.outputs, cell.part)
 
     def value(function: Function, truth: Value | None = None) -> Value:
         if truth is None and (bit := function.bit) is not None:
@@ -104,11 +108,26 @@ def add_portable(
                 first = Cat(first, value(tabled[0], Const(0, 1 << len(tabled[0].inputs))))
             total = first + second + wires[cell.carry_in] if cell.carry_in else first + second
             statements.append(wires.word(cell.outputs).eq(total))
+        elif isinstance(cell, Ram):
+            statements += _add_ram(m, cell, wires)
     m.d.comb += statements
     for signal, cells in registers:
         held = Mux(wires[cells[0].enable], wires.word([cell.input for cell in cells]), signal)
         m.d.sync += signal.eq(Mux(wires[cells[0].reset], 0, held) if cells[0].reset else held)
     wires.drive(m, netlist, ports)
+
+
+def _add_ram(m: Module, ram: Ram, wires: Wires) -> list[Any]:
+    """Gives its connections. Hundreds of init files would be a burden, so it holds its entries."""
+    first = [ram.truth >> place & 1 for place in range(1 << len(ram.address))]
+    memory = Memory(shape=1, depth=len(first), init=first, attrs={"ram_style": "distributed"})
+    m.submodules[f"ram_{ram.output >> 1}"] = memory
+    writing, reading = memory.write_port(), memory.read_port(domain="comb")
+    return [
+        Cat(writing.addr, writing.data, writing.en).eq(wires.word(ram.write)),
+        reading.addr.eq(wires.word(ram.address)),
+        wires[ram.output].eq(reading.data),
+    ]
 
 
 def _stored_truths(m: Module, functions: Mapping[Bit, Function]) -> dict[Bit, Value]:
@@ -158,6 +177,9 @@ def _mapped(netlist: Netlist, library: Library) -> Iterator[tuple[str, Primitive
             yield f"{cell.part} held", library.register(cell)
         elif isinstance(cell, Chain):
             yield from ((f"{cell.part} sum", each) for each in library.chain(cell, new_nets))
+        elif isinstance(cell, Ram):
+            assert library.ram is not None
+            yield cell.part, library.ram(cell)
         else:
             yield from ((cell.part, each) for each in library.table(cell, new_nets))
 

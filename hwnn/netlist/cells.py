@@ -1,4 +1,4 @@
-"""The netlist and its three kinds of cell."""
+"""The netlist and its four kinds of cell."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -43,6 +43,27 @@ class Chain(NamedTuple):
         return self._replace(places=places, carry_in=nets.get(self.carry_in, self.carry_in))
 
 
+class Ram(NamedTuple):
+    """A table that is read within the cycle, and whose entries are written one a clock."""
+
+    address: tuple[Bit, ...]  # a net or a constant for each input of a LUT
+    truth: int  # what it holds at first
+    output: Bit
+    part: str
+    write: tuple[Bit, ...] = ()  # an address, the entry and the enable, once it is in a core
+
+    @property
+    def inputs(self) -> tuple[Bit, ...]:
+        return tuple(net for net in self.address + self.write if net > 1)
+
+    @property
+    def outputs(self) -> tuple[Bit, ...]:
+        return (self.output,)
+
+    def reading(self, nets: dict[Bit, Bit]) -> "Ram":
+        return self._replace(address=tuple(nets.get(net, net) for net in self.address))
+
+
 class Register(NamedTuple):
     """A flip-flop that starts at 0. Families differ on a reset without the enable, so a register
     that has a reset must be enabled whenever that is high."""
@@ -62,7 +83,7 @@ class Register(NamedTuple):
         return (self.output,)
 
 
-Logic = Table | Chain
+Logic = Table | Chain | Ram
 Cell = Logic | Register
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import sqrt
 
-from hwnn.netlist.cells import Cell, Chain, Logic, Netlist, Register
+from hwnn.netlist.cells import Cell, Chain, Logic, Netlist, Ram, Register
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.functions import Bit
 
@@ -23,6 +23,7 @@ class Fabric:
     chain_luts: Callable[[int], int]  # of a chain with this many places, and what its ends take
     carry_cells: Callable[[int], int]
     constant_luts: int = 0  # that the router adds to drive 0 and 1
+    ram_luts: int = 0  # of a LUT that a second port writes; 0 where the family has none
     shared_cells: bool = False  # a flip-flop's input comes through the LUT of its own cell
     lut_ns: float
     join_ns: float  # for each input of a table beyond the LUT's
@@ -43,6 +44,8 @@ class Fabric:
             return 0
         if isinstance(cell, Chain):
             return self.chain_luts(len(cell.places))
+        if isinstance(cell, Ram):
+            return self.ram_luts
         return 1 << max(0, len(cell.inputs) - self.lut_size)
 
     def delay(self, cell: Logic) -> float:

@@ -4,7 +4,7 @@ Each bit of the bus has a shift register that moves only on the beats in which t
 last beat is not stored: it goes straight on. A core that scans is offered each step as a sample.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -87,14 +87,25 @@ class Shell:
         return builder.plain(builder.any_of([self.out_ready, self._answered ^ 1, self.reset]))
 
     def send_through(
-        self, logic: Netlist, schedule: Schedule, inputs: dict[str, Word], valid: Bit, flags: Word
+        self,
+        logic: Netlist,
+        schedule: Schedule,
+        inputs: dict[str, Word],
+        valid: Bit,
+        flags: Word,
+        beside: Callable[[Word], Word] = lambda valids: [],
     ) -> Netlist:
-        """The finished netlist, whose answers come from `logic`. Its nets precede the builder's."""
-        builder, fabric, advance = self.builder, self.builder.fabric, self.advance
+        """The finished netlist, whose answers come from `logic`. Its nets precede the builder's.
+
+        `beside` may add logic that reads which stages hold a sample. It gives the nets to keep.
+        """
+        builder, fabric, advance, valids = self.builder, self.builder.fabric, self.advance, []
         for cycle in range(schedule.latency):
             last = cycle == schedule.latency - 1
             valid = builder.register(valid, advance, self.reset, self._answered if last else None)
             flags = [builder.register(flag, advance, self.reset) for flag in flags]
+            valids.append(valid)
+        kept = beside(valids)
         pipeline = Builder(fabric, first_net=builder.netlist.next_net)
         pipeline.part = "input"
         answer = add_pipeline(pipeline, logic, schedule, inputs, advance, self.reset)
@@ -102,7 +113,7 @@ class Shell:
         self.send(answer["outputs"], answer[SCORES], valid, flags)
         # The logic is packed already. The shell is packed alone, so latency changes no LUT count.
         around = builder.netlist
-        used = {"to the logic": [*chain(*inputs.values()), advance]}
+        used = {"to the logic": [*chain(*inputs.values()), advance, *kept]}
         cells = packed(replace(around, outputs=around.outputs | used), fabric).cells
         return replace(around, cells=cells + pipeline.netlist.cells)
 

@@ -33,6 +33,12 @@ class WordMap:
     has_id: bool = field(default=False, repr=False)
 
     @classmethod
+    def of(cls, contents: Contents, label_bits: int = 0) -> "WordMap":
+        """The layout of these memories, with no digest yet."""
+        regions = tuple(Region(name, *bits.shape) for name, bits in contents.items())
+        return cls(regions, label_bits, "")
+
+    @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "WordMap":
         regions = tuple(Region(*region) for region in stored["regions"])
         return cls(regions, stored["label_bits"], stored["circuit"], stored.get("has_id", False))

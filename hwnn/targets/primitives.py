@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from hwnn.netlist.cells import Chain, Register, Table
+from hwnn.netlist.cells import Chain, Ram, Register, Table
 from hwnn.netlist.functions import Bit, all_ones
 
 NewNets = Callable[[int], list[Bit]]
@@ -34,6 +34,7 @@ class Library(NamedTuple):
     chain: Callable[[Chain, NewNets], Iterator[Primitive]]
     register: Callable[[Register], Primitive]
     models: tuple[str, ...]
+    ram: Callable[[Ram], Primitive] | None = None
 
 
 def repeated(truth: int, inputs: int, wanted: int) -> int:

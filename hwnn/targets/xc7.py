@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from hwnn.arithmetic import ceil_div
-from hwnn.netlist.cells import Chain, Register, Table
+from hwnn.netlist.cells import Chain, Ram, Register, Table
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit, Function
 from hwnn.targets.family import BLOCKS_OF_18_KBIT, Arithmetic, Family, Flow, Pll, multipliers
@@ -75,6 +75,14 @@ def _register(register: Register) -> Primitive:
     return Primitive("FDRE", {"INIT": Sized(0, 1)}, {**pins}, {"Q": register.output}, "C")
 
 
+def _ram(ram: Ram) -> Primitive:
+    *address, entry, enable = ram.write
+    pins = {f"A{pin}": net for pin, net in enumerate(address)} | {"D": entry, "WE": enable}
+    pins |= {f"DPRA{pin}": net for pin, net in enumerate(ram.address)}
+    init = Sized(ram.truth, 64)
+    return Primitive("RAM64X1D", {"INIT": init}, {**pins}, {"DPO": ram.output}, "WCLK")
+
+
 def _plls(oscillator: float, platform: Any) -> Iterator[Pll]:
     """PLLE2's limits at the slowest speed grade (DS181)."""
     for divider, factor, output in product(range(1, 57), range(2, 65), range(2, 129)):
@@ -101,6 +109,7 @@ FAMILY = Family(
         dual_output=True,
         chain_luts=lambda places: places,
         carry_cells=lambda places: ceil_div(places, 4),
+        ram_luts=2,
         lut_ns=0.9,
         join_ns=0.3,
         chain_ns=1.35,
@@ -110,7 +119,7 @@ FAMILY = Family(
         enable_ns=0.042,
         stage_ns=2.7,
     ),
-    library=Library(_table, _chain, _register, ("xilinx/cells_sim.v",)),
+    library=Library(_table, _chain, _register, ("xilinx/cells_sim.v",), _ram),
     arithmetic=Arithmetic(multipliers((25, 18), 9), shared_luts=True, mux4=1),
     flow=Flow(
         platform="XilinxPlatform",

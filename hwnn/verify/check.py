@@ -4,7 +4,7 @@ import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -177,6 +177,10 @@ def verify(
         if bus := simulator != "amaranth" and report["options"].get("bus"):
             registers = RegisterMap(interface, network, report["fingerprint"])
             accesses = check_bus(simulator, subjects[0], bus, registers, circuit, codes, timing)
+        reloaded = None
+        for subject in subjects if interface.words else ():
+            own = partial(play, subject=subject)
+            reloaded = check_reloading(circuit(), timing, codes, own, not subject.family)
     except CheckFailed as failure:
         if altered:
             raise CheckFailed(
@@ -188,9 +192,6 @@ def verify(
             f"Missing or changed since the build: {altered}. None of the {len(codes)} rows showed "
             f"it under {simulator}, but other inputs may. Build the model again."
         )
-    reloaded = None
-    if interface.words:
-        reloaded = check_reloading(circuit(), timing, codes, play)
     coverage = entries_hit(network, codes)
     return Verification(
         simulator,
@@ -257,6 +258,7 @@ def _choose(
     if (
         (family := subjects[-1].family)
         and "argmax_ways" in report["plan"]
+        and not interface.words
         and size <= SEARCHED_LUTS
     ):
         logic = vectors.Logic(interface, families()[family].fabric, report["plan"]["argmax_ways"])

@@ -34,7 +34,11 @@ class Reloaded:
 
 
 def check_reloading(
-    circuit: Circuit, timing: dict[str, int], codes: np.ndarray, play: Callable[[bytes], str]
+    circuit: Circuit,
+    timing: dict[str, int],
+    codes: np.ndarray,
+    play: Callable[[bytes], str],
+    inner_scores: bool = True,
 ) -> Reloaded:
     """`play` runs a script and gives its trace. `codes` are the vectors of the built model."""
     random = np.random.default_rng(0)
@@ -59,7 +63,7 @@ def check_reloading(
     scenario.teach(codes, STALL)
     scenario.write(circuit.network)
     scenario.ask(codes[random.permutation(len(codes))[:32]], STALL)
-    return scenario.judge(timing, play)
+    return scenario.judge(timing, play, inner_scores)
 
 
 class _Scenario:
@@ -139,7 +143,9 @@ class _Scenario:
         self.read_back.append(packed := self._packed())
         self._port(READ, np.roll(packed, 1, axis=0))  # a read that wrote would show
 
-    def judge(self, timing: dict[str, int], play: Callable[[bytes], str]) -> Reloaded:
+    def judge(
+        self, timing: dict[str, int], play: Callable[[bytes], str], inner_scores: bool
+    ) -> Reloaded:
         interface, learning = self.circuit.interface, timing.get("learning_cycles", 0)
         latencies = timing["latency_cycles"], timing["worst_latency_cycles"] + learning
         content = script_bytes(
@@ -147,7 +153,7 @@ class _Scenario:
         )
         trace = play(content)
         golden = Answers(*map(np.concatenate, zip(*self.golden, strict=True)))
-        judge = Judge(interface, timing, golden, self.names.__getitem__)
+        judge = Judge(interface, timing, golden, self.names.__getitem__, inner_scores=inner_scores)
         judge.judge(Script(content, self.runs), trace, learning * np.array(self.learned))
 
         read = [int(line.split()[2], 16) for line in trace.splitlines() if line.startswith("W")]

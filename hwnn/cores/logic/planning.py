@@ -3,12 +3,17 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 from typing import Any
 
-from hwnn.cores.architecture import Architecture, Candidate
+from hwnn.cores.architecture import Architecture, Candidate, Reloading, architecture
+from hwnn.cores.logic import reloadable
 from hwnn.cores.logic.plan import LogicPlan
+from hwnn.cores.logic.reloadable import ReloadablePlan
+from hwnn.cores.memory.words import fixed_of_rams, require_sum_bits, with_room
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
+from hwnn.netlist.cells import Netlist
 from hwnn.netlist.cost import total
 from hwnn.netlist.one_clock import has_logic, lower
 from hwnn.netlist.pipelining import for_latency, for_time
@@ -28,13 +33,28 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
     yield Candidate("logic", plan.timing, plan.stages, lambda: plan, ADVICE, counted=True)
 
 
+def _lowered(
+    network: Network, target: Target, interface: Interface, ways: int, most_luts: float = inf
+) -> LogicPlan:
+    """With stages of the family's usual length."""
+    fabric = target.family.fabric
+
+    def fields(logic: Netlist) -> tuple[Any, ...]:
+        return logic, ways, for_time(logic, fabric, fabric.stage_ns), interface, fabric
+
+    if not target.reloadable:
+        return LogicPlan(*fields(lower(network, interface, fabric, ways, most_luts)))
+    lowered = reloadable.lower(network, interface, fabric, ways, most_luts)
+    more: dict[str, Any] = {"lowered": lowered, "network": network, "has_id": target.on_bus}
+    return ReloadablePlan(*fields(lowered.logic), **more)
+
+
 def _chosen(network: Network, target: Target, interface: Interface) -> LogicPlan:
     """The smallest circuit, unless the latency calls for a faster argmax."""
     fabric, latency, clock = target.family.fabric, target.latency, target.clock_mhz
 
     def planned(ways: int) -> LogicPlan:
-        logic = lower(network, interface, fabric, ways, target.lut_ceiling)
-        plan = LogicPlan(logic, ways, for_time(logic, fabric, fabric.stage_ns), interface, fabric)
+        plan = _lowered(network, target, interface, ways, target.lut_ceiling)
         return _clocked(plan, clock) if clock else plan
 
     plans = [planned(2)]
@@ -79,15 +99,26 @@ def _luts(plan: LogicPlan) -> float:
 def restore(
     network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> LogicPlan:
-    fabric, latency = target.family.fabric, stored["latency"]
-    logic = lower(network, interface, fabric, stored["ways"])
-    schedule = replace(for_latency(logic, fabric, latency), latency=latency)
-    return LogicPlan(logic, stored["ways"], schedule, interface, fabric)
+    plan, latency = _lowered(network, target, interface, stored["ways"]), stored["latency"]
+    schedule = replace(for_latency(plan.logic, plan.fabric, latency), latency=latency)
+    return replace(plan, schedule=schedule)
+
+
+def takes(network: Network, target: Target) -> bool:
+    if not target.reloadable:
+        return has_logic(network.layers)
+    return architecture("memory").takes(network, target) and reloadable.takes(network, target)
+
+
+def _refilled(plan: ReloadablePlan, built: Network, network: Network) -> ReloadablePlan:
+    require_sum_bits(network, plan.lowered.sum_bits)
+    return replace(plan, network=network)
 
 
 ARCHITECTURE = Architecture(
-    takes=lambda network, target: has_logic(network.layers) and not target.reloadable,
+    takes=takes,
     candidates=candidates,
     default=lambda options, target: options[0],
     restore=restore,
+    reloading=Reloading(with_room, lambda _, network: fixed_of_rams(network, False), _refilled),
 )

@@ -69,6 +69,10 @@ def with_room(network: Network, learning: bool) -> Network:
 
 
 def fixed_parts(plan: MemoryPlan, network: Network) -> dict[str, Any]:
+    return fixed_of_rams(network, plan.layout.holds_counts)
+
+
+def fixed_of_rams(network: Network, holds_counts: bool) -> dict[str, Any]:
     rule, described = network.last.bleaching, network.describe()
     return {
         "table": described["storage"],
@@ -78,7 +82,7 @@ def fixed_parts(plan: MemoryPlan, network: Network) -> dict[str, Any]:
         "number of hashes": described.get("hashes"),
         "bleaching": described["bleaching"],
         "rule for ties": (int(rule.stop_score), bool(rule.empty_round_stands)),
-        "counter_bits": int(network.last.counter_bits) * plan.layout.holds_counts,
+        "counter_bits": int(network.last.counter_bits) * holds_counts,
         "thresholds": np.stack([network.layers[0].features, network.layers[0].values]),
         **({"sets of codes": repr(network.layers[0].sets)} if network.layers[0].sets else {}),
         "mapping": (network.last.mapping, network.last.owners),
@@ -94,13 +98,17 @@ def filled(layout: MemoryLayout) -> MemoryPlan:
     return MemoryPlan(layout, tuple(_fill(layout, shape) for shape in layout.lanes))
 
 
+def require_sum_bits(network: Network, held: int) -> None:
+    if (needed := network.last.sum_bits) > held:
+        raise InputError(
+            f"The model's biases make sums of {needed} bits, and the circuit holds {held}. "
+            "Build it anew."
+        )
+
+
 def refilled(plan: MemoryPlan, built: Network, network: Network) -> MemoryPlan:
     """The same circuit with another network's counters."""
-    if (needed := network.last.sum_bits) > plan.layout.sum_bits:
-        raise InputError(
-            f"The model's biases make sums of {needed} bits, and the circuit holds "
-            f"{plan.layout.sum_bits}. Build it anew."
-        )
+    require_sum_bits(network, plan.layout.sum_bits)
     layout = replace(plan.layout, network=network)
     return MemoryPlan(layout, tuple(_fill(layout, lane.shape, lane) for lane in plan.lanes))
 

@@ -53,7 +53,8 @@ class PartlyProved(CheckFailed):
 def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_SECONDS) -> Proof:
     started, interface, timing = time.monotonic(), interface_of(report), report["timing"]
     forms = core_forms(report)
-    whole, solver, proved = report["architecture"] == "logic", Solver(Graph(), seconds), []
+    whole = report["architecture"] == "logic" and not interface.words
+    solver, proved = Solver(Graph(), seconds), []
     read = {name for core in forms for name in core.all if whole}
     if (files := check_files(folder, network, report, read)).altered:
         raise CheckFailed(f"Missing or changed since the build: {', '.join(files.altered)}.")
@@ -84,8 +85,8 @@ def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_
     proof = Proof(proved, round(time.monotonic() - started, 3), files.notes())
     if not whole:
         raise PartlyProved(
-            f"Not proved: that this {report['architecture']} core equals the model. Only a logic "
-            f"core can be; leave out --prove to simulate this one.\n{proof.summary()}",
+            f"Not proved: that this {report['architecture']} core equals the model. Only a fixed "
+            f"logic core can be; leave out --prove to simulate this one.\n{proof.summary()}",
             proved,
         )
     return proof
