@@ -1,14 +1,15 @@
 """The C model on small processors, as the tables of docs/firmware.md.
 
-    python benchmarks/firmware.py --data DIR [forests] [bare]
+    python benchmarks/firmware.py --data DIR [forests] [bare] [vhdl]
 
 forests  the 500-LUT tuned WiSARD beside emlearn's smallest forest that is as accurate
 bare     random networks of every kind: linked for a Cortex-M0 with no library, and run both
          there and on an AVR, whose int has 16 bits
+vhdl     GHDL analyses the package of builds under awkward names, and a design that uses it
 
-It needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi (for emlearn), gcc-avr, avr-libc and
-simavr, and `pip install emlearn unicorn`. The forest is chosen on the test rows, which favours it.
-The exit status is 1 if any answer is wrong.
+It needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi (for emlearn), gcc-avr, avr-libc,
+simavr and ghdl, and `pip install emlearn unicorn`. The forest is chosen on the test rows, which
+favours it. The exit status is 1 if any answer is wrong.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from unicorn import arm_const
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import hwnn
 from hwnn.compiler.c_model import CModel
+from hwnn.compiler.vhdl import identifier
 from hwnn.protocol.beats import answer_words
 from tests.c_models import FAMILIES, WARNINGS, draw, write_headers
 from tests.random_networks import random_codes
@@ -150,6 +152,8 @@ def forests(data: Path, folder: Path) -> bool:
         print(f"One row: {float(timed.split()[0]) * 1e6:.1f} µs in C, {python * 1e6:.0f} in Python")
 
         nodes, forest, reached = smallest_forest(X, y, (X_test, y_test), accuracy)
+        for tree in forest.estimators_:  # emlearn asks x < int(threshold), and not x <= threshold
+            tree.tree_.threshold[:] = np.floor(tree.tree_.threshold) + 1
         for method, kind in ("inline", "uint8"), ("loadable", "int16"):
             emlearn.convert(forest, method=method, dtype=f"{kind}_t").save(
                 "f", str(folder / "f.h"), include_proba=False
@@ -195,13 +199,32 @@ def bare(folder: Path) -> bool:
     return right
 
 
+def vhdl(folder: Path) -> None:
+    model = hwnn.WiSARDClassifier(2, 2).fit(np.eye(4), range(4))
+    for name, bus in ("pump", None), ("Entity", "axi-lite"), ("a__b_", "wishbone"), ("ieee", None):
+        out = hwnn.build(model, out=folder / name, name=name, bus=bus, learning=bool(bus)).folder
+        ports = hwnn.Build(out).interface.ports
+        inputs = {port: bits for port, (is_input, bits) in ports.items() if is_input}
+        zeros = (f"{port} => " + ("'0'", "(others => '0')")[n > 1] for port, n in inputs.items())
+        (out / "top.vhd").write_text(
+            f"library ieee; use ieee.std_logic_1164.all; use work.{identifier(name + '_pkg')}.all;"
+            f"entity top is end; architecture a of top is begin core : {identifier(name)} "
+            f"port map (clk => '0', rst => '0', {', '.join(zeros)}); end;"
+        )
+        for standard in "93", "08":
+            shell(f"ghdl -a --std={standard} {name}_pkg.vhd top.vhd", out)
+        print(f"GHDL analyses {name}_pkg.vhd as VHDL-93 and VHDL-2008")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("parts", nargs="*", default=["forests", "bare"])
+    parser.add_argument("parts", nargs="*", default=["forests", "bare", "vhdl"])
     asked = parser.parse_args()
     np.seterr(all="warn", under="ignore")  # importing emlearn makes them all errors
     with TemporaryDirectory() as folder:
+        if "vhdl" in asked.parts:
+            vhdl(Path(folder))
         right = "bare" not in asked.parts or bare(Path(folder))
         right &= "forests" not in asked.parts or forests(asked.data, Path(folder))
     sys.exit(not right)

@@ -43,6 +43,7 @@ MODELS |= {
     ("scanning", "windows"): lambda: hwnn.ScanningWiSARDClassifier(table_budget=1500),
     ("scanning", "windows, decline"): lambda: hwnn.ScanningWiSARDClassifier(table_budget=1500),
 }
+TIED_SHARES = {"bloom": 0.45, "voting": 0.07}  # such coarse scores can decline no other share
 OPTIONS = {
     "board": ["arty_a7", "icebreaker", "ulx3s_85f", "tang_nano_9k"],
     "arch": ["logic", "memory", "mac", "scan"],
@@ -64,6 +65,8 @@ CHOICES = [(name, value) for name, values in OPTIONS.items() for value in values
 @cache
 def trained(kind, task):
     X, y, parameters = TASKS[task]
+    if parameters and kind in TIED_SHARES:
+        parameters = {"decline": TIED_SHARES[kind]}
     return MODELS[kind, task]().set_params(random_state=0, **parameters).fit(X, y), X[:6]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from hwnn import __version__
+from hwnn.compiler import vhdl
 from hwnn.compiler.c_model import CModel
 from hwnn.compiler.folder import digest
 from hwnn.compiler.report import Report, interface_of
@@ -36,6 +37,7 @@ def templates() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"c_text": c_text, "quoted": quoted, "capitals": capitals}
+    environment.filters["vhdl"] = vhdl.identifier
     return environment
 
 
@@ -55,11 +57,16 @@ def companion_files(network: Network, report: Report) -> dict[str, str]:
     files = {
         "README.md": "readme.md",
         f"{name}.vlt": "waivers.vlt",
+        f"{name}_pkg.vhd": "package.vhd",
         f"{name}.core": "recipe.core",
         f"example/{name}_tb.v": "bench.v",
     }
-    examples = _examples(network, interface)
-    return _rendered(files, network, report, examples=examples) | headers(network, report)
+    registers = RegisterMap(interface, network, report["fingerprint"])
+    more = {
+        "examples": _examples(network, interface),
+        "components": vhdl.components(name, report["options"].get("bus"), registers),
+    }
+    return _rendered(files, network, report, **more) | headers(network, report)
 
 
 def headers(network: Network, report: Report) -> dict[str, str]:

@@ -16,8 +16,7 @@ from hwnn.compiler.companions import companion_files, edition
 from hwnn.compiler.design import Design
 from hwnn.compiler.page import PAGE, design_page
 from hwnn.compiler.report import Report
-from hwnn.gateware.bus.axi_lite import AxiLiteWrapper
-from hwnn.gateware.bus.wishbone import WishboneWrapper
+from hwnn.compiler.vhdl import WRAPPERS
 from hwnn.gateware.core import Core, MappedCore
 from hwnn.gateware.emit import start_verilog, start_verilog_apart
 from hwnn.gateware.file_memory import Memories
@@ -27,7 +26,6 @@ from hwnn.store import envelope
 from hwnn.store.model_file import StoredModel, fingerprint
 
 CELLS_WORTH_A_PROCESS = 1000
-WRAPPERS = {"axi-lite": AxiLiteWrapper, "wishbone": WishboneWrapper}
 
 
 def build_files(design: Design, file_layout: object = None) -> dict[str, str | bytes]:

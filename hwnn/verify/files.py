@@ -64,7 +64,9 @@ def check_files(folder: Path, network: Network, report: Report, read: Collection
             continue
         # Notes may be added to the README, and the bench and recipes are the user's to change.
         rest = iter(lines)
-        if name.endswith(".h") or (name == README and not all(line in rest for line in due)):
+        if name.endswith((".h", ".vhd")) or (
+            name == README and not all(line in rest for line in due)
+        ):
             raise CheckFailed(
                 f"{name} does not say what the model and {REPORT} do. Build the model again."
             )
