@@ -34,6 +34,26 @@ def sized_parameters(
     return settings | given
 
 
+def with_sensor(given: dict[str, Any], layout: Any) -> dict[str, Any]:
+    """A sound's words go to the circuit as they are, unless the user says how to code them."""
+    if "input_type" not in layout or given.keys() & {"input_bits", "feature_ranges"}:
+        return given
+    return {"input_type": layout["input_type"]} | given
+
+
+def for_stream(board: str | None, layout: Any) -> dict[str, Any]:
+    """The settings with which a model that scans fits the board, and keeps up with its sound."""
+    from hwnn.boards import load_board
+    from hwnn.models.kinds import SIGNAL_STEP_CYCLES
+
+    if not board:
+        return {}
+    if "input_type" not in layout:
+        return {"board": board}
+    cycles = int(1e6 * load_board(board).clock_mhz / max(1, layout["clips"]["rate"]))
+    return {"board": board, "step_cycles": max(1, min(SIGNAL_STEP_CYCLES, cycles))}
+
+
 def print_candidates(candidates: list[dict[str, Any]]) -> None:
     def line(each: dict[str, Any]) -> tuple[Any, ...]:
         accuracy, rmse = each.get("validation_accuracy"), each.get("validation_rmse")

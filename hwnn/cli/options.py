@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DATA_HELP = "A data file, sklearn:NAME or openml:NAME."
+DATA_HELP = "A data file, a folder, sklearn:NAME or openml:NAME."
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Model = Annotated[Path, Option("--model", metavar="MODEL", help="A model file.")]

@@ -28,14 +28,14 @@ def predict(
     stride: shared.Stride = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Print one answer a line, in the order of the file's rows."""
+    """Print one answer a line, in the order of the file's rows; for a folder, after the file."""
     from hwnn.data import Options
 
     stored = read_trained(model)
     options = Options(label or (), ignore or (), header=header, decimal=decimal, stride=stride)
     table = rows_for(data, schema_of(stored), options)
     clipped = report_clipping(table, table.schema.coder)
-    network, flags = stored.network, {}
+    network, flags = stored.network, dict[str, Any]()
     with compiling_announced():
         if port is not None:
             with hwnn.connect(network or model, port, baud=baud) as board:
@@ -45,18 +45,29 @@ def predict(
         answers = hwnn.load(model).predict(table.X) if network is None else network.decode(outputs)
     if network is not None and network.least_lead:
         flags["unsure"] = network.unsure(outputs)
+    if table.origins is not None:
+        flags["files"], flags["starts"] = map(list, zip(*table.origins, strict=True))
     if as_json:
         counts = {"missing_cells": table.missing_cells, "clipped": clipped}
         print_json({"predictions": answers, **flags, **counts})
-    elif flags:
-        marked = zip(_lines(answers), flags["unsure"].tolist(), strict=True)
-        print_lines(line + "\tnot sure" * unsure for line, unsure in marked)
-    else:
-        print_lines(_lines(answers))
+        return
+    lines = _lines(answers)
+    if "unsure" in flags:
+        marked = zip(lines, flags["unsure"].tolist(), strict=True)
+        lines = (line + "\tnot sure" if unsure else line for line, unsure in marked)
+    if table.origins is not None:
+        several = any(flags["starts"])
+        places = (f"{file}:{start}" if several else file for file, start in table.origins)
+        lines = (f"{_one_line(place)}\t{line}" for place, line in zip(places, lines, strict=True))
+    print_lines(lines)
 
 
 def _lines(answers: Any) -> Iterable[str]:
     if answers.ndim > 1:
         return (",".join(map(str, row)) for row in answers.tolist())
-    # A quoted cell can hold a line break, which would shift every later answer.
-    return (str(answer).replace("\r", "\\r").replace("\n", "\\n") for answer in answers.tolist())
+    return map(_one_line, answers.tolist())
+
+
+def _one_line(value: Any) -> str:
+    """A quoted cell can hold a line break, which would shift every later answer."""
+    return str(value).replace("\r", "\\r").replace("\n", "\\n")

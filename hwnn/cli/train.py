@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.best_kind import print_candidates, room, sized_parameters
+from hwnn.cli.best_kind import for_stream, print_candidates, room, sized_parameters, with_sensor
 from hwnn.cli.held_out import folds_of, print_held_out, scores_held_out
 from hwnn.cli.model_files import LAYOUT, check_writable, read_trained
 from hwnn.cli.output import compiling_announced, notice, print_json
@@ -23,6 +23,8 @@ from hwnn.cli.rows import report_clipping, rows_for
 from hwnn.cli.scoring import print_score, scores_on
 from hwnn.cli.settings import make_estimator, parse_settings
 from hwnn.errors import InputError
+
+LONG_WINDOW = 2048  # readings; a board's serial link is better sent a longer one a frame at a time
 
 
 class TrainCommand(TyperCommand):
@@ -60,7 +62,8 @@ def train(
         Option(metavar="MODEL", help="Retrain a saved model, so that it loads into its build."),
     ] = None,
     test: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Labelled rows to score. Repeatable.")
+        list[str] | None,
+        Option(metavar="FILE", help="Labelled rows or folders to score. Repeatable."),
     ] = None,
     board: Annotated[
         str | None, Option("--board", metavar="BOARD", help="Train for this board's LUTs and room.")
@@ -97,7 +100,7 @@ def train(
     steps_last: shared.StepsLast = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Train a model on a data file.
+    """Train a model on data files, or on folders of them.
 
     `hwnn train KIND --help` lists the parameters of that kind.
     """
@@ -125,8 +128,8 @@ def train(
         if kind is not None:
             estimator_path(kind, regression)  # a wrong kind is refused before a long read
             parameters = sized_parameters(kind, board, max_luts, parameters)
-        elif parameters:
-            raise InputError("--set needs a KIND, whose parameters it sets.")
+        elif parameters.keys() - {"input_type"}:
+            raise InputError("--set needs a KIND, whose parameters it sets, but for input_type.")
         else:
             hardware = room(board, max_luts)
         grouped = replace(options, group=group)
@@ -137,10 +140,15 @@ def train(
                 "classifier needs two classes. Repeat --data for the others, name the label with "
                 f"--label, or train a {' or '.join(DETECTORS)}."
             )
+        parameters = with_sensor(parameters, table.schema.layout)
+        scanning = for_stream(board, table.schema.layout)
         if kind is not None:
+            parameters = (
+                scanning | parameters if kind in KINDS and KINDS[kind].scans else parameters
+            )
             model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
     notice(table.summary())
-    if kind in KINDS and KINDS[kind].scans and not model.image_shape:
+    if kind in KINDS and KINDS[kind].scans and not (model.image_shape or table.origins):
         notice(_scanned_as(model.signal_shape or (table.schema.width, 1), table.starts is not None))
     # The schema says where the label and the ignored columns were, in terms that fit either file.
     options = replace(options, label=(), ignore=())
@@ -156,7 +164,9 @@ def train(
         if kind is None:
             from hwnn.study.contest import winner
 
-            model, result["kind"], field, answers = winner(rows, folds, hardware, seed)
+            model, result["kind"], field, answers = winner(
+                rows, folds, hardware, seed, parameters, scanning
+            )
             result["candidates"] = [each.describe(regression) for each in field]
         elif resume:
             model.partial_fit(table.X, table.y)
@@ -181,6 +191,9 @@ def train(
         *["--max-luts", str(max_luts)] * bool(max_luts),
         "--no-scores",
     ]
+    result |= _stream_facts(model, table)
+    if (steps := result.get("frame_steps", 0)) and table.schema.width > LONG_WINDOW:
+        options_next += ["--hop", str(steps)]
     if like:
         result["next"] = shlex.join(["hwnn", "words", "BUILD_FOLDER", "--model", str(out)])
     elif hasattr(model, "network_"):
@@ -191,10 +204,31 @@ def train(
     if "candidates" in result:
         print_candidates(result["candidates"])
     print(f"Trained {result['kind']} in {result['train_seconds']:.2f} s and saved it as {out}")
+    _print_stream_facts(result)
     print_held_out(result)
     print_score(result)
     if "next" in result:
         notice(f"Next: {result['next']}")
+
+
+def _stream_facts(model: Any, table: Any) -> dict[str, Any]:
+    """The front end, if there is one, and how much each of several channels counts."""
+    from hwnn.inputs.windows import channel_names
+
+    shape = model.network_.describe() if hasattr(model, "network_") else {}
+    facts = {name: shape[name] for name in ("bands", "frame_steps") if name in shape}
+    if len(shares := vars(model).get("channel_importances_", [])) > 1:
+        names = channel_names(table.schema.names, len(shares)) or range(len(shares))
+        facts["channel_importances"] = dict(zip(map(str, names), shares.tolist(), strict=True))
+    return facts
+
+
+def _print_stream_facts(result: dict[str, Any]) -> None:
+    if "frame_steps" in result:
+        print(f"Front end: {result['bands']} bands, in frames of {result['frame_steps']:,} steps")
+    if shares := result.get("channel_importances"):
+        ranked = sorted(shares, key=lambda name: -shares[name])
+        print("It leans on the channels:", ", ".join(f"{n} {shares[n]:.0%}" for n in ranked))
 
 
 def _scanned_as(shape: Any, recording: bool) -> str:

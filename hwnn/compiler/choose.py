@@ -18,7 +18,7 @@ from hwnn.protocol.beats import Interface
 MAX_COST = Cost(lut=1_000_000, ff=2_000_000, bram=4_000, dsp=20_000)  # beyond the largest FPGAs
 LOGIC_ALLOWANCE = 1.5  # it answers every clock, so it wins unless it is this much larger
 OTHER_PACES = (1 / 16, 1 / 4, 4)  # times the chosen interval
-LONG_WINDOW = 1024  # steps; the serial link of a longer one is priced for a hop of one frame
+LINK_SHARE = 1 / 3  # of the block RAM: a link that needs more for a window is priced for one frame
 PACKING = 2  # a netlist may shrink this much when it is packed
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
@@ -84,10 +84,12 @@ def least_luts(network: Network, board: Board, interval: float | None) -> float:
     that keeps the pace and fits the board, and infinite if there is none.
     """
     options, interface = Options(board, scores=False), Interface.of(network, scores=False)
-    if interface.steps > LONG_WINDOW and isinstance(first := network.layers[0], Frames):
+    linked, link = interface, wrapper_estimate(interface, options.target.family)
+    if (
+        isinstance(first := network.layers[0], Frames)
+        and link.bram > LINK_SHARE * board.capacity["bram"]
+    ):
         linked = replace(interface, hop=first.frame_steps)
-    else:
-        linked = interface
     interval = inf if interval is None and network.steps > 1 else interval
     target = replace(_target(options, linked), on_board=False, priced_interval=interval)
     if interval is None and (fabric := target.family.fabric).shared_cells:
@@ -124,7 +126,7 @@ def _other_choices(chosen: Candidate, priced: list[Candidate], target: Target) -
 
 def _architectures(network: Network, options: Options, target: Target) -> list[str]:
     names = [name for name in NAMES if architecture(name).takes(network, target)]
-    if options.arch is not None:
+    if options.arch is not None and names != ["frames"]:
         if options.arch not in names:
             why = " Logic has no Bloom filters, and reloads only one-LUT votes on the 7-series." * (
                 options.arch == "logic" and "memory" in names

@@ -61,10 +61,9 @@ class Options:
             settle("clock_mhz", float(clock))
         if self.bus not in (None, *BUSES):
             raise InputError(f"There is no bus {self.bus!r}. Use {' or '.join(BUSES)}.")
-        if self.hop and (self.packets or self.bus):
+        if self.hop and self.packets:
             raise InputError(
-                "--hop reads an endless stream, which has no batches and waits for no processor. "
-                "Leave out --packets and --bus."
+                "--hop reads an endless stream, which has no batches. Leave out --packets."
             )
         if self.hop and self.hop > MAX_HOP:
             raise InputError(f"--hop must be at most {MAX_HOP:,} steps, not {self.hop:,}.")
@@ -101,4 +100,5 @@ class Options:
             clock_mhz=self.clock_mhz,
             on_board=self.board is not None,
             lut_budget=self.max_luts or own,
+            arch=self.arch,
         )

@@ -30,6 +30,7 @@ class Target:
     lut_budget: float = inf  # a faster structure is not worth passing this
     lut_ceiling: float = inf  # a design past this cannot be chosen, so need not be finished
     priced_interval: float | None = None  # just the smallest design at this pace is asked for
+    arch: str | None = None  # behind a front end, it names the other core
     link: Cost = field(default_factory=Cost)  # what the serial link takes of the board
 
     @classmethod

@@ -1,13 +1,26 @@
 """Read rows for a trained model: find its features, and the label, among a file's columns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from hwnn.data import cells, labels, normality, recording, spellings, stray_label, suspects
+from hwnn.data import (
+    cells,
+    clips,
+    folders,
+    labels,
+    media,
+    normality,
+    recording,
+    spellings,
+    stray_label,
+    suspects,
+)
 from hwnn.data.sheet import Column, Sheet, Text, places_named, tidy
 from hwnn.data.sources import Sources, naming, read_sheet, source_names
 from hwnn.data.table import Options, Schema, Table, counted, some
+from hwnn.data.training import channels_of
 from hwnn.errors import InputError
 from hwnn.inputs.windows import same_shape
 
@@ -24,8 +37,15 @@ def read_rows(
     For a model that was trained on a recording, the file may be one too, and gives its windows.
     Several files follow one another.
     """
-    tables = [_read(name, schema, options or Options(), labelled) for name in source_names(source)]
-    if len(tables) == 1:
+    sources, options, notes = source_names(source), options or Options(), list[str]()
+    found = folders.members(sources, notes)
+    if _are_clips(found, schema, options, labelled):
+        channels = partial(channels_of, options=options)
+        return clips.for_model(
+            ", ".join(sources), found, schema, options, labelled, channels, notes
+        )
+    tables = [_read(member.path, schema, options, labelled) for member in found]
+    if len(tables) == 1 and not folders.has_folder(sources):
         return tables[0]
     import pandas as pd
 
@@ -33,13 +53,37 @@ def read_rows(
     parts = [pd.DataFrame(table.X, columns=schema.names) if frames else table.X for table in tables]
     return replace(
         tables[0],
-        source=", ".join(table.source for table in tables),
+        source=", ".join(sources),
         X=pd.concat(parts, ignore_index=True) if frames else np.concatenate(parts),
         y=np.concatenate([np.asarray(table.y) for table in tables]) if labelled else None,
         missing_cells=sum(table.missing_cells for table in tables),
-        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        notes=tuple(dict.fromkeys(note for table in tables for note in (*notes, *table.notes))),
         starts=None,
+        origins=_origins(tables) if folders.has_folder(sources) else None,
     )
+
+
+def _are_clips(
+    found: list[folders.Member], schema: Schema, options: Options, labelled: bool
+) -> bool:
+    """Whether each file is one recording or picture, and not rows that bring their own labels."""
+    first = found[0]
+    if media.is_media(first.path):
+        return True
+    if not schema.row_shape or options.label or not (clips.CLIPS in schema.layout or first.folder):
+        return False
+    with naming(first.path):
+        sheet = read_sheet(first.path, options)
+    has_labels = sheet.labels or normality.named_label(sheet, set())
+    if sheet.row_shape or sheet.width >= schema.width:  # its rows are whole windows
+        return False
+    return not has_labels or (clips.CLIPS in schema.layout and not labelled)
+
+
+def _origins(tables: list[Table]) -> list[tuple[str, int]]:
+    """Each row's file, and where in it the row starts."""
+    starts = (range(len(t)) if t.starts is None else t.starts.tolist() for t in tables)
+    return [(table.source, at) for table, own in zip(tables, starts, strict=True) for at in own]
 
 
 def _read(source: str, schema: Schema, options: Options, labelled: bool) -> Table:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hwnn.data import arrays, files
 from hwnn.data.sheet import Sheet
-from hwnn.data.table import Schema
+from hwnn.data.table import Schema, counted
 from hwnn.errors import InputError
 
 MOST_LEADS, STEPS_A_LEAD = 32, 30  # a matrix of so few rows and so many columns lies on its side
@@ -45,7 +45,17 @@ def read_mat(data: bytes, training: bool, schema: Schema | None) -> Sheet:
             return _one_table(by_size[0], schema)
         if len(found) == 2 and by_size[0].ndim > by_size[1].ndim == 1:
             found = dict(zip("xy", by_size, strict=True))
+        elif by_size and by_size[0].size >= STEPS_A_LEAD and all(a.ndim == 1 for a in by_size):
+            return _vectors(found, by_size[0].size)
     return arrays.named_sheet(found, training, _rows_first)
+
+
+def _vectors(found: dict[str, np.ndarray], steps: int) -> Sheet:
+    """Loggers save each channel as a variable, beside settings such as the rate."""
+    channels = {name: array for name, array in found.items() if array.size == steps}
+    sheet = arrays.sheet_of(np.column_stack(list(channels.values())), None)
+    sheet.notes.append(f"Took its {counted(len(channels), 'longest variable')} for channels.")
+    return sheet
 
 
 def _one_table(matrix: np.ndarray, schema: Schema | None) -> Sheet:

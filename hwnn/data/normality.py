@@ -33,7 +33,7 @@ def normal_rows(
     values = [value for value, size in zip(text.values, sizes, strict=True) if size]
     if normal is None:
         commonest = text.values[sizes.argmax()]
-        if _usual(values) not in (None, commonest) or 2 * sizes.max() <= sizes.sum():
+        if usual_label(values) not in (None, commonest) or 2 * sizes.max() <= sizes.sum():
             raise _doubt(sheet, places, values)
         normal = commonest
     rows = given & _equal(text.values, normal)[text.places]
@@ -51,7 +51,7 @@ def flags(sheet: Sheet, places: list[int], normal: str | None) -> tuple[np.ndarr
         return np.ones(sheet.rows, int), np.ones(sheet.rows, bool)
     text, given = labels.label_column(sheet, places)
     values = [text.values[place] for place in np.unique(text.places[given])]
-    if not values or (normal := normal or _usual(values)) is None:
+    if not values or (normal := normal or usual_label(values)) is None:
         raise _doubt(sheet, places, values)
     if len(values) > 1 and not _equal(values, normal).any():
         raise InputError(f"No row has the label {normal!r}. Its labels are {some(values)}.")
@@ -59,7 +59,7 @@ def flags(sheet: Sheet, places: list[int], normal: str | None) -> tuple[np.ndarr
     return np.where(_equal(text.values, normal), 1, -1)[text.places][given], given
 
 
-def _usual(values: Sequence[str]) -> str | None:
+def usual_label(values: Sequence[str]) -> str | None:
     for label in USUAL_LABELS + ("1",) * bool(_equal(values, "-1").any()):
         if (found := _equal(values, label)).any():
             return values[int(found.argmax())]

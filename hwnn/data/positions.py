@@ -45,9 +45,7 @@ def position(column: Column, name: str | None, window: int | None) -> Position |
     stretches = 1 + np.count_nonzero(values[1:] != values[:-1])
     if stretches < 2:
         return None
-    words = re.sub(r"[\W_\d]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name or "")).lower()
-    # In "speed (m/s)" and "flow per s" the last word is a unit of something else.
-    named = bool(_CLOCK_WORDS.search(re.sub(r"(?<=\w) +([mun]?s|t|sec)\b.*", "", words)))
+    words, named = _words(name), _names_clock(name)
     lasting = len(values) >= stretches * (window or 2)
     names_runs = lasting and len(np.unique(values)) == stretches  # no value comes back
     if names_runs and _RUN_WORDS.search(words):
@@ -76,6 +74,20 @@ def position(column: Column, name: str | None, window: int | None) -> Position |
     return None if thins_out or forward < len(steps) else Position.UNCLEAR
 
 
+def _words(name: str | None) -> str:
+    return re.sub(r"[\W_\d]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name or "")).lower()
+
+
+def _names_clock(name: str | None) -> bool:
+    # In "speed (m/s)" and "flow per s" the last word is a unit of something else.
+    return bool(_CLOCK_WORDS.search(re.sub(r"(?<=\w) +([mun]?s|t|sec)\b.*", "", _words(name))))
+
+
+def is_named_place(name: str) -> bool:
+    """Whether a column's name is that of a clock or of a run, or it has none."""
+    return not name or _names_clock(name) or bool(_RUN_WORDS.search(_words(name)))
+
+
 def interruptions(column: Column, found: Position) -> np.ndarray:
     """For each row but the first, whether this column shows that it does not follow straight on."""
     if found is Position.RUN:
@@ -84,6 +96,14 @@ def interruptions(column: Column, found: Position) -> np.ndarray:
     steps = np.diff(_readings(column)[0])
     usual = np.median(steps[steps != 0])
     return (steps * usual < 0) | (np.abs(steps) > GAP * abs(usual))
+
+
+def rate(clock: Column) -> float | None:
+    """The steps in one unit of a clock. None where it ticks more slowly than the rows come."""
+    steps = np.abs(np.diff(_readings(clock)[0]))
+    if not (usual := np.median(steps)):
+        return None
+    return 1 / float(steps[steps <= GAP * usual].mean())  # the median keeps the stamps' rounding
 
 
 def _is_even(steps: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
 from hwnn.errors import InputError
 from hwnn.inputs.windows import window_names
+from hwnn.kernels.chunks import row_chunks
 from hwnn.limits import MAX_FEATURES, check_limit
 from hwnn.validation import is_integer
 
@@ -81,12 +83,23 @@ def cut(
 ) -> Table:
     """Windows that span no interruption and, if there are labels, each have one of them."""
     window, stride = schema.layout["row_shape"][0], stride or schema.layout["recording"]["stride"]
-    starts, labelled, notes = _starts(steps.y, broken, window, stride, training)
+    numbers = steps.y is not None and not schema.classes  # a window's is that of its last step
+    starts, labelled, notes = _starts(
+        None if numbers else steps.y, broken, window, stride, training
+    )
+    labelled = starts + window - 1 if numbers else labelled
     check_limit("values in all windows", len(starts) * schema.width, MAX_CELLS, "Raise --stride.")
     readings = np.ascontiguousarray(steps.X).ravel()
     channels = schema.width // window
-    X: Any = np.lib.stride_tricks.sliding_window_view(readings, schema.width)[starts * channels]
-    missing = cells.count_missing(X)
+    X: Any = np.lib.stride_tricks.sliding_window_view(readings, schema.width)
+    # Evenly spaced windows stay a view, so that a short stride takes no memory.
+    even = not training and (np.diff(starts) == stride).all()
+    X = (
+        X[starts[0] * channels :: stride * channels][: len(starts)]
+        if even
+        else X[starts * channels]
+    )
+    missing = sum(cells.count_missing(X[rows]) for rows in row_chunks(*X.shape))
     if schema.names:
         import pandas as pd
 
@@ -105,6 +118,12 @@ def cut(
         starts=starts,
         groups=None if steps.groups is None else steps.groups[starts],
     )
+
+
+def even_starts(steps: int, broken: np.ndarray | None, window: int, stride: int) -> np.ndarray:
+    """The first steps of all windows that span no interruption."""
+    edges = [0, *([] if broken is None else np.flatnonzero(broken)), steps]
+    return np.concatenate([np.arange(a, b - window + 1, stride) for a, b in pairwise(edges)])
 
 
 def _starts(

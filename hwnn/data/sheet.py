@@ -87,6 +87,8 @@ class Sheet:
     blanked: frozenset[int] = frozenset()  # text columns whose NA cells were read as empty
     files: np.ndarray | None = None  # where it joins several, the number of each row's file
     steps_last: bool = False  # whether the file held [rows, channels, steps]
+    rate: float | None = None  # of a sound, in steps a second
+    picture: np.ndarray | None = None  # [height, width, channels], in place of the columns
     notes: list[str] = field(default_factory=list)
 
     @classmethod

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hwnn.data import arrays, attributes, files, formats, matlab, published, recording, series
+from hwnn.data import (
+    arrays,
+    attributes,
+    files,
+    formats,
+    matlab,
+    media,
+    published,
+    recording,
+    series,
+)
 from hwnn.data.delimited import read_delimited
 from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema
@@ -68,6 +78,10 @@ def _read(source: str, options: Options, schema: Schema | None) -> Sheet:
         return published.read_openml(source.partition(":")[2])
     training = schema is None or options.training
     data = files.read_bytes(Path(source))
+    if media.is_sound(data):
+        return media.read_sound(data)
+    if media.is_picture(data):
+        return media.read_picture(data)
     if data.startswith(b"PK\x03\x04"):
         members = files.zip_members(data)
         if "xl/workbook.xml" in members:

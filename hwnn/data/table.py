@@ -34,8 +34,8 @@ class Schema:
     classes: tuple[str, ...]  # empty for regression
     # Where the training file had its columns, as plain values for the model file: `width`,
     # `features` and `labels` (positions), `label_names`, LIBSVM's `first_index`, `row_shape`,
-    # `steps_last`, `group`,
-    # `class_rows` and `ranges`, which `stray_label.py` makes, and `recording.py`'s `recording`.
+    # `steps_last`, `group`, a sound's `input_type`, `class_rows` and `ranges`, which
+    # `stray_label.py` makes, `recording.py`'s `recording`, and `clips.py`'s `clips`.
     layout: Mapping[str, Any] = field(default_factory=dict)
     coder: Any = field(default=None, compare=False, repr=False)  # a trained model's
 
@@ -67,6 +67,7 @@ class Table:
     holds_test_rows: bool = False  # whether the source has test rows beside these
     starts: np.ndarray | None = None  # for windows of a recording, each one's first step
     groups: np.ndarray | None = None  # each row's group, by number
+    origins: list[tuple[str, int]] | None = None  # each row's file in a folder, and its first step
 
     def __len__(self) -> int:
         return len(self.X)

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from hwnn.data import (
     cells,
+    clips,
+    folders,
     label_choice,
     labels,
+    media,
     normality,
     recording,
     spellings,
@@ -16,7 +20,7 @@ from hwnn.data import (
     suspects,
 )
 from hwnn.data.joining import joined
-from hwnn.data.positions import Position, position
+from hwnn.data.positions import Position, is_named_place, position
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import Sources, naming, read_sheet, source_names
 from hwnn.data.table import Options, Schema, Table, counted
@@ -32,19 +36,25 @@ def read_training(
 ) -> Table:
     """Labelled rows (for `detection`, normal ones) of a file, `sklearn:NAME` or `openml:NAME`.
 
-    Several files follow one another, and must have the same columns.
+    Several files follow one another, and must have the same columns. A folder stands for its files.
     """
     sources, options = source_names(source), options or Options()
     if options.window is None and options.stride is not None:
         raise InputError("--stride says how far apart windows are. Give --window too.")
-    if options.window is not None and regression:
-        raise InputError("--window cuts a recording by its classes. Leave out --regression.")
+    notes: list[str] = []
+    found = folders.members(sources, notes)
+    if _are_clips(found, sources, options, detection):
+        reader = clips.Reader(options, {}, notes)
+        read = reader.read(found, partial(channels_of, options=options))
+        return clips.for_training(", ".join(sources), read, reader, regression, detection)
+    source, sources = ", ".join(sources), [member.path for member in found]
     sheets = []
     for name in sources:
         with naming(name):
             sheets.append(read_sheet(name, options))
             sheets[-1].drop_trailing_blanks(least=1)
-    sheet, source = joined(sheets, sources), ", ".join(sources)
+    sheet = joined(sheets, sources)
+    sheet.notes += notes
     with naming(source):
         if options.window and sheet.row_shape:
             raise InputError(f"Its rows are windows of {sheet.row_shape}. Leave out --window.")
@@ -124,6 +134,34 @@ def read_training(
     with naming(source):
         broken = recording.interruptions(sheet, [*features, *places], grouping, options.window)
         return recording.for_training(table, recording.of_rows(broken, labelled), options)
+
+
+def _are_clips(
+    found: list[folders.Member], sources: list[str], options: Options, detection: bool
+) -> bool:
+    """Whether each file is one recording or picture, and not rows that bring their own labels."""
+    if media.is_media(found[0].path):
+        return True
+    if not folders.has_folder(sources) or options.label or options.group is not None:
+        return False
+    if found[0].folder is None and not detection:
+        return False
+    with naming(found[0].path):
+        sheet = read_sheet(found[0].path, options)
+    return not (sheet.labels or normality.named_label(sheet, set()))
+
+
+def channels_of(sheet: Sheet, options: Options) -> list[int]:
+    """The columns of a recording with no label that hold readings."""
+    kept = {sheet.find(column, "--keep") for column in options.keep}
+    ignored = {sheet.find(column, "--ignore") for column in options.ignore}
+    # A short clip's channel may well only rise, so it takes a name to make a column a clock.
+    kept |= {
+        place
+        for place, column in enumerate(sheet.columns)
+        if sheet.names and not isinstance(column, Text) and not is_named_place(sheet.names[place])
+    } - ignored
+    return list(_features(sheet, [], ignored, kept, options.window or sheet.rows)[0])
 
 
 def _natural_groups(

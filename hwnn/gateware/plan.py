@@ -79,6 +79,7 @@ class Engine(Component):
     """Whole samples in, answers out. A sample's `flags` go with it, and bit 0 means malformed.
 
     One that is given the `coder` of a step takes steps instead, flagged as `Interface.step`'s are.
+    Where the network watches channels, bit 2 of an answer's flags means that one was stuck.
     """
 
     words: WordPort | None = None  # set for a reloadable core
@@ -88,9 +89,8 @@ class Engine(Component):
         widths = (coder or network.coder).widths
         self._codes = {f"x{index}": int(width) for index, width in enumerate(widths)}
         sample = _stream(**self._codes, flags=2)
-        answer = _stream(
-            outputs=network.readout.output_fields.bits, scores=network.score_fields.bits, flags=2
-        )
+        outputs, scores = network.readout.output_fields.bits, network.score_fields.bits
+        answer = _stream(outputs=outputs, scores=scores, flags=2 + network.watches)
         super().__init__({"sample": In(sample), "answer": Out(answer)})
 
     def feature_codes(self) -> list[Value]:

@@ -22,6 +22,7 @@ from hwnn.inputs.edges import Guide
 from hwnn.inputs.sensor_words import WordType
 from hwnn.inputs.windows import checked_shape, flattened
 from hwnn.kernels.chunks import some_rows
+from hwnn.layers.frames.layer import Frames
 from hwnn.limits import MAX_CLASSES, check_limit
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen, least_lead, sharpness
 from hwnn.models.kinds import stored_kind, to_stored
@@ -92,6 +93,10 @@ class NetworkEstimator(BaseEstimator):
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         raise NotImplementedError
 
+    def _trained(self, rows: TrainingRows) -> dict[str, Any]:
+        """`_train`, behind whatever a subclass puts in front of it."""
+        return self._train(rows)
+
     def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
         """The attributes that change when the fitted network learns these rows in place of its own.
 
@@ -116,6 +121,11 @@ class NetworkEstimator(BaseEstimator):
         coder = self._coder
         if "coder_" in vars(self):
             raise InputError("A floating-point model has no circuit to keep. Call fit instead.")
+        if isinstance(self.network_.layers[0], Frames):
+            raise InputError(
+                "A model with a front end has no reloadable circuit to keep. Call fit instead, "
+                "with bands=0 and frame_steps=1 if it is to be reloaded."
+            )
         counts = coder.clipped(table.require_cells())
         if coder.categories:
             codes = coder.encode(table)
@@ -224,7 +234,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return self._adopt(self._calibrated(rows, self._refitted))
 
     def _calibrated(self, rows: TrainingRows, train: Trainer | None = None) -> dict[str, Any]:
-        fitted: dict[str, Any] = with_shape((train or self._train)(rows), rows.shape)
+        fitted: dict[str, Any] = with_shape((train or self._trained)(rows), rows.shape)
         fitted["classes_"] = rows.classes
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
@@ -338,7 +348,7 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train from nothing. Rows of one of the `groups` stay together in every fold."""
-        return self._learn(*self._table(X), y, sample_weight, groups, self._train)
+        return self._learn(*self._table(X), y, sample_weight, groups, self._trained)
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn these rows in place of the old, and keep all that the circuit fixes.

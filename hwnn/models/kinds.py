@@ -10,6 +10,7 @@ from hwnn.network.base import Network
 from hwnn.store.model_file import StoredModel, read_model
 
 DEFAULT_LUT_BUDGET = 1000
+SIGNAL_STEP_CYCLES = 1000  # that a core has for each step of a signal, unless its user says
 REGRESSOR = "-regressor"  # ends the stored kind of a regressor
 
 
@@ -28,7 +29,9 @@ KINDS = {
         "hwnn.models.wisard.tuned.regressor.TunedWiSARDRegressor",
     ),
     "scanning-wisard": Kind(
-        "hwnn.models.wisard.scanning.classifier.ScanningWiSARDClassifier", scans=True
+        "hwnn.models.wisard.scanning.estimators.ScanningWiSARDClassifier",
+        "hwnn.models.wisard.scanning.estimators.ScanningWiSARDRegressor",
+        scans=True,
     ),
     "elm": Kind(
         "hwnn.models.elm.estimators.ELMClassifier", "hwnn.models.elm.estimators.ELMRegressor"
@@ -78,9 +81,16 @@ def configured(model: Any, kind: str, parameters: dict[str, Any], **defaults: An
 
 
 def told_shape(model: Any, row_shape: tuple[int, ...] | None) -> Any:
-    """Tell a model that scans what shape its flat rows have, unless its user did."""
-    if row_shape and getattr(model, "signal_shape", ()) is None and model.image_shape is None:
-        model.set_params(**{"signal_shape" if len(row_shape) == 2 else "image_shape": row_shape})
+    """Tell a model that its flat rows are windows, or one that scans that they are images.
+
+    A shape that its user gave stands.
+    """
+    given = model.get_params(deep=False) if hasattr(model, "get_params") else {}
+    if row_shape and given.get("signal_shape", ()) is None and given.get("image_shape") is None:
+        if len(row_shape) == 2:
+            model.set_params(signal_shape=row_shape)
+        elif "table_budget" in given:
+            model.set_params(image_shape=row_shape)
     return model
 
 

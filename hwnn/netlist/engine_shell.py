@@ -37,7 +37,10 @@ def engine_shell(
     builder.output("sample_flags", offer.flags)
     outputs = builder.input("answer_outputs", network.readout.output_fields.bits)
     scores = builder.input("answer_scores", interface.scores.bits)
-    (valid,), flags = builder.input("answer_valid", 1), builder.input("answer_flags", 2)
+    (valid,), flags = (
+        builder.input("answer_valid", 1),
+        builder.input("answer_flags", 2 + network.watches),
+    )
     builder.output("answer_ready", [shell.advance if doubt else shell.out_ready])
     if doubt is None:
         shell.send(outputs, scores, valid, flags)

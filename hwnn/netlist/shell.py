@@ -69,6 +69,9 @@ class Shell:
     def send(self, outputs: Word, scores: Word, valid: Bit, flags: Word) -> None:
         builder, interface = self.builder, self.interface
         builder.part = HANDSHAKE
+        if stuck := flags[2:]:  # which is one more reason to be not sure
+            outputs, place = list(outputs), interface.outputs.width
+            outputs[place] = builder.any_of([outputs[place], *stuck])
         padding = outputs[-1] if interface.outputs.signed else 0
         builder.output("m_axis_tdata", outputs + [padding] * (interface.output_bits - len(outputs)))
         builder.output("m_axis_tvalid", [builder.all_of([valid, self.reset ^ 1])])

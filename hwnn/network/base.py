@@ -1,7 +1,7 @@
 """A network: a chain of layers between a coder and a head, with its golden evaluation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from hwnn.kernels.chunks import on_all_cores, row_chunks
 from hwnn.limits import MAX_CLASSES, MAX_LAYERS
 from hwnn.network.heads import HEADS, Fields, Head, leads
 from hwnn.network.layer import Layer, Values
-from hwnn.validation import freeze_array, is_integer, is_texts, require
+from hwnn.validation import LATER_FIELD, freeze_array, is_integer, is_texts, require
 
 ANSWER_CELLS = 1 << 22
 
@@ -35,7 +35,8 @@ class Network:
 
     A head of outputs answers with the levels, each worth level * output_scale + output_offset.
     With a `least_lead`, a second output is 1 where the winner's score leads that of some other
-    label by less: the network is not sure.
+    label by less: the network is not sure. Nor is it where one of the `watched` channels has the
+    same code at every step.
     """
 
     coder: Coder
@@ -45,6 +46,7 @@ class Network:
     output_scale: np.ndarray | None = None  # [levels] float64; optional with classes
     output_offset: np.ndarray | None = None
     least_lead: int = 0
+    watched: tuple[int, ...] = field(default=(), metadata=LATER_FIELD)
 
     def __post_init__(self) -> None:
         require(isinstance(self.coder, Coder), "it has no coder")
@@ -62,6 +64,12 @@ class Network:
         require(
             self.steps == 1 or self.coder.is_uniform(self.steps),
             "its readings must be scaled numbers, and every step must have the same code",
+        )
+        channels = len(self.coder.widths) // self.steps if self.steps > 1 else 0
+        require(
+            isinstance(self.watched, tuple)
+            and all(is_integer(channel, 0, channels - 1) for channel in self.watched),
+            "it watches a channel that it does not have",
         )
 
     def _check_head(self) -> None:
@@ -126,6 +134,11 @@ class Network:
         """How many equal parts of a sample the circuit takes one after the other."""
         return self.layers[0].steps
 
+    @property
+    def watches(self) -> bool:
+        """Whether a stuck channel raises the "not sure" flag."""
+        return bool(self.least_lead and self.watched)
+
     @cached_property
     def step_coder(self) -> Coder:
         """The coder of one step, with a feature for each channel."""
@@ -173,6 +186,9 @@ class Network:
                 answer(rows)
         if self.least_lead:
             outputs[:, 1] = leads(scores, self.classes) < self.least_lead
+        if self.watches:
+            steps = codes.reshape(len(codes), self.steps, codes.shape[1] // self.steps)
+            outputs[:, 1] |= (steps == steps[:, :1]).all(axis=1)[:, self.watched].any(axis=1)
         return Answers(outputs, scores, raises)
 
     def answer(self, X: Any, pick: Callable[[Answers], np.ndarray]) -> np.ndarray:

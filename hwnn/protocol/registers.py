@@ -39,7 +39,10 @@ class Register(NamedTuple):
 
 @dataclass(frozen=True)
 class RegisterMap:
-    """One sample at a time: write its words to DATA, wait for STATUS, and read the answer."""
+    """One sample at a time: write its words to DATA, wait for STATUS, and read the answer.
+
+    With a hop, DATA takes an endless stream of steps, and an answer waits until NEXT is written.
+    """
 
     interface: Interface
     network: Network
@@ -116,13 +119,17 @@ class RegisterMap:
                 "units. A load's first word clears it, and no answer comes until its "
                 "last words set it"
             )
+        status = "Bit 0: the answer is ready. It stays until DATA is written"
+        if interface.hop:
+            status = "Bit 0, and `irq`: an answer waits. Bit 1: a later one was lost meanwhile"
         for name, bits, access, meaning in (
-            ("STATUS", 1, "read", "Bit 0: the answer is ready. It stays until DATA is written"),
+            ("STATUS", 1, "read", status),
             ("RESTART", 1, "write", "Any write drops a half-written sample and any answer"),
             ("DATA", 1, "write", f"The next part of a sample. {beat}"),
             ("ID", WORD_BITS, "read", identity),
             ("OUTPUT", interface.output_bits, "read", "`m_axis_tdata`, low word first"),
             ("SCORES", interface.user_bits - 1, "read", "The scores, class 0 in the lowest bits"),
+            ("NEXT", bool(interface.hop), "write", "Any write clears STATUS, for the next answer"),
             *self._loading_registers(),
         ):
             if bits:

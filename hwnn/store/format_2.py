@@ -77,7 +77,7 @@ def as_record(network: Network) -> Record | None:
         layers = tuple(Record("layer", _fields(layer)) for layer in others)
         own = {"input_stage": Record("input_stage", _fields(first)), "layers": layers}
         return Record("layered_network", common | own | {"head": network.head} | units)
-    if network.is_chain(Scan) and plain_classes:
+    if network.is_chain(Scan) and plain_classes and not network.watched:
         return Record("scan_network", common | _fields(first))
     if network.is_chain(Tests, Rams) and (plain_classes or not network.classes):
         own = {"bit_features": first.features, "bit_values": first.values}

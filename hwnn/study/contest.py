@@ -1,6 +1,7 @@
 """Try the kinds that suit some rows, within a board's room, and train the best."""
 
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,10 @@ MOST_ROWS = 8000  # that train in a trial
 BEHIND = 1.5  # standard errors behind the leader, at which a model is dropped
 EQUAL = 0.01  # a loss within this share of the least counts as no worse
 MOST_KINDS = 5
+LONGEST_FLAT_WINDOW = 2048  # readings; a kind that has no front end is not tried on more
 ROOM = 0.7  # of a board's LUTs
+
+Settings = dict[str, Any] | None
 
 
 @dataclass(eq=False)
@@ -82,13 +86,19 @@ def sized(kind: str, hardware: Options) -> dict[str, int]:
     return {"lut_budget": int(luts), **dict.fromkeys(sizes, target.family.fabric.lut_size)}
 
 
-def suited(data: Dataset, hardware: Options) -> list[Tried]:
-    """Slowest first, so that the workers finish together."""
-    shape = data.row_shape or ()
+def suited(
+    data: Dataset, hardware: Options, shared: Settings = None, scanning: Settings = None
+) -> list[Tried]:
+    """Slowest first, so that the workers finish together.
+
+    All get the `shared` settings, and one that scans gets the `scanning` ones too.
+    """
+    shape, shared = data.row_shape or (), shared or {}
     image = {"image_shape": shape} if len(shape) == 3 else {}
     field = []
-    if shape and not data.regression:
-        settings = sized("scanning-wisard", hardware)
+    if len(shape) == 2 or (shape and not data.regression):
+        settings = sized("scanning-wisard", hardware) if hardware.max_luts else {}
+        settings |= shared | (scanning or {})
         field.append(Tried(ModelSpec("scanning-wisard", "scanning-wisard", settings), hardware))
     for kind in ("tuned-wisard", "elm"):
         settings = sized(kind, hardware)
@@ -96,11 +106,12 @@ def suited(data: Dataset, hardware: Options) -> list[Tried]:
         settings["lut_budget"] = min(
             settings["lut_budget"], max(kinds.DEFAULT_LUT_BUDGET, len(data))
         )
-        spec = ModelSpec(f"{kind}, a sample a clock", kind, settings | image)
+        name = f"{kind}, as logic" if len(shape) == 2 else f"{kind}, a sample a clock"
+        spec = ModelSpec(name, kind, settings | image | shared)
         field.append(Tried(spec, replace(hardware, arch="logic")))
-    field.append(Tried(ModelSpec("elm", "elm", {}), replace(hardware, arch="mac")))
-    if not data.regression:
-        field.append(Tried(ModelSpec("wisard", "wisard", {}), hardware))
+    field.append(Tried(ModelSpec("elm", "elm", shared), replace(hardware, arch="mac")))
+    if not data.regression and (len(shape) != 2 or prod(shape) <= LONGEST_FLAT_WINDOW):
+        field.append(Tried(ModelSpec("wisard", "wisard", shared), hardware))
     return field
 
 
@@ -113,17 +124,20 @@ class Winner(NamedTuple):
     answers: np.ndarray | None  # to the rows of the scoring folds
 
 
-def winner(data: Dataset, folds: list[Fold], hardware: Options, seed: int) -> Winner:
+def winner(
+    data: Dataset, folds: list[Fold], hardware: Options, seed: int, *settings: Settings
+) -> Winner:
     """No row of the scoring `folds`, if there are any, helps to choose the kind that answers it.
 
     One fold is kept out of the contest, and a twin of the winner answers it. Several folds are
-    the contest, and each is answered by the kind that did best on the others.
+    the contest, and each is answered by the kind that did best on the others. `settings` are
+    those of `suited`.
     """
     everything, apart = np.arange(len(data)), len(folds) == 1
     with running(None, min(cpu_count(), MOST_KINDS), None, forked=True) as runner:
         seen = data.divided(folds[0].train, everything[:0]) if apart else data
         trials = folds if len(folds) > 1 else _trial_folds(seen, seed)
-        field = ranked(seen, trials, hardware, runner, seed)
+        field = ranked(seen, trials, hardware, runner, seed, *settings)
         answers = _answers_by_others(field, len(folds)) if len(folds) > 1 else None
         for tried in (each for each in field if each.usable):
             whole = Trial(tried.spec, Split(), seed, tried.hardware, extras=("model", "threads"))
@@ -168,10 +182,15 @@ def _answers_by_others(field: list[Tried], folds: int) -> np.ndarray | None:
 
 
 def ranked(
-    data: Dataset, folds: list[Fold], hardware: Options, runner: Runner, seed: int
+    data: Dataset,
+    folds: list[Fold],
+    hardware: Options,
+    runner: Runner,
+    seed: int,
+    *settings: Settings,
 ) -> list[Tried]:
     """The best first, or the smallest of those that are as good."""
-    everyone = field = suited(data, hardware)
+    everyone = field = suited(data, hardware, *settings)
     random = np.random.default_rng(seed)
     for number, (train, test) in enumerate(folds):
         part = data.divided(np.sort(random.permutation(train)[:MOST_ROWS]), test)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from hwnn.data import Options, Table, read_rows, read_training
+from hwnn.data.folders import members
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.windows import STEPS_LAST, flattened, same_shape, steps_are_last
@@ -251,7 +252,7 @@ def read(source: Source, options: Options | None = None, regression: bool = Fals
         if table.groups is not None:  # the test file is one more
             data = replace(data, groups=np.append(table.groups, np.full(len(rows), -1)))
         data = _joined(replace(data, notes=data.notes + rows.notes), rows.X, np.asarray(rows.y))
-    paths = [Path(path) for path in (source.train, test) if path and os.path.isfile(path)]
+    paths = [Path(path) for path in (source.train, test) if path and os.path.exists(path)]
     return replace(data, files={path.name: _file_hash(path) for path in paths})
 
 
@@ -274,6 +275,10 @@ def _require_no_groups(options: Options) -> None:
 
 
 def _file_hash(path: Path) -> str:
+    if path.is_dir():
+        files = (Path(member.path) for member in members([str(path)], []))
+        listing = [(file.relative_to(path).as_posix(), _file_hash(file)) for file in files]
+        return hashlib.sha256(repr(listing).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

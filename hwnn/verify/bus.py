@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib import resources
 from itertools import product
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from hwnn.compiler.circuit import Circuit, load_writes
 from hwnn.errors import CheckFailed
 from hwnn.network.base import Network
-from hwnn.protocol.beats import answer_words
+from hwnn.protocol.beats import Interface, answer_words
 from hwnn.protocol.image import runs
 from hwnn.protocol.registers import WORD_BITS, RegisterMap, wrapper_name
 from hwnn.store.model_file import fingerprint
@@ -27,7 +28,7 @@ CYCLES = 20_000  # that they may take together
 
 
 class Step(NamedTuple):
-    """One access. POLL reads until it gets a 1, and LOAD writes words until `word` have gone."""
+    """One access. POLL reads until it gets `word`, and LOAD writes words until `word` have gone."""
 
     operation: int
     register: str
@@ -88,7 +89,8 @@ def check_bus(
         words=words,
         writes=len(writes),
         steps=len(steps),
-        tied="".join(idle),
+        irq=bool(interface.hop),
+        tied="".join(idle) + ".irq(irq), " * bool(interface.hop),
         patience=2 * cycles + 200,
     )
     if not (wrapper := subject.folder / f"{name}.v").is_file():
@@ -137,20 +139,67 @@ def _other_model(network: Network, random: np.random.Generator) -> Network:
     return replace(other, output_scale=np.where(other.output_scale, other.output_scale / 2, 1))
 
 
+def _access(registers: RegisterMap, operation: int, name: str, value: int = 0) -> Iterator[Step]:
+    place = registers.registers[name]
+    for word in range(place.words):
+        part = (value >> WORD_BITS * word) % (1 << WORD_BITS)
+        yield Step(operation, name, place.offset + 4 * word, part)
+
+
+def _data_words(interface: Interface, codes: np.ndarray) -> list[list[int]]:
+    """What each sample writes to DATA."""
+    beats = interface.pack(codes)
+    padded = np.pad(beats, ((0, 0), (0, 0), (0, -beats.shape[2] % 4)), constant_values=0xA5)
+    return padded.view("<u4").reshape(len(codes), -1).tolist()
+
+
+def _answer_reads(registers: RegisterMap, output: int, scores: int) -> Iterator[Step]:
+    interface = registers.interface
+    negative = interface.outputs.signed and output >> interface.output_bits - 1
+    yield from _access(registers, READ, "OUTPUT", output - (negative << interface.output_bits))
+    if "SCORES" in registers.registers:
+        yield from _access(registers, READ, "SCORES", scores)
+    yield from _access(registers, READ, "ID", registers.identity)
+
+
+def _stream_steps(registers: RegisterMap, codes: np.ndarray) -> Iterator[Step]:
+    """A restart in mid-window, and then a stream in which every third answer is lost."""
+    interface, access = registers.interface, partial(_access, registers)
+    window, hop = interface.steps, interface.hop or 1
+    stream = np.resize(codes, (window + len(codes) * hop, len(interface.step.feature_bits)))
+    steps = _data_words(interface.step, stream)
+    answers = registers.network.evaluate(interface.stream_windows(stream))
+
+    def writes(first: int, end: int) -> Iterator[Step]:
+        return (s for words in steps[first:end] for w in words for s in access(WRITE, "DATA", w))
+
+    yield from writes(1, min(window, hop + 2))
+    yield from access(WRITE, "RESTART")
+    yield from writes(0, window - 1)
+    yield from access(READ, "STATUS", 0)
+    sent = window - 1
+    for number, (output, scores) in enumerate(zip(*answer_words(answers, interface), strict=True)):
+        if number % 3 == 2:
+            continue
+        yield from writes(sent, sent := window + number * hop)
+        yield from access(POLL, "STATUS", 1)
+        if number % 3 == 1 and sent < len(steps):
+            yield from writes(sent, sent := sent + hop)
+            yield from access(POLL, "STATUS", 3)
+        yield from _answer_reads(registers, output, scores)
+        yield from access(WRITE, "NEXT")
+        yield from access(READ, "STATUS", 0)
+
+
 def _steps(
     registers: RegisterMap, codes: np.ndarray, random: np.random.Generator
 ) -> Iterator[Step]:
     """Some samples are cut off by a restart, and some are followed at once by the next."""
     interface, places, network = registers.interface, registers.registers, registers.network
-    beats = interface.pack(codes)
-    padded = np.pad(beats, ((0, 0), (0, 0), (0, -beats.shape[2] % 4)), constant_values=0xA5)
-    samples = padded.view("<u4").reshape(len(codes), -1).tolist()
-
-    def access(operation: int, register: str, value: int = 0) -> Iterator[Step]:
-        for word in range(places[register].words):
-            part = (value >> WORD_BITS * word) % (1 << WORD_BITS)
-            yield Step(operation, register, places[register].offset + 4 * word, part)
-
+    if interface.hop:
+        yield from _stream_steps(registers, codes)
+        return
+    samples, access = _data_words(interface, codes), partial(_access, registers)
     answers = zip(samples, *answer_words(network.evaluate(codes), interface), strict=True)
     for number, (words, output, scores) in enumerate(answers):
         if number % 2:
@@ -165,9 +214,6 @@ def _steps(
                 yield from access(READ, "STATUS", 0)
         yield from access(POLL, "STATUS", 1)
         yield from access(WRITE, ("STATUS", "ID", "OUTPUT")[number % 3], -1)  # which is ignored
-        negative = interface.outputs.signed and output >> interface.output_bits - 1
-        yield from access(READ, "OUTPUT", output - (negative << interface.output_bits))
-        yield from access(READ, "SCORES", scores) if "SCORES" in places else ()
-        yield from access(READ, "ID", registers.identity)
+        yield from _answer_reads(registers, output, scores)
         yield from access(READ, "MODEL", registers.model_id) if "MODEL" in places else ()
         yield from access(READ, "STATUS", 1)

@@ -8,11 +8,13 @@ from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.one_clock import lower
 from hwnn.network.base import Network
 from hwnn.network.coverage import Coverage
+from hwnn.network.heads import leads
 from hwnn.network.search import close_calls, covering, offspring
 from hwnn.protocol.beats import Interface
 from hwnn.verify.cell_vectors import CellEntries, cell_entries
 
 MOST_VECTORS = 20_000
+STUCK_TRIES = 8  # of which the surest is kept, since a close call would raise the flag anyway
 MOST_MIXTURES = 8000
 MOST_CODES = 1 << 24  # in all generated vectors together
 MOST_READS = 1 << 23  # of entries, in the search for those of deep layers
@@ -51,12 +53,26 @@ def generate(network: Network, logic: Logic | None = None) -> dict[str, np.ndarr
         groups["deep entries"] = covering(network, pool(), random, coverage.news, most // 8, tried)
     if len(network.classes) > 1:
         groups["ties"] = close_calls(network, pool(), random, most // 8)
+    if network.watches:
+        groups["stuck channels"] = _stuck(network, pool(), random)
     if hasattr(modules[-1], "bred"):
         groups |= modules[-1].bred(network, pool(), random, most // 8)
     if logic:
         tables = CellEntries(lower(network, *logic), logic.interface)
         groups["LUT entries"] = cell_entries(network, tables, pool(), random, most // 8)
     return groups
+
+
+def _stuck(network: Network, pool: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """For each watched channel, a row in which it stands still, and one where it just moves."""
+    windows = pool[random.integers(len(pool), size=(len(network.watched), 2, STUCK_TRIES))]
+    for channel, own in zip(network.watched, windows, strict=True):
+        steps = own.reshape(2, STUCK_TRIES, network.steps, -1)[..., channel]
+        steps[:] = steps[..., :1]
+        steps[1, :, 0] ^= 1
+    scores = network.evaluate(windows.reshape(-1, pool.shape[1])).scores
+    surest = leads(scores, network.classes).reshape(-1, STUCK_TRIES).argmax(axis=1)
+    return windows.reshape(len(surest), STUCK_TRIES, -1)[np.arange(len(surest)), surest]
 
 
 def mixtures(network: Network, groups: dict[str, np.ndarray], count: int) -> np.ndarray:

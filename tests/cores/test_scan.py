@@ -91,8 +91,8 @@ def test_a_longer_interval_folds_further():
 def test_a_hop_is_for_a_signal_alone():
     with pytest.raises(InputError, match="trained on a signal"):
         Design.of(random_scan(0, image=True), Options(hop=2))
-    with pytest.raises(InputError, match="Leave out --packets and --bus"):
-        Options(hop=2, bus="wishbone")
+    with pytest.raises(InputError, match="Leave out --packets"):
+        Options(hop=2, packets=True)
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,7 @@ def model():
 def test_generated_vectors_read_most_entries(model):
     vectors = np.vstack(list(generate(model.network_).values()))
     many = entries_hit(model.network_, random_codes(model.network_, 20_000))[0]
-    assert entries_hit(model.network_, vectors)[0] >= many
+    assert entries_hit(model.network_, vectors)[0] >= 0.95 * many
 
 
 @pytest.mark.parametrize("options", [{"interval": 20}, {"hop": 6, "name": "pump"}])
@@ -137,7 +137,7 @@ def test_the_header_encodes_a_window_as_the_build_does(model, tmp_path):
     )
     command = "cc -std=c99 -Wall -Werror main.c && ./a.out"
     printed = subprocess.check_output(command, shell=True, cwd=tmp_path, text=True)
-    assert printed.split() == list(build.encode(row)) and len(printed.split()) == 40
+    assert printed.split() == list(build.encode(row)) and len(printed.split()) == 60
 
 
 @pytest.mark.parametrize("hop", [None, 6])

@@ -105,13 +105,20 @@ def memories(front: Front) -> dict[str, Store]:
 
 
 def costs(
-    front: Front, interface: Interface, deadline: int, stores: dict[str, Store], target: Target
+    network: Network,
+    front: Front,
+    interface: Interface,
+    deadline: int,
+    stores: dict[str, Store],
+    target: Target,
 ) -> dict[str, Cost]:
     """Of all but the other core."""
     layer, ring = front.layer, stores["frames_ring"]
     counts = deadline, step_cycles(front, interface, deadline), int(layer.frame_steps)
     bits = sum(count.bit_length() for count in counts) + 3 * ring.address_bits
-    position = position_cost(Grid.even(layer.shape, (1, 1)), interface.hop, 0, target.lut_size)
+    position = position_cost(
+        network, Grid.even(layer.shape, (1, 1)), interface.hop, 0, target.lut_size
+    )
     return front.costs(target, stores) | {
         "frames": target.store_cost(ring) + position + Cost(1.3 * bits + 10, bits + 10)
     }
@@ -130,7 +137,7 @@ class FramedEngine(Engine):
         taken, launches, pending = Signal(), Signal(), Signal()
         m.d.comb += taken.eq(self.sample.valid & self.sample.ready)
         grid = Grid.even(layer.shape, (1, 1))
-        position = Position(m, grid, plan.interface, taken, self.sample.payload.flags)
+        position = Position(m, grid, plan.interface, taken, self)
 
         # The steps before a window's first frame make a short one, which is never read.
         last = layer.frame_steps - 1

@@ -10,6 +10,7 @@ from hwnn.cores.architecture import NAMES, Architecture, Candidate, architecture
 from hwnn.cores.frames.front import Front
 from hwnn.cores.frames.plan import FramedPlan, costs, deadline, framed_timing, memories
 from hwnn.cores.target import Target
+from hwnn.errors import InputError
 from hwnn.layers.frames.chains import behind_frames
 from hwnn.layers.frames.layer import Frames
 from hwnn.netlist.cost import total
@@ -36,6 +37,13 @@ def _for_rest(target: Target, interface: Interface) -> Target:
 def _names(rest: Network, target: Target) -> list[str]:
     """There is time to fold, but a budget counts a `logic` core."""
     names = [name for name in NAMES if architecture(name).takes(rest, target)]
+    if target.arch not in (None, "frames") and names:
+        if target.arch not in names:
+            raise InputError(
+                f"This model has no architecture {target.arch!r} behind its front end. "
+                f"Use --arch {' or '.join(sorted(names))}."
+            )
+        return [target.arch]
     budgeted = isfinite(target.lut_budget) or target.priced_interval is not None
     return ["logic"] if "logic" in names and budgeted else names[:1]
 
@@ -64,7 +72,7 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
         latest, factor = deadline(inner.timing, rest_interface), UNMAPPED_LOGIC**inner.counted
         stages = {key: replace(c, lut=factor * c.lut) for key, c in (shell | inner.stages).items()}
         stages = {"frame input" if key == "input" else key: c for key, c in stages.items()}
-        stages = costs(front, interface, latest, stores, target) | stages
+        stages = costs(network, front, interface, latest, stores, target) | stages
         timing = framed_timing(front, interface, latest)
         yield Candidate("frames", timing, stages, partial(plan, inner), inner.advice)
 

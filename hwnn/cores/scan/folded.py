@@ -126,7 +126,7 @@ class FoldedPlan(ScanPlan):
             "sums": adders.cost * self.scan.sums
             + Cost(self.lanes * self.word_bits * (self.lanes > 1)),
             **self.tally.costs(gain_bits, target.scores),
-            "handshake": position_cost(network.last.grid, self.interface.hop, 0, size)
+            "handshake": position_cost(network, network.last.grid, self.interface.hop, 0, size)
             + Cost(counters + 20, 2 * counters + 8 * ENTRY),
         }
 
@@ -166,7 +166,7 @@ class FoldedEngine(Engine):
         m, plan, network = Module(), self.plan, self.plan.network
         pipe, busy = self.pipeline(m), Signal()
         taken = pipe.wire(self.sample.valid & self.sample.ready, "taken")
-        position = Position(m, network.last.grid, plan.interface, taken, self.sample.payload.flags)
+        position = Position(m, network.last.grid, plan.interface, taken, self)
         ring = self._write(pipe, busy, position)
         turn = self._sequence(pipe, busy, taken, position)
         table = pipe.delay(turn.table, ADDRESS, "table")
@@ -209,7 +209,7 @@ class FoldedEngine(Engine):
         m, plan, bits = pipe.m, self.plan, self.plan.scan.address_bits
         counter, bit = Signal(range(plan.tests + plan.rest + 1)), Signal(range(max(2, bits)))
         table = Signal(range(max(2, plan.stores["table"].depth >> bits)), reset_less=True)
-        testing, leaves, step = Signal(), Signal(), Signal(4, reset_less=True)
+        testing, leaves, step = Signal(), Signal(), Signal(2 + len(position.flags), reset_less=True)
         completes, finishes = testing & (bit == bits - 1), counter == plan.tests - 1
         with m.If(taken):
             m.d.sync += [Cat(busy, testing).eq(0b11), Cat(counter, bit, leaves).eq(0)]

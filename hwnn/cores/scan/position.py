@@ -1,9 +1,11 @@
 """Where in its window the step on offer lies."""
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from hwnn.gateware.plan import Engine
 from hwnn.layers.scan.grid import Grid
 from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
 
@@ -15,11 +17,20 @@ class Position:
     """
 
     def __init__(
-        self, m: Module, grid: Grid, interface: Interface, taken: Value, offered_flags: Value
+        self, m: Module, grid: Grid, interface: Interface, taken: Value, engine: Engine
     ) -> None:
         self.m, self.grid, self.taken, self.sliding = m, grid, taken, bool(interface.hop)
         self.answers, self.ends, self.inside = Signal(), Signal(), Signal()
-        self.region, self.flags = Signal(range(max(2, grid.regions))), Signal(2)
+        self.region = Signal(range(max(2, grid.regions)))
+        self.flags, offered_flags = (
+            Signal.like(engine.answer.payload.flags),
+            engine.sample.payload.flags,
+        )
+        if engine.network.watches:
+            codes = engine.feature_codes()
+            m.d.comb += self.flags[2].eq(
+                Cat(self._stuck(codes[c]) for c in engine.network.watched).any()
+            )
         self._passed: dict[int, Value] = {0: Const(1, 1)}
         if interface.hop:
             self._count_hops(interface.hop)
@@ -29,7 +40,11 @@ class Position:
         split_step, tlast, last = offered_flags[0], offered_flags[1], self._at(grid.steps - 1)
         early = split_step | (tlast & ~last)
         flags = Cat(early, tlast) if interface.packets else Cat(early | (last & ~tlast), 1)
-        m.d.comb += [self.ends.eq(last | tlast), self.answers.eq(self.ends), self.flags.eq(flags)]
+        m.d.comb += [
+            self.ends.eq(last | tlast),
+            self.answers.eq(self.ends),
+            self.flags[:2].eq(flags),
+        ]
         line_ends, stride = self.column == grid.width - 1, len(grid.column_cuts)
         region, inside = self._axis(self.column, grid.column_cuts.tolist(), 1, 1, line_ends)
         if isinstance(self.row, Signal):
@@ -37,10 +52,19 @@ class Position:
             region, inside = region + down, inside & below
         m.d.comb += [self.region.eq(region), self.inside.eq(inside)]
 
+    def _stuck(self, code: Value) -> Value:
+        """Whether the code on offer is that of all the other steps of a window that it ends."""
+        m, repeats = self.m, self.grid.steps - 2
+        before, run = Signal(len(code), reset_less=True), Signal(range(max(2, repeats + 1)))
+        same, long = code == before, run == repeats
+        with m.If(self.taken):
+            m.d.sync += [before.eq(code), run.eq(Mux(same, run + ~long, 0))]
+        return same & long
+
     def _count_hops(self, hop: int) -> None:
         m, steps = self.m, self.grid.steps
         self.left = Signal(range(max(2, steps, hop)), init=steps - 1)
-        m.d.comb += [self.answers.eq(self.left == 0), self.inside.eq(1), self.flags.eq(0b10)]
+        m.d.comb += [self.answers.eq(self.left == 0), self.inside.eq(1), self.flags[:2].eq(0b10)]
         with m.If(self.taken):
             m.d.sync += self.left.eq(self.left - 1)
             with m.If(self.answers):
@@ -80,9 +104,12 @@ class Position:
         return self._passed[step]
 
 
-def position_cost(grid: Grid, hop: int | None, marks: int, lut_size: int) -> Cost:
+def position_cost(network: Network, grid: Grid, hop: int | None, marks: int, lut_size: int) -> Cost:
     """With `marks` different steps asked of `reached`."""
     bits = max(grid.steps, hop or 0).bit_length() + grid.is_image
     cuts = 0 if hop else len(grid.row_cuts) + len(grid.column_cuts)
     matching = Cost(1 + gate_luts(bits, lut_size), 1)
-    return Cost(12 + bits, bits + 6) + matching * (marks + cuts + 1)
+    code = int(network.coder.widths.max())
+    watching = Cost(gate_luts(2 * code, lut_size) + bits + 2, code + bits + 2) + matching
+    watching *= len(network.watched) if network.watches else 0
+    return Cost(12 + bits, bits + 6) + matching * (marks + cuts + 1) + watching

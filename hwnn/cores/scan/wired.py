@@ -138,7 +138,7 @@ class WiredPlan(ScanPlan):
             "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
             "sums": adders.cost * self.scan.sums,
             **self.tally.costs(gain_bits, target.scores),
-            "handshake": position_cost(network.last.grid, self.interface.hop, marks, size)
+            "handshake": position_cost(network, network.last.grid, self.interface.hop, marks, size)
             + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
         }
 
@@ -183,7 +183,7 @@ class WiredEngine(Engine):
         pipe = self.pipeline(m)
         m.d.comb += self.sample.ready.eq(pipe.advance)
         taken = pipe.wire(self.sample.valid & pipe.advance, "taken")
-        position = Position(m, network.last.grid, plan.interface, taken, self.sample.payload.flags)
+        position = Position(m, network.last.grid, plan.interface, taken, self)
         counts = self.sample.valid & position.inside & position.reached(plan.first_step)
         marks = Marks(counts, self.sample.valid & position.answers, position.flags)
 

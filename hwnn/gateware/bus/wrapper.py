@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
-from amaranth.lib.wiring import Component, In
+from amaranth.lib.wiring import Component, In, Out
 
 from hwnn.gateware.core import core_members
 from hwnn.gateware.trees import select
@@ -16,7 +16,8 @@ class Wrapper(Component):
 
     The answer is read off the core's own port, so only a beat is stored. A reloadable core's answer
     is stored, since it takes no word while it holds one. Its words come from the registers, or from
-    its own ports, which pass through.
+    its own ports, which pass through. A stream's answer is stored too, so that steps never
+    wait for the processor, and it raises `irq`.
     """
 
     def __init__(self, core: str, registers: RegisterMap, members: dict[str, Any]) -> None:
@@ -26,7 +27,9 @@ class Wrapper(Component):
             for name, member in core_members(registers.interface).items()
             if name.startswith("mem_") or name == "s_axis_tuser"
         }
-        super().__init__(members | self._passed)
+        super().__init__(
+            members | self._passed | ({"irq": Out(1)} if registers.interface.hop else {})
+        )
 
     def registers(
         self, m: Module, writing: Value, write_index: Value, data: Value, read_index: Value
@@ -54,7 +57,9 @@ class Wrapper(Component):
         held = Signal(self._map.words_a_beat * WORD_BITS, reset_less=True, name="beat")
         taken = offered & core["s_axis_tready"]
         last_word = _counted(m, feeding, restart, self._map.words_a_beat, "word")
-        last_beat = _counted(m, taken, restart, interface.beats, "beat")
+        last_beat = (
+            Const(0, 1) if interface.hop else _counted(m, taken, restart, interface.beats, "beat")
+        )
         with m.If(feeding):
             m.d.sync += held.eq(Cat(held[WORD_BITS:], data))
         m.d.sync += [
@@ -64,7 +69,7 @@ class Wrapper(Component):
         m.d.comb += [
             core["s_axis_tdata"].eq(held),
             core["s_axis_tlast"].eq(last_beat),
-            core["m_axis_tready"].eq(1 if interface.words else feeding),
+            core["m_axis_tready"].eq(1 if interface.words or interface.hop else feeding),
         ]
         m.submodules.core = Instance(
             self._core,
@@ -79,15 +84,27 @@ class Wrapper(Component):
         outputs, scores, ready = core["m_axis_tdata"], core["m_axis_tuser"][1:], answered
         writable = ~(for_data & (offered | waiting))
         constants: dict[str, Value] = {"ID": Const(self._map.identity, WORD_BITS)}
+        whole: Value = Const(1, 1)
         if interface.words:
             writable &= ~self._word_port(m, core, writing, write_index, data, restart)
             model, identity, whole = self._loaded_ids(m, core)
             constants = {"ID": identity, "MODEL": model, "CIRCUIT": Const(self._map.circuit)}
+        if interface.words or interface.hop:
             answer = Signal(len(outputs) + len(scores), reset_less=True, name="answer")
-            kept = Signal(name="answer_kept")
+            kept, stores = Signal(name="answer_kept"), answered
             ready = kept & ~restart
-            m.d.sync += kept.eq((ready | answered) & ~feeding & whole)
-            with m.If(answered):
+            if interface.hop:
+                waits = ready & ~(writing & (write_index == places["NEXT"].offset // 4))
+                lost, stores = Signal(name="answer_lost"), answered & ~waits
+                m.d.sync += [
+                    kept.eq((waits | answered) & whole),
+                    lost.eq(waits & (lost | answered)),
+                ]
+                m.d.comb += self.irq.eq(ready)
+                ready = Cat(ready, lost & ~restart)
+            else:
+                m.d.sync += kept.eq((ready | answered) & ~feeding & whole)
+            with m.If(stores):
                 m.d.sync += answer.eq(Cat(outputs, scores))
             outputs, scores = answer[: len(outputs)], answer[len(outputs) :]
         contents = {

@@ -118,6 +118,12 @@ class Link(wiring.Component):
                 ]
                 with m.If(answered & reply.ready & outbox.last):
                     m.d.sync += [index.eq(0), answered.eq(0), self.m_axis_tready.eq(1)]
+                    if self.interface.hop:
+                        # After a reset the window holds zeros. The host takes this first reply for
+                        # lost, and so sends the whole window again.
+                        fresh = Signal(init=1)
+                        m.d.comb += outbox.spoils.eq(fresh)
+                        m.d.sync += fresh.eq(0)
                     m.next = start
             if keeper:
                 keeper.states(m)

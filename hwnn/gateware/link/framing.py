@@ -118,6 +118,7 @@ class Outbox(wiring.Component):
 
     def __init__(self, seed: int, *, silent_bytes: bool = False) -> None:
         self.seed, self.silent_bytes, self.silent = seed, silent_bytes, Signal()
+        self.spoils = Signal()  # with the last byte: the checksum is to be wrong
         super().__init__(
             {"reply": In(stream.Signature(8)), "last": In(1), "line": Out(stream.Signature(8))}
         )
@@ -128,14 +129,18 @@ class Outbox(wiring.Component):
         m.submodules.checksum = check = _serial_crc(self.seed, restart)
         byte, bit = Signal(8, reset_less=True), Signal(3)
         last, closing, escaped, silent = Signal(), Signal(), Signal(), Signal()
-        crc_sent = Signal(range(CRC_BYTES))
+        crc_sent, spoilt = Signal(range(CRC_BYTES)), Signal()
         m.d.sync += restart.eq(0)
         m.d.comb += self.line.payload.eq(byte ^ Mux(escaped, ESCAPE_MASK, 0))
 
         with m.FSM():
             with m.State("take"):
                 m.d.comb += self.reply.ready.eq(1)
-                m.d.sync += [byte.eq(self.reply.payload), last.eq(self.last)]
+                m.d.sync += [
+                    byte.eq(self.reply.payload),
+                    last.eq(self.last),
+                    spoilt.eq(self.spoils),
+                ]
                 if self.silent_bytes:
                     m.d.sync += silent.eq(self.silent)
                 with m.If(self.reply.valid):
@@ -143,7 +148,10 @@ class Outbox(wiring.Component):
             with m.State("shift"):
                 # Fed its own top bit, the CRC register has no feedback and simply shifts out.
                 m.d.comb += [check.valid.eq(1), check.data.eq(Mux(closing, ~check.crc[0], byte[0]))]
-                m.d.sync += [byte.eq(Cat(byte[1:], check.data ^ closing)), bit.eq(bit + 1)]
+                m.d.sync += [
+                    byte.eq(Cat(byte[1:], check.data ^ (closing & ~spoilt))),
+                    bit.eq(bit + 1),
+                ]
                 with m.If(bit.all()):
                     m.next = "inspect"
                     if self.silent_bytes:

@@ -24,7 +24,7 @@ def with_frames(coder: Coder, layer: Frames | None, rest: Network) -> Network:
 def behind_frames(network: Network) -> Network:
     """The rest of a chain that starts with frames. Its "not sure" flag stays with the whole."""
     first, *rest = network.layers
-    return replace(network, coder=frame_coder(first), layers=tuple(rest), least_lead=0)
+    return replace(network, coder=frame_coder(first), layers=tuple(rest), least_lead=0, watched=())
 
 
 def for_hop(network: Network, hop: int | None) -> Network:

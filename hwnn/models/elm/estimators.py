@@ -8,6 +8,7 @@ import numpy as np
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.kernels.chunks import sample_rows
+from hwnn.models import framing
 from hwnn.models.budget import LutBudget
 from hwnn.models.elm.base import (
     MAX_HIDDEN,
@@ -97,7 +98,7 @@ CHOSEN_BY_BUDGET = (
 
 
 @dataclass(eq=False, repr=False)
-class _ELM(LayeredEstimator):
+class _ELM(framing.FramedEstimator, LayeredEstimator):
     image_widths: ClassVar[dict[str, int]] = {}  # in place of "auto", for sparse layers on images
 
     n_hidden: int = 256
@@ -188,7 +189,9 @@ class _ELM(LayeredEstimator):
 
 @dataclass(eq=False, repr=False)
 class ELMClassifier(_ELM, LayeredClassifier):
-    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % CLASSIFIER_PARAMETERS
+    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % (
+        framing.PARAMETERS + CLASSIFIER_PARAMETERS
+    )
 
     # Every kernel and class has an adder of its own, so each further bit costs thousands of LUTs.
     image_widths: ClassVar[dict[str, int]] = {"input_bits": 4, "hidden_bits": 4, "beta_bits": 3}
@@ -228,7 +231,10 @@ class ELMClassifier(_ELM, LayeredClassifier):
 
 
 class ELMRegressor(_ELM, LayeredRegressor):
-    __doc__ = "An extreme learning machine that predicts one number or several.\n" + PARAMETERS % ""
+    __doc__ = (
+        "An extreme learning machine that predicts one number or several.\n"
+        + PARAMETERS % framing.PARAMETERS
+    )
 
     @classmethod
     def from_weights(

@@ -46,7 +46,7 @@ def test_takes_regions_where_the_place_of_an_event_is_its_class():
     rows = rng.normal(0, 0.1, (200, 400))
     starts = rng.integers(70, 110, 200) + 200 * labels
     rows[np.arange(200)[:, None], starts[:, None] + np.arange(12)] += 3
-    fitted = scanning(table_budget=12000).fit(rows[:100], labels[:100])
+    fitted = scanning(table_budget=12000, bands=0, frame_steps=1).fit(rows[:100], labels[:100])
     assert fitted.network_.last.grid.regions > 1 and fitted.score(rows[100:], labels[100:]) > 0.95
 
 
@@ -134,7 +134,7 @@ def test_wrong_windows_are_named(model):
         (lambda: scanning(signal_shape=(2, 48)).fit(X, y), "Move the axes"),
         (lambda: scanning(signal_shape=(48, 2), image_shape=(8, 12)).fit(X, y), "only one"),
         (lambda: scanning(20).fit(X, y), "lut_budget=20 is too small"),
-        (lambda: scanning(table_budget=9).fit(X, y), "takes 576 bits"),
+        (lambda: scanning(table_budget=9).fit(X, y), "takes 768 bits"),
     ]:
         with pytest.raises(InputError, match=words):
             call()

@@ -12,11 +12,13 @@ from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import LARGEST_FITTED, extent, given_ranges, robust_range, sorted_columns
 from hwnn.kernels.chunks import sample_rows
-from hwnn.models.base import NetworkEstimator
+from hwnn.models import windows
+from hwnn.models.base import NetworkEstimator, with_shape
 from hwnn.models.budget import MAX_BUDGET, LutBudget
-from hwnn.models.parameters import check_choice, check_integer, draw_seed
+from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
 from hwnn.models.related.splitter import checked_groups
 from hwnn.models.training_rows import TrainingRows
+from hwnn.models.wisard.detector import streams
 from hwnn.models.wisard.detector.refit import refitted
 from hwnn.models.wisard.detector.training import ANOMALY, LEAST_BUDGET, NORMAL, train
 from hwnn.models.wisard.detector.wiring import FENCE_GAP
@@ -32,17 +34,25 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
     A row's score counts the RAMs that have often seen what it shows them, and a low score raises
     the flag. So does a reading far outside the training range, or an unseen category.
 
+    X of [rows, steps, channels] holds windows of a signal. A front end then measures each window's
+    bands, and the score falls with their distance from those of the normal windows.
+
     Parameters
     ----------
     lut_budget : int or None, default=None
         The most LUTs that the whole core may take when built without scores; 30 or more. None is
-        500, and more where it takes more to watch every feature for far readings.
+        500, and more where it takes more to watch every feature for far readings, or for windows.
     false_alarm_rate : float, default=0.05
         The share of unseen normal rows that may be flagged, above 0 and up to 0.5.
     tuple_size : {6, 4}, default=6
         Inputs of the FPGA's LUT: 6 for AMD, 4 for Lattice and Gowin.
     board : str or None, default=None
         A board's name, or the path of its profile. The budget then counts that board's LUTs.
+    signal_shape : (steps, channels) or None, default=None
+        Says that each flat row is a window of a signal, step after step.
+    bands, frame_steps : int or "auto", default="auto"
+        For windows, the resonators a channel and the steps a frame. "auto" is up to 32, and half a
+        window up to about 1,024. 0 and 1 take a window as a flat row.
     input_bits : int or "auto", default="auto"
         Width of each numeric feature's code, 1 to 16. "auto" is at least 8.
     input_type : str or None, default=None
@@ -76,6 +86,9 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
     false_alarm_rate: float = 0.05
     tuple_size: int = 6
     board: str | None = None
+    signal_shape: Any = None
+    bands: int | str = AUTO
+    frame_steps: int | str = AUTO
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn that the rows of X are normal. As in scikit-learn, `y` is not used.
@@ -88,9 +101,35 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         rate = self.false_alarm_rate
         if not (isinstance(rate, Real) and 0 < float(rate) <= 0.5):
             raise InputError(f"false_alarm_rate must be above 0 and at most 0.5, got {rate!r}.")
-        table, seed = Columns.of(X).require_cells(), draw_seed(self.random_state)
+        (table, shape), seed = self._table(X), draw_seed(self.random_state)
         count, groups = len(table), checked_groups(groups, len(table))
-        rows = TrainingRows(table, np.zeros(count, np.uint8), groups=groups)
+        rows = TrainingRows(table, np.zeros(count, np.uint8), shape=shape, groups=groups)
+        fitted = self._of_windows(rows, seed) or self._of_rows(rows, seed)
+        return self._adopt(with_shape(fitted, shape) | {"classes_": np.array([ANOMALY, NORMAL])})
+
+    def _of_windows(self, rows: TrainingRows, seed: int) -> dict[str, Any] | None:
+        """None for rows that are no windows, or too short for bands."""
+        if not (shape := windows.window_shape(self, rows)):
+            if windows.asks_for_frames(self):
+                raise InputError("bands and frame_steps need X of [rows, steps, channels].")
+            return None
+        windows.require_steps_first(self, rows)
+        windows.check_front_end(self, shape[0])
+        coder = windows.window_coder(self, rows.table, shape, room=2 * FENCE_GAP)
+        counts = [streams.FRAMES]
+        front = windows.front_ends(self, coder, [], counts, streams.BANDS, means=True)[-1]
+        if front is None:
+            return None
+        codes, rate = coder.encode(rows.table), float(self.false_alarm_rate)
+        budget = LutBudget.of(self, self.lut_budget, self.tuple_size)
+        may_shrink = is_auto(self.bands) and front.bands > 0
+        network = streams.train(coder, front, codes, rows.splitter, budget, rate, seed, may_shrink)
+        luts = budget.luts or int(budget.count(network))
+        fitted = {"network_": network, "offset_": network.last.bar + 1, "lut_budget_": luts}
+        return fitted | windows.channel_importances(network, codes)
+
+    def _of_rows(self, rows: TrainingRows, seed: int) -> dict[str, Any]:
+        table, count, rate = rows.table, len(rows.y), self.false_alarm_rate
         # The fences will flag wild rows, which so use up some of the false alarms.
         wild = _wild_rows(table, self._fit_coder(table, None), max(1, float(rate) * count / 2))
         rows = rows.some(np.flatnonzero(~wild)) if wild.any() else rows
@@ -98,9 +137,7 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         coder = self._roomy_coder(rows.table)
         budget = LutBudget.of(self, self.lut_budget, self.tuple_size)
         network, luts = train(coder, coder.encode(rows.table), rows.splitter, budget, rest, seed)
-        self.offset_, self.lut_budget_ = network.last.biases[0] + 1, luts
-        self.classes_, self.network_ = np.array([ANOMALY, NORMAL]), network
-        return self
+        return {"network_": network, "offset_": network.last.biases[0] + 1, "lut_budget_": luts}
 
     def refit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn these normal rows in place of the old, and keep all that the circuit fixes.

@@ -13,13 +13,13 @@ from hwnn.layers.scan.kernels import add_entries, addresses, in_lanes
 from hwnn.models.wisard.scanning.kernels import adam_step, spread
 
 UNIT = 2.0**-13  # of a logit: the loops read weights as 16-bit multiples of this
-WIDEST = 32000.0
+WIDEST = 32000.0  # of a weight, in those units
 GROUPS, GROUP_VISITS = 4, 1 << 20  # pieces of work for threads; no result depends on them
 THINNING = 4  # a step reads each RAM at one pixel in so many, which is faster and overfits less
 THINNED_VISITS = 12  # in each region, for thinning to be worth its noise
-THINNINGS = 257
+THINNINGS = 257  # drawn beforehand; each step picks one for each RAM
 SMALL_MISS = 0.1  # a row that is nearer its label than this is only sometimes learnt from
-BIAS_RATE = 10
+BIAS_RATE = 10  # times the entries' rate: a bias is read once in a row, and they many times
 RANGE = 1.0  # of the entries, in root-mean-square weights, times the root of their bits
 
 
@@ -35,7 +35,7 @@ class Descent:
         self.thinning = most if len(self.visits) >= THINNED_VISITS * grid.regions else 1
         self.thinned = [self._thinned() for _ in range(THINNINGS)]
         blank = np.zeros((len(tests), grid.regions << self.bits, classes), np.uint8)
-        self.weights, self.speed, self.power, self.pulls = (
+        self.weights, self.first_moment, self.second_moment, self.gradient = (
             in_lanes(blank, np.float32) for _ in range(4)
         )
         self.tables, self.free = in_lanes(blank, np.int16), in_lanes(blank + 1, np.uint8)
@@ -80,46 +80,59 @@ class Descent:
         misses[np.arange(len(labels)), labels] += 1
         chance = np.minimum(misses.max(axis=1) / SMALL_MISS, 1)
         kept = np.flatnonzero(self.random.random(len(labels)) < chance)
-        pulls = in_lanes(misses[kept] * (weights / chance.clip(1e-30))[kept, None], np.float32)
-        self.bias += BIAS_RATE * rate * pulls.sum(axis=0)[: self.classes] / np.sqrt(len(labels))
+        gradients = in_lanes(misses[kept] * (weights / chance.clip(1e-30))[kept, None], np.float32)
+        self.bias += BIAS_RATE * rate * gradients.sum(axis=0)[: self.classes] / np.sqrt(len(labels))
         self.steps += 1
         hard = streams.take(kept, axis=1)
-        state = self.pulls, self.speed, self.power, self.weights, self.free, self.tables
+        state = (
+            self.gradient,
+            self.first_moment,
+            self.second_moment,
+            self.weights,
+            self.free,
+            self.tables,
+        )
 
         def part(rams: range) -> None:
             for ram in rams:
                 read = addresses(hard, self.tests[ram])
-                spread(self.pulls[ram], read, self.thinned[picks[ram]], self.bits, pulls)
+                spread(self.gradient[ram], read, self.thinned[picks[ram]], self.bits, gradients)
                 own = tuple(each[ram].ravel() for each in state)
                 adam_step(own, rate / UNIT, self.limit, self.steps)
 
         self._in_groups(part, streams)
         return float(misses.max(axis=1).mean())
 
-    def _halves(self, array: np.ndarray, bit: int) -> np.ndarray:
+    def _by_bit(self, array: np.ndarray, bit: int) -> np.ndarray:
         """A view [2, ...] of a RAM's [entries, lanes]: where an address bit is 0, and where 1."""
         return np.moveaxis(array.reshape(-1, 2, 1 << bit, array.shape[1]), 1, 0)
 
     def worth(self, ram: int) -> np.ndarray:
-        """[address bits]: about how much the loss would rise if a RAM could not see each."""
-        use = self.power[ram].sum(axis=1, keepdims=True)
+        """[address bits]: about how much the loss would rise if a RAM could not see each.
+
+        As in LeCun's optimal brain damage, with Adam's second moment for the curvature.
+        """
+        use = self.second_moment[ram].sum(axis=1, keepdims=True)
         worth = np.zeros(self.bits)
         for bit in range(self.bits):
-            (low, high), (few, many) = self._halves(self.weights[ram], bit), self._halves(use, bit)
+            (low, high), (few, many) = self._by_bit(self.weights[ram], bit), self._by_bit(use, bit)
             worth[bit] = (few * many / (few + many) * np.square(low - high)).sum()
         return worth
 
     def forget(self, ram: int, bit: int) -> None:
         """Merge the entries that an address bit tells apart, so that another test can take it."""
-        weights, power = self._halves(self.weights[ram], bit), self._halves(self.power[ram], bit)
-        use = power.sum(axis=-1, keepdims=True)
+        weights, moment = (
+            self._by_bit(self.weights[ram], bit),
+            self._by_bit(self.second_moment[ram], bit),
+        )
+        use = moment.sum(axis=-1, keepdims=True)
         weights[:] = (weights * use).sum(axis=0) / use.sum(axis=0)
-        power[:] = power.mean(axis=0)
+        moment[:] = moment.mean(axis=0)
         self.tables[ram] = np.rint(self.weights[ram])
 
     def choose_levels(self, entry_bits: int) -> None:
         """Bound the weights by the range that entries of this width will cover."""
-        use = np.sqrt(self.power.sum(axis=2))
+        use = np.sqrt(self.second_moment.sum(axis=2))
         squares = np.square(self.weights[..., : self.classes]).mean(axis=2)
         wanted = RANGE * np.sqrt(np.average(squares, weights=use) * entry_bits)
         self.top = (1 << entry_bits) - 1
@@ -128,7 +141,10 @@ class Descent:
         self.order, self.rounded = np.argsort(-use, axis=None, kind="stable"), 0
 
     def round(self, share: float) -> None:
-        """Round this share of the entries for good, most used first. The rest make up for it."""
+        """Round this share of the entries for good, most used first. The rest make up for it.
+
+        This is Zhou and others' incremental quantisation.
+        """
         end = int(share * len(self.order))
         ram, entry = np.divmod(self.order[self.rounded : end], self.weights.shape[1])
         self.weights[ram, entry] = self._levels(self.weights[ram, entry]) * self.step - self.limit

@@ -11,64 +11,70 @@ from hwnn.kernels.chunks import row_chunks
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.kernels import as_streams
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
-from hwnn.models.related.splitter import Splitter
 from hwnn.models.wisard.scanning.descent import UNIT, Descent
 from hwnn.models.wisard.scanning.kernels import moved_streams
-from hwnn.models.wisard.scanning.sizing import Sizing, Trained
+from hwnn.models.wisard.scanning.problem import Examples, Trained
+from hwnn.models.wisard.scanning.sizing import Sizing
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
 
-MIX = Mix(paired=0.95, across=0.3)
+MIX = Mix(paired=0.95, across=0.3, near=3)
 MOST_RAMS = 256
 BANDS = 4  # of regions, down and across
-ADDRESS_BITS = range(5, 9)
-ENTRY_BITS = (2, 3)
+ENTRY_BITS = (2, 3)  # to choose from; wider entries gain less than the RAMs that they displace
+ADDRESS_GAIN = 1.25  # one more address bit is worth so many times the RAMs
 SPAN_SHARE = 0.2  # of an image's side, that a RAM covers
 LONGEST_REACH = 2800  # in pixels: a core that takes one a clock holds no more
-BATCH, EPOCHS = 256, 100
-PACE = 0.35
+WARM_UP, DECAY = 20, 1.3  # the rate rises for so many steps, and falls in the last 1 / DECAY
 REWIRING, GENERATIONS = 0.5, 40  # tests change in this first share of the steps, so many times
 WEAK = 0.7  # of its RAM's median worth: an address bit below this is replaced
 TURNOVER = 0.03  # the share of tests that each generation replaces wherever they are used
 ROUNDING = 0.6  # entries are rounded from this share of the steps on
 SHIFT, WARP = 0.4, 0.06  # the most that a copy is moved, in pixels, and sheared or scaled
+FULL_SIDE = 24  # pixels; a smaller image is moved less
 EASY_MISS, BOLDEST = 0.03, 3  # while rows are missed by less, moves grow, to so many times those
 PLAIN_END = 0.1  # this last share of the steps sees the images unmoved
-MIRROR_ROWS, MIRROR_STEPS = 2000, 100
+MIRROR_ROWS, MIRROR_STEPS = 2000, 100  # of the quick model that tries a mirror
 
 
 class ImageTrainer:
     """The steps of one fit."""
 
+    address_bits = range(5, 9)
+    batch, epochs = 256, 100
+    pace = 0.35  # the learning rate, as `Descent.learn` counts it
+
     def __init__(
         self,
-        shape: tuple[int, ...],
-        codes: np.ndarray,
-        labels: np.ndarray,
-        weights: np.ndarray,
-        splitter: Splitter,
+        examples: Examples,
         sizing: Sizing,
         random: np.random.Generator,
         epochs: int | None,
         augment: bool,
     ) -> None:
-        self.shape, self.codes, self.labels, self.weights = shape, codes, labels, weights
-        self.random, self.augment = random, augment
-        self.splitter, self.boldness = splitter, 1.0
-        self.steps = ceil_div(len(codes), BATCH) * (epochs or EPOCHS)
-        span = min(round(SPAN_SHARE * np.sqrt(shape[0] * shape[1])), LONGEST_REACH // shape[1])
-        self.span = max(3, span)
-        first = min(self.span, shape[0]) - 1, min(self.span, shape[1]) - 1
-        self.grid = Grid.even(shape, (BANDS, BANDS), first)
-        sizing = replace(sizing, spans=(self.span,) * 2)
-        self.sizing = sizing.within(self.grid, ADDRESS_BITS[0], ENTRY_BITS[-1])
+        self.examples, self.shape, self.codes = examples, examples.shape, examples.codes
+        self.labels, self.weights, self.splitter = examples.y, examples.weights, examples.splitter
+        self.random, self.augment, self.boldness = random, augment, 1.0
+        self.steps = ceil_div(len(examples), self.batch) * (epochs or self.epochs)
+        self._lay_out(sizing)
+
+    def _lay_out(self, sizing: Sizing) -> None:
+        height, width, _ = self.shape
+        span = max(3, min(round(SPAN_SHARE * np.sqrt(height * width)), LONGEST_REACH // width))
+        first = min(span, height) - 1, min(span, width) - 1
+        self.grid = Grid.even(self.shape, (BANDS, BANDS), first)
+        sizing = replace(sizing, spans=(span, span))
+        self.sizing = sizing.within(self.grid, self.address_bits[0], ENTRY_BITS[-1])
+
+    def _wiring(self, bits: int) -> Wiring:
+        return Wiring(self.grid, self.codes, self.sizing.spans, bits, MIX, self.random)
 
     def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
         rams, bits, entry_bits = self._size(entry_bits)
-        wiring = Wiring(self.grid, self.codes, (self.span,) * 2, bits, MIX, self.random)
+        wiring = self._wiring(bits)
         for ram in range(rams):
             wiring.add(lambda _: 0, 1, self.sizing.tests_for(ram, rams, bits))
         mirror = self.augment and self._mirror_keeps_classes(wiring)
-        descent = Descent(self.grid, np.array(wiring.rams), self.sizing.classes, self.random)
+        descent = Descent(self.grid, np.array(wiring.rams), self.sizing.sums, self.random)
         generation = max(10, int(REWIRING * self.steps / GENERATIONS))
         rounding, young = int(ROUNDING * self.steps), np.zeros((rams, bits), bool)
         # A few rows join only when rounding starts, and until then can calibrate the scores.
@@ -77,7 +83,7 @@ class ImageTrainer:
         batches = self._batches(early, mirror)
         for step in range(1, self.steps + 1):
             left = 1 - (step - 1) / self.steps
-            miss = descent.learn(*next(batches), PACE * min(1, step / 20, 1.3 * left))
+            miss = descent.learn(*next(batches), self.pace * min(1, step / WARM_UP, DECAY * left))
             change = np.sign(EASY_MISS - miss) * 20 / self.steps
             self.boldness = float(np.clip(self.boldness + change, 1, BOLDEST))
             if left < PLAIN_END:
@@ -92,34 +98,40 @@ class ImageTrainer:
                 descent.round(0.9 * ((step - rounding) / (self.steps - rounding)) ** 2)
             progress(1 - left)
         entries, bias = descent.integers()
-        unseen = Unseen(late, logits / (UNIT * descent.step)) if len(late) else None
-        return Trained(self.grid, descent.tests, entries, entry_bits, bias, unseen)
+        unseen = Unseen(late, logits) if len(late) else None
+        return Trained(
+            self.grid, descent.tests, entries, entry_bits, bias, unseen, UNIT * descent.step
+        )
 
     def _size(self, entry_bits: int | None) -> tuple[int, int, int]:
         """The RAMs, their address bits and their entries' bits. More RAMs are worth the most."""
-        sizing, grid, fewest = self.sizing, self.grid, ADDRESS_BITS[0]
+        sizing, grid, fewest = self.sizing, self.grid, self.address_bits[0]
         narrowest = entry_bits or ENTRY_BITS[0]
         most = sizing.most_rams(grid, fewest, narrowest, MOST_RAMS)
         sizes = [
             (sizing.rams_held(grid, bits, width, most), bits, width)
-            for bits in ADDRESS_BITS
+            for bits in self.address_bits
             for width in ([entry_bits] if entry_bits else ENTRY_BITS)
         ]
-        return max(sizes, key=lambda size: size[0] * 1.25 ** size[1] * size[2] ** 0.5)
+        return max(sizes, key=lambda size: size[0] * ADDRESS_GAIN ** size[1] * size[2] ** 0.5)
 
     def _batches(
         self, rows: np.ndarray, mirror: bool
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Streams, their labels and their weights, without end."""
-        images = self.codes.reshape(len(self.codes), *self.shape)
         while True:
-            for some in np.array_split(self.random.permutation(rows), ceil_div(len(rows), BATCH)):
-                streams = moved_streams(images, some, self._moves(len(some), mirror))
-                yield streams, self.labels[some], self.weights[some]
+            for some in np.array_split(
+                self.random.permutation(rows), ceil_div(len(rows), self.batch)
+            ):
+                yield self._varied(some, mirror), self.labels[some], self.weights[some]
+
+    def _varied(self, rows: np.ndarray, mirror: bool) -> np.ndarray:
+        images = self.codes.reshape(len(self.codes), *self.shape)
+        return moved_streams(images, rows, self._moves(len(rows), mirror))
 
     def _moves(self, count: int, mirror: bool) -> np.ndarray:
         """Random affine maps [count, 2, 3], about the image's centre."""
-        size = self.augment * self.boldness * min(1, min(self.shape[:2]) / 24)
+        size = self.boldness * min(1, min(self.shape[:2]) / FULL_SIDE) if self.augment else 0
         turns = np.eye(2) + self.random.uniform(-WARP, WARP, (count, 2, 2)) * size
         if mirror:
             turns[:, :, 1] *= self.random.choice([-1, 1], (count, 1))
@@ -130,11 +142,11 @@ class ImageTrainer:
     def _mirror_keeps_classes(self, wiring: Wiring) -> bool:
         """Whether a quick model knows unseen images as well in a mirror, in every class."""
         rest, held = self.splitter.hold_out(min(MIRROR_ROWS, len(self.codes) // 4), self.random)
-        if min(len(held), len(rest)) < 50 * self.sizing.classes:
+        if min(len(held), len(rest)) < 50 * self.sizing.sums:
             return False  # too few to tell
-        quick = Descent(self.grid, np.array(wiring.rams[:16]), self.sizing.classes, self.random)
+        quick = Descent(self.grid, np.array(wiring.rams[:16]), self.sizing.sums, self.random)
         for step, batch in enumerate(islice(self._batches(rest, False), MIRROR_STEPS)):
-            quick.learn(*batch, PACE * (1 - step / MIRROR_STEPS))
+            quick.learn(*batch, self.pace * (1 - step / MIRROR_STEPS))
         lost = np.zeros(len(held))
         for part in row_chunks(len(held), self.codes.shape[1]):
             images = self.codes[held[part]].reshape(-1, *self.shape)

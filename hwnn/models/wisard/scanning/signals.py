@@ -2,250 +2,132 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from math import prod
 
 import numpy as np
 from scipy import linalg
-from threadpoolctl import ThreadpoolController
 
 from hwnn.arithmetic import ceil_div
-from hwnn.layers.scan.grid import Grid
-from hwnn.layers.scan.kernels import addresses, as_streams
-from hwnn.layers.scan.layer import MAX_ENTRY_BITS, reach
-from hwnn.models.calibration import Unseen
-from hwnn.models.elm.quantiser import narrowest, round_with_feedback
-from hwnn.models.elm.ridge import JUDGED_ROWS, Index, Problem, Solution, solve
-from hwnn.models.parameters import AUTO
-from hwnn.models.related.splitter import Splitter
-from hwnn.models.wisard.scanning.kernels import count_visits
-from hwnn.models.wisard.scanning.sizing import Sizing, Trained
-from hwnn.models.wisard.scanning.wiring import Mix, Wiring
+from hwnn.models.wisard.scanning.features import (
+    ADDRESS_BITS,
+    ADDRESSES,
+    RARE_COUNT,
+    Histograms,
+    rare_tests,
+    with_passes,
+)
+from hwnn.models.wisard.scanning.problem import Examples, Trained
+from hwnn.models.wisard.scanning.regression import KernelFit, fit_many
+from hwnn.models.wisard.scanning.rounding import rounded
+from hwnn.models.wisard.scanning.search import MOST_RAMS, Layout
+from hwnn.models.wisard.scanning.sizing import Sizing
+from hwnn.models.wisard.scanning.wiring import Wiring
 
-ADDRESS_BITS = 6
-# [addresses, tests]: whether each address means that each test has passed.
-PASSES = (np.arange(1 << ADDRESS_BITS)[:, None] >> np.arange(ADDRESS_BITS) & 1).astype(np.float32)
-RARE_SHARE = 0.02  # of the steps
-SHARED_PART = 0.3  # of the scores' variance, beside 1 for the entries' own parts
-RARE_COUNT = 0.5  # a test whose count varies by less gets no more weight for it
-MOST_TABLES = 96  # RAMs × regions
-TRIAL_TABLES, TRIAL_TRIES = 48, 8
-REGIONS = (1, 2, 4)
-CLEAR_GAIN = 0.85  # more regions must bring the error down to this share
-LONGEST_SPAN = 64  # in a long window, also an eighth of it
-MIX = Mix(paired=0.9, across=0.1, wide=0.05)
-ROUNDS = 4
-TRIES = 36
+KERNEL_ROWS = 1200  # a kernel's time grows with the cube of the rows, so more are solved by moments
+MOST_TABLES = 96  # RAMs × regions, with more rows: the time grows with the square of this
+LEAST_ENTRY_BITS = 4  # what the table budget must leave room for
+# Each class has its own accumulator, which the first RAMs' price is mostly for. With no budget, as
+# many LUTs again may go to more RAMs.
+LUT_ROOM = 2
+ROUNDS = 4  # the unexplained part is worked out anew so many times
+TRIES = 36  # the most candidates for each RAM
+# Few rows flatter the best of many candidates. So they get this many more for each time that the
+# RAMs go into MOST_RAMS, and where RAMs are plentiful none is picked at all.
+TRIES_FOR_SCARCITY = 8
 SAMPLE_ROWS, SAMPLE_STEPS = 1024, 1 << 20  # the most that one round looks at
 SHRINK = 3  # of a candidate's own fit, which few rows would otherwise flatter
-TEST_SHRINK = 3
-LEAST_ENTRY_BITS = 3  # what the table budget must leave room for
-ROUNDING_LOSS = 0.03  # the share by which narrow entries may raise the held-out squared error
-
-_thread_pools = cache(ThreadpoolController)
+RARE_SHRINK = 0.3  # of the mean variance of a count, so that rare addresses shrink the most
+LEARNING_RATE = 0.5  # the share of what a RAM explains that the next ones need not explain
+ROUNDED_ROWS, ROUNDED_COUNTS = 1024, 1 << 24  # the most that the rounding looks at
 
 
-class Histograms:
-    """How often some rows read each entry of a RAM. The scores are linear in these counts."""
-
-    def __init__(self, grid: Grid, codes: np.ndarray) -> None:
-        self.grid, self.streams = grid, as_streams(codes, grid.channels)
-
-    def of(self, tests: np.ndarray) -> np.ndarray:
-        visits = self.grid.visits(reach(tests))
-        return count_visits(addresses(self.streams, tests), visits, len(tests), self.grid.regions)
-
-    def of_all(self, rams: list[np.ndarray]) -> np.ndarray:
-        return np.hstack([self.of(tests) for tests in rams])
+def most_tables(examples: Examples, sizing: Sizing, entry_bits: int | None) -> int:
+    """RAMs × regions, as far as the table bits and the solver's time allow."""
+    held = sizing.table_bits // (ADDRESSES * examples.sums * (entry_bits or LEAST_ENTRY_BITS))
+    return held if len(examples) <= KERNEL_ROWS else min(held, MOST_TABLES)
 
 
 class SignalTrainer:
-    """The steps of one fit."""
+    """The steps of one fit. RAMs are added as in Friedman's gradient boosting."""
 
     def __init__(
-        self,
-        shape: tuple[int, ...],
-        codes: np.ndarray,
-        labels: np.ndarray,
-        weights: np.ndarray,
-        splitter: Splitter,
-        sizing: Sizing,
-        random: np.random.Generator,
+        self, examples: Examples, layout: Layout, sizing: Sizing, random: np.random.Generator
     ) -> None:
-        self.shape, self.codes, self.labels = shape, codes, labels
-        self.weights = None if (weights == 1).all() else weights
-        self.splitter, self.random = splitter, random
-        self.targets = np.eye(sizing.classes, dtype=np.float32)
-        self.thread_pools, steps = _thread_pools(), shape[0]
-        self.spans = 2, max(2, min(steps // 2, max(LONGEST_SPAN, steps // 8)))
-        whole = Grid.even(shape, (1, 1))
-        self.sizing = replace(sizing, spans=self.spans).within(whole, ADDRESS_BITS, MAX_ENTRY_BITS)
+        self.examples, self.layout, self.random = examples, layout, random
+        self.grid, self.few_rows = layout.grid(examples.shape), len(examples) <= KERNEL_ROWS
+        sizing = replace(sizing, spans=layout.spans(examples.shape))
+        self.sizing = sizing.within(self.grid, ADDRESS_BITS, LEAST_ENTRY_BITS, LUT_ROOM)
 
     def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
-        least = entry_bits or LEAST_ENTRY_BITS
-        grid = self._choose_regions(least)
-        rams = self._most_rams(grid, least)
-        wiring = self._wiring(grid)
-        rows = self._sample()
-        for first in range(0, rams, ceil_div(rams, ROUNDS)):
-            misses = self._misses(grid, wiring.rams, rows)
-            seen = Histograms(grid, self.codes[rows])
-            for ram in range(first, min(rams, first + ceil_div(rams, ROUNDS))):
-                tests = self.sizing.tests_for(ram, rams, ADDRESS_BITS)
-                self._add_ram(wiring, seen, misses, TRIES, tests)
-                progress(0.4 * (ram + 1) / rams)
-            rows = self._sample()
-        solution, basis = self._solve(grid, wiring.rams, rows, AUTO)
-        if len(rows) < len(self.codes):
-            rows = np.arange(len(self.codes))
-            solution, basis = self._solve(grid, wiring.rams, rows, solution.C, basis)
-        progress(0.85)
-        widest = entry_bits or self.sizing.widest_entries(grid, rams, ADDRESS_BITS, least)
-        entries, bias, bits, step = _rounded(solution, basis, range(least, widest + 1))
-        assert solution.sample is not None
-        unseen = Unseen(rows[solution.sample.rows], solution.held_out / step)
-        return Trained(grid, np.array(wiring.rams), entries, bits, bias, unseen)
+        examples, grid, least = self.examples, self.grid, entry_bits or LEAST_ENTRY_BITS
+        most = min(MOST_RAMS, max(1, most_tables(examples, self.sizing, least) // grid.regions))
+        count = self.sizing.most_rams(grid, ADDRESS_BITS, least, most)
+        rams = self._choose_rams(count, progress)
+        if self.few_rows:
+            fit = KernelFit(examples, grid, rams, few_rows=True)
+            (entries, bias), unseen = fit.entries(), fit.unseen
+        else:
+            fit = KernelFit(self._sample(SAMPLE_ROWS), grid, rams, few_rows=False)
+            entries, bias, unseen = fit_many(
+                examples, grid, fit.features, 1 / (fit.solution.C or 1)
+            )
+        progress(0.9)
+        widest = entry_bits or self.sizing.widest_entries(grid, count, ADDRESS_BITS, least)
+        error = np.square(examples.targets(unseen.rows) - unseen.scores).sum(axis=1).mean()
+        rows = min(ROUNDED_ROWS, ROUNDED_COUNTS // entries[..., 0].size)
+        seen = Histograms(grid, self._sample(rows).codes)
+        integers, bias, bits, step = rounded(
+            entries, bias, seen, rams, range(least, widest + 1), float(error)
+        )
+        return Trained(grid, np.array(rams), integers, bits, bias, unseen, step)
 
-    def _wiring(self, grid: Grid) -> Wiring:
-        return Wiring(grid, self.codes, self.spans, ADDRESS_BITS, MIX, self.random)
+    def _sample(self, rows: int) -> Examples:
+        most = max(64, min(rows, SAMPLE_STEPS // prod(self.examples.shape[:-1])))
+        return self.examples.some(self.examples.draw(most, self.random))
 
-    def _most_rams(self, grid: Grid, entry_bits: int) -> int:
-        return self.sizing.most_rams(grid, ADDRESS_BITS, entry_bits, MOST_TABLES // grid.regions)
-
-    def _sample(self) -> np.ndarray:
-        most = max(64, min(SAMPLE_ROWS, SAMPLE_STEPS // self.shape[0]), 8 * self.sizing.classes)
-        # Only a draw, and no split: it should reach into every group and stretch.
-        count = ceil_div(len(self.labels), most)
-        return Splitter(self.labels).folds(count, self.random, slice(1))[0].test
-
-    def _choose_regions(self, entry_bits: int) -> Grid:
-        """Try each number of regions with as many tables, of RAMs that were chosen in haste."""
-        grids = [Grid.even(self.shape, (1, count)) for count in REGIONS if count <= self.shape[0]]
-        wiring, rows = self._wiring(grids[0]), self._sample()
-        seen, misses = Histograms(grids[-1], self.codes[rows]), self._misses(grids[-1], [], rows)
-        for ram in range(min(TRIAL_TABLES, self._most_rams(grids[0], entry_bits))):
-            tries = TRIAL_TRIES if ram < TRIAL_TABLES // grids[-1].regions else 1
-            self._add_ram(wiring, seen, misses, tries, ADDRESS_BITS * TRIAL_TABLES)
-        best, lowest = grids[0], np.inf
-        for grid in grids:
-            rams = wiring.rams[: len(wiring.rams) // grid.regions]
-            if rams and self.sizing.holds(grid, len(rams), ADDRESS_BITS, entry_bits):
-                error = float(np.square(self._misses(grid, rams, rows)).sum())
-                if error < CLEAR_GAIN * lowest:
-                    best, lowest = grid, error
-        return best
-
-    def _misses(self, grid: Grid, rams: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-        """What a model trained without each row would leave unexplained of it."""
-        targets = self.targets[self.labels[rows]]
-        misses = targets - targets.mean(axis=0)
-        if rams:
-            solution, _ = self._solve(grid, rams, rows, AUTO)
-            assert solution.sample is not None
-            misses[:] = 0  # folds may leave some rows unscored
-            misses[solution.sample.rows] = solution.sample.targets - solution.held_out
-        return misses
-
-    def _add_ram(
-        self, wiring: Wiring, seen: Histograms, misses: np.ndarray, tries: int, tests: int
-    ) -> None:
-        """Add the best candidate, and take from `misses` some of what it explains."""
-
-        def fit(candidate: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            counts = seen.of(candidate)
-            passes = _rare_passes(counts.reshape(len(counts), -1, len(PASSES)))
-            counts = np.hstack([counts, passes.reshape(len(counts), -1)])
-            counts -= counts.mean(axis=0)
-            square, cross = counts.T @ counts, counts.T @ misses
-            power, own = square.diagonal(), seen.grid.regions << ADDRESS_BITS
-            shrinking = SHRINK * (power + 0.3 * power[:own].mean())
-            shrinking[own:] = TEST_SHRINK * (power[own:] + len(counts) * RARE_COUNT**2 / 4)
-            square.flat[:: len(square) + 1] += shrinking + 1e-3
-            weights = linalg.lapack.sposv(square, cross)[1]
-            return float((weights * cross).sum()), counts, weights
-
-        # These products are too small for threads, which might also round them another way.
-        with self.thread_pools.limit(limits=1):
-            _, counts, weights = fit(wiring.add(lambda each: fit(each)[0], tries, tests))
-            misses -= 0.5 * counts @ weights
-
-    def _solve(
-        self,
-        grid: Grid,
-        rams: list[np.ndarray],
-        rows: np.ndarray,
-        C: float | str | None,
-        basis: np.ndarray | None = None,
-    ) -> tuple[Solution, np.ndarray]:
-        """The ridge solution, and the `basis` that turns it into entries."""
-        if basis is None:
-            basis = _basis(Histograms(grid, self.codes[rows]).of_all(rams))
-
-        def hidden(some: Index) -> np.ndarray:
-            return _by_table(Histograms(grid, self.codes[rows[some]]).of_all(rams), basis)
-
-        def targets(some: Index) -> np.ndarray:
-            return self.targets[self.labels[rows[some]]].astype(np.float64)
-
-        weights = None if self.weights is None else self.weights[rows]
-        nodes, splitter = len(basis) << ADDRESS_BITS, self.splitter.some(rows)
-        problem = Problem(len(rows), nodes, hidden, targets, weights, splitter=splitter)
-        return solve(problem, C, JUDGED_ROWS), basis
+    def _choose_rams(self, count: int, progress: Callable[[float], None]) -> list[np.ndarray]:
+        wiring = self.layout.wiring(self.examples, ADDRESS_BITS, self.random)
+        tries = TRIES
+        if self.few_rows:
+            tries = min(TRIES, 1 + round(TRIES_FOR_SCARCITY * (MOST_RAMS / count - 1)))
+        for first in range(0, count, ceil_div(count, ROUNDS)):
+            sample = self._sample(SAMPLE_ROWS)
+            misses = sample.targets() - sample.targets().mean(axis=0)
+            if wiring.rams and tries > 1:
+                misses = KernelFit(sample, self.grid, wiring.rams, self.few_rows).misses()
+            seen, misses = Histograms(self.grid, sample.codes), misses.astype(np.float32)
+            for ram in range(first, min(count, first + ceil_div(count, ROUNDS))):
+                tests = self.sizing.tests_for(ram, count, ADDRESS_BITS)
+                _add_ram(wiring, seen, misses, tries, tests)
+                progress(0.1 + 0.5 * (ram + 1) / count)
+        return wiring.rams
 
 
-def _by_table(rows: np.ndarray, blocks: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """rows @ the matrix that has these `blocks` [tables, addresses, addresses] on its diagonal."""
-    out, size = np.empty(rows.shape) if out is None else out, blocks.shape[1]
-    for first, block in zip(range(0, rows.shape[1], size), blocks, strict=True):
-        out[:, first : first + size] = rows[:, first : first + size] @ block
-    return out
+def _add_ram(
+    wiring: Wiring, seen: Histograms, misses: np.ndarray, tries: int, most_tests: int
+) -> None:
+    """Add the best candidate, and take from `misses` some of what it explains.
 
-
-def _rare_passes(counts: np.ndarray) -> np.ndarray:
-    """[rows, tables, tests]: how often each test passed, if it seldom or nearly always does."""
-    passes = (counts.reshape(-1, len(PASSES)) @ PASSES).reshape(*counts.shape[:2], -1)
-    share = passes.mean(axis=0) / np.maximum(counts[0].sum(axis=1, keepdims=True), 1)
-    return passes * (np.minimum(share, 1 - share) < RARE_SHARE)
-
-
-def _basis(counts: np.ndarray) -> np.ndarray:
-    """For each table, an upper triangular root of the covariance expected of its entries.
-
-    An entry is a part of its own plus a part for each rare test that its address passes. So such
-    a test is learnt once, and not anew at every address. Rare addresses may weigh more than
-    common ones, but not without bound.
+    Each region is fitted alone, which costs far less than fitting them together.
     """
-    counts = counts.reshape(len(counts), -1, len(PASSES))
-    spread = counts.std(axis=0, dtype=np.float64)
-    own = (spread + (spread.mean() or 1)) ** -2.0
-    own /= np.linalg.norm(own * spread) or 1
-    passes = _rare_passes(counts)
-    shared = passes.any(axis=0) / (passes.std(axis=0, dtype=np.float64) + RARE_COUNT)
-    shared *= np.sqrt(SHARED_PART / shared.size)
-    parts = PASSES * shared[:, None, :]
-    covariance = parts @ parts.swapaxes(1, 2) + np.eye(len(PASSES)) * own[:, None] ** 2
-    return np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1]
 
+    def fit(candidate: np.ndarray) -> tuple[float, list[tuple[np.ndarray, np.ndarray]]]:
+        counts = with_passes(seen.of(candidate))
+        means = counts.mean(axis=0)
+        counts -= means
+        counts[..., ADDRESSES:] *= rare_tests(means)
+        gain, fitted = 0.0, []
+        for own in counts.swapaxes(0, 1):
+            square, cross = own.T @ own, own.T @ misses
+            power = square.diagonal()
+            floor = np.full(len(power), len(own) * RARE_COUNT**2 / 4, np.float32)
+            floor[:ADDRESSES] = RARE_SHRINK * power[:ADDRESSES].mean() + 1e-3
+            square.flat[:: len(square) + 1] += SHRINK * (power + floor)
+            weights = linalg.lapack.sposv(square, cross)[1]
+            gain += float((weights * cross).sum())
+            fitted.append((own, weights))
+        return gain, fitted
 
-def _rounded(
-    solution: Solution, basis: np.ndarray, widths: range
-) -> tuple[np.ndarray, np.ndarray, int, float]:
-    """The narrowest unsigned entries that hold up on rows left out; their bias, width and step."""
-    assert solution.sample is not None
-    inverse = np.linalg.inv(basis)
-    weights = _by_table(solution.beta.T, basis.swapaxes(1, 2)).T
-    factor = _by_table(solution.factor, inverse, solution.factor)
-    centred = _by_table(solution.sample.hidden - solution.hidden_mean, inverse)
-    misses = solution.sample.targets - solution.held_out
-    rounded = cache(partial(round_with_feedback, weights, factor, shared=True))
-
-    def passes(bits: int) -> bool:
-        integers, steps = rounded(bits)
-        # Feedback hides errors from the training rows; new rows see them by 1 / slack.
-        moved = centred @ (integers * steps - weights) / solution.slack
-        return bool(np.square(moved).sum() <= ROUNDING_LOSS * np.square(misses).sum())
-
-    bits = narrowest(widths, passes)
-    integers, steps = rounded(bits)
-    mean_counts = _by_table(solution.hidden_mean[None], inverse)[0]
-    bias = solution.target_mean / steps - mean_counts @ integers
-    return integers + (1 << bits - 1), bias, bits, float(steps[0])
+    chosen = wiring.add(lambda each: fit(each)[0], tries, most_tests)
+    fitted = fit(chosen)[1]
+    misses -= LEARNING_RATE / np.sqrt(len(fitted)) * sum(own @ weights for own, weights in fitted)

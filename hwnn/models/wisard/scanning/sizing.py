@@ -2,35 +2,26 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from math import prod
 
 import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
+from hwnn.layers.frames.chains import frame_coder, with_frames
+from hwnn.layers.frames.layer import Frames
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.layer import MAX_ENTRY_BITS, Scan
-from hwnn.models.budget import LutBudget
-from hwnn.models.calibration import Unseen
+from hwnn.models.budget import MAX_BUDGET, LutBudget
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
 from hwnn.network.base import Network
 
 TABLE_BITS = 1800 << 10  # all the block RAM of an Arty A7-35T
 USUAL_LUTS = 800
 USUAL_RAMS = 6  # with no budget given, LUTs are spent on at least this many
+SMALL_RAM = 5, 3  # bits of an address and of an entry
 SHARED_BY = 4  # address bits for each comparator, where tests are shared
-SKETCH_MIX = Mix(paired=1, across=0.3)  # differences cost the most, so a sketch has only those
-
-
-class Trained(NamedTuple):
-    """A trainer's result: a `Scan`'s fields, but for a real-valued and signed bias."""
-
-    grid: Grid
-    tests: np.ndarray
-    entries: np.ndarray
-    entry_bits: int
-    bias: np.ndarray
-    unseen: Unseen | None
+SKETCH_MIX = Mix(paired=1, across=0.3, near=3)  # differences cost the most: a sketch has only those
 
 
 @dataclass(frozen=True)
@@ -45,14 +36,20 @@ class Sizing:
     table_bits: int
     step_cycles: int
     coder: Coder
-    classes: int
+    sums: int
+    has_classes: bool
+    front: Frames | None = None
     spans: tuple[int, int] = (2, 2)  # the fewest and the most steps that the trainer's RAMs cover
     correction: float = 1  # how much more than its sketch a trained network has turned out to take
     _prices: dict[tuple[int, ...], float] = field(default_factory=dict, init=False)
 
     def tests_for(self, ram: int, rams: int, bits: int) -> int:
         """How many different tests there may be, once this RAM of `rams` is added."""
-        if rams * bits + self.coder.row_shape[-1] + self.classes + 2 <= self.step_cycles:
+        shape, cycles = self.coder.row_shape, self.step_cycles
+        if self.front:
+            shape = self.front.output_shape
+            cycles = cycles * self.front.steps // prod(shape[:-1])
+        if rams * bits + shape[-1] + self.sums + 2 <= cycles:
             return rams * bits
         most = max(bits, int(rams * bits / SHARED_BY))
         return min(most, bits + (most - bits) * 3 * (ram + 1) // (2 * rams))
@@ -64,26 +61,40 @@ class Sizing:
         return self.correction * self._prices[key]
 
     def _sketch(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> Network:
-        random, top = np.random.default_rng(0), self.coder.top_codes.astype(np.int64)
+        coder = frame_coder(self.front) if self.front else self.coder
+        random, top = np.random.default_rng(0), coder.top_codes.astype(np.int64)
         codes = random.integers(top + 1, size=(2, len(top)))
         wiring = Wiring(grid, codes, self.spans, bits, SKETCH_MIX, random)
         for ram in range(rams):
             wiring.add(lambda _: 0, 1, self.tests_for(ram, rams, bits))
-        shape = rams, grid.regions, 1 << bits, self.classes
+        shape = rams, grid.regions, 1 << bits, self.sums
         entries = np.full(shape, (1 << entry_bits) - 1, np.uint8)
-        scan = Scan(grid, np.array(wiring.rams), entries, entry_bits, np.zeros(self.classes, int))
-        return Network(self.coder, tuple(map(str, range(self.classes))), (scan,))
+        scan = Scan(grid, np.array(wiring.rams), entries, entry_bits, np.zeros(self.sums, int))
+        if self.has_classes:
+            rest = Network(coder, tuple(map(str, range(self.sums))), (scan,))
+        else:
+            rest = Network(coder, (), (scan,), "outputs", *np.ones((2, self.sums)))
+        watched = tuple(range(self.coder.row_shape[-1])) if self.budget.flagged else ()
+        return replace(with_frames(self.coder, self.front, rest), watched=watched)
 
-    def within(self, grid: Grid, bits: int, entry_bits: int) -> "Sizing":
-        """With the LUTs settled, if the user gave none, by what such RAMs need."""
+    def within(self, grid: Grid, bits: int, entry_bits: int, room: float = 1) -> "Sizing":
+        """With the LUTs settled, if the user gave none, at `room` times what a few RAMs need."""
         if self.budget.luts is not None:
             return self
-        needed = self.price(grid, USUAL_RAMS, bits, entry_bits)
+        needed = room * self.price(grid, USUAL_RAMS, bits, entry_bits)
         luts = max(USUAL_LUTS, int(needed)) if np.isfinite(needed) else USUAL_LUTS
         return replace(self, budget=replace(self.budget, luts=luts))
 
+    def has_room_for(self, front: Frames | None) -> bool:
+        """Whether the LUTs and the pace allow this front end, and a few RAMs behind it."""
+        if front is None:
+            return True
+        grid = Grid.even(front.output_shape, (1, 1))
+        luts = replace(self, front=front).price(grid, USUAL_RAMS, *SMALL_RAM)
+        return luts <= (self.budget.luts or MAX_BUDGET)
+
     def _ram_bits(self, grid: Grid, bits: int, entry_bits: int) -> int:
-        return (grid.regions << bits) * self.classes * entry_bits
+        return (grid.regions << bits) * self.sums * entry_bits
 
     def holds(self, grid: Grid, rams: int, bits: int, entry_bits: int) -> bool:
         assert self.budget.luts is not None
@@ -102,7 +113,7 @@ class Sizing:
     def most_rams(self, grid: Grid, bits: int, entry_bits: int, most: int) -> int:
         if rams := self.rams_held(grid, bits, entry_bits, most):
             return rams
-        one = f"one RAM for {self.classes:,} classes"
+        one = f"one RAM for {self.sums:,} {'classes' if self.has_classes else 'outputs'}"
         if (needed := self._ram_bits(grid, bits, entry_bits)) > self.table_bits:
             raise InputError(
                 f"table_budget={self.table_bits} is too small: {one} takes {needed:,} bits."

@@ -8,8 +8,7 @@ import numpy as np
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.layer import NO_CHANNEL
 
-PAIR_SPAN = 3  # an image's differences stay this near, so that few whole lines are stored
-GLANCES = 8
+GLANCES = 8  # values that are drawn to find two different ones, for a threshold between them
 
 
 class Mix(NamedTuple):
@@ -18,6 +17,7 @@ class Mix(NamedTuple):
     paired: float  # the share that takes a difference
     across: float  # the share of those that may join two channels
     wide: float = 0  # the share of thresholds drawn from a row's whole range, to catch rare peaks
+    near: int | None = None  # an image's differences stay this near, so that few lines are stored
 
 
 class Test(NamedTuple):
@@ -70,7 +70,7 @@ class Wiring:
     def add(self, gain: Callable[[np.ndarray], float], tries: int, most_tests: int) -> np.ndarray:
         """Add the RAM with the highest `gain` of its tests, among `tries` candidates."""
         starts = [self._draw(most_tests) for _ in range(max(1, tries // 2))]
-        gains = [gain(self._tests(bits)) for bits, _ in starts]
+        gains = [gain(self._tests(bits)) for bits, _ in starts] if tries > 1 else [0]
         (best, span), highest = starts[int(np.argmax(gains))], max(gains)
         for _ in range(tries - len(starts)):
             changed = [*best[1:], self._bit(best[1:], span, most_tests)]
@@ -127,9 +127,11 @@ class Wiring:
         random, grid = self.random, self.grid
         channel, other = self.channels[random.integers(len(self.channels), size=2)].tolist()
         other = other if random.random() < self.mix.across else channel
-        high, wide = self._sides(min(span, PAIR_SPAN) if grid.is_image else span)
+        high, wide = self._sides(min(span, self.mix.near or span) if grid.is_image else span)
         up, left = int(random.integers(high)), int(random.integers(1 - wide, wide))
         left = left if up else abs(left)
+        if self.mix.paired == 1 and (other, up, left) == (channel, 0, 0):
+            up, left = (0, 1) if wide > 1 else (1, 0)
         if random.random() > self.mix.paired or (other, up, left) == (channel, 0, 0):
             other, up, left = NO_CHANNEL, 0, 0
         lag = up * grid.width + left

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hwnn.errors import InputError
 from hwnn.inputs.edges import Guide
 from hwnn.inputs.windows import checked_shape
-from hwnn.models.base import NetworkEstimator
+from hwnn.models import framing
 from hwnn.models.budget import MAX_BUDGET, LutBudget
 from hwnn.models.kinds import DEFAULT_LUT_BUDGET
 from hwnn.models.parameters import check_choice, check_integer, draw_seed
@@ -59,7 +59,7 @@ PARAMETERS = """
 
 
 @dataclass(eq=False, repr=False)
-class TunedEstimator(NetworkEstimator):
+class TunedEstimator(framing.FramedEstimator):
     """The parameters of a tuned WiSARD, and its training on any loss."""
 
     network_: Network = field(init=False)

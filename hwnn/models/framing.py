@@ -1,0 +1,145 @@
+"""A front end for the kinds that take a row whole: a window's frames become their row."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from math import ceil, inf
+from typing import Any
+
+import numpy as np
+
+from hwnn.errors import InputError
+from hwnn.inputs.coder import Coder
+from hwnn.inputs.columns import Columns
+from hwnn.kernels.chunks import some_rows
+from hwnn.layers.frames.chains import frame_coder, with_frames
+from hwnn.layers.frames.layer import Frames
+from hwnn.layers.rams.layer import Rams
+from hwnn.layers.tests.layer import Tests
+from hwnn.models import windows
+from hwnn.models.base import NetworkEstimator
+from hwnn.models.budget import LutBudget
+from hwnn.models.kinds import DEFAULT_LUT_BUDGET
+from hwnn.models.parameters import AUTO, draw_seed
+from hwnn.models.training_rows import TrainingRows
+from hwnn.network.base import Network
+
+PARAMETERS = """
+    signal_shape : (steps, channels) or None, default=None
+        Says that each flat row is a window of a signal, as X of [rows, steps, channels] does.
+    bands, frame_steps : int or "auto", default="auto"
+        For windows, the front end's resonators a channel and its steps a frame. The model then
+        reads the frames. 0 and 1 are no front end, and held-out rows settle "auto"."""
+MEAN_FRAMES, BAND_FRAMES, BANDS = [3.0, 8.0], [1.0, 8.0], 16  # few, as each value is a feature
+FEWEST_TRIAL_ROWS, MOST_TRIAL_ROWS, TRIAL_CODES = 30, 2000, 1 << 22
+TREES = 24
+LEAST_LUTS = 100  # that a front end must leave for the model
+# Behind a front end, a counted LUT is priced as so many, since synthesis maps it and not hwnn.
+LUT_PRICE = 1.5
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FramedEstimator(NetworkEstimator):
+    """An estimator whose `_train` is given the frames of windows. It has a `lut_budget`."""
+
+    signal_shape: Any = None
+    bands: int | str = AUTO
+    frame_steps: int | str = AUTO
+
+    def _trained(self, rows: TrainingRows) -> dict[str, Any]:
+        shape, given = windows.window_shape(self, rows), self.get_params(deep=False)
+        tabular = given["image_shape"], self.categorical_features, self.feature_ranges
+        able = shape and shape[0] > 1 and given.get("precision") != "float"
+        if windows.asks_for_frames(self):
+            if not able or given["image_shape"] is not None:
+                raise InputError(
+                    "bands and frame_steps are for a fixed-point model of a signal's windows. "
+                    "Give X as [rows, steps, channels], or set signal_shape."
+                )
+        elif not able or rows.table.matrix is None or any(each is not None for each in tabular):
+            return self._train(rows)
+        windows.check_front_end(self, shape[0])
+        coder = windows.window_coder(self, rows.table, shape)
+        codes, size = coder.encode(rows.table), given.get("lut_size") or given["tuple_size"]
+        budget = LutBudget.of(self, given["lut_budget"], size)
+        fronts = windows.front_ends(self, coder, MEAN_FRAMES, BAND_FRAMES, BANDS, means=True)
+        able_fronts = [front for front in fronts if _luts_left(budget, coder, front) >= LEAST_LUTS]
+        if not able_fronts:
+            raise InputError(f"lut_budget={budget.luts} leaves no room behind such a front end.")
+        front = _best(able_fronts, codes, rows, draw_seed(self.random_state))
+        fitted = self._behind(front, coder, codes, rows, budget)
+        return fitted | windows.channel_importances(fitted["network_"], codes)
+
+    def _behind(
+        self,
+        front: Frames | None,
+        coder: Coder,
+        codes: np.ndarray,
+        rows: TrainingRows,
+        budget: LutBudget,
+    ) -> dict[str, Any]:
+        inner: Any = copy(self)
+        bits = front.output_bits if front else coder.widths.max()
+        inner.input_type, inner.feature_ranges = f"uint{bits}", None
+        if front or self.input_type is None:
+            inner.input_bits = AUTO  # which has set the width of the codes already
+        if front and budget.luts:
+            inner.lut_budget = int(_luts_left(budget, coder, front))
+        frames = Columns(windows.framed(front, codes).T)
+        own, fitted = replace(rows, table=frames, shape=(), groups=rows.splitter), {}
+
+        def train() -> Network:
+            fitted.update(inner._train(own))
+            network = with_frames(coder, front, fitted["network_"])
+            fitted["network_"] = windows.watching(network, codes) if budget.flagged else network
+            return fitted["network_"]
+
+        def shrink(luts: float) -> None:
+            inner.lut_budget -= ceil(min(luts - (budget.luts or 0), inner.lut_budget / 2) + 1)
+            if inner.lut_budget < LEAST_LUTS / 2:
+                raise InputError(f"lut_budget={budget.luts} is too small for this front end.")
+
+        if front and budget.luts:
+            budget.fit(train, shrink)
+            return fitted
+        network = train()
+        if front and getattr(self, "rams_per_class", 0) is None:  # the usual size comes on top
+            fitted["lut_budget_"] = max(DEFAULT_LUT_BUDGET, int(min(budget.count(network), 1e9)))
+        return fitted
+
+
+def _luts_left(budget: LutBudget, coder: Coder, front: Frames | None) -> float:
+    """For a model behind this front end, which is priced with next to nothing behind it."""
+    if front is None or budget.luts is None:
+        return inf
+    rams = Rams.of_luts(2, np.zeros((2, 1), int), np.arange(2), np.eye(2, dtype=bool))
+    least = Network(
+        frame_coder(front), ("0", "1"), (Tests(np.zeros(1, int), np.ones(1, int)), rams)
+    )
+    return (budget.luts - budget.count(with_frames(coder, front, least))) / LUT_PRICE
+
+
+def _best(
+    fronts: list[Frames | None], codes: np.ndarray, rows: TrainingRows, seed: int
+) -> Frames | None:
+    """By extremely randomised trees, which stand in for the model and train far sooner."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    most = max(4 * FEWEST_TRIAL_ROWS, min(MOST_TRIAL_ROWS, TRIAL_CODES // codes.shape[1]))
+    if len(fronts) == 1 or len(codes) < FEWEST_TRIAL_ROWS:
+        return fronts[0]
+    some = some_rows(len(codes), most)
+    y, folds = rows.y[some], rows.splitter.some(some).trial_folds()[:2]
+    targets = np.eye(y.max() + 1)[y] if y.ndim == 1 else y / np.abs(y).max(axis=0).clip(1e-300)
+    targets = np.squeeze(targets, 1) if targets.shape[1] == 1 else targets
+
+    def loss(front: Frames | None) -> float:
+        X = windows.framed(front, codes[some])
+        trees = ExtraTreesRegressor(
+            TREES, max_features="sqrt", min_samples_leaf=2, random_state=seed
+        )
+        misses = (trees.fit(X[a], targets[a]).predict(X[b]) - targets[b] for a, b in folds)
+        return float(sum(np.square(each).sum() for each in misses))
+
+    losses = np.array([loss(front) for front in fronts])
+    losses[0] *= windows.FRONT_END_GAIN
+    return fronts[losses.argmin()]

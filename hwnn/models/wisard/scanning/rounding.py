@@ -1,0 +1,63 @@
+"""Round real-valued entries to the fewest bits that new rows will hardly notice."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from hwnn.models.elm.quantiser import narrowest
+from hwnn.models.wisard.scanning.features import Histograms
+from hwnn.models.wisard.scanning.kernels import round_along_path
+
+ROUNDING_LOSS = 0.01  # the share by which narrow entries may raise the held-out squared error
+JUDGED_EVERY = 5  # one row in so many does not steer the rounding, and judges it
+# A fine step that clips some entries may beat one that holds them all. So ranges are tried from so
+# many root-mean-square entries up to the largest entry.
+LEAST_RANGE, RANGES = 4, 3
+DAMPING = 0.03  # of the mean variance of a count: an entry that is seldom read corrects no others
+
+
+def rounded(
+    entries: np.ndarray,
+    bias: np.ndarray,
+    seen: Histograms,
+    rams: Sequence[np.ndarray],
+    widths: range,
+    squared_error: float,
+) -> tuple[np.ndarray, np.ndarray, int, float]:
+    """Unsigned entries; their bias, their width, and what one step of them is worth.
+
+    `squared_error` is that of a held-out row, summed over its sums.
+    """
+    real = entries.reshape(-1, len(bias)).astype(np.float32)
+    counts = np.vstack([seen.of(tests).reshape(len(seen), -1).T for tests in rams])
+    means = counts.mean(axis=1, dtype=np.float64)
+    counts -= means[:, None].astype(np.float32)
+    is_judged = np.arange(len(seen)) % JUDGED_EVERY == JUDGED_EVERY - 1
+    steering, judged = np.ascontiguousarray(counts[:, ~is_judged]), counts[:, is_judged]
+    power = np.einsum("ij,ij->i", steering, steering)
+    order = np.argsort(power, kind="stable")
+    usual = np.sqrt(np.average(np.square(real).mean(axis=1), weights=power + 1e-9)) or 1.0
+
+    largest = float(np.abs(real).max()) or 1.0
+    damped, order = power + DAMPING * power.mean() + 1e-9, order[::-1].copy()
+
+    def within(bits: int, reach: float) -> tuple[float, np.ndarray, float]:
+        middle = (1 << bits) // 2
+        wanted = real * np.float32(middle / reach) + middle
+        integers = round_along_path(wanted, steering, damped, order, 2 * middle - 1)
+        moved = judged.T @ (integers - wanted) * (reach / middle)
+        return float(np.square(moved).sum()), integers, reach / middle
+
+    @cache
+    def at(bits: int) -> tuple[float, np.ndarray, float]:
+        """How far the judged rows move, the entries, and their step."""
+        reaches = np.geomspace(largest, min(LEAST_RANGE * usual, largest), RANGES).tolist()
+        return min((within(bits, reach) for reach in reaches), key=lambda found: found[0])
+
+    def passes(bits: int) -> bool:
+        return at(bits)[0] <= ROUNDING_LOSS * squared_error * judged.shape[1]
+
+    bits = narrowest(widths, passes)
+    _, integers, step = at(bits)
+    return integers, bias / step + means @ (real / step - integers), bits, step
