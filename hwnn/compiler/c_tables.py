@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import gcd
 
 import numpy as np
 
 from hwnn.arithmetic import ceil_div
 from hwnn.network.routine import smallest_type
+from hwnn.protocol.bits import to_bits, to_bytes
 
-PACKED_BITS = (1, 2, 4)
+PACKED_BITS = (1, 2, 3, 4, 5, 6, 9, 10, 11, 12)  # each saves a quarter of the bytes at least
 FEWEST_PACKED = 64  # for fewer items, the code that unpacks them is larger than the saving
 ITEMS_A_LINE = 24
 
@@ -39,7 +41,8 @@ class Table:
     def _packed_bits(self) -> int | None:
         low, high = self._ends
         worth_it = len(self.values) >= FEWEST_PACKED and max(-low, high) < 1 << 15
-        return next((bits for bits in PACKED_BITS if worth_it and high - low < 1 << bits), None)
+        bits = (high - low).bit_length()
+        return bits if worth_it and bits in PACKED_BITS else None
 
     @property
     def flash_bytes(self) -> int:
@@ -57,11 +60,13 @@ class Table:
         elif self._step:
             body = f"return {low}u + {self._step}u * at;"
         elif bits := self._packed_bits:
-            share = 8 // bits
-            items = np.pad(self.values.astype(np.int16) - low, (0, -len(self.values) % share))
-            stored = (items.reshape(-1, share) @ (1 << bits * np.arange(share))).astype(np.uint8)
-            item = f"{data}[at / {share}] >> at % {share} * {bits} & {(1 << bits) - 1}"
-            body = f"return ({result}_t)({item}){f' + {low}' * bool(low)};"
+            spanned = (bits + 15 - gcd(bits, 8)) // 8  # the most bytes that an item lies in
+            items = to_bits((self.values.astype(np.int32) - low).astype(np.uint16)[:, None], bits)
+            stored = np.pad(to_bytes(items.reshape(1, -1))[0], (0, spanned - 1))
+            parts = (f"(uint32_t)bytes[{byte}] << {8 * byte}" for byte in range(spanned))
+            item = f"({' | '.join(parts)}) >> at * {bits} % 8 & {(1 << bits) - 1}"
+            body = f"const uint8_t *bytes = {data} + at * {bits} / 8; "
+            body += f"return ({result}_t)({item}){f' + {low}' * bool(low)};"
         else:
             stored, body = self.values.astype(smallest_type(low, high)), f"return {data}[at];"
         function = f"static inline {result}_t {self.name}(uint32_t at) {{ {body} }}"

@@ -13,7 +13,7 @@ def addressing(wiring: np.ndarray, inputs: Values) -> Routine:
     unused, size = wiring == UNUSED, wiring.shape[1]
     kind = smallest_type(0, (1 << size) - 1, 4)
     values = {"size": size, "has_unused": unused.any(), "address_type": f"{kind}_t"}
-    return Routine({"wire": np.where(unused, len(inputs), wiring)[:, ::-1]}, 50, values)
+    return Routine({"wire": np.where(unused, len(inputs), wiring)[:, ::-1]}, 70, values)
 
 
 def routine(layer: Tables, inputs: Values) -> Routine:

@@ -1,4 +1,4 @@
-"""Tests in C: a list of thresholds, one of categories and one of sets of codes."""
+"""Tests in C. Thresholds and categories share one list, and sets of codes have another."""
 
 from typing import Any
 
@@ -12,18 +12,15 @@ from hwnn.network.routine import Routine
 
 def routine(layer: Tests, inputs: Values) -> Routine:
     in_set = np.isin(np.arange(len(layer)), list(layer.sets))
-    categorical = np.isin(layer.features, layer.categorical)
-    kinds = {"threshold": ~in_set & ~categorical, "category": ~in_set & categorical, "set": in_set}
-    bits = {kind: np.flatnonzero(own) for kind, own in kinds.items() if own.any()}
-    tables: dict[str, Any] = {}
-    for kind, own in bits.items():
-        tables |= {f"{kind}_bit": own, f"{kind}_feature": layer.features[own]}
-        if kind == "set":
-            sets = [layer.sets[bit] for bit in own.tolist()]
-            cells = np.array([codes.cells for codes in sets], "<u8").view(np.uint8)
-            tables["set_shift"] = [codes.shift for codes in sets]
-            tables["set_holds"] = np.unpackbits(cells, bitorder="little")
-        else:
-            tables[kind] = layer.values[own]
-    counts = {kind: len(own) for kind, own in bits.items()}
-    return Routine(tables, 60 * len(bits), {"counts": counts, "cells": CELLS})
+    tables: dict[str, Any] = {
+        "feature": layer.features,
+        "value": layer.values[~in_set],
+        "is_category": np.isin(layer.features[~in_set], layer.categorical).view(np.uint8),
+    }
+    if layer.sets:
+        sets = [codes for _, codes in sorted(layer.sets.items())]
+        cells = np.array([codes.cells for codes in sets], "<u8")
+        distinct, tables["set"] = np.unique(cells, return_inverse=True)
+        tables["is_set"], tables["shift"] = in_set.view(np.uint8), [codes.shift for codes in sets]
+        tables["holds"] = np.unpackbits(distinct.view(np.uint8), bitorder="little")
+    return Routine(tables, 220 if layer.sets else 60, {"cells": CELLS})
