@@ -32,6 +32,7 @@ ROWS_A_CHUNK = 4096
 
 
 def save(model: Any, path: PathLike) -> None:
+    """Write a fitted model to a file. If that fails, any earlier file stays whole."""
     write_model(kinds.to_stored(model), path)
 
 
@@ -154,6 +155,7 @@ class Build:
 
     @cached_property
     def network(self) -> Network:
+        """The model that the folder was built from."""
         from hwnn.compiler.report import NETWORK
 
         network = read_model(self._home / NETWORK).network
@@ -165,6 +167,7 @@ class Build:
 
     @property
     def interface(self) -> Interface:
+        """How samples and answers are laid out on the core's ports."""
         from hwnn.compiler.report import interface_of
 
         interface = interface_of(self.report)

@@ -1,19 +1,12 @@
 """hwnn train's --board and --max-luts, and its table of the kinds that it tried."""
 
-from typing import TYPE_CHECKING, Any
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from hwnn.cli.output import print_table
 from hwnn.errors import InputError
-
-if TYPE_CHECKING:
-    from hwnn.compiler.options import Options
-
-
-def room(board: str | None, max_luts: int | None) -> "Options":
-    from hwnn.boards import load_board
-    from hwnn.compiler.options import Options
-
-    return Options(load_board(board) if board else None, max_luts=max_luts, scores=False)
 
 
 def sized_parameters(
@@ -22,9 +15,9 @@ def sized_parameters(
     """The parameters, with those that --board and --max-luts stand for."""
     if not (board or max_luts):
         return given
-    from hwnn.study.contest import sized
+    from hwnn.study.contest import Room
 
-    settings = sized(kind, room(board, max_luts))
+    settings = Room(board, max_luts).settings(kind)
     if max_luts and not settings:
         raise InputError(f"{kind} cannot train to --max-luts. Give that to `hwnn build`.")
     if max_luts and "lut_budget" in given:
@@ -52,6 +45,32 @@ def for_stream(board: str | None, layout: Any) -> dict[str, Any]:
         return {"board": board}
     cycles = int(1e6 * load_board(board).clock_mhz / max(1, layout["clips"]["rate"]))
     return {"board": board, "step_cycles": max(1, min(SIGNAL_STEP_CYCLES, cycles))}
+
+
+def build_command(
+    model: Any, path: Path, board: str | None, max_luts: int | None, hop: int | None
+) -> str:
+    """The command that builds a model for the room that it was trained for."""
+    words = ["hwnn", "build", "--model", str(path), "--board", board or "arty_a7"]
+    if max_luts:
+        words += ["--max-luts", str(max_luts)]
+    if hop:
+        words += ["--hop", str(hop)]
+    elif board and _needs_narrow_link(model, board):
+        words += ["--bus-width", "8"]
+    return shlex.join([*words, "--no-scores"])
+
+
+def _needs_narrow_link(model: Any, board: str) -> bool:
+    """A serial link holds a whole beat in flip-flops, which a small board may lack."""
+    from hwnn.compiler.board_cost import wrapper_estimate
+    from hwnn.protocol.beats import Interface
+    from hwnn.study.contest import Room
+
+    target = Room(board).hardware.target
+    link = wrapper_estimate(Interface.of(model.network_, scores=False), target.family)
+    luts = getattr(model, "lut_budget", None) or 0
+    return bool(target.lacks(replace(link := target.family.placed(link), lut=link.lut + luts)))
 
 
 def print_candidates(candidates: list[dict[str, Any]]) -> None:

@@ -24,24 +24,12 @@ def build(
     out: Annotated[
         Path | None, Option("-o", "--out", metavar="DIR", help="Else rtl_out/MODEL_BOARD.")
     ] = None,
-    arch: Annotated[
-        str | None, Option(metavar="A", help="The architecture; else the one that fits best.")
-    ] = None,
-    bus_width: Annotated[
-        int | None, Option(metavar="BITS", help="Split a sample into beats of this width.")
-    ] = None,
-    interval: Annotated[
-        int | None, Option(metavar="CYCLES", min=1, help="The most cycles between samples.")
-    ] = None,
-    latency: Annotated[
-        int | None, Option(metavar="CYCLES", min=1, help="The most cycles to an answer.")
-    ] = None,
-    clock_mhz: Annotated[
-        float | None, Option(metavar="F", help="Pipeline for this clock, made by the board's PLL.")
-    ] = None,
-    max_luts: Annotated[
-        int | None, Option(metavar="N", min=1, help="The fastest design within N LUTs.")
-    ] = None,
+    arch: shared.Arch = None,
+    bus_width: shared.BusWidth = None,
+    interval: shared.Interval = None,
+    latency: shared.Latency = None,
+    clock_mhz: shared.ClockMhz = None,
+    max_luts: shared.MaxLuts = None,
     name: Annotated[
         str, Option("--name", metavar="NAME", help="Of the module and its files.")
     ] = DEFAULT_NAME,
@@ -55,14 +43,9 @@ def build(
     bus: Annotated[
         str | None, Option("--bus", metavar="BUS", help="Add registers: axi-lite or wishbone.")
     ] = None,
-    hop: Annotated[
-        int | None,
-        Option(metavar="STEPS", min=1, help="Scan an endless stream, and answer this often."),
-    ] = None,
+    hop: shared.Hop = None,
     no_scores: Annotated[bool, Option("--no-scores", help="Output the class alone.")] = False,
-    reloadable: Annotated[
-        bool, Option("--reloadable", help="Take new counters or a new β without a new bitstream.")
-    ] = False,
+    reloadable: shared.Reloadable = False,
     learning: Annotated[
         bool, Option("--learning", help="Count labelled samples on the chip (WiSARD).")
     ] = False,

@@ -7,13 +7,17 @@ from typer import Option
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli import study_options as study
-from hwnn.cli.settings import parse_settings
+from hwnn.cli.settings import parse_settings, parse_sweeps
 
 
 def compare(
     data: Annotated[list[str], Option(metavar="FILE...", help="Data files, or a folder of them.")],
     models: study.Models = None,
     settings: study.Settings = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="[MODEL.]NAME=A,B,C", help="Draw a curve over a parameter. Repeatable."),
+    ] = None,
     test: study.Test = None,
     test_share: Annotated[
         float | None, Option(metavar="SHARE", help="Of the rows, held out in each run; else 1/3.")
@@ -31,9 +35,14 @@ def compare(
     published: study.Published = None,
     no_baseline: Annotated[bool, Option("--no-baseline", help="Leave out `linear`.")] = False,
     board: study.Board = None,
-    interval: Annotated[
-        int | None, Option(metavar="CYCLES", help="Cost the smallest cores that keep this pace.")
-    ] = None,
+    arch: shared.Arch = None,
+    bus_width: shared.BusWidth = None,
+    interval: shared.Interval = None,
+    latency: shared.Latency = None,
+    clock_mhz: shared.ClockMhz = None,
+    max_luts: shared.MaxLuts = None,
+    hop: shared.Hop = None,
+    reloadable: shared.Reloadable = False,
     no_scores: study.NoScores = False,
     synth: study.Synth = False,
     seed: study.Seed = 0,
@@ -62,6 +71,7 @@ def compare(
         data,
         study.model_list(models),
         settings=parse_settings(settings or []),
+        sweep=parse_sweeps(sweep or []),
         test=study.one_test(test),
         test_share=test_share,
         folds=folds,
@@ -73,7 +83,14 @@ def compare(
         published=published,
         baseline=not no_baseline,
         board=board,
+        arch=arch,
+        bus_width=bus_width,
         interval=interval,
+        latency=latency,
+        clock_mhz=clock_mhz,
+        max_luts=max_luts,
+        hop=hop,
+        reloadable=reloadable,
         scores=not no_scores,
         synth=synth,
         seed=seed,

@@ -48,3 +48,31 @@ Decimal = Annotated[
 Group = Annotated[
     str | None, Option("--group", metavar="COLUMN", help="Hold out whole groups, such as patients.")
 ]
+Arch = Annotated[
+    str | None, Option("--arch", metavar="A", help="The architecture; else the one that fits best.")
+]
+BusWidth = Annotated[
+    int | None,
+    Option("--bus-width", metavar="BITS", help="Split a sample into beats of this width."),
+]
+Interval = Annotated[
+    int | None,
+    Option("--interval", metavar="CYCLES", min=1, help="The most cycles between samples."),
+]
+Latency = Annotated[
+    int | None, Option("--latency", metavar="CYCLES", min=1, help="The most cycles to an answer.")
+]
+ClockMhz = Annotated[
+    float | None,
+    Option("--clock-mhz", metavar="F", help="Pipeline for this clock, made by the board's PLL."),
+]
+MaxLuts = Annotated[
+    int | None, Option("--max-luts", metavar="N", min=1, help="The fastest design within N LUTs.")
+]
+Hop = Annotated[
+    int | None,
+    Option("--hop", metavar="STEPS", min=1, help="Scan an endless stream, and answer this often."),
+]
+Reloadable = Annotated[
+    bool, Option("--reloadable", help="Take new counters or a new β without a new bitstream.")
+]

@@ -14,7 +14,13 @@ from typer.core import TyperCommand
 
 import hwnn
 from hwnn.cli import options as shared
-from hwnn.cli.best_kind import for_stream, print_candidates, room, sized_parameters, with_sensor
+from hwnn.cli.best_kind import (
+    build_command,
+    for_stream,
+    print_candidates,
+    sized_parameters,
+    with_sensor,
+)
 from hwnn.cli.held_out import folds_of, print_held_out, scores_held_out
 from hwnn.cli.model_files import LAYOUT, check_writable, read_trained
 from hwnn.cli.output import compiling_announced, notice, print_json
@@ -35,12 +41,12 @@ class TrainCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        from hwnn.models.kinds import ALL_KINDS, estimator_class
+        from hwnn.models.kinds import DETECTORS, KINDS, estimator_class
 
         words = ctx.meta.get("words", [])
-        kind = next((word for word in words if word in ALL_KINDS), None)
+        kind = next((word for word in words if word in KINDS | DETECTORS), None)
         if kind is None:
-            formatter.write(f"\nKinds: {', '.join(ALL_KINDS)}\n")
+            formatter.write(f"\nKinds: {', '.join(KINDS | DETECTORS)}\n")
             return
         text = inspect.getdoc(estimator_class(kind, "--regression" in words)) or ""
         section = re.search(r"(?ms)^Parameters\n-+\n(.*?)(?=^\w[\w ]*\n-+$|\Z)", text)
@@ -104,6 +110,7 @@ def train(
 
     `hwnn train KIND --help` lists the parameters of that kind.
     """
+    from hwnn.boards import load_board
     from hwnn.data import Options, read_training
     from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape, with_network
     from hwnn.study.datasets import Dataset
@@ -125,13 +132,13 @@ def train(
             )
         model, kind, table = resumed(saved, kind, data, options, like=bool(like))
     else:
+        if board:
+            load_board(board)  # a wrong board or kind is refused before a long read
         if kind is not None:
-            estimator_path(kind, regression)  # a wrong kind is refused before a long read
+            estimator_path(kind, regression)
             parameters = sized_parameters(kind, board, max_luts, parameters)
         elif parameters.keys() - {"input_type"}:
             raise InputError("--set needs a KIND, whose parameters it sets, but for input_type.")
-        else:
-            hardware = room(board, max_luts)
         grouped = replace(options, group=group)
         table = read_training(data, grouped, regression=regression, detection=detection)
         if len(table.schema.classes) == 1:
@@ -162,10 +169,11 @@ def train(
     with compiling_announced():
         start, answers = time.perf_counter(), None
         if kind is None:
-            from hwnn.study.contest import winner
+            from hwnn.study.contest import Room, winner
 
+            room = Room(board, max_luts)
             model, result["kind"], field, answers = winner(
-                rows, folds, hardware, seed, parameters, scanning
+                rows, folds, room, seed, parameters, scanning
             )
             result["candidates"] = [each.describe(regression) for each in field]
         elif resume:
@@ -185,19 +193,12 @@ def train(
             result |= scores_held_out(model, rows, folds, answers)
         if test_table is not None:
             result |= scores_on(test_table, model, table)
-    options_next = [
-        "--board",
-        board or "arty_a7",
-        *["--max-luts", str(max_luts)] * bool(max_luts),
-        "--no-scores",
-    ]
     result |= _stream_facts(model, table)
-    if (steps := result.get("frame_steps", 0)) and table.schema.width > LONG_WINDOW:
-        options_next += ["--hop", str(steps)]
     if like:
         result["next"] = shlex.join(["hwnn", "words", "BUILD_FOLDER", "--model", str(out)])
     elif hasattr(model, "network_"):
-        result["next"] = shlex.join(["hwnn", "build", "--model", str(out), *options_next])
+        hop = result.get("frame_steps") if table.schema.width > LONG_WINDOW else None
+        result["next"] = build_command(model, out, board, max_luts, hop)
     if as_json:
         print_json(result)
         return

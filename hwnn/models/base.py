@@ -69,10 +69,12 @@ class NetworkEstimator(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """How many features a row has."""
         return len(self._coder.widths)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The columns' names, if the training rows had any."""
         if self._coder.names is None:
             raise AttributeError("The training columns had no names.")
         return np.array(self._coder.names, dtype=object)

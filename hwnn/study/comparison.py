@@ -19,7 +19,7 @@ from hwnn.models.parameters import check_choice, check_integer
 from hwnn.study import statistics, thesis
 from hwnn.study.costs import FIGURES
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
-from hwnn.study.model_specs import ModelSpec, all_kinds, model_specs
+from hwnn.study.model_specs import ModelSpec, all_kinds, for_board, model_specs, swept
 from hwnn.study.output import finish
 from hwnn.study.published import published_points
 from hwnn.study.results import Study, announce, check_outputs, details, metric_name, slug
@@ -29,6 +29,7 @@ from hwnn.study.trial import Record, Trial, unpacked
 
 RUNS = 10
 TEST_SHARE = 1 / 3
+CURVE_COSTS = ("lut", "latency_ns")
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ def compare(
     models: Any = None,
     *,
     settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Any] | None = None,
     test: Any = None,
     test_share: float | None = None,
     folds: int | None = None,
@@ -48,7 +50,14 @@ def compare(
     published: Any = None,
     baseline: bool = True,
     board: Any = None,
+    arch: str | None = None,
+    bus_width: int | None = None,
     interval: int | None = None,
+    latency: int | None = None,
+    clock_mhz: float | None = None,
+    max_luts: int | None = None,
+    hop: int | None = None,
+    reloadable: bool = False,
     scores: bool = True,
     synth: bool = False,
     seed: int = 0,
@@ -61,10 +70,11 @@ def compare(
     """One row for each data set and model; `attrs["study"]` has each trial and every setting.
 
     `data` is a file, a folder, (X, y), or a list or dict of those. `models` lists kinds, or maps
-    names to kinds or estimators, and `settings` maps "MODEL.NAME" or "NAME" to values. With `out`,
-    that folder keeps finished trials and gets the tables and the page. `reading` takes `label`,
-    `ignore`, `keep`, `header`, `decimal`, `window`, `stride`, `steps_last` and `group`. The rest
-    are the options of `hwnn compare`.
+    names to kinds or estimators. `settings` maps "MODEL.NAME" or "NAME" to a value, and `sweep`
+    maps them to lists of values, each of which gets a row. With `out`, that folder keeps finished
+    trials and gets the tables and the page. `reading` takes `label`, `ignore`, `keep`, `header`,
+    `decimal`, `window`, `stride`, `steps_last` and `group`. The rest are the options of
+    `hwnn compare`.
     """
     check_choice("--protocol", protocol, None, "thesis")
     check_integer("--folds", folds, 2, MAX_TRIALS, None)
@@ -78,10 +88,16 @@ def compare(
         )
     models = thesis.MODELS if protocol and models is None else models
     named = all_kinds(regression) if models is None else models
-    specs = model_specs(named, settings, regression, baseline)
-    hardware = Hardware(
-        None if board is None else load_board(board), interval=interval, scores=scores
-    )
+
+    def specs_of(named: Any) -> list[ModelSpec]:
+        specs = model_specs(named, settings, regression, baseline)
+        return for_board(swept(specs, sweep, regression), board)
+
+    specs = specs_of(named)
+    built: dict[str, Any] = {"arch": arch, "bus_width": bus_width, "interval": interval, "hop": hop}
+    built |= {"latency": latency, "clock_mhz": clock_mhz, "max_luts": max_luts}
+    built |= {"reloadable": reloadable or None}
+    hardware = Hardware(None if board is None else load_board(board), scores=scores, **built)
     runs = runs or (1 if folds else thesis.RUNS if protocol else RUNS)
 
     sources = find_sources(data, test)
@@ -90,7 +106,7 @@ def compare(
         raise InputError(f"That is more than {MAX_TRIALS:,} trials. Lower --runs or --folds.")
     sets = [read(source, reading_options(reading), regression) for source in sources]
     if models is None:
-        specs = model_specs(all_kinds(regression, sets, settings), settings, regression, baseline)
+        specs = specs_of(all_kinds(regression, sets, settings))
     points, plans = published_points(published, metric, [rows.name for rows in sets]), []
     for rows in sets:
         if protocol:
@@ -111,7 +127,7 @@ def compare(
 
     jobs = [(plan.data, trial) for plan in plans for trial in plan.trials]
     options = {"protocol": protocol, "runs": runs, "folds": folds, "seed": seed, "synth": synth}
-    study = Study.begin("compare", metric, hardware, options | {"interval": interval}, points)
+    study = Study.begin("compare", metric, hardware, options | built, points)
     with running(out, workers, scheduler) as runner:
         runner.stage("Trials", len(jobs))
         records = iter(runner.run(jobs))
@@ -158,9 +174,12 @@ class _Plan:
         self.same_rows = len(splits) == 1 or not (splits[0].folds or splits[0].training_rows)
         extras = ("times", "confusion", *["losses"] * self.same_rows)
         self.trials = [
-            # The first split's model stands for them all in memory and hardware.
+            # The first split's model stands for them all in memory, and but for a curve's
+            # points, in hardware.
             Trial(spec, split, split.model_seed, hardware, synth, (*extras, "memory", "pictures"))
             if split is splits[0]
+            else Trial(spec, split, split.model_seed, hardware, synth, extras)
+            if spec.curve
             else Trial(spec, split, split.model_seed, extras=extras)
             for split in splits
             for spec in specs
@@ -175,10 +194,10 @@ class _Plan:
     def report(self, study: Study, records: list[Record], thesis_runs: bool) -> None:
         data, step = self.data, len(self.specs)
         for trial, record in zip(self.trials, records, strict=True):
-            where = {"dataset": data.name, "model": trial.spec.name}
-            study.add_trial(
-                where | {"run": trial.split.run, "fold": trial.split.fold}, trial, record
-            )
+            where: Record = {"dataset": data.name, "model": trial.spec.name}
+            where |= {"run": trial.split.run, "fold": trial.split.fold}
+            row = study.add_trial(where, trial, record)
+            row |= {name: record.get("circuit", {}).get(name) for name in CURVE_COSTS}
         by_model = {each.name: records[place::step] for place, each in enumerate(self.specs)}
         rows = [self._row(each, by_model[each.name], thesis_runs) for each in self.specs]
         pairs = self._pairs(by_model)
@@ -216,6 +235,8 @@ class _Plan:
             **{name: mean(name) for name in ("train_seconds", "predict_seconds", "model_bytes")},
             "peak_memory_bytes": records[0].get("peak_memory_bytes"),
             **{name: records[0].get("circuit", {}).get(name) for name in FIGURES},
+            **_cost_spreads(records if spec.curve else []),
+            "curve": spec.curve,
             "file": None,
             "settings": spec.settings,
             "seed": self.splits[0].seed,
@@ -247,6 +268,16 @@ class _Plan:
                 pairs.append(names | {"difference": float(gaps.mean()), "p": p_value})
         adjusted = statistics.holm([pair["p"] for pair in pairs])
         return [pair | {"p_holm": p} for pair, p in zip(pairs, adjusted, strict=True)]
+
+
+def _cost_spreads(records: list[Record]) -> Record:
+    """Each cost's mean and standard deviation over the runs that have a circuit."""
+    spreads: Record = {}
+    for name in CURVE_COSTS:
+        costs = [record["circuit"][name] for record in records if "circuit" in record]
+        spreads[f"mean_{name}"] = float(np.mean(costs)) if costs else None
+        spreads[f"mean_{name}_std"] = float(np.std(costs, ddof=1)) if costs[1:] else None
+    return spreads
 
 
 def _losses(record: Record) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import cpu_count
 
+from hwnn.boards import load_board
 from hwnn.compiler.options import Options
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.models import kinds
@@ -23,7 +24,6 @@ BEHIND = 1.5  # standard errors behind the leader, at which a model is dropped
 EQUAL = 0.01  # a loss within this share of the least counts as no worse
 MOST_KINDS = 5
 LONGEST_FLAT_WINDOW = 2048  # readings; a kind that has no front end is not tried on more
-ROOM = 0.7  # of a board's LUTs
 
 Settings = dict[str, Any] | None
 
@@ -75,33 +75,43 @@ class Tried:
         }
 
 
-def sized(kind: str, hardware: Options) -> dict[str, int]:
-    """The settings that train a kind for this board and `max_luts`; none if it has no budget."""
-    target = hardware.target
-    luts = hardware.max_luts or min(kinds.DEFAULT_LUT_BUDGET, ROOM * target.board.capacity["lut"])
-    known = kinds.estimator_class(kind)().get_params()
-    if "lut_budget" not in known:
-        return {}
-    sizes = [name for name in ("lut_size", "tuple_size") if name in known][:1]
-    return {"lut_budget": int(luts), **dict.fromkeys(sizes, target.family.fabric.lut_size)}
+class Room(NamedTuple):
+    """The board that a model is trained for, by its name or path, and the LUTs that it may take."""
+
+    board: str | None = None
+    max_luts: int | None = None
+
+    @property
+    def hardware(self) -> Options:
+        board = load_board(self.board) if self.board else None
+        return Options(board, max_luts=self.max_luts, scores=False)
+
+    def settings(self, kind: str) -> dict[str, Any]:
+        """Those that train a kind for this room; none if the kind has no budget."""
+        known = kinds.estimator_class(kind)().get_params()
+        if "lut_budget" not in known:
+            return {}
+        settings: dict[str, Any] = {"lut_budget": self.max_luts or kinds.DEFAULT_LUT_BUDGET}
+        return settings | {"board": self.board} if self.board else settings
 
 
 def suited(
-    data: Dataset, hardware: Options, shared: Settings = None, scanning: Settings = None
+    data: Dataset, room: Room, shared: Settings = None, scanning: Settings = None
 ) -> list[Tried]:
     """Slowest first, so that the workers finish together.
 
     All get the `shared` settings, and one that scans gets the `scanning` ones too.
     """
     shape, shared = data.row_shape or (), shared or {}
+    hardware = room.hardware
     image = {"image_shape": shape} if len(shape) == 3 else {}
     field = []
     if len(shape) == 2 or (shape and not data.regression):
-        settings = sized("scanning-wisard", hardware) if hardware.max_luts else {}
+        settings = room.settings("scanning-wisard") if room.max_luts else {}
         settings |= shared | (scanning or {})
         field.append(Tried(ModelSpec("scanning-wisard", "scanning-wisard", settings), hardware))
     for kind in ("tuned-wisard", "elm"):
-        settings = sized(kind, hardware)
+        settings = room.settings(kind)
         # Few rows gain next to nothing from more LUTs than the usual, which only take longer.
         settings["lut_budget"] = min(
             settings["lut_budget"], max(kinds.DEFAULT_LUT_BUDGET, len(data))
@@ -124,9 +134,7 @@ class Winner(NamedTuple):
     answers: np.ndarray | None  # to the rows of the scoring folds
 
 
-def winner(
-    data: Dataset, folds: list[Fold], hardware: Options, seed: int, *settings: Settings
-) -> Winner:
+def winner(data: Dataset, folds: list[Fold], room: Room, seed: int, *settings: Settings) -> Winner:
     """No row of the scoring `folds`, if there are any, helps to choose the kind that answers it.
 
     One fold is kept out of the contest, and a twin of the winner answers it. Several folds are
@@ -137,7 +145,7 @@ def winner(
     with running(None, min(cpu_count(), MOST_KINDS), None, forked=True) as runner:
         seen = data.divided(folds[0].train, everything[:0]) if apart else data
         trials = folds if len(folds) > 1 else _trial_folds(seen, seed)
-        field = ranked(seen, trials, hardware, runner, seed, *settings)
+        field = ranked(seen, trials, room, runner, seed, *settings)
         answers = _answers_by_others(field, len(folds)) if len(folds) > 1 else None
         for tried in (each for each in field if each.usable):
             whole = Trial(tried.spec, Split(), seed, tried.hardware, extras=("model", "threads"))
@@ -184,13 +192,13 @@ def _answers_by_others(field: list[Tried], folds: int) -> np.ndarray | None:
 def ranked(
     data: Dataset,
     folds: list[Fold],
-    hardware: Options,
+    room: Room,
     runner: Runner,
     seed: int,
     *settings: Settings,
 ) -> list[Tried]:
     """The best first, or the smallest of those that are as good."""
-    everyone = field = suited(data, hardware, *settings)
+    everyone = field = suited(data, room, *settings)
     random = np.random.default_rng(seed)
     for number, (train, test) in enumerate(folds):
         part = data.divided(np.sort(random.permutation(train)[:MOST_ROWS]), test)

@@ -33,6 +33,7 @@ def circuit(model: Any, options: Options, X: Any, synth: bool) -> dict[str, Any]
             raise
         design = Design.of(network, replace(options, interval=None))  # none is that fast
     candidate, board = design.candidate, options.target.board
+    clock = options.clock_mhz or board.clock_mhz
     timing = timing_section(candidate.timing, design.interface.beats)
     cycles = float(timing["interval_cycles"])
     if candidate.timing.per_raise:
@@ -44,13 +45,13 @@ def circuit(model: Any, options: Options, X: Any, synth: bool) -> dict[str, Any]
         "fits": bool(design.fits),
         "cost_source": _source(FORMULA | {"source": "mapped"} if candidate.counted else FORMULA),
         "part": board.part,
-        "samples_per_second": board.clock_mhz * 1e6 / cycles,
-        "clock_mhz": board.clock_mhz,
+        "samples_per_second": clock * 1e6 / cycles,
+        "clock_mhz": clock,
         "timing_source": _source(FORMULA),
     }
     if synth and design.fits:
         figures |= _synthesized(model, design.options)
-    figures["latency_ns"] = figures["worst_latency_cycles"] * 1000 / board.clock_mhz
+    figures["latency_ns"] = figures["worst_latency_cycles"] * 1000 / clock
     figures["lut_ns"] = figures["lut"] * figures["latency_ns"]
     return {name: figures[name] for name in FIGURES} | {
         "interval": design.options.interval,
@@ -64,13 +65,8 @@ def _source(figures: dict[str, Any]) -> str:
 
 def _synthesized(model: Any, options: Options) -> dict[str, Any]:
     with TemporaryDirectory(prefix="hwnn-study-") as folder:
-        made = build(
-            model,
-            options.board,
-            out=folder,
-            interval=options.interval,
-            scores=options.scores,
-        )
+        asked = {name: value for name, value in vars(options).items() if name != "budget"}
+        made = build(model, out=folder, **asked)
         with suppress(DoesNotFit):  # the report has the count all the same
             made.synthesize(portable=False)
     counted = made.report["resources"]["synthesis"]

@@ -27,7 +27,7 @@ from hwnn.study.published import published_points
 from hwnn.study.results import Study, announce, check_outputs, details, metric_name
 from hwnn.study.runner import MAX_TRIALS, running
 from hwnn.study.search import Budget, Search
-from hwnn.study.spaces import spaces
+from hwnn.study.spaces import spaces, with_budgeted_elms
 from hwnn.study.splits import Split, check_one_split, require_unrelated_rows, rows_left
 from hwnn.study.strategies import ExhaustiveSearch, Strategy
 from hwnn.study.trial import Record, identity, model_of, unpacked
@@ -109,7 +109,8 @@ def explore(
     else:
         target = hardware.target
         room = int(min(max_luts or np.inf, target.board.capacity["lut"]))
-        chooser = ForestSearch(chosen, spaces(room, target.lut_size, searched), int(seed))
+        chosen = with_budgeted_elms(chosen)
+        chooser = ForestSearch(chosen, spaces(chosen, room, target.lut_size, searched), int(seed))
         time = SECONDS if time is None and trials is None else time
     options: Record = {"strategy": strategy, "bits": bits, "batch": batch, "seed": seed, **most}
     options |= {"min_accuracy": min_accuracy, "models": [each._asdict() for each in chosen]}

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from itertools import cycle
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -137,26 +137,56 @@ def _published(axes: Any, study: Row, data: Row, key: str) -> list[Label]:
 
 
 def _models(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, list[Label]]:
+    """A mark for each model, and a line and a band for each sweep."""
     metric, scale, legend = study["metric"], _scale(study), []
-    for row, colour, marker in zip(rows, cycle(COLOURS), cycle(MARKERS)):
-        if row[metric] is None:
-            continue
-        score, spread = scale * row[metric], scale * (row[f"{metric}_std"] or 0)
-        if row[key] is None:
-            line = axes.axhline(score, color=colour, linestyle="--", linewidth=1)
-            legend.append((line, f"{_label(row['model'])} (no circuit)"))
-        else:
-            mark = axes.errorbar(
-                max(1, row[key]),
-                score,
-                spread,
-                fmt=marker,
-                color=colour,
-                capsize=3,
-                fillstyle="none",
-            )
-            legend.append((mark, _label(row["model"])))
+    curves: dict[str, list[Row]] = {}
+    for row in rows:
+        curves.setdefault(row["curve"] or row["model"], []).append(row)
+    for (name, own), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS)):
+        scored = [row for row in own if row[metric] is not None]
+        points = [_Point.of(row, key, metric, scale) for row in scored if row[key] is not None]
+        if points:
+            _curve(axes, sorted(points), colour, marker, band=bool(own[0]["curve"]))
+            style = "-" if own[0]["curve"] else ""
+            legend.append((Line2D([], [], color=colour, marker=marker, ls=style), _label(name)))
+        elif scored:
+            best = (min if metric == "rmse" else max)(row[metric] for row in scored)
+            line = axes.axhline(scale * best, color=colour, linestyle="--", linewidth=1)
+            legend.append((line, f"{_label(name)} (no circuit)"))
+    if any(_estimated(row) for row in rows):
+        hollow = Line2D([], [], color="#555", marker="o", fillstyle="none", ls="")
+        legend.append((hollow, "hollow: LUTs by formula"))
     return legend, []
+
+
+def _estimated(row: Row) -> bool:
+    return (row["cost_source"] or "").startswith("formula")
+
+
+class _Point(NamedTuple):
+    cost: float
+    score: float
+    cost_spread: float
+    score_spread: float
+    estimated: bool
+
+    @classmethod
+    def of(cls, row: Row, key: str, metric: str, scale: int) -> "_Point":
+        cost, spread = row[f"mean_{key}"] or row[key], row[f"mean_{key}_std"] or 0
+        score, score_spread = row[metric], row[f"{metric}_std"] or 0
+        return cls(max(1, cost), scale * score, spread, scale * score_spread, _estimated(row))
+
+
+def _curve(axes: Any, points: list[_Point], colour: str, marker: str, band: bool) -> None:
+    """Bars and bands reach one standard deviation each way."""
+    if band:
+        costs, scores, _, spreads, _ = np.transpose(points)
+        axes.plot(costs, scores, color=colour, linewidth=1.2)
+        axes.fill_between(costs, scores - spreads, scores + spreads, color=colour, alpha=0.15, lw=0)
+    for point in points:
+        bars = {"xerr": point.cost_spread} if band else {"yerr": point.score_spread, "capsize": 3}
+        face = "white" if point.estimated else colour
+        axes.errorbar(point.cost, point.score, fmt=marker, color=colour, mfc=face, **bars)
 
 
 def _front(axes: Any, study: Row, rows: list[Row], key: str) -> tuple[Legend, list[Label]]:

@@ -42,8 +42,7 @@ class ForestSearch:
     def __init__(self, specs: Sequence[ModelSpec], spaces: Mapping[str, Space], seed: int) -> None:
         self._specs, self._random = specs, np.random.default_rng(seed)
         self._axes = [
-            {k: v for k, v in spaces.get(spec.kind, {}).items() if k not in spec.settings}
-            for spec in specs
+            {k: v for k, v in spaces[spec.name].items() if k not in spec.settings} for spec in specs
         ]
         # How many choices each axis has; 0 for a size.
         self._choices = [

@@ -1,5 +1,6 @@
 """The models of a study: a name, a kind and settings each."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ class ModelSpec(NamedTuple):
     name: str
     kind: str
     settings: dict[str, Any]
+    curve: str | None = None  # the model that a sweep made this point from
 
     def estimator(self, regression: bool, seed: int = 0) -> Any:
         if self.kind == LINEAR:
@@ -69,28 +71,73 @@ def model_specs(
         raise InputError(
             f"Two models are called {twice[0]!r}. Name each, as in --models small=elm large=elm."
         )
-    known = {each.name: each.estimator(regression).get_params(deep=False) for each in found}
+    for spec in found:
+        spec.estimator(regression)  # refuses a wrong kind
     # Bare names first, so that a model's own setting wins.
     for key, value in sorted((settings or {}).items(), key=lambda item: "." in item[0]):
-        owner, _, name = key.rpartition(".")
-        if owner and owner not in names:
-            raise InputError(f"--set {key} names no model of this study: {', '.join(names)}.")
-        having = (
-            each.name for each in found if name in known[each.name] and each.kind in kinds.ALL_KINDS
-        )
-        owners = [owner] if owner else list(having)
-        if not owners:
-            raise InputError(
-                f"None of {', '.join(names)} has a parameter {name!r}. "
-                "`hwnn train KIND --help` lists each kind's."
-            )
-        for each in owners:
-            found[names.index(each)].settings[name] = value
+        for each in _owners("--set", key, found, regression):
+            each.settings[key.rpartition(".")[2]] = value
     for spec in found:
         # A generator's draws would depend on the order of the trials, and None's on chance.
         check_integer("random_state", spec.settings.get("random_state", 0), 0, 2**32 - 1)
         spec.estimator(regression)  # refuses a wrong name before any training
     return found
+
+
+def swept(
+    specs: list[ModelSpec], sweep: Mapping[str, Any] | None, regression: bool
+) -> list[ModelSpec]:
+    """A model for each value of its swept parameter. `sweep` is keyed as settings are."""
+    points: dict[str, list[ModelSpec]] = {}
+    for key, values in (sweep or {}).items():
+        name = key.rpartition(".")[2]
+        listed = isinstance(values, Iterable) and not isinstance(values, str)
+        values = list(values) if listed else []
+        if not values or len(set(map(str, values))) < len(values):
+            raise InputError(f"--sweep {key} needs a list of values, with none given twice.")
+        for spec in _owners("--sweep", key, specs, regression):
+            if spec.name in points:
+                raise InputError(f"Two sweeps vary {spec.name}, and a curve follows only one.")
+            points[spec.name] = [
+                ModelSpec(
+                    f"{spec.name} {name}={value}",
+                    spec.kind,
+                    spec.settings | {name: value},
+                    spec.name,
+                )
+                for value in values
+            ]
+            points[spec.name][0].estimator(regression)  # refuses a wrong name before any training
+    return [point for spec in specs for point in points.get(spec.name, [spec])]
+
+
+def for_board(specs: list[ModelSpec], board: Any) -> list[ModelSpec]:
+    """A model with a LUT budget is trained for the board that it is priced on."""
+    if not isinstance(board, str | os.PathLike):
+        return specs
+    return [
+        spec._replace(settings={"board": os.fspath(board)} | spec.settings)
+        if spec.kind in kinds.KINDS and spec.settings.get("lut_budget")
+        else spec
+        for spec in specs
+    ]
+
+
+def _owners(option: str, key: str, specs: list[ModelSpec], regression: bool) -> list[ModelSpec]:
+    """The one model that `MODEL.NAME` names, or each of hwnn's that has a bare `NAME`."""
+    (owner, _, name), names = key.rpartition("."), [each.name for each in specs]
+    if owner and owner not in names:
+        raise InputError(f"{option} {key} names no model of this study: {', '.join(names)}.")
+    if owner:
+        return [specs[names.index(owner)]]
+    own = (each for each in specs if each.kind in kinds.ALL_KINDS)
+    having = [each for each in own if name in each.estimator(regression).get_params(deep=False)]
+    if not having:
+        raise InputError(
+            f"None of {', '.join(names)} has a parameter {name!r}. "
+            "`hwnn train KIND --help` lists each kind's."
+        )
+    return having
 
 
 def _model_spec(name: str | None, model: Any) -> ModelSpec:

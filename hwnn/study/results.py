@@ -52,7 +52,8 @@ class Study(dict[str, Any]):
             study=name,
             metric=metric,
             options=options | {"board": hardware.board and device.name, "scores": hardware.scores},
-            device={name: getattr(device, name) for name in ("title", "part", "clock_mhz")},
+            device={name: getattr(device, name) for name in ("title", "part")}
+            | {"clock_mhz": hardware.clock_mhz or device.clock_mhz},
             versions=versions() | {"system": platform.platform(terse=True)},
             **{name: [] for name in ("datasets", "results", "pairs", "trials", "failures")},
             published=published,

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from hwnn.models.budget import LutBudget
+from hwnn.models.elm.estimators import CHOSEN_BY_BUDGET
 from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.study.datasets import Dataset
+from hwnn.study.model_specs import ModelSpec
 
+BUDGETED = "budgeted-"
 INTERVAL = "interval"  # the build's option; every other name is an estimator's parameter
 # A tuned WiSARD gets up to a LUT for each training row, within these. Larger ones train for long.
 TUNED_LUTS = (500, 8000)
@@ -22,7 +25,27 @@ class Sizes(NamedTuple):
 Space = Mapping[str, Sizes | list[Any]]
 
 
-def spaces(most_luts: int, lut_size: int, data: Dataset) -> dict[str, Space]:
+def with_budgeted_elms(specs: list[ModelSpec]) -> list[ModelSpec]:
+    """An ELM is also tried as one trained to a LUT budget, unless its settings rule that out."""
+    fixing = {*CHOSEN_BY_BUDGET, "lut_budget"}
+    free = (spec for spec in specs if spec.kind == "elm" and fixing.isdisjoint(spec.settings))
+    return [*specs, *(spec._replace(name=BUDGETED + spec.name) for spec in free)]
+
+
+def spaces(
+    specs: list[ModelSpec], most_luts: int, lut_size: int, data: Dataset
+) -> dict[str, Space]:
+    """Each model's, by its name."""
+    by_kind = _by_kind(most_luts, lut_size, data)
+
+    def space(spec: ModelSpec) -> Space:
+        budgeted = spec.name.startswith(BUDGETED) or spec.settings.get("lut_budget")
+        return by_kind.get(BUDGETED + "elm" if budgeted and spec.kind == "elm" else spec.kind, {})
+
+    return {spec.name: space(spec) for spec in specs}
+
+
+def _by_kind(most_luts: int, lut_size: int, data: Dataset) -> dict[str, Space]:
     """The sizes start from the least that so many classes or outputs can be trained in."""
     sums, rows = len(data.classes) or data.y[0].size, data.training_rows or 0
     least_luts = Sizing(
@@ -59,6 +82,10 @@ def spaces(most_luts: int, lut_size: int, data: Dataset) -> dict[str, Space]:
             INTERVAL: Sizes(1, 1 << 20),
         },
         "elm": {**additive, "n_hidden": Sizes(4, 512), "hidden": ["dense", "sparse"]},
+        BUDGETED + "elm": {
+            "lut_budget": Sizes(min(4 * least_luts, most_luts), most_luts),
+            "lut_size": [lut_size],
+        },
         "online-elm": {
             **layered,
             "n_hidden": Sizes(4, 256),

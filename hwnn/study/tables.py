@@ -14,6 +14,16 @@ from hwnn.compiler.page import number
 
 Row = Mapping[str, Any]
 ABSENT = "-"
+BUILD_OPTIONS = (
+    "arch",
+    "bus_width",
+    "interval",
+    "latency",
+    "clock_mhz",
+    "max_luts",
+    "hop",
+    "reloadable",
+)
 PERCENTS = ("accuracy", "thesis_accuracy")
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -85,6 +95,11 @@ def _p_value(row: Row) -> str:
     return "best" if row["best"] else ABSENT if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def _mean_luts(row: Row) -> str:
+    values = (row[name] for name in ("mean_lut", "mean_lut_std"))
+    return " ± ".join(f"{each:,.0f}" for each in values if each is not None)
+
+
 def _latency(row: Row) -> str:
     least, worst = row["latency_cycles"], row["worst_latency_cycles"]
     return f"{least:,}" + f" to {worst:,}" * (worst != least)
@@ -117,7 +132,7 @@ def _cost_note(study: Row, rows: list[Row]) -> str:
     return (
         f"Resources of the core on the {study['device']['part']}, by {sources}. Latency, in "
         "cycles, and throughput are by formula; a range is the least and the most bleaching. "
-        "The worst latency in ns, its product with the LUTs, and the throughput assume the board's "
+        "The worst latency in ns, its product with the LUTs, and the throughput assume "
         f"{study['device']['clock_mhz']:g} MHz: nothing was routed."
     )
 
@@ -167,8 +182,19 @@ def study_tables(study: Row) -> list[Table]:
     if built := [row for row in rows if row["cost_source"]]:
         fits = Column("Fits", "fits", lambda row: "yes" if row["fits"] else "no", False)
         columns = [*names, _text("Arch", "architecture"), *_RESOURCES, *_SPEED, fits, _SOURCE]
-        pace = options["interval"] and f"with --interval {options['interval']} where it can"
-        note = f"Each is the first split's model, as hwnn build plans it {pace or 'by default'}. "
+        columns.insert(4, Column("LUT, all runs", "mean_lut", _mean_luts))
+        asked = [name for name in BUILD_OPTIONS if options.get(name)]
+        note = "Each is the first split's model, as hwnn build plans it "
+        note += (
+            f"with {settings_text({name: options[name] for name in asked})}"
+            if asked
+            else "by default"
+        )
+        note += (
+            ", or at its own pace if it cannot keep that interval. "
+            if "interval" in asked
+            else ". "
+        )
         note += _cost_note(study, built)
         tables.append(_table("Circuits", columns, built, note))
     return tables

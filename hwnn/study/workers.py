@@ -12,8 +12,9 @@ import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent import futures
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 from typing import Any
 
 from joblib import cpu_count
@@ -79,11 +80,23 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _follow_unrenewed(parent: int) -> None:
-    """loky renews a worker that has grown, which here would fork among the parent's threads."""
+def _follow_forked(parent: int) -> None:
     gc.freeze()  # or collections would copy the parent's pages
-    loky.process_executor._USE_PSUTIL = False
     _follow(parent)
+
+
+class _ForkedWorker(futures.ProcessPoolExecutor):
+    """One forked process. loky's would be renewed as it grew, by a fork among running threads."""
+
+    def __init__(self) -> None:
+        super().__init__(1, get_context("fork"), _follow_forked, (os.getpid(),))
+        self._pid = self.submit(os.getpid).result()  # and its threads rest before the next fork
+
+    def shutdown(self, wait: bool = True, **_: bool) -> None:
+        """Kills the process, as loky's does with `kill_workers`."""
+        if self._pid in [child.pid for child in active_children()]:
+            os.kill(self._pid, signal.SIGKILL)
+        super().shutdown(wait)
 
 
 class Processes(Workers):
@@ -91,7 +104,7 @@ class Processes(Workers):
 
     def __init__(self, count: int, forked: bool = False) -> None:
         self.count = count
-        self._idle = [self._forked_worker() for _ in range(count * forked)]
+        self._idle: list[Any] = [_ForkedWorker() for _ in range(count)] if forked else []
         self._busy: dict[futures.Future[Record], tuple[str, Any]] = {}
         # loky renews a worker whose memory has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
@@ -103,7 +116,7 @@ class Processes(Workers):
                 self._start(waiting[0], jobs[waiting.popleft()])
             for future in futures.wait(self._busy, _left(deadline), futures.FIRST_COMPLETED).done:
                 key, worker = self._busy.pop(future)
-                if not isinstance(error := future.exception(), loky.BrokenProcessPool):
+                if not isinstance(error := future.exception(), BrokenProcessPool):
                     self._idle.append(worker)
                     yield key, failure(error) if error else future.result()
                 elif key in retried:
@@ -118,7 +131,7 @@ class Processes(Workers):
     def _start(self, key: str, job: Job) -> None:
         while True:
             worker = self._idle.pop() if self._idle else self._new_worker()
-            with suppress(loky.BrokenProcessPool):  # it died while idle
+            with suppress(BrokenProcessPool):  # it died while idle
                 self._busy[worker.submit(run_trial, *job)] = key, worker
                 return
 
@@ -128,14 +141,6 @@ class Processes(Workers):
         return loky.ProcessPoolExecutor(
             1, initializer=_follow, initargs=(os.getpid(),), env=one_thread
         )
-
-    @staticmethod
-    def _forked_worker() -> Any:
-        worker = loky.ProcessPoolExecutor(
-            1, context=get_context("fork"), initializer=_follow_unrenewed, initargs=(os.getpid(),)
-        )
-        worker.submit(int).result()  # so that its threads are at rest before the next fork
-        return worker
 
     def _stop_busy(self) -> None:
         while self._busy:

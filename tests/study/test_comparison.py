@@ -121,3 +121,41 @@ def test_a_failed_trial_is_reported_and_the_rest_are_kept(folder, capsys):
 def test_bad_input_gets_one_message(folder, options, message):
     with pytest.raises(InputError, match=message):
         compare("iris.csv", **{"models": ["wisard"]} | options)
+
+
+def test_a_sweep_prices_every_run_as_build_does(blobs, tmp_path):
+    hardware = {"scores": False, "clock_mhz": 48}
+    sweep = {"lut_budget": [60, 120], "wisard.tuple_size": np.array([4, 8])}
+    models, settings = ["tuned-wisard", "wisard"], {"augment": False}
+    frame = compare(
+        blobs, models, settings=settings, sweep=sweep, runs=2, board="icebreaker", **hardware,
+        baseline=False, out=tmp_path / "study", figures="svg",
+    )  # fmt: skip
+    assert frame.curve.tolist() == ["tuned-wisard"] * 2 + ["wisard"] * 2
+    point, (X, y), costs = frame.iloc[1], blobs, []
+    assert point.settings == {"board": "icebreaker", "augment": False, "lut_budget": 120}
+    for trial in frame.attrs["study"]["trials"][1::4]:
+        train, _ = Split(0, trial["run"], 160).rows(Dataset("", X, y))
+        model = hwnn.TunedWiSARDClassifier(**point.settings, random_state=trial["model_seed"])
+        out = tmp_path / str(trial["run"])
+        report = hwnn.build(model.fit(X[train], y[train]), "icebreaker", out=out, **hardware).report
+        costs.append(report["resources"]["estimate"]["lut"])
+        assert trial["lut"] == costs[-1] <= 120
+        assert trial["latency_ns"] == report["timing"]["worst_latency_cycles"] * 1000 / 48
+    assert (point.lut, point.mean_lut) == (costs[0], np.mean(costs))
+    assert "LUTs by formula" in next((tmp_path / "study").glob("*-cost.svg")).read_text()
+
+
+@pytest.mark.parametrize(
+    ("sweep", "message"),
+    [
+        ("tuple_size", "takes NAME=A,B,C"),
+        ("tuple_size=4,4", "none given twice"),
+        ("n_hidden=4,8", "has a parameter 'n_hidden'"),
+        ("elm.n_hidden=4,8", "names no model"),
+        ("tuple_size=4,8 --sweep bits_per_feature=2,4", "Two sweeps vary wisard"),
+    ],
+)
+def test_a_wrong_sweep_is_refused(sweep, message, folder, capsys):
+    assert main(f"compare --data blobs.csv --models wisard --sweep {sweep}".split()) == 2
+    assert message in capsys.readouterr().err

@@ -14,7 +14,8 @@ from hwnn.models.kinds import KINDS, estimator_class
 from hwnn.study import search, workers
 from hwnn.study.datasets import Dataset
 from hwnn.study.front import pareto
-from hwnn.study.spaces import INTERVAL, spaces
+from hwnn.study.model_specs import ModelSpec
+from hwnn.study.spaces import INTERVAL, spaces, with_budgeted_elms
 from hwnn.study.strategies import Outcome, count_designs
 
 quick = settings(max_examples=100)
@@ -49,9 +50,11 @@ def test_designs_are_counted_as_if_listed(groups, low, choices):
 
 def test_each_space_names_its_kinds_own_parameters():
     data = Dataset("pairs", np.eye(2), np.arange(2), training_rows=2)
-    for kind, space in spaces(1000, 6, data).items():
-        assert kind in KINDS
-        assert set(space) - {INTERVAL} <= set(estimator_class(kind)().get_params())
+    specs = with_budgeted_elms([ModelSpec(kind, kind, {}) for kind in KINDS])
+    found = spaces(specs, 1000, 6, data)
+    assert "lut_budget" in found["budgeted-elm"] and "lut_budget" not in found["elm"]
+    for spec in specs:
+        assert set(found[spec.name]) - {INTERVAL} <= set(estimator_class(spec.kind)().get_params())
 
 
 def test_the_front_keeps_the_limits_and_its_commands_build_what_it_says(folder, capsys):

@@ -17,7 +17,7 @@ def outcome(spec, most):
 
 
 def tried(seed, most=np.inf):
-    search, specs = ForestSearch(SPECS, {"elm": SPACE}, seed), []
+    search, specs = ForestSearch(SPECS, {spec.name: SPACE for spec in SPECS}, seed), []
     for _ in range(12):
         specs += [each.spec for each in search.ask(8)]
         search.tell([outcome(spec, min(most, 1e9)) for spec in specs[-8:]])
