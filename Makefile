@@ -7,10 +7,16 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/.tools/bin
 # Modules are compiled when first imported, and must be kept: the tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test fuzz lint simulators warm-up
+.PHONY: demo reference test fuzz lint simulators warm-up
 
 demo: $(VENV)/.run
 	$(VENV)/bin/hwnn demo
+
+# The API, report.json and the command line, made from the code.
+reference: $(VENV)/.run
+	$(VENV)/bin/python -m pip install --quiet -c constraints.txt -e ".[docs]"
+	$(VENV)/bin/python docs/reference.py
+	$(VENV)/bin/typer hwnn.cli.app utils docs --name hwnn --output reference/cli.md
 
 test:
 	$(MAKE) -j3 lint simulators warm-up

@@ -5,7 +5,7 @@ from typing import Any
 
 from hwnn.cache_folders import move_unwritable_caches
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 move_unwritable_caches()  # before numba or any tool looks for its own
 

@@ -1,5 +1,6 @@
 """The manual's commands and code run, on small stand-ins for the data files that they name."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -115,3 +116,11 @@ def test_an_example_runs(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(example), run_name="__main__")
     assert list(tmp_path.glob("rtl_out/*/report.json"))
+
+
+@pytest.mark.parametrize("name", hwnn.__all__)
+def test_the_reference_has_words_for_every_public_name(name):
+    public = getattr(hwnn, name)
+    own = [getattr(each, "fget", each) for key, each in inspect.getmembers(public) if key[0] != "_"]
+    own = [each for each in own if inspect.isfunction(each) and each.__module__.startswith("hwnn")]
+    assert [each for each in (public, *own) if not inspect.getdoc(each)] == []

@@ -31,43 +31,76 @@ class Resources(TypedDict):
     """The core's cost, from each source that has given one."""
 
     estimate: Figures
+    """hwnn's own figures: a count for a `logic` core, and a formula for the others."""
     mapped: Figures | None
+    """The cells of the core as hwnn maps it, for a `logic` core."""
     synthesis: Figures | None
-    portable_synthesis: NotRequired[Figures]  # where `synthesis` is of a mapped core
+    """Yosys's count, after `--synth`."""
+    portable_synthesis: NotRequired[Figures]
+    """Yosys's count of the portable Verilog, where `synthesis` is of the mapped core."""
     routed: Figures | None
+    """The router's count and Fmax, after `--bitstream`."""
 
 
 class Report(TypedDict):
     """The contents of report.json."""
 
     format: int
+    """The version of this layout."""
     name: str
+    """The name of the module and of its files."""
     board: str | None
+    """The board, or null for a core alone."""
     architecture: str
+    """The kind of core, such as `logic` or `mac`."""
     fits: bool
+    """Whether the core and its serial link fit the part, by the best figures so far."""
     part: str
+    """The device that the figures are for."""
     family: str
+    """That device's family."""
     clock_mhz: float
+    """The core's clock."""
     capacity: dict[str, int]
+    """The LUTs, flip-flops, block RAMs and DSPs that the part has."""
     timing: dict[str, int]
-    predicted: NotRequired[dict[str, Any]]  # as `speed`, before any routing
+    """The latency and the interval between samples, in cycles."""
+    predicted: NotRequired[dict[str, Any]]
+    """The same as `speed`, predicted before any routing."""
     resources: Resources
-    wrapper: dict[str, Figures] | None  # the serial link
-    other_choices: NotRequired[list[Figures]]  # by formula
+    """The core's cost."""
+    wrapper: dict[str, Figures] | None
+    """The serial link's cost."""
+    other_choices: NotRequired[list[Figures]]
+    """Designs at other paces, by formula."""
     to_make_smaller: str
+    """Advice, as a sentence."""
     notes: list[str]
+    """What else the build has to say."""
     model: dict[str, Any]
+    """The network's shape."""
     fingerprint: str
+    """The hash by which a board knows its model."""
     options: dict[str, Any]
+    """What the build was asked for."""
     interface: dict[str, Any]
+    """How samples, answers and words are laid out on the ports."""
     plan: dict[str, Any]
+    """The choices that the architecture made."""
     init_files: list[str]
-    c_model: NotRequired[dict[str, Any]]  # the bytes of flash and RAM of NAME_model.h
-    edition: NotRequired[str]  # of the templates that the header and the README came from
-    files: NotRequired[list[str]]  # of the circuit, its tables, its plan and its board
+    """The files that fill the core's memories."""
+    c_model: NotRequired[dict[str, Any]]
+    """The bytes of flash and RAM that NAME_model.h takes."""
+    edition: NotRequired[str]
+    """The edition of the templates that the header and the README came from."""
+    files: NotRequired[list[str]]
+    """The files of the circuit, its tables, its plan and its board."""
     file_layout: NotRequired[object]
+    """Where the training file had its label and its ignored columns."""
     speed: NotRequired[dict[str, dict[str, float]] | None]
+    """The latency in ns and the samples a second, after routing."""
     harness: NotRequired[Figures]
+    """The routed figures of the core alone."""
 
 
 _NEEDED = {  # by section: what later commands read
