@@ -8,7 +8,7 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
-from hwnn.models.related.splitter import Splitter
+from hwnn.models.related.splitter import GLANCED_ROWS, Splitter
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,13 @@ class TrainingRows:
         if isinstance(self.groups, Splitter):
             return self.groups
         return Splitter.of(self.table, self.y, shape=self.shape, groups=self.groups)
+
+    def glanced_at(self) -> "TrainingRows":
+        """With a quicker search for related rows, for a fit whose folds choose no setting."""
+        if self.groups is not None:
+            return self
+        found = Splitter.of(self.table, self.y, shape=self.shape, probed=GLANCED_ROWS)
+        return replace(self, groups=found)
 
     def some(self, index: np.ndarray) -> "TrainingRows":
         weights = None if self.weights is None else self.weights[index]

@@ -38,6 +38,7 @@ FEWEST_GENERATED = 32
 MIXTURE_SECONDS = 0.5
 NO_COMPILER = "The C model was not run, since there is no cc, gcc or clang on PATH."
 SEARCHED_LUTS = 3000  # a search for a larger core's LUT entries would get too few generations
+FEWEST_SEARCHED = 200  # with fewer --rows, next to none of what that search finds would be played
 
 
 @dataclass(frozen=True)
@@ -260,6 +261,7 @@ def _choose(
         and "argmax_ways" in report["plan"]
         and not interface.words
         and size <= SEARCHED_LUTS
+        and (rows or FEWEST_SEARCHED) >= FEWEST_SEARCHED
     ):
         logic = vectors.Logic(interface, families()[family].fabric, report["plan"]["argmax_ways"])
     groups = vectors.thin(vectors.generate(network, logic), rows or vectors.MOST_VECTORS)

@@ -20,7 +20,8 @@ MOST_TRIAL_SUMS = 60  # folds × classes or outputs: a trial's time grows with b
 TARGET_STRATA = 10  # bands of a regression target, which folds share evenly as they do classes
 STRETCHES = 20  # into which a recording is cut where its labels do not cut it
 WIDEST_MARGIN = 0.1  # of a class, that a slow drift takes from training beside a scored stretch
-PROBED_ROWS = 1 << 15  # a far larger table is searched whole only if so many show a relation
+PROBED_ROWS = 1 << 15
+GLANCED_ROWS = 512  # enough to see relations that most rows have
 FEW_RELATED = 0.05  # with a smaller share of the rows related, leaving one out is near enough
 
 
@@ -62,15 +63,17 @@ class Splitter:
         groups: np.ndarray | None = None,
         starts: np.ndarray | None = None,
         in_order: bool = False,
+        probed: int = PROBED_ROWS,
     ) -> "Splitter":
         """Study flat rows X. `y` holds class indices [rows], or targets [rows, outputs].
 
         `groups` number the user's. `starts` are the first steps of windows of this `shape`, where
         they are known. `in_order` says that the rows are in time order, and so go in stretches.
+        A far larger table is searched whole only if `probed` rows of it show a relation.
         """
         table, count = Columns.of(X), len(y)
-        if count > 4 * PROBED_ROWS and groups is None and starts is None and not in_order:
-            draws = some_rows(count, PROBED_ROWS), slice(count // 2, count // 2 + PROBED_ROWS)
+        if count > 4 * probed and groups is None and starts is None and not in_order:
+            draws = some_rows(count, probed), slice(count // 2, count // 2 + probed)
             if not any(cls.of(table.rows(rows), y[rows], shape=shape).found for rows in draws):
                 return cls(_strata(y))
         classes = y.astype(np.intp) if y.ndim == 1 else np.zeros(count, np.intp)

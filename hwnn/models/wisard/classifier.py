@@ -169,6 +169,8 @@ class WiSARDClassifier(NetworkClassifier):
         assert classes is not None
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
+        if self.table != "bloom" and not needs_search(self.get_params()):
+            examples = examples.glanced_at()
         # These spacings are in the readings' own units, which only a linear code keeps.
         linear = self.thresholds in ("even", "gaussian") or (
             is_auto(self.thresholds) and not needs_search(self.get_params())
