@@ -25,6 +25,7 @@ TASKS = {
     "numbers": (ROWS, NUMBERS, {}),
     "alarms": (ROWS, None, {}),
     "windows": (WINDOWS, PITCHES, {}),
+    "pitches": (WINDOWS, PITCHES / 2, {}),
     "windows, decline": (WINDOWS, PITCHES, {"decline": 0.2}),
 }
 WITH_CLASSES = {
@@ -42,6 +43,9 @@ MODELS |= {
     ("detector", "alarms"): lambda: hwnn.WiSARDDetector(60),
     ("scanning", "windows"): lambda: hwnn.ScanningWiSARDClassifier(table_budget=1500),
     ("scanning", "windows, decline"): lambda: hwnn.ScanningWiSARDClassifier(table_budget=1500),
+    ("scanning", "pitches"): lambda: hwnn.ScanningWiSARDRegressor(table_budget=1500),
+    ("detector", "windows"): lambda: hwnn.WiSARDDetector(bands=2, frame_steps=4),
+    ("elm", "windows, decline"): lambda: hwnn.ELMClassifier(4, "relu", bands=1, frame_steps=6),
 }
 TIED_SHARES = {"bloom": 0.45, "voting": 0.07}  # such coarse scores can decline no other share
 OPTIONS = {

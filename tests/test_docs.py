@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
+from scipy.io import wavfile
 from sklearn.datasets import load_digits, load_iris
 
 import hwnn
@@ -72,6 +73,12 @@ def write_stand_ins(code):
         turns = np.arange(3000) * np.repeat([0.3, 0.9, 2], 1000)
         steps = {"shake": np.rint(900 * np.sin(turns)), "state": np.repeat(list("abc"), 1000)}
         pd.DataFrame(steps).to_csv("pump.csv", index=False)
+    for folder, pitch in ("commands/go", 0.4), ("commands/stop", 1.1), ("healthy", 0.7):
+        if f"{folder.partition('/')[0]}/" in code:
+            Path(folder).mkdir(parents=True)
+            for take in range(4):
+                turns = pitch * np.arange(1100 if folder == "healthy" else 24) + take
+                wavfile.write(f"{folder}/{take}.wav", 8000, (900 * np.sin(turns)).astype(np.int16))
     model = hwnn.WiSARDClassifier(8, 8, random_state=0).fit(X, y)
     hwnn.save(model, "wisard.pkl")
     hwnn.save(hwnn.ELMClassifier(8, random_state=0).fit(X, y), "elm.pkl")

@@ -147,6 +147,8 @@ def test_a_simulated_board_answers_windows_and_follows_a_stream(model, hop, tmp_
     stream = rows.reshape(60, 3)
     with build.simulate("icarus") as board, hwnn.connect(model, board.port) as device:
         assert np.array_equal(device.scores(rows), model.scores(rows))
+        # A board with a hop voids its first reply, by which a host learns of any reset.
+        assert bool(device._session.resent) == bool(hop)
         answers = device.follow(np.array_split(stream, 7))
         if hop is None:
             with pytest.raises(InputError, match="--hop"):

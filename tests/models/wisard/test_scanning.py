@@ -134,7 +134,7 @@ def test_wrong_windows_are_named(model):
         (lambda: scanning(signal_shape=(2, 48)).fit(X, y), "Move the axes"),
         (lambda: scanning(signal_shape=(48, 2), image_shape=(8, 12)).fit(X, y), "only one"),
         (lambda: scanning(20).fit(X, y), "lut_budget=20 is too small"),
-        (lambda: scanning(table_budget=9).fit(X, y), "takes 768 bits"),
+        (lambda: scanning(table_budget=9).fit(X, y), "takes 576 bits"),
     ]:
         with pytest.raises(InputError, match=words):
             call()

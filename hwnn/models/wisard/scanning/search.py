@@ -47,13 +47,14 @@ class Layout(NamedTuple):
     def grid(self, shape: tuple[int, ...]) -> Grid:
         if len(shape) == 2:
             return Grid.even(shape, (1, self.regions))
-        return Grid.even(shape, (1, SPECTRUM_REGIONS), (self.spans(shape)[1] // 2, 0))
+        # Descent reads every RAM at the same steps, so those start where all RAMs fit.
+        return Grid.even(shape, (1, SPECTRUM_REGIONS), (min(self.spans(shape)[1], shape[0] - 1), 0))
 
     def spans(self, shape: tuple[int, ...]) -> tuple[int, int]:
         steps = shape[0]
         most = min(steps // 2, max(SHORT_SPAN, steps // 8))
         if len(shape) == 3:
-            most = min(steps, SPECTRUM_SPAN)
+            most = min(steps // 3, SPECTRUM_SPAN)
         elif self.long:
             most = max(most, min(LONG_SPAN, int(LONG_SHARE * steps)))
         return min(SHORTEST_SPAN, max(2, most)), max(2, most)

@@ -25,7 +25,7 @@ from hwnn.models.wisard.scanning.wiring import Wiring
 
 KERNEL_ROWS = 1200  # a kernel's time grows with the cube of the rows, so more are solved by moments
 MOST_TABLES = 96  # RAMs × regions, with more rows: the time grows with the square of this
-LEAST_ENTRY_BITS = 4  # what the table budget must leave room for
+LEAST_ENTRY_BITS = 3  # what the table budget must leave room for
 # Each class has its own accumulator, which the first RAMs' price is mostly for. With no budget, as
 # many LUTs again may go to more RAMs.
 LUT_ROOM = 2
