@@ -141,12 +141,13 @@ def for_training(
         folders = _folders(clips, owners)
         y = _targets(folders) if regression else labels.class_labels(folders, LABEL, notes)
         classes = () if regression else tuple(map(str, sorted(set(y.tolist()))))
-    files = np.zeros(1, int) + len(set(owners.tolist()))
+    files = np.array([len(np.unique(owners))])
     if classes and not detection:
         files = np.bincount(Text.of(y).places[np.unique(owners, return_index=True)[1]])
-    if files.min() > 1 and stride:
+    # A clip is a group by itself. With none named, the splitter can find runs of one speaker.
+    if (groups := owners if stride and files.min() > 1 else None) is not None:
         notes.append("Took the files for groups, which are held out whole.")
-    schema, groups = replace(schema, classes=classes), owners if files.min() > 1 else None
+    schema = replace(schema, classes=classes)
     label = None if detection else LABEL
     return replace(table, y=y, schema=schema, label=label, notes=tuple(notes), groups=groups)
 

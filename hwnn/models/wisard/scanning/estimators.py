@@ -211,7 +211,7 @@ class ScanningWiSARDClassifier(NetworkClassifier, ScanningEstimator):
     entry_bits : int or "auto", default="auto"
         Width of a class's weight in a table entry, 1 to 8.
     epochs : int or "auto", default="auto"
-        For images and bands, the passes over the training rows. "auto" is 100 and 60.
+        For images and bands, the passes over the training rows. "auto" is 100 and 80.
     augment : bool, default=True
         For images, trains on slightly moved copies, and on mirrored ones where a mirror keeps
         the classes. For bands, trains on copies that are stretched, coloured and masked.

@@ -18,9 +18,7 @@ from hwnn.models.wisard.scanning.sizing import Sizing
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
 
 MIX = Mix(paired=0.95, across=0.3, near=3)
-MOST_RAMS = 256
 BANDS = 4  # of regions, down and across
-ENTRY_BITS = (2, 3)  # to choose from; wider entries gain less than the RAMs that they displace
 ADDRESS_GAIN = 1.25  # one more address bit is worth so many times the RAMs
 SPAN_SHARE = 0.2  # of an image's side, that a RAM covers
 LONGEST_REACH = 2800  # in pixels: a core that takes one a clock holds no more
@@ -39,7 +37,8 @@ MIRROR_ROWS, MIRROR_STEPS = 2000, 100  # of the quick model that tries a mirror
 class ImageTrainer:
     """The steps of one fit."""
 
-    address_bits = range(5, 9)
+    most_rams, address_bits = 256, range(5, 9)
+    entry_bits = (2, 3)  # to choose from; wider entries gain less than the RAMs that they displace
     batch, epochs = 256, 100
     pace = 0.35  # the learning rate, as `Descent.learn` counts it
 
@@ -63,7 +62,7 @@ class ImageTrainer:
         first = min(span, height) - 1, min(span, width) - 1
         self.grid = Grid.even(self.shape, (BANDS, BANDS), first)
         sizing = replace(sizing, spans=(span, span))
-        self.sizing = sizing.within(self.grid, self.address_bits[0], ENTRY_BITS[-1])
+        self.sizing = sizing.within(self.grid, self.address_bits[0], self.entry_bits[-1])
 
     def _wiring(self, bits: int) -> Wiring:
         return Wiring(self.grid, self.codes, self.sizing.spans, bits, MIX, self.random)
@@ -106,12 +105,12 @@ class ImageTrainer:
     def _size(self, entry_bits: int | None) -> tuple[int, int, int]:
         """The RAMs, their address bits and their entries' bits. More RAMs are worth the most."""
         sizing, grid, fewest = self.sizing, self.grid, self.address_bits[0]
-        narrowest = entry_bits or ENTRY_BITS[0]
-        most = sizing.most_rams(grid, fewest, narrowest, MOST_RAMS)
+        narrowest = entry_bits or self.entry_bits[0]
+        most = sizing.most_rams(grid, fewest, narrowest, self.most_rams)
         sizes = [
             (sizing.rams_held(grid, bits, width, most), bits, width)
             for bits in self.address_bits
-            for width in ([entry_bits] if entry_bits else ENTRY_BITS)
+            for width in ([entry_bits] if entry_bits else self.entry_bits)
         ]
         return max(sizes, key=lambda size: size[0] * ADDRESS_GAIN ** size[1] * size[2] ** 0.5)
 

@@ -21,8 +21,9 @@ LUT_ROOM = 2  # with no budget, the RAMs may take as many LUTs as the front end 
 class SpectrumTrainer(ImageTrainer):
     """Its copies vary as recordings do, after Park and others' SpecAugment."""
 
-    address_bits = range(4, 8)
-    batch, epochs, pace = 128, 60, 1.0
+    most_rams, address_bits = 128, range(4, 8)  # more RAMs were no better on held-out speakers
+    entry_bits = (3, 4)  # an entry is read far more often than an image's, and so is its error
+    batch, epochs, pace = 128, 80, 1.0
 
     def __init__(
         self,
@@ -39,7 +40,7 @@ class SpectrumTrainer(ImageTrainer):
     def _lay_out(self, sizing: Sizing) -> None:
         self.grid = self.layout.grid(self.shape)
         sizing = replace(sizing, spans=self.layout.spans(self.shape))
-        self.sizing = sizing.within(self.grid, self.address_bits[0], 3, LUT_ROOM)
+        self.sizing = sizing.within(self.grid, self.address_bits[0], self.entry_bits[0], LUT_ROOM)
 
     def _wiring(self, bits: int) -> Wiring:
         return self.layout.wiring(self.examples, bits, self.random)
