@@ -52,7 +52,7 @@ def measured(name: str, data: Path, folder: Path) -> dict[str, Any]:
     score = figure(name, model.predict(X_test).astype(y_test.dtype), y_test)
     alone = {}
     for tried in result["candidates"]:
-        title, kind, settings = (tried[key] for key in ModelSpec._fields)
+        title, kind, settings = (tried[key] for key in ("name", "kind", "settings"))
         whole = settings | ({"lut_budget": LUTS} if "lut_budget" in settings else {})
         if tried is result["candidates"][0] and whole == settings:
             alone[title] = score

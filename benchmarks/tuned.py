@@ -45,7 +45,7 @@ HEADLINE = [  # the set, the budget and any other parameters
     ("vowel", 1000, {}),
 ]
 REGRESSION = ("california", "concrete", "airfoil", "abalone", "magic_length")
-TABULAR = (*thesis.SETS, "magic", "shuttle", "vowel", "pendigits", "optdigits", "spambase")
+TABULAR = (*thesis.SETS, "shuttle", "vowel", "unsw", "magic", "pendigits", "spambase", *REGRESSION)
 BUDGETS = (100, 200, 400, 800, 1600, 3200)
 Split = tuple[Any, Any, np.ndarray, np.ndarray]  # X_train, X_test, y_train, y_test
 
