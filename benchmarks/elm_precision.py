@@ -23,7 +23,7 @@ WIDTHS = ("input_bits", "weight_bits", "hidden_bits", "beta_bits")
 LAST_COLUMNS = "Bits: input, weight, hidden, β | Fixed fit, CPU s |\n" + "|---" * 6 + "|"
 
 
-def compare(model: Any, rows: thesis.Rows, runs: int) -> tuple[float, float, str]:
+def compare(model: Any, rows: thesis.ThesisRows, runs: int) -> tuple[float, float, str]:
     """The mean accuracy or RMSE in float and in fixed point, and the table's last columns."""
     figures: dict[str, list[float]] = {"float": [], "fixed": []}
     widths, seconds = [], []
@@ -63,7 +63,7 @@ def main() -> None:
     print(f"\n| Set | Float RMSE | Fixed RMSE | Difference | {LAST_COLUMNS}")
     for name in (name for name in REGRESSION_SETS if name in options.sets):
         table = read_training(folder / f"{name}.csv", regression=True)
-        rows = thesis.Rows(table.X, table.y, round(len(table) * thesis.TRAINING_SHARE))
+        rows = thesis.ThesisRows(table.X, table.y, round(len(table) * thesis.TRAINING_SHARE))
         exact, fixed, rest = compare(ELMRegressor(), rows, options.runs)
         print(f"| {name} | {exact:.3f} | {fixed:.3f} | {fixed / exact - 1:+.1%} | {rest} |")
 

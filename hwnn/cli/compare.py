@@ -66,7 +66,7 @@ def compare(
     Run the same command again to resume.
     """
     study.check_format(form, as_json)
-    folder = study.study_folder(out, "compare" + f"_{folds}-fold" * bool(folds), data)
+    folder = study.study_folder(out, "compare" + (f"_{folds}-fold" if folds else ""), data)
     result = hwnn.compare(
         data,
         study.model_list(models),

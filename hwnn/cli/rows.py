@@ -44,7 +44,7 @@ def report_clipping(table: "Table", coder: Any) -> dict[str, int]:
     names = {feature: coder.names[feature] if coder.names else feature for feature in worst}
     if worst:
         listed = ", ".join(f"{counts[j]:,} in feature {names[j]!r}" for j in worst[:5])
-        more = f", and some in {counted(len(worst) - 5, 'more feature')}" * (len(worst) > 5)
+        more = f", and some in {counted(len(worst) - 5, 'more feature')}" if len(worst) > 5 else ""
         notice(
             f"{table.source}: Clipped to the training range, of {counted(len(table), 'row')}: "
             f"{listed}{more}."

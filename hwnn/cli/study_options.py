@@ -89,7 +89,9 @@ def study_folder(out: Path | None, command: str, data: list[str]) -> Path:
     from hwnn.study.results import slug
 
     first = slug(Path(re.sub("^(sklearn|openml):", "", data[0])).absolute().stem)
-    return out or Path("studies", f"{command}_{first}" + f"_and_{len(data) - 1}" * (len(data) > 1))
+    return out or Path(
+        "studies", f"{command}_{first}" + (f"_and_{len(data) - 1}" if len(data) > 1 else "")
+    )
 
 
 def check_format(form: str, as_json: bool) -> None:

@@ -128,8 +128,10 @@ def _architectures(network: Network, options: Options, target: Target) -> list[s
     names = [name for name in NAMES if architecture(name).takes(network, target)]
     if options.arch is not None and names != ["frames"]:
         if options.arch not in names:
-            why = " Logic has no Bloom filters, and reloads only one-LUT votes on the 7-series." * (
-                options.arch == "logic" and "memory" in names
+            why = (
+                " Logic has no Bloom filters, and reloads only one-LUT votes on the 7-series."
+                if options.arch == "logic" and "memory" in names
+                else ""
             )
             raise InputError(
                 f"This model has no architecture {options.arch!r}.{why} "

@@ -34,6 +34,6 @@ def synthesize(folder: Path, report: Report, *, portable: bool) -> Cost:
     report["fits"] = not target.lacks(whole)
     write_report(folder, report)
     if options.board:
-        source = "Yosys's count" + ", with the serial link's estimate," * bool(wrapper)
+        source = "Yosys's count" + (", with the serial link's estimate," if wrapper else "")
         require_fit(whole, target, source, report["to_make_smaller"])
     return cost

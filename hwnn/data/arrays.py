@@ -71,7 +71,7 @@ def steps_first(sheet: Sheet, steps_last: bool | None, schema: Schema | None) ->
     note = f"Took its rows for {size} (--channels-last does not)."
     columns = [*matrix.T, *sheet.columns[matrix.shape[1] :]]
     turned = replace(sheet, columns=columns, matrix=matrix, row_shape=shape[::-1], steps_last=True)
-    turned.notes += [note] * (schema is None)
+    turned.notes += [note] if schema is None else []
     return turned
 
 

@@ -44,7 +44,7 @@ def is_header(
             continue
         if 2 * sum(map(is_number, cells[:20])) > len(cells[:20]):
             words_over_numbers += is_word(top) and top not in cells
-            numeric += [place] * is_number(top)
+            numeric += [place] if is_number(top) else []
         elif top in cells:
             repeated += 1
         elif 2 * len(set(cells)) <= len(cells):

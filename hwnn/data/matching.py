@@ -286,6 +286,6 @@ def _features(sheet: Sheet, schema: Schema, places: list[int]) -> list[Column]:
             unseen.append(f"{some(new, 3)} in {title}")
         columns.append(spellings.respelled(text, found, title, sheet.notes))
     if unseen:
-        more = f"; more in {len(unseen) - 3} other columns" * (len(unseen) > 3)
+        more = f"; more in {len(unseen) - 3} other columns" if len(unseen) > 3 else ""
         sheet.notes.append(f"Categories not seen in training: {'; '.join(unseen[:3])}{more}.")
     return columns

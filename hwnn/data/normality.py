@@ -39,7 +39,7 @@ def normal_rows(
     rows = given & _equal(text.values, normal)[text.places]
     if not rows.any():
         raise InputError(f"No row has the label {normal!r}. Its labels are {some(values)}.")
-    others = f", and left out {counted(int((~rows).sum()), 'other')}" * (not rows.all())
+    others = f", and left out {counted(int((~rows).sum()), 'other')}" if not rows.all() else ""
     sheet.notes.append(f"Took the rows labelled {normal!r} for normal{others}.")
     return rows, normal
 
@@ -60,7 +60,7 @@ def flags(sheet: Sheet, places: list[int], normal: str | None) -> tuple[np.ndarr
 
 
 def usual_label(values: Sequence[str]) -> str | None:
-    for label in USUAL_LABELS + ("1",) * bool(_equal(values, "-1").any()):
+    for label in USUAL_LABELS + (("1",) if _equal(values, "-1").any() else ()):
         if (found := _equal(values, label)).any():
             return values[int(found.argmax())]
     return None

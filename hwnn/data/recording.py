@@ -164,5 +164,9 @@ def _starts(
             "Lower --window, or leave out those rows."
         )
     shorter = "stretch shorter than a window", "stretches shorter than a window"
-    notes = [f"Put a window around each of {counted(events, *shorter)}."] * bool(events)
-    return starts, labelled, notes + [f"Left out {counted(lost.total(), *shorter)}."] * bool(lost)
+    notes = [f"Put a window around each of {counted(events, *shorter)}."] if events else []
+    return (
+        starts,
+        labelled,
+        notes + ([f"Left out {counted(lost.total(), *shorter)}."] if lost else []),
+    )

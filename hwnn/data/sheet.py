@@ -159,4 +159,4 @@ def column_of(series: Any) -> Column:
         plain = isinstance(series.dtype, np.dtype)
         return series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan)
     places, cells = series.factorize(use_na_sentinel=True)
-    return Text.merged([*cells.tolist(), *[""] * bool((places < 0).any())], places)
+    return Text.merged([*cells.tolist(), *([""] if (places < 0).any() else [])], places)

@@ -88,7 +88,9 @@ class Table:
             f"Read {self.source}: {counted(len(self), 'row')}, "
             f"{self.schema.width - categorical:,} numeric and {categorical:,} categorical "
             f"features, {counted(self.missing_cells, 'missing cell')}.",
-            f"Label: {self.label}, {target if classes else 'for regression'}." * bool(self.label),
+            f"Label: {self.label}, {target if classes else 'for regression'}."
+            if self.label
+            else "",
             " ".join(self.notes),
         ]
         return "\n".join(filter(None, lines))
@@ -104,4 +106,4 @@ def some(texts: Iterable[Any], most: int = 6) -> str:
     shown = [
         repr(text if len(text) <= 40 else text[:37] + "...") for text in map(str, texts[:most])
     ]
-    return ", ".join(shown + ["..."] * (len(texts) > most))
+    return ", ".join(shown + (["..."] if len(texts) > most else []))

@@ -263,7 +263,7 @@ def _features(
         (doubtful, "Kept {}, which may be an id (--ignore leaves it out)."),
     ):
         if places:
-            more = f" and {len(places) - 8:,} more" * (len(places) > 8)
+            more = f" and {len(places) - 8:,} more" if len(places) > 8 else ""
             sheet.notes.append(note.format(", ".join(map(sheet.title, places[:8])) + more))
     return {place: features[place] for place in sorted(features.keys() - ids)}, runs
 

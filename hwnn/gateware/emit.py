@@ -131,7 +131,7 @@ def _with_bus_attributes(module: str) -> str:
     """What Vivado needs to group the ports, tie them to the clock, and reset in the right sense."""
     ports = re.compile(r"^  (?:input|output) (?:\[\d+:0\] )?(\w+);", re.M)
     buses = [bus for bus in _BUSES if f" {bus}_" in " ".join(["", *ports.findall(module)])]
-    clocked = f"ASSOCIATED_BUSIF {':'.join(buses)}, " * bool(buses) + "ASSOCIATED_RESET rst"
+    clocked = (f"ASSOCIATED_BUSIF {':'.join(buses)}, " if buses else "") + "ASSOCIATED_RESET rst"
     signals = {"clk": ("clock", clocked), "rst": ("reset", "POLARITY ACTIVE_HIGH")}
 
     def described(match: re.Match[str]) -> str:
@@ -142,7 +142,7 @@ def _with_bus_attributes(module: str) -> str:
             more = f', X_INTERFACE_PARAMETER = "{signals[port][1]}"'
         elif bus in _BUSES:
             info = f"interface:{_BUSES[bus]}:1.0 {bus} {member.upper()}"
-            more = ', X_INTERFACE_PARAMETER = "PROTOCOL AXI4LITE"' * (member == "awaddr")
+            more = ', X_INTERFACE_PARAMETER = "PROTOCOL AXI4LITE"' if member == "awaddr" else ""
         else:
             return match[0]
         return f'  (* X_INTERFACE_INFO = "xilinx.com:{info}"{more} *)\n{match[0]}'

@@ -160,7 +160,7 @@ def add_mapped(m: Module, netlist: Netlist, ports: Mapping[str, Value], library:
                 for name, v in parameters.items()
             ],
             *[("a", "keep", 1)] * keep,
-            *[("i", clocked, clock)] * bool(clocked),
+            *([("i", clocked, clock)] if clocked else []),
             *[
                 ("i", port, wires[n] if isinstance(n, int) else wires.word(n))
                 for port, n in inputs.items()

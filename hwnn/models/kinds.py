@@ -57,7 +57,9 @@ def estimator_path(kind: str, regression: bool = False) -> str:
     path = ALL_KINDS[kind].regressor if regression else ALL_KINDS[kind].classifier
     if path is None:
         able = ", ".join(name for name, other in KINDS.items() if other.regressor)
-        raise InputError(f"{kind} only classifies." + (f" For regression use {able}." * bool(able)))
+        raise InputError(
+            f"{kind} only classifies." + (f" For regression use {able}." if able else "")
+        )
     return path
 
 

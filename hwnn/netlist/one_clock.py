@@ -42,7 +42,7 @@ def lower(
     """
     builder = Builder(fabric, most_luts)
     lower_into(builder, network, interface, ways)
-    return packed(builder.netlist, fabric, *[SCORES] * (not interface.scores_on_port))
+    return packed(builder.netlist, fabric, *([SCORES] if not interface.scores_on_port else []))
 
 
 def lower_into(builder: Builder, network: Network, interface: Interface, ways: int) -> None:

@@ -172,7 +172,7 @@ class _Plan:
         self.data, self.specs, self.splits = data, specs, splits
         self.metric = metric_name(data.regression, scoring)
         self.same_rows = len(splits) == 1 or not (splits[0].folds or splits[0].training_rows)
-        extras = ("times", "confusion", *["losses"] * self.same_rows)
+        extras = ("times", "confusion", *(["losses"] if self.same_rows else []))
         self.trials = [
             # The first split's model stands for them all in memory, and but for a curve's
             # points, in hardware.

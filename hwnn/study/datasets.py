@@ -205,7 +205,7 @@ def _named_apart(sources: Sequence[Source]) -> list[Source]:
     for source in sources:
         seen[source.name] += 1
         count = seen[source.name]
-        named.append(source._replace(name=source.name + f" ({count})" * (count > 1)))
+        named.append(source._replace(name=source.name + (f" ({count})" if count > 1 else "")))
     return named
 
 

@@ -26,7 +26,7 @@ from hwnn.study.output import finish
 from hwnn.study.published import published_points
 from hwnn.study.results import Study, announce, check_outputs, details, metric_name
 from hwnn.study.runner import MAX_TRIALS, running
-from hwnn.study.search import Budget, Search
+from hwnn.study.search import Search, SearchBudget
 from hwnn.study.spaces import spaces, with_budgeted_elms
 from hwnn.study.splits import Split, check_one_split, require_unrelated_rows, rows_left
 from hwnn.study.strategies import ExhaustiveSearch, Strategy
@@ -121,7 +121,7 @@ def explore(
 
     search = Search(searched, hardware, limits, int(seed), scoring)
     with running(out, workers, scheduler) as runner:
-        search.run(runner, chooser, name, Budget(trials, time, started, batch))
+        search.run(runner, chooser, name, SearchBudget(trials, time, started, batch))
         front = search.front()
         # The test rows appear here alone. A seed gives the same model again, so none was kept.
         finals = [
@@ -173,4 +173,4 @@ def _build_command(path: Path, board: Any, scores: bool, interval: int | None) -
     if board is not None:
         words += ["--board", board.name if hasattr(board, "capacity") else os.fspath(board)]
     words += ["--interval", str(interval)] if interval else []
-    return shlex.join(words + ["--no-scores"] * (not scores))
+    return shlex.join(words + (["--no-scores"] if not scores else []))

@@ -114,7 +114,7 @@ class Runner:
             log.info(
                 "%s: %s",
                 self._title,
-                f"{self._done:,}" + f" of {self._total or 0:,}" * bool(self._total),
+                f"{self._done:,}" + (f" of {self._total or 0:,}" if self._total else ""),
             )
 
 

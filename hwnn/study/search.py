@@ -21,7 +21,7 @@ HOPELESS_TRIALS = 64
 NO_NETWORK = "A floating-point model has no circuit."
 
 
-class Budget(NamedTuple):
+class SearchBudget(NamedTuple):
     """When a search stops, and how many designs it proposes at a time."""
 
     trials: int | None
@@ -43,7 +43,7 @@ class Search:
     records: list[Record] = field(default_factory=list)
     outcomes: list[Outcome | None] = field(default_factory=list)
 
-    def run(self, runner: Runner, chooser: Strategy, name: str, budget: Budget) -> None:
+    def run(self, runner: Runner, chooser: Strategy, name: str, budget: SearchBudget) -> None:
         """Batches are whole and told in order, so that no result depends on who finished first.
 
         A resumed search asks for the same trials again, and then spends the time that was left.

@@ -51,7 +51,7 @@ class Split:
             return f"the given split: {train:,} rows train and {test:,} test"
         manner = "random" if self.plain or data.regression else "stratified"
         found = () if self.plain else data.splitter.found
-        kept = f", keeping together {', '.join(found)}" * bool(found)
+        kept = f", keeping together {', '.join(found)}" if found else ""
         if self.folds:
             return f"{self.folds} {manner} folds of {len(data):,} rows{kept}"
         return f"a {manner} hold-out{kept}: {train:,} rows train and {test:,} test"

@@ -102,7 +102,7 @@ def _mean_luts(row: Row) -> str:
 
 def _latency(row: Row) -> str:
     least, worst = row["latency_cycles"], row["worst_latency_cycles"]
-    return f"{least:,}" + f" to {worst:,}" * (worst != least)
+    return f"{least:,}" + (f" to {worst:,}" if worst != least else "")
 
 
 _RESOURCES = [Column(key.upper(), key) for key in ("lut", "ff", "bram", "dsp")]
@@ -164,14 +164,14 @@ def study_tables(study: Row) -> list[Table]:
         _score("Test accuracy %" if metric == "accuracy" else f"Test {unit}", metric),
         _score("Thesis %", "thesis_accuracy"),
         Column("p", "best", _p_value),
-        *[Column("Failed", "failed")] * any(row["failed"] for row in rows),
+        *([Column("Failed", "failed")] if any(row["failed"] for row in rows) else []),
         _scaled("Train ms", "train_seconds", 1e-3),
         _scaled("Predict ms", "predict_seconds", 1e-3),
         _scaled("Size KiB", "model_bytes", 1 << 10),
         _scaled("Peak MiB", "peak_memory_bytes", 1 << 20),
     ]
     count = f"{options['runs']:,} run{'s' * (options['runs'] > 1)}"
-    count += f" of {options['folds']} folds" * bool(options["folds"])
+    count += f" of {options['folds']} folds" if options["folds"] else ""
     tests = ", or ".join(sorted({row["paired_test"] for row in rows}))
     note = (
         f"Mean ± standard deviation over {count}, with seed {options['seed']}. p is against the "

@@ -125,7 +125,7 @@ def published(spec: ModelSpec, data: Dataset) -> float | None:
     return {"elm": facts.elm_accuracy, "wisard": facts.wisard_accuracy}.get(spec.kind)
 
 
-class Rows(NamedTuple):
+class ThesisRows(NamedTuple):
     """All of a set's rows, and how they split."""
 
     X: Any  # a DataFrame
@@ -141,9 +141,9 @@ class Rows(NamedTuple):
         return data.features(train), data.features(test), self.y[train], self.y[test]
 
 
-def load(name: str, folder: Path) -> Rows:
+def load(name: str, folder: Path) -> ThesisRows:
     """One of `SETS`, from a folder of CSV files with a header and the label last."""
     parts = ("_train", "_test") if SETS[name].official_split else ("",)
     (source,) = find_sources([folder / f"{name}{part}.csv" for part in parts])
     data = prepared(read(source))
-    return Rows(data.X, data.y, training_rows(data), shuffled=not data.training_rows)
+    return ThesisRows(data.X, data.y, training_rows(data), shuffled=not data.training_rows)

@@ -117,9 +117,9 @@ def program(folder: str | os.PathLike[str], *, flash: bool = False) -> Path:
             f"The profile of {board['name']} names no programmer. Add one from "
             f"`openFPGALoader --list-boards` and build again, or load {bitstream} yourself."
         )
-    arguments = ["--board", board["programmer"], *["--write-flash"] * flash]
+    arguments = ["--board", board["programmer"], *(["--write-flash"] if flash else [])]
     flow, log = _flow(board), folder / "logs/program.log"
-    arguments += ["--verify"] * (flow.reads_flash and (flash or flow.flash_only))
+    arguments += ["--verify"] if flow.reads_flash and (flash or flow.flash_only) else []
     log.parent.mkdir(exist_ok=True)
     run_tool(find_tool("openFPGALoader"), [*arguments, bitstream.name], bitstream.parent, log)
     if failure := _LOADER_FAILURE.search(log.read_text(errors="replace")):
@@ -135,7 +135,10 @@ def _run_open(
     board: Mapping[str, Any], sources: Mapping[str, bytes], logs: Path, job: str, *, pack: bool
 ) -> tuple[dict[str, Any], bytes]:
     synth, route, packer = board["commands"]
-    commands, outputs = [synth, route, *[packer] * pack], [board["bitstream"]] * pack
+    commands, outputs = (
+        [synth, route, *([packer] if pack else [])],
+        ([board["bitstream"]] if pack else []),
+    )
     files, log = _route(board, job, sources, commands, ["nextpnr.json", *outputs], logs)
     routed = parse_nextpnr(files["nextpnr.json"].decode(), log, board["family"])
     routed |= {"version": find_tool(route[0]).version.partition(".post")[0], "part": board["part"]}

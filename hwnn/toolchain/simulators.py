@@ -41,7 +41,7 @@ def run_cocotb(work: Path, bench: str, top: str = DEFAULT_NAME, *, waves: bool =
         runner.build(
             sources=sorted(work.glob("*.v")),
             hdl_toplevel=top,
-            build_args=["-g2005", *["-s", "hwnn_waves"] * waves],
+            build_args=["-g2005", *(["-s", "hwnn_waves"] if waves else [])],
             build_dir=work,
             timescale=("1ns", "1ps"),
             log_file=printed,
@@ -119,7 +119,7 @@ def _verilate(work: Path, harness: Harness, waves: bool) -> None:
     names = [Path(shutil.copy(path, work)).name for path in harness.files]
     options = [
         *_VERILATOR.split(),
-        *["--trace"] * waves,
+        *(["--trace"] if waves else []),
         "--top-module",
         "hwnn_player",
         "-o",
@@ -127,7 +127,7 @@ def _verilate(work: Path, harness: Harness, waves: bool) -> None:
     ]
     options += [f"-G{name}={value}" for name, value in harness.parameters.items()]
     # Verilator 5.006's gate optimiser can crash on the model of a carry chain, and gains nothing.
-    options += ["-fno-gate"] * (MODELS in sources)
+    options += ["-fno-gate"] if MODELS in sources else []
     options += [f"-D{name}" for name in harness.macros]
     _run(["verilator", *options, *names, *sources], work, "Verilator cannot read the core")
     make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]

@@ -28,7 +28,7 @@ def synthesize(folder: Path, core: CoreFiles, board: Board) -> dict[str, Any]:
     script, outputs = f"{command}; tee -q -o stat stat -json", ["stat"]
     if flow.uses_vivado:  # with no router for it, the paths stand in for a clock figure
         script, outputs = f"{script}; {_TIMING.format(top=core.module)}", [*outputs, "cells", "sta"]
-    job = "synthesis" + "-mapped" * core.verilog.startswith("mapped/")
+    job = "synthesis" + ("-mapped" if core.verilog.startswith("mapped/") else "")
     files = _run(folder, core, job, script, outputs)
     stat = json.loads(files["stat"])
     cells = dict(sorted(stat["design"]["num_cells_by_type"].items()))

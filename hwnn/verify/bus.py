@@ -90,7 +90,7 @@ def check_bus(
         writes=len(writes),
         steps=len(steps),
         irq=bool(interface.hop),
-        tied="".join(idle) + ".irq(irq), " * bool(interface.hop),
+        tied="".join(idle) + (".irq(irq), " if interface.hop else ""),
         patience=2 * cycles + 200,
     )
     if not (wrapper := subject.folder / f"{name}.v").is_file():
@@ -123,7 +123,7 @@ def _loading(registers: RegisterMap, writes: list[tuple[int, int]]) -> Iterator[
     """As the C driver writes words, after a word that someone left half written."""
     places, parts = registers.registers, registers.parts_a_word
     yield Step(READ, "CIRCUIT", places["CIRCUIT"].offset, registers.circuit)
-    yield from [Step(WRITE, "WORD", places["WORD"].offset)] * (parts > 1)
+    yield from ([Step(WRITE, "WORD", places["WORD"].offset)] if parts > 1 else [])
     for address, words in runs(writes):
         yield Step(WRITE, "ADDRESS", places["ADDRESS"].offset, address)
         for word, part in product(words, range(parts)):

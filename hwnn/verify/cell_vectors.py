@@ -37,7 +37,7 @@ class CellEntries:
         self.entries = np.concatenate([_entries(len(f.inputs), f.truth) for f in functions])
         self.sightings = np.zeros(len(self.entries), np.uint8)
         self.words = np.array(logic.inputs["words"]) >> 1
-        ports = ["outputs", *[SCORES] * interface.scores_on_port]
+        ports = ["outputs", *([SCORES] if interface.scores_on_port else [])]
         self.answers = [net >> 1 for port in ports for net in logic.outputs[port]]
 
     def _functions(self, logic: Netlist) -> Iterator[tuple[Function, Bit]]:

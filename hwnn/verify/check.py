@@ -134,7 +134,7 @@ def verify(
 
     def name_of(answer: int) -> str:
         vector, hops = divmod(answer, interface.hops_a_window)
-        index, later = vector - user_rows, f"the window {hops} hop(s) after " * bool(hops)
+        index, later = vector - user_rows, (f"the window {hops} hop(s) after " if hops else "")
         return later + (
             f"row {vector} (counted from 0)"
             if index < 0
@@ -156,7 +156,7 @@ def verify(
             trace = play(script.content, subject)
             return trace, judge.judge(script, trace)
         except CheckFailed as failure:
-            where = f"In {subject.core.verilog}: " * bool(subject.family)
+            where = f"In {subject.core.verilog}: " if subject.family else ""
             raise CheckFailed(f"{where}{failure}") from None
 
     has_c = "c_model" in report and not any(name.endswith(".h") for name in files.altered)
@@ -208,7 +208,7 @@ def verify(
         reloaded,
         len(subjects) > 1,
         accesses if bus else 0,
-        files.notes() + [NO_COMPILER] * (has_c and not compiler),
+        files.notes() + ([NO_COMPILER] if has_c and not compiler else []),
         bool(compiler),
     )
 

@@ -37,7 +37,7 @@ class FileCheck:
         """What a check that passes must still say."""
         edited = f"Edited or deleted since the build: {', '.join(self.edited)}."
         older = "The header and README are another release's, so only their hashes were checked."
-        return [edited] * bool(self.edited) + [older] * (not self.same_edition)
+        return ([edited] if self.edited else []) + ([older] if not self.same_edition else [])
 
 
 def check_files(folder: Path, network: Network, report: Report, read: Collection[str]) -> FileCheck:

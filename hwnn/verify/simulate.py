@@ -59,9 +59,9 @@ def _harness(subject: Subject) -> simulators.Harness:
         "USER_BITS": interface.user_bits,
         "SCORE_BITS": max(1, interface.scores.bits),
     }
-    macros += ["MAPPED"] * bool(subject.family)
+    macros += ["MAPPED"] if subject.family else []
     if words := interface.words:
-        macros += ["RELOADABLE", *["LEARNS"] * words.learns]
+        macros += ["RELOADABLE", *(["LEARNS"] if words.learns else [])]
         widths["WORD_BITS"] = words.word_bits
     level = "-O1"
     if subject.one_clock_luts > OPTIMISED_LUTS:

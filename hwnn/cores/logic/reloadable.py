@@ -136,7 +136,7 @@ def lower(
     outputs, scores = lower_head(builder, network.readout, levels, ways)
     builder.output("outputs", flagged(builder, network, outputs, scores, word(LEAD, 0)))
     builder.output(SCORES, scores)
-    probes = [SCORES] * (not interface.scores_on_port)
+    probes = [SCORES] if not interface.scores_on_port else []
     return lowered._replace(logic=packed(builder.netlist, fabric, *probes))
 
 

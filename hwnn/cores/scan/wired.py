@@ -193,7 +193,7 @@ class WiredEngine(Engine):
         for number, (lookup, address) in enumerate(zip(plan.lookups, addresses, strict=True)):
             bits, place, parts = lookup.table(network.last), Cat(address, region), []
             for first, store in plan.slices.items():
-                name = f"table{number}" + f"_from{first}" * bool(first)
+                name = f"table{number}" + (f"_from{first}" if first else "")
                 own = bits[:, first : first + store.width]
                 parts.append(read(pipe, name, own, store, place, None).word)
             words.append(Cat(parts))

@@ -80,11 +80,11 @@ class Splitter:
         points, found = Points(table), []
         families = find_families(points, y, classes)
         firsts = np.flatnonzero(families == np.arange(count))
-        found += ["copies or near copies"] * (len(firsts) < count)
+        found += ["copies or near copies"] if len(firsts) < count else []
         span = 0 if starts is None else shape[0]
         if starts is None and (cells := find_starts(table, firsts)) is not None:
             starts, span = cells[firsts.searchsorted(families)], table.width
-        found += ["windows of a recording"] * bool(span)
+        found += ["windows of a recording"] if span else []
         run = span
         if groups is None:
             places = np.arange(count) if starts is None else starts

@@ -50,7 +50,7 @@ class Landmarks:
             return literal
         candidates = self._alike.get(cases, [])[:CANDIDATES]
         # A false twin is costly to rule out, so all get a shallow look before any a deeper one.
-        tries = product((2, 4, 8, *[NEAR_LEVELS] * (len(candidates) == 1)), candidates)
+        tries = product((2, 4, 8, *([NEAR_LEVELS] if len(candidates) == 1 else [])), candidates)
         twins = (each for levels, each in tries if self.solver.same(literal, each, levels))
         return next(twins, literal)
 

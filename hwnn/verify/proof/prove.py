@@ -80,7 +80,7 @@ def prove(folder: Path, network: Network, report: Report, seconds: float = MOST_
                 raise CheckFailed(f"{core.verilog} {_explained(folder, network, codes)}")
             proved.append(
                 f"{core.verilog}: equals the model on every input"
-                + " that is sent after a reset, without a pause" * (interface.beats > 1)
+                + (" that is sent after a reset, without a pause" if interface.beats > 1 else "")
             )
     proof = Proof(proved, round(time.monotonic() - started, 3), files.notes())
     if not whole:
@@ -117,7 +117,7 @@ class _Equivalence:
         placed = dict(zip(interface.places, self.words, strict=True))
         bits = [placed.get(at) or graph.variable() for at in range(8 * interface.sample_bytes)]
         # With one beat there is no count of beats to reset, so the proof starts from any state.
-        schedule: list[Any] = [{"rst": [1]}] * (interface.beats > 1)
+        schedule: list[Any] = [{"rst": [1]}] if interface.beats > 1 else []
         for start in range(0, len(bits), interface.bus_bits):
             beat = {"s_axis_tdata": bits[start : start + interface.bus_bits], "s_axis_tvalid": [1]}
             if start + interface.bus_bits < len(bits):

@@ -19,7 +19,7 @@ UNITS_A_WEIGHT = 4  # the median weight, in the steps of the integer β
 
 
 @dataclass(frozen=True)
-class Rows:
+class FittedRows:
     """What is to be fitted. Classes have targets of 0 or 1, and two of them share one column."""
 
     inputs: np.ndarray  # [inputs, rows] uint8
@@ -31,7 +31,9 @@ class Rows:
 class Selection:
     """The neurons taken so far, their β, and the scores that they give every row."""
 
-    def __init__(self, rows: Rows, shape: Shape, ridge: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rows: FittedRows, shape: Shape, ridge: float, rng: np.random.Generator
+    ) -> None:
         self.rows, self.shape, self.rng, self.top = rows, shape, rng, shape.stage.top
         self.ridge = ridge * ((self.top + 1) / 2) ** 2
         self.neurons = shape.draw(0, rows.inputs, rng)

@@ -20,7 +20,7 @@ from hwnn.limits import MAX_NODES, check_limit
 from hwnn.models.budget import LutBudget
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen
 from hwnn.models.elm.budgeted.neurons import Ramps, Shape, Votes
-from hwnn.models.elm.budgeted.selection import Rows, Selection
+from hwnn.models.elm.budgeted.selection import FittedRows, Selection
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
@@ -103,7 +103,7 @@ def _rows(
     weights: np.ndarray,
     classes: bool,
     image: Sequence[int] | None,
-) -> Rows:
+) -> FittedRows:
     """An image that has a class is followed by its copies shifted by a pixel, which keep that."""
     shifts = [(0, 0), *SHIFTS * bool(image and classes)]
     cells = len(shape.stage) * len(codes) * len(shifts)
@@ -121,7 +121,9 @@ def _rows(
             pixels[:, :, :, copy] = pixels[down[:, None], across, :, 0]
     shares = [1] + [SHIFTED_WEIGHT] * (len(shifts) - 1)
     weights = np.outer(shares, weights).astype(np.float32).ravel()
-    return Rows(inputs.reshape(len(inputs), -1), np.tile(targets, len(shifts)), weights, classes)
+    return FittedRows(
+        inputs.reshape(len(inputs), -1), np.tile(targets, len(shifts)), weights, classes
+    )
 
 
 def _grow(selection: Selection, luts: float, rounds: int) -> None:
@@ -131,7 +133,7 @@ def _grow(selection: Selection, luts: float, rounds: int) -> None:
 
 
 def _best_setting(
-    rows: dict[Shape, Rows], splitter: Splitter, luts: float, seed: int
+    rows: dict[Shape, FittedRows], splitter: Splitter, luts: float, seed: int
 ) -> tuple[Shape, float, Unseen]:
     """With the scores that it gave the held-out rows."""
     any_rows = next(iter(rows.values()))

@@ -17,7 +17,7 @@ from hwnn.layers.neurons.layer import Neurons
 from hwnn.layers.scale.layer import Scale
 from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, sharpness
 from hwnn.models.elm.online.layers import Recipe, hidden_layers, learning_rows
-from hwnn.models.elm.online.memory import Memory, Rows, Window
+from hwnn.models.elm.online.memory import CodedRows, Memory, Window
 from hwnn.models.elm.online.readout import beta_width, cross_validated_c
 from hwnn.models.elm.refit import rounded_within
 from hwnn.models.elm.ridge import (
@@ -51,7 +51,7 @@ class Learner:
     layers: list[Neurons]  # none yet, if they follow the window
     unit: float  # what one step of the last hidden layer is worth
     logits: float | None = None  # what an output of 1 is worth, once that has been calibrated
-    recent: Rows | None = None  # to calibrate on where there is no window; never saved
+    recent: CodedRows | None = None  # to calibrate on where there is no window; never saved
 
     @classmethod
     def resumed(cls, fitted: dict[str, Any]) -> "Learner":
@@ -63,7 +63,7 @@ class Learner:
                 memory = Memory(memory.counts, Moments(**kept["sums"]))
                 valid = kept["sums"]["gram"].shape == (network.layers[-2].nodes,) * 2
             else:
-                rows, memory = Rows(**kept["window"]), Window(len(classes))
+                rows, memory = CodedRows(**kept["window"]), Window(len(classes))
                 memory.add(rows)
                 valid = len(network.coder.checked(rows.codes)) == rows.size == len(rows.costs)
             valid &= memory.counts.shape == classes.shape
@@ -81,10 +81,10 @@ class Learner:
             codes, labels = codes[-size:].copy(), labels[-size:]
             memory.drop(max(forget, len(memory) + len(labels) - size))
         costs = self._costs(labels)[labels] * (1 if weights is None else weights[-len(labels) :])
-        memory.add(rows := Rows(codes, labels, costs), self._summed)
+        memory.add(rows := CodedRows(codes, labels, costs), self._summed)
         if not isinstance(memory, Window):
             some = rows.part(some_rows(rows.size, CALIBRATION_ROWS))
-            self.recent = Rows.joined([self.recent or some.part(slice(0)), some]).part(LATEST)
+            self.recent = CodedRows.joined([self.recent or some.part(slice(0)), some]).part(LATEST)
 
     def learn_first(self, table: Columns, labels: np.ndarray, weights: Any) -> None:
         """`learn` with nothing yet to spoil, so that rows can be encoded a chunk at a time."""
@@ -94,9 +94,9 @@ class Learner:
             return
         costs = self._costs(labels)
 
-        def coded(rows: Index) -> Rows:
+        def coded(rows: Index) -> CodedRows:
             own = costs[labels[rows]] * (1 if weights is None else weights[rows])
-            return Rows(self.coder.encode(table.rows(rows)), labels[rows], own)
+            return CodedRows(self.coder.encode(table.rows(rows)), labels[rows], own)
 
         for rows in row_chunks(len(table), 1, CHUNK_ROWS):
             self.memory.add(coded(rows), self._summed)
@@ -110,7 +110,7 @@ class Learner:
         labels, codes = examples.y[some], self.coder.encode(examples.table.rows(some))
         if not self.layers:
             self.learn_layers(self.stage.apply(codes[learning_rows(len(codes), len(self.stage))]))
-        task, problem = self._problem(Rows(codes, labels, self._costs(labels)[labels]))
+        task, problem = self._problem(CodedRows(codes, labels, self._costs(labels)[labels]))
         problem = problem._replace(unit=self.unit, splitter=examples.splitter.some(some))
         solution = solve(problem, self.settings["C"], JUDGED_ROWS)
         self.logits = sharpness(task.unseen(solution)[UNSEEN], labels, task.weights)
@@ -168,10 +168,10 @@ class Learner:
         self.logits = sharpness(task.unseen(solution)[UNSEEN], rows.labels, task.weights)
         return solution
 
-    def _summed(self, rows: Rows) -> Moments:
+    def _summed(self, rows: CodedRows) -> Moments:
         return self._problem(rows)[1].moments()
 
-    def _problem(self, rows: Rows) -> tuple[Classes, Problem]:
+    def _problem(self, rows: CodedRows) -> tuple[Classes, Problem]:
         task = Classes(self.classes, rows.labels, None if (rows.costs == 1).all() else rows.costs)
         return task, task.problem(
             self.layers[-1].nodes,

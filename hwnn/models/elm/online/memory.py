@@ -15,7 +15,7 @@ from hwnn.models.weights import as_weights
 WAITING_ROWS = 1024  # small chunks are added to the sums together, at the latest when this many
 
 
-class Rows(NamedTuple):
+class CodedRows(NamedTuple):
     """Coded rows of the stream, each with its class and its cost."""
 
     codes: np.ndarray
@@ -26,15 +26,15 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.labels)
 
-    def part(self, index: slice | np.ndarray) -> "Rows":
-        return Rows(*(field[index] for field in self))
+    def part(self, index: slice | np.ndarray) -> "CodedRows":
+        return CodedRows(*(field[index] for field in self))
 
     @classmethod
-    def joined(cls, chunks: Iterable["Rows"]) -> "Rows":
+    def joined(cls, chunks: Iterable["CodedRows"]) -> "CodedRows":
         return cls(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
-Summing = Callable[[Rows], Moments]
+Summing = Callable[[CodedRows], Moments]
 
 
 class Memory:
@@ -43,7 +43,7 @@ class Memory:
     def __init__(self, counts: np.ndarray, sums: Moments | None = None) -> None:
         self.counts = counts  # of the remembered rows, by class
         self._sums = sums
-        self._entered: list[Rows] = []
+        self._entered: list[CodedRows] = []
         self._waiting = 0
 
     def tally(self, labels: np.ndarray) -> np.ndarray:
@@ -52,12 +52,12 @@ class Memory:
             counts += np.bincount(labels[rows], minlength=len(counts))
         return counts
 
-    def add(self, rows: Rows, summing: Summing) -> None:
+    def add(self, rows: CodedRows, summing: Summing) -> None:
         self._enter(rows)
         if self._waiting >= WAITING_ROWS:
             self.sums(summing)
 
-    def _enter(self, rows: Rows) -> None:
+    def _enter(self, rows: CodedRows) -> None:
         self.counts = self.counts + self.tally(rows.labels)
         self._entered.append(rows)
         self._waiting += rows.size
@@ -70,7 +70,7 @@ class Memory:
         return self._sums
 
     def _updated(self, summing: Summing) -> Moments:
-        sums = summing(Rows.joined(self._entered))
+        sums = summing(CodedRows.joined(self._entered))
         return sums if self._sums is None else sums.absorb(self._sums)
 
 
@@ -83,19 +83,19 @@ class Window(Memory):
 
     def __init__(self, classes: int) -> None:
         super().__init__(np.zeros(classes, np.int64))
-        self._chunks: deque[Rows] = deque()
-        self._left: list[Rows] = []
+        self._chunks: deque[CodedRows] = deque()
+        self._left: list[CodedRows] = []
         self._dropped = 0  # since the sums started afresh
 
     def __len__(self) -> int:
         return int(self.counts.sum())
 
-    def rows(self) -> Rows:
+    def rows(self) -> CodedRows:
         if len(self._chunks) > 1:
-            self._chunks = deque([Rows.joined(self._chunks)])
+            self._chunks = deque([CodedRows.joined(self._chunks)])
         return self._chunks[0]
 
-    def add(self, rows: Rows, summing: Summing | None = None) -> None:
+    def add(self, rows: CodedRows, summing: Summing | None = None) -> None:
         self._chunks.append(rows)
         self._enter(rows)
         if self._sums is None or self._dropped >= len(self):
@@ -122,7 +122,7 @@ class Window(Memory):
         elif self._entered:  # rows leave only as others enter
             sums = self._updated(summing)
             if self._left:
-                sums.absorb(summing(Rows.joined(self._left)), -1)
+                sums.absorb(summing(CodedRows.joined(self._left)), -1)
             self._sums, self._entered, self._left = sums, [], []
         return self._sums
 
