@@ -23,7 +23,7 @@ from alkaid.codegen import RTLModel
 from alkaid.converter import trace_model
 from alkaid.trace import FVArray, trace
 from qxgb import QXGBClassifier
-from tuned import REGRESSION, announced, figure, load, measured
+from tuned import REGRESSION, announced, figure, load, measured, wanted
 
 from hwnn.inputs.coder_fit import fit_coder
 from hwnn.inputs.edges import Guide
@@ -148,11 +148,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="holds tabular/")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--only", action="append", metavar="SET")
+    parser.add_argument("--only", action="append", metavar="SET[_ROUNDS]")
     parser.add_argument("--seeds", type=int, default=1, help="of the tuned WiSARD")
     options = parser.parse_args(namespace=argparse.Namespace(reuse=False))
     options.out.mkdir(parents=True, exist_ok=True)
-    sizes = [size for size in SIZES if size.name in (options.only or [size.name])]
+    sizes = [size for size in SIZES if wanted(size.name, size.rounds, options)]
     results = [announced(compare(size, options)) for size in sizes]
     (options.out / "trees.json").write_text(json.dumps(results, indent=1))
     print(pd.DataFrame(results).to_string(index=False))

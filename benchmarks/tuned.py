@@ -2,7 +2,7 @@
 
     python benchmarks/tuned.py --data DIR --out DIR [headline] [regression] [budgets] [thesis]
 
-headline    sets and budgets, three seeds each; seed 0 is built, and verified on all test rows
+headline    sets and budgets, three seeds each; seed 0 is built for the Arty
 regression  1,000 LUTs beside scikit-learn's histogram boosting, on five sets
 budgets     tabular sets at doubling budgets
 thesis      3,000 LUTs beside the thesis-setting WiSARD, on the thesis's 14 sets
@@ -110,14 +110,16 @@ def measured(
     row |= {"score": round(mean(scores), 4), "seeds": scores}
     row["cpu_s"] = round(mean(seconds for _, seconds in runs), 1)
     if hardware:
-        build = hwnn.build(paths[0], out=paths[0].with_suffix(""), scores=False)
+        build = hwnn.build(paths[0], "arty_a7", out=paths[0].with_suffix(""), scores=False)
         row |= {key: build.report["resources"]["mapped"][key] for key in ("lut", "ff", "carry")}
         timing = build.report["timing"]
         row["hidden"] = sum(runs[0][0].network_.describe().get("hidden_tables", []))
         row["latency"] = timing["latency_cycles"]
         row["within"] = row["lut"] <= budget and timing["interval_cycles"] == 1
-        row["verified_rows"] = build.verify(X_test, simulator="verilator").rows
-        row["proved"] = bool(options.prove and build.prove())
+        row["ns"] = round(build.report["predicted"]["core_at_fmax"]["latency_ns"], 1)
+        if options.check:
+            row["verified_rows"] = build.verify(X_test, simulator="verilator").rows
+            build.prove()
     return row
 
 
@@ -187,7 +189,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help="default: headline regression")
     parser.add_argument("--data", type=Path, required=True, help="holds tabular/ and images/")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--prove", action="store_true")
+    parser.add_argument("--check", action="store_true", help="verify and prove seed 0")
     parser.add_argument("--reuse", action="store_true")
     parser.add_argument("--only", action="append", metavar="SET[_BUDGET]")
     parser.add_argument("--seeds", type=int, default=3)

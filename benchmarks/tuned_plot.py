@@ -29,19 +29,10 @@ PUBLISHED = [
     ("satimage", "BTHOWeN", 3771, 88.0),
     ("letter", "BTHOWeN", 21_603, 90.0),
 ]
-# The trees' longer search, in Yosys's LUTs before any are paired: (set, LUTs, score).
-SEARCHED_TREES = [
-    *(("satimage", 306, 86.55), ("satimage", 1254, 89.75)),
-    *(("letter", 355, 57.27), ("letter", 1435, 83.94)),
-    *(("adult", 217, 86.70), ("adult", 593, 86.76)),
-    *(("unsw", 262, 95.88), ("unsw", 1461, 97.52)),
-    *(("california", 348, 0.556), ("california", 1302, 0.502)),
-]
 STYLES: dict[str, dict[str, Any]] = {
     "hwnn, LUT sites": {"marker": "o", "color": "tab:blue"},
     "hwnn, augment=False": {"marker": "o", "color": "tab:blue", "mfc": "white", "ls": ""},
     "Trees, LUT sites": {"marker": "s", "color": "tab:orange", "ls": ""},
-    "Trees, longer search, LUTs": {"marker": "s", "color": "tab:orange", "mfc": "white", "ls": ""},
     "Published, no encoder": {"marker": "^", "color": "tab:gray", "ls": ""},
 }
 Rows = list[dict[str, Any]]
@@ -56,7 +47,6 @@ def draw(ours: Rows, trees: Rows) -> Figure:
             [(row["lut"], row["score"]) for row in own if row["augment"]],
             [(row["lut"], row["score"]) for row in own if not row["augment"]],
             [(row["sites"], row["trees"]) for row in trees if row["name"] == name],
-            [peer[1:] for peer in SEARCHED_TREES if peer[0] == name],
             [peer[1:] for peer in published],
         ]
         for (label, style), points in zip(STYLES.items(), series, strict=True):
@@ -72,7 +62,7 @@ def draw(ours: Rows, trees: Rows) -> Figure:
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.tick_params(labelsize=7)
         axes.margins(0.2)
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=5, fontsize=8)
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, fontsize=8)
     return figure
 
 
