@@ -15,6 +15,7 @@ import pandas as pd
 
 from hwnn.data import Options, Table, read_rows, read_training
 from hwnn.data.folders import members
+from hwnn.data.media import is_media
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
 from hwnn.inputs.windows import STEPS_LAST, flattened, same_shape, steps_are_last
@@ -173,11 +174,15 @@ def _listed(data: Any) -> list[Source]:
         return [Source("data", data)]
     if not os.path.isdir(data):
         return [Source(_stem(data), os.fspath(data))]
-    return [
+    sets = [
         Source(_stem(path), str(path), in_folder=True)
         for path in sorted(Path(data).iterdir())
         if path.is_file() and not path.name.startswith((".", "~$")) and path.suffix not in PROSE
     ]
+    # A folder of subfolders, of sounds or of pictures is one data set.
+    if (any(Path(data).glob("*/*")) and not sets) or any(is_media(each.train) for each in sets):
+        return [Source(Path(data).absolute().name, os.fspath(data))]
+    return sets
 
 
 def _stem(path: Any) -> str:

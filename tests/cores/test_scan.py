@@ -57,6 +57,7 @@ def test_a_trained_model_has_a_core_within_its_budget(shape, classes, luts, cycl
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hwnn.models.wisard.scanning.signals.TRIES", 1)
+        patch.setattr("hwnn.models.wisard.scanning.search.FEWEST_TRIAL_TABLES", 4)
         network = model.fit(rows, np.arange(24) % classes).network_
     options = Options(scores=False, interval=cycles * network.steps, budget=Budget(luts, 6))
     assert Design.of(network, options).candidate.most_luts <= luts

@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 
 import hwnn
 from hwnn import InputError, ScanningWiSARDClassifier
-from hwnn.models.wisard.scanning import descent, images, signals
+from hwnn.models.wisard.scanning import descent, images, search, signals
 from hwnn.store.model_file import fingerprint
 from tests.estimator_checks import checks_of
 from tests.scan_networks import oracle_scores, tones
@@ -30,6 +30,7 @@ def model():
 @checks_of([ScanningWiSARDClassifier(table_budget=5000)])
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     monkeypatch.setattr(signals, "TRIES", 2)
+    monkeypatch.setattr(search, "FEWEST_TRIAL_TABLES", 4)
     check(estimator)
 
 
