@@ -83,6 +83,7 @@ def _common_parts(network: Network) -> dict[str, Any]:
         "number of features": len(coder.widths),
         "number of classes": len(network.classes),
         "use of decline": "yes" if network.least_lead else "no",
+        "watched channels": network.watched * network.watches,
         "input_bits": coder.widths.tolist(),
         "input_type": coder.signed.tolist(),
         "categorical features": sorted(map(int, coder.categories)),

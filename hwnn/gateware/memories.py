@@ -45,12 +45,21 @@ def read(
     return Reading(port.data, address, words.write_port(m, name, memory) if words else None)
 
 
+def program_bits(program: np.ndarray) -> np.ndarray:
+    return to_bits(program, field_widths(program))
+
+
 def instructions(
-    pipe: Pipeline, name: str, program: np.ndarray, store: Store, counter: Value
+    pipe: Pipeline,
+    name: str,
+    program: np.ndarray,
+    store: Store,
+    counter: Value,
+    words: WordPort | None = None,
 ) -> list[Value]:
     """The fields of a row of `program`, a cycle later, each as wide as its column needs."""
     widths = field_widths(program).tolist()
-    word = read(pipe, name, to_bits(program, np.array(widths)), store, counter, None).word
+    word = read(pipe, name, program_bits(program), store, counter, words).word
     return [word[end - width : end] for width, end in zip(widths, accumulate(widths), strict=True)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from amaranth import Module, Signal, Value
+from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib.wiring import Component, In, Out, Signature
 
 from hwnn.gateware.netlists import add_portable
@@ -112,13 +112,16 @@ class EnginePlan(Plan):
     def build(
         self, m: Module, ports: Mapping[str, Value], interface: Interface, fabric: Fabric
     ) -> None:
-        m.submodules.engine = engine = self.engine()
+        engine = self.engine()
+        wrapped: Any = engine
         sample, answer = engine.sample, engine.answer
         inner = {
             f"{path[0]}_{path[-1]}": value for path, _, value in engine.signature.flatten(engine)
         }
         if interface.words:
             engine.words = port = WordPort(interface.words)
+            if interface.hop:  # a stream's sums hold old entries, so each word begins it anew
+                wrapped = ResetInserter(port.writing)(engine)
             entering, leaving = sample.valid & sample.ready, answer.valid & answer.ready
             held = port.serve(m, ports, entering, leaving, self.timing.latency)
             inner["sample_valid"], inner["sample_ready"] = (
@@ -132,5 +135,6 @@ class EnginePlan(Plan):
             if lead := engine.network.least_lead:
                 bits = np.array([lead_word(lead, interface.scores.width)], np.uint8)
                 inner[LEAD] = port.register(m, LEAD, bits)
+        m.submodules.engine = wrapped
         shell = engine_shell(engine.network, interface, fabric, bool(interface.words))
         add_portable(m, shell.netlist, {**ports, **inner})

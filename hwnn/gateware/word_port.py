@@ -31,9 +31,17 @@ class WordPort:
         # The engine's side of learning: the label of the sample on offer, and work still to do.
         self.learn, self.label = Signal(name="learn"), Signal(max(1, words.label_bits))
         self.counting = Signal(name="still_counting")
+        # For steps: some of a window's have entered; and the one on offer gets no answer.
+        self.midway, self.unanswered = Signal(name="midway"), Signal(name="unanswered")
 
     def __contains__(self, name: str) -> bool:
         return name in self._indices
+
+    def follow_steps(self, m: Module, taken: Value, answers: Value, *, endless: bool) -> None:
+        """For an engine that takes steps. A word waits for a window's end, but not a stream's."""
+        m.d.comb += self.unanswered.eq(~answers)
+        with m.If(taken):
+            m.d.sync += self.midway.eq(0 if endless else ~answers)
 
     def _names(self, name: str) -> Value:
         index = self._indices[name]
@@ -67,9 +75,9 @@ class WordPort:
         inside = Signal(range(latency + 3), name="samples_inside")
         taken = ports["mem_valid"] & ports["mem_ready"]
         read = ports["mem_read"] if self.words.learns else Const(0, 1)
-        m.d.comb += ports["mem_ready"].eq((inside == 0) & ~self.counting)
+        m.d.comb += ports["mem_ready"].eq((inside == 0) & ~self.counting & ~self.midway)
         m.d.sync += [
-            inside.eq(inside + entering - leaving),
+            inside.eq(inside + (entering & ~self.unanswered) - leaving),
             self.place.eq(ports["mem_address"]),
             self._region.eq(ports["mem_address"][len(self.place) :]),
             self.data.eq(ports["mem_wdata"]),
@@ -86,7 +94,7 @@ class WordPort:
             m.d.sync += [arriving.eq(self.reading), ports["mem_rvalid"].eq(arriving)]
             with m.If(arriving):
                 m.d.sync += ports["mem_rdata"].eq(balanced(choices, lambda a, b: a | b))
-        return ports["mem_valid"] | self.writing
+        return ports["mem_valid"] & ~self.midway | self.writing
 
 
 def word_port_cost(widths: list[int], depth: int, lut_size: int, *, reads: bool = False) -> Cost:

@@ -22,7 +22,6 @@ from hwnn.inputs.edges import Guide
 from hwnn.inputs.sensor_words import WordType
 from hwnn.inputs.windows import checked_shape, flattened
 from hwnn.kernels.chunks import some_rows
-from hwnn.layers.frames.layer import Frames
 from hwnn.limits import MAX_CLASSES, check_limit
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen, least_lead, sharpness
 from hwnn.models.kinds import stored_kind, to_stored
@@ -123,11 +122,6 @@ class NetworkEstimator(BaseEstimator):
         coder = self._coder
         if "coder_" in vars(self):
             raise InputError("A floating-point model has no circuit to keep. Call fit instead.")
-        if isinstance(self.network_.layers[0], Frames):
-            raise InputError(
-                "A model with a front end has no reloadable circuit to keep. Call fit instead, "
-                "with bands=0 and frame_steps=1 if it is to be reloaded."
-            )
         counts = coder.clipped(table.require_cells())
         if coder.categories:
             codes = coder.encode(table)

@@ -161,6 +161,11 @@ class Interface:
         steps = codes.reshape(len(codes), self.steps, len(self.step.feature_bits))
         return np.pad(steps, ((0, 0), (filler, 0), (0, 0)), "wrap")
 
+    def stream_of(self, codes: np.ndarray) -> np.ndarray:
+        """Codes [steps, channels] of one stream, in which each row is an answered window."""
+        stream = self.in_whole_hops(codes)
+        return stream.reshape(-1, stream.shape[2])[stream.shape[1] - self.steps :]
+
     def stream_windows(self, stream: np.ndarray) -> np.ndarray:
         """A view [answers, features] of the answered windows in codes [steps, channels]."""
         windows = np.lib.stride_tricks.sliding_window_view(stream.ravel(), len(self.feature_bits))

@@ -220,8 +220,7 @@ def _golden_and_script(
     latencies = timing["latency_cycles"], timing["worst_latency_cycles"]
     if not interface.hop:
         return network.evaluate(codes), write_script(interface, codes, *latencies)
-    stream = interface.in_whole_hops(codes)
-    stream = stream.reshape(-1, stream.shape[2])[stream.shape[1] - interface.steps :]
+    stream = interface.stream_of(codes)
     windows = interface.stream_windows(stream)
     chunks = row_chunks(len(windows), windows.shape[1], ANSWER_CELLS)
     parts = zip(*(network.evaluate(windows[rows]) for rows in chunks), strict=True)

@@ -74,8 +74,7 @@ def write_script(
             parts.append(rows(nothing, RESET, 0))
             runs.append([])
 
-    beats_only = np.pad(np.vstack(parts), ((0, 0), (0, 4 * bool(interface.words))))
-    return Script(script_bytes(interface, beats_only, latency, worst_latency, None, random), runs)
+    return Script(_beats_only(interface, parts, (latency, worst_latency), random), runs)
 
 
 def write_stream_script(interface: Interface, stream: np.ndarray, latency: int) -> Script:
@@ -100,8 +99,18 @@ def write_stream_script(interface: Interface, stream: np.ndarray, latency: int) 
     answers = min(windows, stressed_count(windows) // 2 + 2 * interface.steps // hop)
     for first in random.integers(windows - answers + 1, size=2).tolist():
         parts += [stretch(first, answers, STALL), rows(nothing, RESET, 0)]
-    content = script_bytes(interface, np.vstack(parts[:-1]), latency, latency, None, random)
-    return Script(content, runs)
+    return Script(_beats_only(interface, parts[:-1], (latency, latency), random), runs)
+
+
+def _beats_only(
+    interface: Interface,
+    parts: list[np.ndarray],
+    latencies: tuple[int, int],
+    random: np.random.Generator,
+) -> bytes:
+    """A script that leaves any word port alone."""
+    rows = np.pad(np.vstack(parts), ((0, 0), (0, 4 * bool(interface.words))))
+    return script_bytes(interface, rows, *latencies, None, random)
 
 
 def _rows(

@@ -20,6 +20,7 @@ from hwnn.verify.script import Script, Sent, script_bytes
 MOST_ROWS = 1000
 MOST_REPEATS = 18  # of one lesson, back to back: it saturates four bits
 LESSONS = 12  # distinct rows in each run
+STREAMED_ROWS = 8
 READ_CYCLES = 4
 
 
@@ -106,11 +107,17 @@ class _Scenario:
         self.written += len(packed)
 
     def ask(self, codes: np.ndarray, flags: int, user: int = 0, *, malformed: bool = False) -> None:
-        samples, first = self.circuit.interface.pack(codes), len(self.names)
+        interface, first = self.circuit.interface, len(self.names)
+        if interface.hop:  # a stream has just begun, with a reset or a write
+            stream = interface.stream_of(codes[:STREAMED_ROWS])
+            samples, codes = interface.step.pack(stream), interface.stream_windows(stream)
+        else:
+            samples = interface.pack(codes)
         rows = np.pad(samples, ((0, 0), (0, 0), (2, 4)))
         rows[:, :, 0] = self.random.integers(3, size=rows.shape[:2]) * bool(flags & STALL)
         rows[:, :, 1] = flags
-        rows[:, -1, 1] |= ENDS if malformed else LAST | ENDS
+        ends = slice(interface.steps - 1, None, interface.hop) if interface.hop else slice(None)
+        rows[ends, -1, 1] |= ENDS if malformed else LAST | ENDS
         rows[:, -1, -4:] = list(user.to_bytes(4, "little"))
         self.rows.append(rows.reshape(-1, rows.shape[2]))
         self.golden.append(self.network.evaluate(codes))

@@ -15,6 +15,7 @@ import hwnn
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
 from hwnn.errors import InputError
+from tests.scan_networks import tones
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(outside the input|forget them|sure to hold)")
 
@@ -30,12 +31,26 @@ MODELS = {
     "voting": lambda: hwnn.VotingELMClassifier(3, 10),
     "online": lambda: hwnn.OnlineELMClassifier(16),
     "sphere": lambda: hwnn.SphereELMClassifier(selection="random", n_hidden=16),
+    "scanning": lambda: hwnn.ScanningWiSARDClassifier(table_budget=6000, bands=0, frame_steps=1),
+    "scanning bands": lambda: hwnn.ScanningWiSARDClassifier(
+        table_budget=6000, bands=4, frame_steps=8, decline=0.1
+    ),
+    "scanning images": lambda: hwnn.ScanningWiSARDClassifier(
+        table_budget=9000, image_shape=(4, 8), epochs=30, augment=False
+    ),
+    "scanning numbers": lambda: hwnn.ScanningWiSARDRegressor(
+        table_budget=3000, bands=0, frame_steps=1
+    ),
     "detector": lambda: hwnn.WiSARDDetector(100),
 }
 
 
 def rows(kind, seed, count=300, later=False):
     """Later rows mean something else: their labels have moved round, and their numbers differ."""
+    if "scanning" in kind:
+        X, y = tones(count, 32, seed=seed)
+        y = (y + later) % 3
+        return X[:, :, 0] if "images" in kind else X, y * (1 - 9.0 * later) if "num" in kind else y
     X = np.random.default_rng(seed).uniform(-1, 1, (count, 3))
     if "numbers" in kind:
         return X, X @ ([-40, 10, 20] if later else [1, 2, 0]) + 100 * later
@@ -80,6 +95,15 @@ def test_a_detector_follows_what_is_normal_now():
     assert np.mean(model.predict(rising) == -1) > 0.7
     assert (model.decision_function(rising) < 0).tolist() == (model.predict(rising) == -1).tolist()
     assert model.predict([[9, -9]]) == -1
+
+
+def test_so_does_a_detector_of_windows():
+    X, y = tones(900, 128)
+    model = hwnn.WiSARDDetector(bands=6, random_state=0).fit(X[y == 0])
+    circuit = Design.of(model.network_, Options(reloadable=True)).circuit()
+    circuit.contents_for(model.refit(X[y == 2][:200]).network_)
+    assert np.mean(model.predict(X[y == 2][200:]) == -1) < 0.15
+    assert np.mean(model.predict(X[y == 0]) == -1) > 0.95
 
 
 def test_an_online_elm_goes_on_from_the_new_rows():

@@ -9,15 +9,18 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from hwnn.arithmetic import signed_powers
 from hwnn.cores.target import Target
-from hwnn.gateware.memories import instructions, read, scratch
+from hwnn.gateware.memories import instructions, program_bits, read, scratch
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, EnginePlan, Timing
-from hwnn.layers.distance.layer import Distance
+from hwnn.gateware.word_port import WordPort, word_port_cost
+from hwnn.layers.distance.layer import MAX_WEIGHT, Distance
 from hwnn.netlist.cost import Cost, total
 from hwnn.network.base import Network
 from hwnn.protocol.bits import field_widths, to_bits
+from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
+BAR = "bar"
 STEP_CYCLES = 2  # to read a sum, and to write it back
 DRAIN_CYCLES = 8  # from the last instruction's address to the answer
 FEWEST_INSTRUCTIONS = 2  # of a residual, in which its bias is fetched
@@ -49,6 +52,8 @@ class DistancePlan(EnginePlan):
 
     network: Network
     stores: dict[str, Store] = field(default_factory=dict)
+    digit_room: int | None = None  # of a reloadable core
+    outer_port: WordPort | None = None  # of the core that holds this one
 
     @property
     def layer(self) -> Distance:
@@ -56,13 +61,20 @@ class DistancePlan(EnginePlan):
 
     @cached_property
     def program(self) -> np.ndarray:
-        return program(self.layer.weights)
+        """A reloadable one starts with idle rows, so that any weights take the same time."""
+        own, layer = program(self.layer.weights), self.layer
+        if self.digit_room is None:
+            return own
+        rows = self.digit_room + len(layer.weights) * (MAX_WEIGHT.bit_length() + 1) + 2
+        return np.vstack([np.tile([layer.features - 1, 0, 0, 0, 0], (rows - len(own), 1)), own])
 
     @cached_property
     def width(self) -> int:
         """Of a residual, with its sign."""
         layer, top = self.layer, self.layer.frames * self.network.types[0].top
         largest = int((np.abs(layer.weights).sum(axis=1) * top + np.abs(layer.biases)).max())
+        if self.digit_room is not None:
+            largest = 2 * layer.features * MAX_WEIGHT * top
         return max(largest.bit_length(), layer.shift + layer.address_bits) + 1
 
     @property
@@ -72,13 +84,27 @@ class DistancePlan(EnginePlan):
 
     def memories(self) -> dict[str, Store]:
         layer, top = self.layer, self.layer.frames * self.network.types[0].top
+        style = None if self.digit_room is None else "block"
         return {
             "distance_sums": Store(max(2, layer.features), top.bit_length(), False, "block"),
             "distance_program": Store(
-                len(self.program), int(field_widths(self.program).sum()), False
+                len(self.program), int(field_widths(self.program).sum()), False, style
             ),
-            "distance_biases": Store(len(layer.biases) + 1, self.width, False),
+            "distance_biases": Store(len(layer.biases) + 1, self.width, False, style),
             "distance_table": Store(len(layer.entries), layer.entry_bits, False),
+        }
+
+    @property
+    def bias_bits(self) -> np.ndarray:
+        return to_bits(np.append(self.layer.biases, 0)[:, None], self.width)
+
+    def contents(self) -> Contents:
+        if self.digit_room is None:
+            return {}
+        return {
+            "distance_program": program_bits(self.program),
+            "distance_biases": self.bias_bits,
+            BAR: to_bits(np.array([[self.layer.bar]]), self.network.score_fields.width),
         }
 
     def costs(self, target: Target) -> dict[str, Cost]:
@@ -86,11 +112,13 @@ class DistancePlan(EnginePlan):
         counters = sum(store.address_bits for store in stores.values())
         counters += self.layer.frames.bit_length()
         adding = 2.5 * self.width + 2 * stores["distance_sums"].width + 1.5 * score
+        widths = [stores["distance_program"].width, self.width, score]
+        port = word_port_cost(widths, len(self.program), target.lut_size) + Cost(score, score)
         return {
             "sums": Cost(adding, 2 * self.width + score + stores["distance_sums"].width),
             "tables": total(map(target.store_cost, stores.values())),
             "handshake": Cost(1.5 * counters + 20, counters + 30),
-        }
+        } | ({} if self.digit_room is None else {"word port": port})
 
     def engine(self) -> Engine:
         return DistanceEngine(self)
@@ -113,8 +141,8 @@ class DistanceEngine(Engine):
         m, plan, layer, stores = Module(), self.plan, self.plan.layer, self.plan.stores
         pipe, idle = Pipeline(m, Const(1, 1)), len(plan.program) - 1
         counter, working = Signal(range(idle + 1), init=idle), Signal()
-        name = "distance_program"
-        feature, *flags = instructions(pipe, name, plan.program, stores[name], counter)
+        name, port = "distance_program", self.words or plan.outer_port
+        feature, *flags = instructions(pipe, name, plan.program, stores[name], counter, port)
         pooled, starts = self._pool(pipe, working, feature)
         m.d.sync += counter.eq(Mux(starts, 0, counter + (counter != idle)))
 
@@ -126,8 +154,8 @@ class DistanceEngine(Engine):
 
         row = Signal(range(len(layer.biases) + 1))
         m.d.sync += row.eq(Mux(working, row + finished, 0))
-        biases = to_bits(np.append(layer.biases, 0)[:, None], plan.width)
-        bias = read(pipe, "distance_biases", biases, stores["distance_biases"], row, None).word
+        biases = plan.bias_bits, stores["distance_biases"]
+        bias = read(pipe, "distance_biases", *biases, row, port).word
         residual = pipe.register((summed + bias)[layer.shift : plan.width], "residual")
         size = residual[:-1] ^ residual[-1].replicate(len(residual) - 1)
         address = Mux(size[layer.address_bits :].any(), -1, size)[: layer.address_bits]
@@ -140,8 +168,9 @@ class DistanceEngine(Engine):
             m.d.sync += score.eq(layer.top_score)
         with m.Elif(counts):
             m.d.sync += score.eq(score - entry)
-        m.d.sync += answer.payload.outputs.eq(score > layer.bar)
-        m.d.comb += answer.payload.scores.eq(Cat(Const(layer.bar, len(score)), score))
+        bar = port.register(m, BAR, plan.contents()[BAR]) if port else Const(layer.bar, len(score))
+        m.d.sync += answer.payload.outputs.eq(score > bar)
+        m.d.comb += answer.payload.scores.eq(Cat(bar, score))
         done = pipe.delay(finished & (row == len(layer.biases) - 1), 4, "done")
         leaves = answer.valid & answer.ready
         m.d.sync += [

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from hwnn.cores.architecture import Architecture, Candidate
+from hwnn.cores.architecture import Architecture, Candidate, Reloading
 from hwnn.cores.distance.plan import DistancePlan
 from hwnn.cores.target import Target
+from hwnn.errors import InputError
 from hwnn.layers.distance.layer import Distance
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
@@ -15,8 +16,12 @@ from hwnn.targets.store import Store
 ADVICE = "Train with fewer bands or channels, or for this board"
 
 
+def _digit_room(network: Network, target: Target) -> int | None:
+    return max(network.last.digits, network.last.digit_room) if target.reloadable else None
+
+
 def candidates(network: Network, target: Target, interface: Interface) -> Iterator[Candidate]:
-    plan = DistancePlan(network)
+    plan = DistancePlan(network, digit_room=_digit_room(network, target))
     plan = replace(plan, stores={k: target.placed(store) for k, store in plan.memories().items()})
     yield Candidate("distance", plan.timing, plan.costs(target), lambda: plan, ADVICE)
 
@@ -24,7 +29,28 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
 def restore(
     network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> DistancePlan:
-    return DistancePlan(network, {name: Store(**store) for name, store in stored.items()})
+    stores = {name: Store(**store) for name, store in stored.items()}
+    return DistancePlan(network, stores, _digit_room(network, target))
+
+
+def _with_room(network: Network, learning: bool) -> Network:
+    if learning:
+        raise InputError(
+            "Only a WiSARD whose RAMs count rows learns on the chip. Use --reloadable."
+        )
+    return network
+
+
+def _fixed_parts(plan: DistancePlan, network: Network) -> dict[str, Any]:
+    layer = network.last
+    return {"sizes": layer.weights.shape, "shift": int(layer.shift), "entries": layer.entries}
+
+
+def _refilled(plan: DistancePlan, built: Network, network: Network) -> DistancePlan:
+    layer = network.last
+    if layer.digits > (plan.digit_room or 0) or int(abs(layer.biases).max()) >> plan.width - 2:
+        raise InputError("The model's weights or biases outgrow this circuit. Use refit.")
+    return replace(plan, network=network)
 
 
 ARCHITECTURE = Architecture(
@@ -32,4 +58,5 @@ ARCHITECTURE = Architecture(
     candidates=candidates,
     default=lambda options, target: options[0],
     restore=restore,
+    reloading=Reloading(_with_room, _fixed_parts, _refilled),
 )

@@ -1,6 +1,6 @@
 """The front end writes frames into a ring, from which each window is played to another core."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any, ClassVar
@@ -19,6 +19,7 @@ from hwnn.layers.scan.grid import Grid
 from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
 SPARE_FRAMES = 3  # in the ring, so that new frames need not wait for a window to be read
@@ -64,6 +65,9 @@ class FramedPlan(EnginePlan):
 
     def engine(self) -> Engine:
         return FramedEngine(self)
+
+    def contents(self) -> Contents:
+        return self.rest.contents()
 
     def describe(self) -> dict[str, Any]:
         rest = self.rest.describe()
@@ -133,7 +137,9 @@ class FramedEngine(Engine):
 
     def elaborate(self, platform: Any) -> Module:
         m, plan, layer = Module(), self.plan, self.plan.layer
-        m.submodules.rest = rest = Core(plan.rest, plan.rest_interface, platform)
+        inner: Any = plan.rest
+        inner = replace(inner, outer_port=self.words) if self.words else inner
+        m.submodules.rest = rest = Core(inner, plan.rest_interface, platform)
         taken, launches, pending = Signal(), Signal(), Signal()
         m.d.comb += taken.eq(self.sample.valid & self.sample.ready)
         grid = Grid.even(layer.shape, (1, 1))

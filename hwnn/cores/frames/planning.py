@@ -6,18 +6,29 @@ from functools import partial
 from math import isfinite
 from typing import Any
 
-from hwnn.cores.architecture import NAMES, Architecture, Candidate, architecture, shell_costs
+from hwnn.cores.architecture import (
+    NAMES,
+    Architecture,
+    Candidate,
+    Reloading,
+    architecture,
+    shell_costs,
+)
 from hwnn.cores.frames.front import Front
 from hwnn.cores.frames.plan import FramedPlan, costs, deadline, framed_timing, memories
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
+from hwnn.layers.distance.layer import Distance
 from hwnn.layers.frames.chains import behind_frames
 from hwnn.layers.frames.layer import Frames
+from hwnn.layers.scan.layer import Scan
 from hwnn.netlist.cost import total
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface, whole_bytes
 from hwnn.targets.store import Store
 
+# The cores that can share this one's word port.
+RELOADED: dict[Any, str] = {Scan: "scan", Distance: "distance"}
 USUAL_STEP_CYCLES = 1000  # with no wish for a pace, a smaller core may be up to this slow
 # hwnn counts a `logic` core with two functions in a LUT where they fit. Here it is left to
 # synthesis, which has taken up to this many times those LUTs.
@@ -50,7 +61,9 @@ def _names(rest: Network, target: Target) -> list[str]:
 
 def takes(network: Network, target: Target) -> bool:
     first, *others = network.layers
-    if not (isinstance(first, Frames) and others) or target.reloadable:
+    if not (isinstance(first, Frames) and others):
+        return False
+    if target.reloadable and not any(network.is_chain(Frames, kind) for kind in RELOADED):
         return False
     return bool(_names(behind_frames(network), target))
 
@@ -100,4 +113,23 @@ def restore(
     return FramedPlan(network, interface, plan, own, stores)
 
 
-ARCHITECTURE = Architecture(takes, candidates, default, restore)
+def _inner(network: Network) -> Any:
+    """How the core behind the front end is reloaded."""
+    return architecture(RELOADED[type(network.last)]).reloading
+
+
+def _with_room(network: Network, learning: bool) -> Network:
+    return _inner(network).with_room(network, learning)
+
+
+def _fixed_parts(plan: FramedPlan, network: Network) -> dict[str, Any]:
+    return {"front end": network.layers[0], **_inner(network).fixed_parts(plan.rest, network)}
+
+
+def _refilled(plan: FramedPlan, built: Network, network: Network) -> FramedPlan:
+    return replace(plan, rest=_inner(network).refilled(plan.rest, built, behind_frames(network)))
+
+
+ARCHITECTURE = Architecture(
+    takes, candidates, default, restore, Reloading(_with_room, _fixed_parts, _refilled)
+)

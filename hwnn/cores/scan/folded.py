@@ -22,6 +22,7 @@ from hwnn.layers.scan.layer import NO_CHANNEL
 from hwnn.netlist.cost import Cost, mux_luts
 from hwnn.netlist.parts import greater_part
 from hwnn.protocol.bits import to_bits
+from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
 # The stages of a test, in cycles after the program counter named it.
@@ -95,13 +96,16 @@ class FoldedPlan(ScanPlan):
         tables = [table[0].table(self.scan) for table in self.lane_tables(lane)]
         return _padded(np.concatenate(tables), self.stores["table"])
 
+    def table_contents(self) -> Contents:
+        return {f"table{lane}": self.entries(lane) for lane in range(self.lanes)}
+
     def memories(self) -> dict[str, Store]:
         """The program has a word for each count, so that no read of it is out of range."""
         test_bits = 2 * self.ring_bits + self.code_bits + 1
         return {
             "program": Store(self.tests + self.rest + 1, test_bits, False),
             "ring": Store(1 << self.ring_bits, self.code_bits, False, "block"),
-            "table": Store(self.turns * self.table_words, self.word_bits, False),
+            "table": Store(self.turns * self.table_words, self.word_bits, False, self.table_style),
         }
 
     def engine(self) -> Engine:
@@ -255,7 +259,8 @@ class FoldedEngine(Engine):
         unseen = Signal()
         pipe.update(unseen, pipe.delay(early, LEVEL - PLACES, f"early{lane}") | unseen & continues)
         entries = plan.entries(lane), plan.stores["table"]
-        entry = read(pipe, f"table{lane}", *entries, Cat(address, table), None).word
+        port = self.words or plan.outer_port
+        entry = read(pipe, f"table{lane}", *entries, Cat(address, table), port).word
         return entry, pipe.delay(unseen, 1, f"unseen{lane}")
 
     def _recall(self, pipe: Pipeline, name: str, ring: Ring, place: Value) -> Value:

@@ -13,12 +13,14 @@ from hwnn.cores.target import Target
 from hwnn.gateware.parts import through
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import EnginePlan
+from hwnn.gateware.word_port import WordPort
 from hwnn.layers.scan.layer import Scan
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.parts import Part, sum_part, word_weights
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
+from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
 
@@ -32,6 +34,7 @@ class ScanPlan(EnginePlan):
     interface: Interface
     fabric: Fabric
     stores: dict[str, Store] = field(default_factory=dict)  # where each of `memories` goes
+    outer_port: WordPort | None = field(default=None, kw_only=True)  # of a core that holds this one
 
     @property
     def step_cycles(self) -> int:
@@ -47,6 +50,18 @@ class ScanPlan(EnginePlan):
     @property
     def scan(self) -> Scan:
         return self.network.last
+
+    @property
+    def table_style(self) -> str | None:
+        """A reloadable core's tables are written too."""
+        return "block" if self.scan.roomy else None
+
+    def contents(self) -> Contents:
+        return self.table_contents() if self.scan.roomy else {}
+
+    @abstractmethod
+    def table_contents(self) -> Contents:
+        """The bits of each memory of entries, by its name."""
 
     @property
     def sliding(self) -> bool:

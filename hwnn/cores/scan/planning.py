@@ -6,11 +6,14 @@ from math import isfinite
 from typing import Any
 
 from hwnn.arithmetic import ceil_div
-from hwnn.cores.architecture import Architecture, Candidate
+from hwnn.cores.architecture import Architecture, Candidate, Reloading
 from hwnn.cores.scan.folded import FoldedPlan
 from hwnn.cores.scan.plan import ScanPlan
 from hwnn.cores.scan.wired import LONGEST_LINE, WiredPlan
 from hwnn.cores.target import Target
+from hwnn.errors import InputError
+from hwnn.gateware.plan import Plan
+from hwnn.gateware.word_port import word_port_cost
 from hwnn.layers.scan.layer import Scan
 from hwnn.netlist.cost import total
 from hwnn.network.base import Network
@@ -37,7 +40,13 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
 
 
 def _candidate(plan: ScanPlan, target: Target) -> Candidate:
-    return Candidate("scan", plan.timing, plan.costs(target), lambda: plan, ADVICE)
+    stages = plan.costs(target)
+    if plan.scan.roomy:
+        table = plan.stores["table"]
+        count = plan.lanes if isinstance(plan, FoldedPlan) else plan.describe()["lookups"]
+        widths = [table.width] * (count * ceil_div(plan.word_bits, table.width))
+        stages["word port"] = word_port_cost(widths, table.depth, target.lut_size)
+    return Candidate("scan", plan.timing, stages, lambda: plan, ADVICE)
 
 
 def _placed(plan: ScanPlan, target: Target) -> ScanPlan:
@@ -45,6 +54,8 @@ def _placed(plan: ScanPlan, target: Target) -> ScanPlan:
     blocks = {name: replace(store, block=True) for name, store in plan.memories().items()}
     small = {name: target.in_luts(store) for name, store in blocks.items()}
     worthy = [name for name, store in blocks.items() if target.placed(store).block]
+    if plan.scan.roomy and "table" not in worthy:  # LUTs that are written hold fewer bits
+        worthy.append("table")
     worthy.sort(key=lambda name: target.saving(blocks[name]))
     options = [
         replace(plan, stores=small | {name: blocks[name] for name in worthy[first:]})
@@ -80,9 +91,35 @@ def restore(
     return FoldedPlan(network, interface, target.family.fabric, stores, stored["lanes"])
 
 
+def with_room(network: Network, learning: bool) -> Network:
+    if learning:
+        raise InputError(
+            "Only a WiSARD whose RAMs count rows learns on the chip. Use --reloadable, and load "
+            "each refitted model."
+        )
+    return network.with_last(roomy=True)
+
+
+def fixed_parts(plan: Plan, network: Network) -> dict[str, Any]:
+    """The bias too: to start the sums from registers would take a LUT for each of their bits."""
+    scan = network.last
+    return {
+        "number of outputs": scan.sums,
+        "regions": scan.grid,
+        "tests": scan.tests,
+        "entry_bits": int(scan.entry_bits),
+        "bias": scan.bias,
+    }
+
+
+def refilled(plan: ScanPlan, built: Network, network: Network) -> ScanPlan:
+    return replace(plan, network=with_room(network, False))
+
+
 ARCHITECTURE = Architecture(
     takes=lambda network, target: network.is_chain(Scan),
     candidates=candidates,
     default=default,
     restore=restore,
+    reloading=Reloading(with_room, fixed_parts, refilled),
 )

@@ -31,6 +31,8 @@ class Position:
             m.d.comb += self.flags[2].eq(
                 Cat(self._stuck(codes[c]) for c in engine.network.watched).any()
             )
+        if engine.words:
+            engine.words.follow_steps(m, taken, self.answers, endless=self.sliding)
         self._passed: dict[int, Value] = {0: Const(1, 1)}
         if interface.hop:
             self._count_hops(interface.hop)

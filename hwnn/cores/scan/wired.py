@@ -21,6 +21,7 @@ from hwnn.gateware.plan import Engine, Timing
 from hwnn.layers.scan.layer import NO_CHANNEL, THRESHOLD, undelayed
 from hwnn.netlist.cost import Cost, total
 from hwnn.netlist.parts import Part, exceeds_part
+from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
 Test = tuple[int, ...]
@@ -75,9 +76,15 @@ class WiredPlan(ScanPlan):
     def factors(self) -> list[int]:
         return [-1 if lookup.leaves else 1 for lookup in self.lookups]
 
+    @property
+    def clears_words(self) -> bool:
+        """Whether a lookup gives 0 until it starts, as `bias` cannot undo unknown entries."""
+        return self.scan.roomy and bool(self.late_starts)
+
     @cached_property
     def sum_cycles(self) -> int:
-        return self.adders(self.factors).cycles
+        """A reloadable core's words have a register of their own, which can clear them."""
+        return self.adders(self.factors).cycles + self.clears_words
 
     @property
     def timing(self) -> Timing:
@@ -91,7 +98,7 @@ class WiredPlan(ScanPlan):
         """Until it starts, a lookup reads address 0. That costs no logic, and is undone here."""
         network, bias = self.network, np.array(self.scan.bias)
         counted = network.last.grid.visits(self.first_step)
-        for lookup in self.lookups:
+        for lookup in [] if self.scan.roomy else self.lookups:
             start, idle = (
                 lookup.reach(network.last),
                 network.last.entries[lookup.ram, :, 0].astype(np.int64),
@@ -108,6 +115,16 @@ class WiredPlan(ScanPlan):
         store, bits = self.stores["table"], self.word_bits
         firsts = range(0, bits, store.width)
         return {first: replace(store, width=min(store.width, bits - first)) for first in firsts}
+
+    def slice_name(self, number: int, first: int) -> str:
+        return f"table{number}" + (f"_from{first}" if first else "")
+
+    def table_contents(self) -> Contents:
+        return {
+            self.slice_name(number, first): bits[:, first : first + store.width]
+            for number, bits in enumerate(lookup.table(self.scan) for lookup in self.lookups)
+            for first, store in self.slices.items()
+        }
 
     def unbanked(self, target: Target) -> "WiredPlan":
         """With tables in slices that each fit one block, where banks would take LUTs to join."""
@@ -136,14 +153,15 @@ class WiredPlan(ScanPlan):
             "delay lines": lines,
             "comparators": comparing + Cost(ff=len(self.lookups) * self.scan.address_bits),
             "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
-            "sums": adders.cost * self.scan.sums,
+            "sums": adders.cost * self.scan.sums
+            + Cost(ff=len(self.lookups) * self.word_bits * self.clears_words),
             **self.tally.costs(gain_bits, target.scores),
             "handshake": position_cost(network, network.last.grid, self.interface.hop, marks, size)
             + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
         }
 
     def memories(self) -> dict[str, Store]:
-        return {"table": Store(self.table_words, self.word_bits, False)}
+        return {"table": Store(self.table_words, self.word_bits, False, self.table_style)}
 
 
 def _grouped(pairs: Iterable[Any]) -> dict[Any, set[int]]:
@@ -188,22 +206,33 @@ class WiredEngine(Engine):
         marks = Marks(counts, self.sample.valid & position.answers, position.flags)
 
         region = pipe.delay(position.region, FRONT_CYCLES - 1, "region")
-        addresses = self._addresses(pipe, taken, position)
-        words: list[Value] = []
-        for number, (lookup, address) in enumerate(zip(plan.lookups, addresses, strict=True)):
-            bits, place, parts = lookup.table(network.last), Cat(address, region), []
-            for first, store in plan.slices.items():
-                name = f"table{number}" + (f"_from{first}" if first else "")
-                own = bits[:, first : first + store.width]
-                parts.append(read(pipe, name, own, store, place, None).word)
-            words.append(Cat(parts))
+        started = {
+            step: pipe.delay(position.reached(step), 2 + 2 * plan.clears_words, f"started_{step}")
+            for step in sorted(plan.late_starts)
+        }
+        tables, port, words = plan.table_contents(), self.words or plan.outer_port, list[Value]()
+        for number, address in enumerate(self._addresses(pipe, taken)):
+            reads = started.get(plan.lookups[number].reach(plan.scan))
+            if reads is not None and not plan.clears_words:
+                address = Mux(reads, address, 0)
+            place = Cat(pipe.register(address, f"address{number}"), region)
+            names = {plan.slice_name(number, first): store for first, store in plan.slices.items()}
+            word: Value = Cat(
+                read(pipe, name, tables[name], store, place, port).word
+                for name, store in names.items()
+            )
+            if plan.clears_words:
+                word = pipe.register(
+                    word if reads is None else Mux(reads, word, 0), f"word{number}"
+                )
+            words.append(word)
 
         gains = plan.gains(pipe, words, plan.factors)
         marks = marks.later(pipe, FRONT_CYCLES + plan.sum_cycles, "marks")
         plan.tally.build(self, pipe, gains, marks, plan.bias, sliding=plan.sliding)
         return m
 
-    def _addresses(self, pipe: Pipeline, taken: Value, position: Position) -> list[Value]:
+    def _addresses(self, pipe: Pipeline, taken: Value) -> list[Value]:
         m, plan, codes = pipe.m, self.plan, self.feature_codes()
         readings = {
             channel: _delay_line(m, codes[channel], lags, taken, f"channel{channel}")
@@ -218,14 +247,4 @@ class WiredEngine(Engine):
                 read["second"] = readings[other][other_lag]
             passed = through(pipe, plan.comparator(test), f"test{number}", **read)["exceeds"]
             results[test] = _delay_line(m, passed, delays, arrived, f"test{number}")
-        started = {
-            step: pipe.delay(position.reached(step), 2, f"started_{step}")
-            for step in sorted(plan.late_starts)
-        }
-        addresses: list[Value] = []
-        for number, (lookup, bits) in enumerate(zip(plan.lookups, plan.bits, strict=True)):
-            address: Value = Cat(results[test][delay] for test, delay in bits)
-            if (step := lookup.reach(plan.scan)) in started:
-                address = Mux(started[step], address, 0)
-            addresses.append(pipe.register(address, f"address{number}"))
-        return addresses
+        return [Cat(results[test][delay] for test, delay in bits) for bits in plan.bits]

@@ -63,6 +63,17 @@ class Distance(Layer):
     def top_score(self) -> int:
         return len(self.weights) * int(self.entries.max())
 
+    @property
+    def digits(self) -> int:
+        """The signed powers of two in all the weights. Each takes its circuit a cycle."""
+        sizes = np.abs(self.weights)
+        return int(np.bitwise_count(3 * sizes ^ sizes).sum())
+
+    @property
+    def digit_room(self) -> int:
+        """The `digits` that any reloadable circuit holds: two for each weight of a triangle."""
+        return len(self.weights) * (self.features + 1)
+
     def outputs(self, inputs: Values) -> Values:
         inputs.require_unsigned("distances")
         require(len(inputs) == self.steps, "its frames are not those of its inputs")

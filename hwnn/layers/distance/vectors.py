@@ -23,3 +23,10 @@ def wanted(layer: Distance) -> np.ndarray:
 
 def entries(layer: Distance, values: Any) -> Iterator[np.ndarray]:
     yield layer.sizes(values)
+
+
+def redrawn(network: Network, random: np.random.Generator) -> Network:
+    """Another model that a reloadable core of this one holds: the residuals turn round."""
+    layer = network.last
+    weights, biases = -layer.weights[::-1], -layer.biases[::-1]
+    return network.with_last(weights=weights, biases=biases, bar=layer.top_score - layer.bar)

@@ -1,6 +1,6 @@
 """Scan: tests on a stream's recent past, tables that they address, and sums over the window."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from hwnn.layers.scan.grid import Grid
 from hwnn.limits import MAX_FEATURES, MAX_NODES
 from hwnn.network.layer import Layer, Values
-from hwnn.validation import freeze_array, is_integer, read_only, require
+from hwnn.validation import LATER_FIELD, freeze_array, is_integer, read_only, require
 
 NO_CHANNEL = -1  # the second channel of a test that compares one reading with its threshold
 MAX_ADDRESS_BITS = 8
@@ -54,6 +54,7 @@ class Scan(Layer):
     entries: np.ndarray  # [RAMs, regions, addresses, sums], unsigned
     entry_bits: int
     bias: np.ndarray  # [sums] their values before the first step
+    roomy: bool = field(default=False, metadata=LATER_FIELD)  # its sums hold any other entries too
 
     def __post_init__(self) -> None:
         require(isinstance(self.grid, Grid), "it has no grid")
@@ -119,7 +120,8 @@ class Scan(Layer):
     def top_sums(self) -> np.ndarray:
         """No sum exceeds these, at the end of a window or on the way to it."""
         tops = self.bias.copy()
-        for entries, back in zip(self.entries, self.reaches, strict=True):
+        full = np.broadcast_to((1 << self.entry_bits) - 1, self.entries.shape)
+        for entries, back in zip(full if self.roomy else self.entries, self.reaches, strict=True):
             visits = np.bincount(self.grid.visits(back)[:, 1], minlength=self.grid.regions)
             tops += visits @ entries.max(axis=1)
         return read_only(tops)

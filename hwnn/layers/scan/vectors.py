@@ -96,3 +96,10 @@ def entries(layer: Scan, values: Any) -> Iterator[np.ndarray]:
         steps, regions = layer.grid.visits(reach).astype(np.int64).T
         tables = ram * layer.grid.regions + regions
         yield (tables << layer.address_bits) + addresses(streams, tests)[:, steps]
+
+
+def redrawn(network: Network, random: np.random.Generator) -> Network:
+    """Another model that a reloadable core of this one holds."""
+    scan = network.last
+    drawn = random.integers(1 << scan.entry_bits, size=scan.entries.shape)
+    return network.with_last(entries=drawn)

@@ -1,6 +1,6 @@
 """The WiSARD detector."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -146,10 +146,16 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         """
         self._check_refit(table := self._later_table(X))
         labels, groups = np.zeros(len(table), np.uint8), checked_groups(groups, len(table))
-        splitter, rate = TrainingRows(table, labels, groups=groups).splitter, self.false_alarm_rate
-        codes, seed = self._coder.encode(table), draw_seed(self.random_state)
-        self.network_ = refitted(self.network_, codes, splitter, float(rate), seed)
-        self.offset_ = self.network_.last.biases[0] + 1
+        rows = TrainingRows(table, labels, shape=vars(self).get("row_shape_", ()), groups=groups)
+        old, codes = self.network_, self._coder.encode(table)
+        given = codes, rows.splitter, float(self.false_alarm_rate), draw_seed(self.random_state)
+        if old.steps > 1:
+            layer = streams.fitted(old.layers[0], *given, like=old.last)
+            self.network_, self.offset_ = replace(old, layers=(old.layers[0], layer)), layer.bar + 1
+            self.__dict__.update(windows.channel_importances(self.network_, codes))
+        else:
+            self.network_ = refitted(old, *given)
+            self.offset_ = self.network_.last.biases[0] + 1
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -37,23 +37,13 @@ def train(
     seed: int,
     may_shrink: bool,
 ) -> Network:
-    """The bar is set on scores of windows that were held out with all that are related to them."""
-    folds = [f for f in splitter.folds(FOLDS, np.random.default_rng(seed)) if min(map(len, f))]
-    if not folds:
-        raise InputError("A detector needs several windows that share no steps. Record for longer.")
-    windows = codes[some_rows(len(codes), SPREAD_ROWS)].reshape(-1, *front.shape)
-    swings = np.median(windows.std(axis=1), axis=0)
+    """With `may_shrink`, bands go until the detector fits its budget."""
 
     def with_bands(bands: int) -> Frames:
         return resonator_bank(front.shape, front.code_bits, front.frame_steps, bands, True)
 
     def detector() -> Network:
-        frames = framed(front, codes)
-        scores = [_distance(front, frames[a], swings).apply(frames[b])[:, 1] for a, b in folds]
-        ordered = np.sort(np.concatenate(scores))
-        # A new normal window falls below the k-th lowest of n with a chance of k / (n + 1).
-        lowest = ordered[max(0, int(false_alarms * (len(ordered) + 1)) - 1)]
-        layer = replace(_distance(front, frames, swings), bar=max(0, int(lowest) - 1))
+        layer = fitted(front, codes, splitter, false_alarms, seed)
         return Network(coder, (str(ANOMALY), str(NORMAL)), (front, layer))
 
     def shrink(luts: float) -> None:
@@ -70,7 +60,33 @@ def train(
     return budget.fit(detector, shrink)
 
 
-def _distance(front: Frames, frames: np.ndarray, swings: np.ndarray) -> Distance:
+def fitted(
+    front: Frames,
+    codes: np.ndarray,
+    splitter: Splitter,
+    false_alarms: float,
+    seed: int,
+    like: Distance | None = None,
+) -> Distance:
+    """The bar is set on scores of windows that were held out with all that are related to them.
+
+    The result loads into a reloadable circuit of the layer that it is to be `like`.
+    """
+    folds = [f for f in splitter.folds(FOLDS, np.random.default_rng(seed)) if min(map(len, f))]
+    if not folds:
+        raise InputError("A detector needs several windows that share no steps. Record for longer.")
+    windows = codes[some_rows(len(codes), SPREAD_ROWS)].reshape(-1, *front.shape)
+    swings, frames = np.median(windows.std(axis=1), axis=0), framed(front, codes)
+    scores = [_distance(front, frames[a], swings, like).apply(frames[b])[:, 1] for a, b in folds]
+    ordered = np.sort(np.concatenate(scores))
+    # A new normal window falls below the k-th lowest of n with a chance of k / (n + 1).
+    lowest = ordered[max(0, int(false_alarms * (len(ordered) + 1)) - 1)]
+    return replace(_distance(front, frames, swings, like), bar=max(0, int(lowest) - 1))
+
+
+def _distance(
+    front: Frames, frames: np.ndarray, swings: np.ndarray, like: Distance | None
+) -> Distance:
     """Each residual is what the features before it leave unexplained of one feature.
 
     The covariance is shrunk as Ledoit and Wolf do. A channel's mean is taken to vary at least as
@@ -85,9 +101,14 @@ def _distance(front: Frames, frames: np.ndarray, swings: np.ndarray) -> Distance
     whitening = linalg.solve_triangular(root, np.diag(STEPS_A_SIGMA / spreads), lower=True)
     # Each feature's weights are multiples of a power of two, so few of their digits are set.
     places = np.floor(np.log2(STEPS_A_SIGMA * WEIGHT_ERROR / spreads)).astype(int)
-    shift = max(0, -int(places.min()))
-    weights = np.rint(whitening * 2.0**-places) * 2.0 ** (places + shift)
-    weights = weights.clip(-MAX_WEIGHT, MAX_WEIGHT).astype(np.int64)
-    biases = np.rint(-weights @ sums.mean(axis=0)).astype(np.int64)
+    shift = int(like.shift) if like else max(0, -int(places.min()))
     squares = np.arange(SIZES).cumsum()  # half of each size's square, at the middle of its step
-    return Distance(front.frames, weights, biases, shift, squares)
+    while True:
+        places = np.maximum(places, -shift)
+        weights = np.rint(whitening * 2.0**-places) * 2.0 ** (places + shift)
+        weights = weights.clip(-MAX_WEIGHT, MAX_WEIGHT).astype(np.int64)
+        biases = np.rint(-weights @ sums.mean(axis=0)).astype(np.int64)
+        layer = Distance(front.frames, weights, biases, shift, squares)
+        if like is None or layer.digits <= like.digit_room:
+            return layer
+        places += 1

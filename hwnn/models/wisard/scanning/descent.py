@@ -40,6 +40,7 @@ class Descent:
         )
         self.tables, self.free = in_lanes(blank, np.int16), in_lanes(blank + 1, np.uint8)
         self.bias, self.limit, self.steps = np.zeros(classes), WIDEST, 0
+        self.bias_rate = BIAS_RATE
 
     def _thinned(self) -> np.ndarray:
         """A random share of the visits that is even over the regions."""
@@ -81,7 +82,8 @@ class Descent:
         chance = np.minimum(misses.max(axis=1) / SMALL_MISS, 1)
         kept = np.flatnonzero(self.random.random(len(labels)) < chance)
         gradients = in_lanes(misses[kept] * (weights / chance.clip(1e-30))[kept, None], np.float32)
-        self.bias += BIAS_RATE * rate * gradients.sum(axis=0)[: self.classes] / np.sqrt(len(labels))
+        gradient = gradients.sum(axis=0)[: self.classes]
+        self.bias += self.bias_rate * rate * gradient / np.sqrt(len(labels))
         self.steps += 1
         hard = streams.take(kept, axis=1)
         state = (
@@ -139,6 +141,14 @@ class Descent:
         self.step = 2 * max(1, int(min(wanted, WIDEST) / self.top))
         self.limit = self.step * self.top / 2
         self.order, self.rounded = np.argsort(-use, axis=None, kind="stable"), 0
+
+    def fix_bias(self, steps: np.ndarray) -> None:
+        """Hold the bias at so many steps of an entry from now on. The entries take up the rest."""
+        fixed = (steps - steps.mean()) * self.step * UNIT
+        rest = (self.bias - self.bias.mean() - fixed) / UNIT / len(self.tests) / len(self.visits)
+        self.weights[..., : self.classes] += rest
+        self.tables[:] = np.rint(self.weights.clip(-self.limit, self.limit))
+        self.bias, self.bias_rate = fixed, 0
 
     def round(self, share: float) -> None:
         """Round this share of the entries for good, most used first. The rest make up for it.

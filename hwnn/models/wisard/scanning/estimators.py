@@ -86,6 +86,21 @@ class ScanningEstimator(NetworkEstimator):
             fitted = self._fit_budget(rows, examples, sizing, progress)
         return fitted | windows.channel_importances(fitted["network_"], examples.codes)
 
+    def _retrain(self, rows: TrainingRows) -> dict[str, Any]:
+        from hwnn.models.wisard.scanning.refit import retrained
+
+        old, random = self.network_, np.random.default_rng(draw_seed(self.random_state))
+        coder, front = old.coder, old.layers[0] if len(old.layers) > 1 else None
+        codes, passes = coder.encode(rows.table), (_number(self.epochs), bool(self.augment))
+        examples = Examples(coder.row_shape, codes, *self._aims(rows), rows.shares, rows.splitter)
+        with _thread_pools().limit(limits=1), progress_bar(self.verbose) as progress:
+            seen = examples.behind(front)
+            trained = retrained(old.last, seen, bool(front), random, passes, progress)
+        rest, unseen = self._network(frame_coder(front) if front else coder, trained, rows)
+        rest = replace(rest.with_last(bias=old.last.bias), least_lead=old.least_lead)
+        network = replace(with_frames(coder, front, rest), watched=old.watched)
+        return {"network_": network, UNSEEN: unseen} | windows.channel_importances(network, codes)
+
     def _fit_budget(
         self, rows: TrainingRows, examples: Examples, sizing: Sizing, progress: Any
     ) -> dict[str, Any]:

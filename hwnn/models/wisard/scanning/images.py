@@ -72,10 +72,21 @@ class ImageTrainer:
         wiring = self._wiring(bits)
         for ram in range(rams):
             wiring.add(lambda _: 0, 1, self.sizing.tests_for(ram, rams, bits))
-        mirror = self.augment and self._mirror_keeps_classes(wiring)
-        descent = Descent(self.grid, np.array(wiring.rams), self.sizing.sums, self.random)
+        return self.descend(np.array(wiring.rams), entry_bits, progress, wiring)
+
+    def descend(
+        self,
+        tests: np.ndarray,
+        entry_bits: int,
+        progress: Callable[[float], None],
+        wiring: Wiring | None = None,
+        bias: np.ndarray | None = None,
+    ) -> Trained:
+        """Learn the entries. A `wiring` replaces weak tests, and a `bias` is one to keep."""
+        mirror = self.augment and self._mirror_keeps_classes(tests)
+        descent = Descent(self.grid, tests, self.examples.sums, self.random)
         generation = max(10, int(REWIRING * self.steps / GENERATIONS))
-        rounding, young = int(ROUNDING * self.steps), np.zeros((rams, bits), bool)
+        rounding, young = int(ROUNDING * self.steps), np.zeros(tests.shape[:2], bool)
         # A few rows join only when rounding starts, and until then can calibrate the scores.
         rows = np.arange(len(self.codes))
         early, late = self.splitter.aside(min(CALIBRATION_ROWS, len(rows) // 20))
@@ -87,19 +98,21 @@ class ImageTrainer:
             self.boldness = float(np.clip(self.boldness + change, 1, BOLDEST))
             if left < PLAIN_END:
                 self.boldness = 0
-            if step % generation == 0 and step < REWIRING * self.steps:
+            if wiring is not None and step % generation == 0 and step < REWIRING * self.steps:
                 young = self._rewire(wiring, descent, young)
             if step == rounding + 1:
                 descent.choose_levels(entry_bits)
                 logits = descent.logits(as_streams(self.codes[late], self.shape[2]))
                 batches = self._batches(rows, mirror)
+                if bias is not None:
+                    descent.fix_bias(bias)
             if step > rounding:
                 descent.round(0.9 * ((step - rounding) / (self.steps - rounding)) ** 2)
             progress(1 - left)
-        entries, bias = descent.integers()
+        entries, learnt = descent.integers()
         unseen = Unseen(late, logits) if len(late) else None
         return Trained(
-            self.grid, descent.tests, entries, entry_bits, bias, unseen, UNIT * descent.step
+            self.grid, descent.tests, entries, entry_bits, learnt, unseen, UNIT * descent.step
         )
 
     def _size(self, entry_bits: int | None) -> tuple[int, int, int]:
@@ -138,12 +151,12 @@ class ImageTrainer:
         shifts = self.random.uniform(-SHIFT, SHIFT, (count, 2)) * size
         return np.dstack([turns, centre + 0.5 - turns @ centre + shifts]).astype(np.float32)
 
-    def _mirror_keeps_classes(self, wiring: Wiring) -> bool:
+    def _mirror_keeps_classes(self, tests: np.ndarray) -> bool:
         """Whether a quick model knows unseen images as well in a mirror, in every class."""
         rest, held = self.splitter.hold_out(min(MIRROR_ROWS, len(self.codes) // 4), self.random)
-        if min(len(held), len(rest)) < 50 * self.sizing.sums:
+        if min(len(held), len(rest)) < 50 * self.examples.sums:
             return False  # too few to tell
-        quick = Descent(self.grid, np.array(wiring.rams[:16]), self.sizing.sums, self.random)
+        quick = Descent(self.grid, tests[:16], self.examples.sums, self.random)
         for step, batch in enumerate(islice(self._batches(rest, False), MIRROR_STEPS)):
             quick.learn(*batch, self.pace * (1 - step / MIRROR_STEPS))
         lost = np.zeros(len(held))

@@ -14,6 +14,7 @@ JUDGED_EVERY = 5  # one row in so many does not steer the rounding, and judges i
 # A fine step that clips some entries may beat one that holds them all. So ranges are tried from so
 # many root-mean-square entries up to the largest entry.
 LEAST_RANGE, RANGES = 4, 3
+MEAN_WEIGHT = 0.25  # of the counts' means, beside all their variation
 DAMPING = 0.03  # of the mean variance of a count: an entry that is seldom read corrects no others
 
 
@@ -24,10 +25,12 @@ def rounded(
     rams: Sequence[np.ndarray],
     widths: range,
     squared_error: float,
+    fixed_bias: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, int, float]:
     """Unsigned entries; their bias, their width, and what one step of them is worth.
 
-    `squared_error` is that of a held-out row, summed over its sums.
+    `squared_error` is that of a held-out row, summed over its sums. With classes whose circuit
+    has a `fixed_bias`, in steps, the entries make up for what that lacks.
     """
     real = entries.reshape(-1, len(bias)).astype(np.float32)
     counts = np.vstack([seen.of(tests).reshape(len(seen), -1).T for tests in rams])
@@ -36,6 +39,11 @@ def rounded(
     is_judged = np.arange(len(seen)) % JUDGED_EVERY == JUDGED_EVERY - 1
     steering, judged = np.ascontiguousarray(counts[:, ~is_judged]), counts[:, is_judged]
     power = np.einsum("ij,ij->i", steering, steering)
+    if fixed_bias is not None:  # no bias will undo the errors' mean, so it steers too, as one row
+        mean_row = means * np.sqrt(MEAN_WEIGHT * power.sum() / np.square(means).sum())
+        steering = np.column_stack([steering, mean_row.astype(np.float32)])
+        judged = np.column_stack([judged, means * np.sqrt(judged.shape[1])])
+        power = np.einsum("ij,ij->i", steering, steering)
     order = np.argsort(power, kind="stable")
     usual = np.sqrt(np.average(np.square(real).mean(axis=1), weights=power + 1e-9)) or 1.0
 
@@ -45,6 +53,9 @@ def rounded(
     def within(bits: int, reach: float) -> tuple[float, np.ndarray, float]:
         middle = (1 << bits) // 2
         wanted = real * np.float32(middle / reach) + middle
+        if fixed_bias is not None:  # every row reads as many entries
+            lacking = bias * middle / reach - fixed_bias
+            wanted += ((lacking - lacking.mean()) / means.sum()).astype(np.float32)
         integers = round_along_path(wanted, steering, damped, order, 2 * middle - 1)
         moved = judged.T @ (integers - wanted) * (reach / middle)
         return float(np.square(moved).sum()), integers, reach / middle

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from hwnn.arithmetic import ceil_div
+from hwnn.layers.scan.grid import Grid
 from hwnn.models.wisard.scanning.features import (
     ADDRESS_BITS,
     ADDRESSES,
@@ -63,27 +64,8 @@ class SignalTrainer:
         most = min(MOST_RAMS, max(1, most_tables(examples, self.sizing, least) // grid.regions))
         count = self.sizing.most_rams(grid, ADDRESS_BITS, least, most)
         rams = self._choose_rams(count, progress)
-        if self.few_rows:
-            fit = KernelFit(examples, grid, rams, few_rows=True)
-            (entries, bias), unseen = fit.entries(), fit.unseen
-        else:
-            fit = KernelFit(self._sample(SAMPLE_ROWS), grid, rams, few_rows=False)
-            entries, bias, unseen = fit_many(
-                examples, grid, fit.features, 1 / (fit.solution.C or 1)
-            )
-        progress(0.9)
         widest = entry_bits or self.sizing.widest_entries(grid, count, ADDRESS_BITS, least)
-        error = np.square(examples.targets(unseen.rows) - unseen.scores).sum(axis=1).mean()
-        rows = min(ROUNDED_ROWS, ROUNDED_COUNTS // entries[..., 0].size)
-        seen = Histograms(grid, self._sample(rows).codes)
-        integers, bias, bits, step = rounded(
-            entries, bias, seen, rams, range(least, widest + 1), float(error)
-        )
-        return Trained(grid, np.array(rams), integers, bits, bias, unseen, step)
-
-    def _sample(self, rows: int) -> Examples:
-        most = max(64, min(rows, SAMPLE_STEPS // prod(self.examples.shape[:-1])))
-        return self.examples.some(self.examples.draw(most, self.random))
+        return solved(examples, grid, rams, range(least, widest + 1), self.random, progress)
 
     def _choose_rams(self, count: int, progress: Callable[[float], None]) -> list[np.ndarray]:
         wiring = self.layout.wiring(self.examples, ADDRESS_BITS, self.random)
@@ -91,7 +73,7 @@ class SignalTrainer:
         if self.few_rows:
             tries = min(TRIES, 1 + round(TRIES_FOR_SCARCITY * (MOST_RAMS / count - 1)))
         for first in range(0, count, ceil_div(count, ROUNDS)):
-            sample = self._sample(SAMPLE_ROWS)
+            sample = _sample(self.examples, SAMPLE_ROWS, self.random)
             misses = sample.targets() - sample.targets().mean(axis=0)
             if wiring.rams and tries > 1:
                 misses = KernelFit(sample, self.grid, wiring.rams, self.few_rows).misses()
@@ -101,6 +83,37 @@ class SignalTrainer:
                 _add_ram(wiring, seen, misses, tries, tests)
                 progress(0.1 + 0.5 * (ram + 1) / count)
         return wiring.rams
+
+
+def solved(
+    examples: Examples,
+    grid: Grid,
+    rams: list[np.ndarray],
+    widths: range,
+    random: np.random.Generator,
+    progress: Callable[[float], None],
+    fixed_bias: np.ndarray | None = None,
+) -> Trained:
+    """The entries of these RAMs, in the narrowest of the `widths` that will do."""
+    if len(examples) <= KERNEL_ROWS:
+        fit = KernelFit(examples, grid, rams, few_rows=True)
+        (entries, bias), unseen = fit.entries(), fit.unseen
+    else:
+        fit = KernelFit(_sample(examples, SAMPLE_ROWS, random), grid, rams, few_rows=False)
+        entries, bias, unseen = fit_many(examples, grid, fit.features, 1 / (fit.solution.C or 1))
+    progress(0.9)
+    error = np.square(examples.targets(unseen.rows) - unseen.scores).sum(axis=1).mean()
+    rows = min(ROUNDED_ROWS, ROUNDED_COUNTS // entries[..., 0].size)
+    seen = Histograms(grid, _sample(examples, rows, random).codes)
+    integers, bias, bits, step = rounded(
+        entries, bias, seen, rams, widths, float(error), fixed_bias
+    )
+    return Trained(grid, np.array(rams), integers, bits, bias, unseen, step)
+
+
+def _sample(examples: Examples, rows: int, random: np.random.Generator) -> Examples:
+    most = max(64, min(rows, SAMPLE_STEPS // prod(examples.shape[:-1])))
+    return examples.some(examples.draw(most, random))
 
 
 def _add_ram(

@@ -45,7 +45,7 @@ class SpectrumTrainer(ImageTrainer):
     def _wiring(self, bits: int) -> Wiring:
         return self.layout.wiring(self.examples, bits, self.random)
 
-    def _mirror_keeps_classes(self, wiring: Wiring) -> bool:
+    def _mirror_keeps_classes(self, tests: np.ndarray) -> bool:
         return False
 
     def _varied(self, rows: np.ndarray, mirror: bool) -> np.ndarray:

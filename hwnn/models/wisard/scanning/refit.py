@@ -1,0 +1,46 @@
+"""Learn a scanning WiSARD's entries again, under the front end, tests and bias that it has."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hwnn.layers.scan.layer import Scan
+from hwnn.models.wisard.scanning.features import ADDRESS_BITS
+from hwnn.models.wisard.scanning.images import ImageTrainer
+from hwnn.models.wisard.scanning.problem import Examples, Trained
+from hwnn.models.wisard.scanning.signals import solved
+from hwnn.models.wisard.scanning.spectra import FEWEST_ROWS, SpectrumTrainer
+
+
+class _Images(ImageTrainer):
+    """Is given its grid in place of a sizing."""
+
+    def _lay_out(self, sizing: Any) -> None:
+        self.grid = sizing
+
+
+class _Spectra(_Images, SpectrumTrainer):
+    """The same for frames of bands, which then need no layout."""
+
+
+def retrained(
+    scan: Scan,
+    seen: Examples,
+    framed: bool,
+    random: np.random.Generator,
+    passes: tuple[int | None, bool],
+    progress: Callable[[float], None],
+) -> Trained:
+    """By the method that a first fit would use. `seen` are the rows that the RAMs slide over.
+
+    A circuit fixes the classes' bias, so the entries make up for it. A regressor's is in its units.
+    """
+    bits, bias, grid = int(scan.entry_bits), scan.bias if seen.has_classes else None, scan.grid
+    many = seen.has_classes and (len(seen) >= FEWEST_ROWS or scan.address_bits != ADDRESS_BITS)
+    if not grid.is_image or (framed and not many):
+        return solved(seen, grid, list(scan.tests), range(bits, bits + 1), random, progress, bias)
+    kind: Any = partial(_Spectra, seen, None) if framed else partial(_Images, seen)
+    trainer = kind(grid, random, *passes)
+    return trainer.descend(np.array(scan.tests), bits, progress, bias=bias)
