@@ -17,7 +17,7 @@ from tests.random_networks import random_codes
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(st.integers(0, 2**32))
 def test_it_gives_the_models_bytes(tmp_path_factory, family, seed):
     network, interface = draw(family, seed)

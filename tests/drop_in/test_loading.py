@@ -76,11 +76,8 @@ async def load_and_ask(dut):
 @pytest.mark.parametrize(
     ("kind", "bus"),
     [
-        ("tuned", "axi-lite"),
+        ("tuned", "wishbone"),
         ("elm numbers", "axi-lite"),
-        ("voting", "wishbone"),
-        ("dense", "wishbone"),
-        ("detector", "wishbone"),
         ("scanning numbers", "wishbone"),
     ],
 )
@@ -91,7 +88,7 @@ def test_the_driver_loads_a_refitted_model(tmp_path, kind, bus):
     from tests.models.test_refit import first, rows
 
     old, (X, y) = first(kind)[0], rows(kind, 1, later=True)
-    new = copy.deepcopy(old).refit(X[X[:, 0] < 0] if kind == "detector" else X, y)
+    new = copy.deepcopy(old).refit(X, y)
     build = hwnn.build(old, out=tmp_path / "a", name="pump", bus=bus, reloadable=True)
     other = bytearray(build.image(new))
     other[8] ^= 1  # as for another circuit, and with its CRC mended

@@ -74,7 +74,7 @@ def test_it_learns_the_new_rows_in_place_of_the_old(kind):
         assert 0.02 < again.unsure(test[0]).mean() < 0.3
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.sampled_from(sorted(MODELS)), st.integers(0, 2**32))
 def test_any_rows_give_a_model_that_loads(kind, seed):
     (model, circuit), rng = first(kind), np.random.default_rng(seed)

@@ -144,7 +144,11 @@ class Wrapper(Component):
         for name, member in self._passed.items():
             outer, inner = getattr(self, name), core[name]
             m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
-        with m.If(self.mem_valid):  # the ports go first
+        # Until a reset is over the ports may be undriven, and nothing would clear what they spoil.
+        awake = Signal(name="awake")
+        m.d.sync += awake.eq(1)
+        m.d.comb += self.mem_ready.eq(core["mem_ready"] & awake)
+        with m.If(self.mem_valid & awake):  # the ports go first
             m.d.comb += core["mem_valid"].eq(1)
         with m.Else():
             own = {"mem_valid": pending, "mem_address": address, "mem_wdata": word, "mem_read": 0}
