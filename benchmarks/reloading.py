@@ -79,6 +79,8 @@ def main() -> None:
     print("| Set | Model | Fresh | Refitted | Fixed: LUTs, BRAM, interval | Reloadable |")
     for name, model in (case for case in CASES if asked.only in str(case)):
         X, X_test, y, y_test = rows_of(name, asked.data)
+        if isinstance(model, hwnn.WiSARDDetector):
+            X, y = X[y == 0], y[y == 0]
         first, second = np.array_split(np.random.default_rng(0).permutation(len(X)), 2)
         cells = [name, " ".join(str(model).split())]
         built = clone(model.set_params(random_state=0)).fit(X[first], y[first])

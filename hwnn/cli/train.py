@@ -126,9 +126,10 @@ def train(
         raise InputError(f"--normal is for {' or '.join(DETECTORS)}. Leave it out.")
     if saved is not None:
         if parameters or (regression and resume) or keep or window or board or max_luts or group:
+            refused = "--like takes no --set" if like else "--resume takes no --set, --regression"
             raise InputError(
-                f"--{'like' if like else 'resume'} takes no --set, {'--regression, ' * (not like)}"
-                "--keep, --window, --board, --max-luts or --group: the first training fixed those."
+                f"{refused}, --keep, --window, --board, --max-luts or --group: the first training "
+                "fixed those."
             )
         model, kind, table = resumed(saved, kind, data, options, like=bool(like))
     else:

@@ -56,7 +56,7 @@ class Table:
         low, high = self._ends
         result, data, stored = smallest_type(low, high, 4), f"{self.name}_data", None
         if self._step == 0:
-            body = f"(void)at; return {low}{'u' * (low >= 0)};"
+            body = f"(void)at; return {low}{'' if low < 0 else 'u'};"
         elif self._step:
             body = f"return {low}u + {self._step}u * at;"
         elif bits := self._packed_bits:
@@ -66,7 +66,7 @@ class Table:
             parts = (f"(uint32_t)bytes[{byte}] << {8 * byte}" for byte in range(spanned))
             item = f"({' | '.join(parts)}) >> at * {bits} % 8 & {(1 << bits) - 1}"
             body = f"const uint8_t *bytes = {data} + at * {bits} / 8; "
-            body += f"return ({result}_t)({item}){f' + {low}' * bool(low)};"
+            body += f"return ({result}_t)({item}){f' + {low}' if low else ''};"
         else:
             stored, body = self.values.astype(smallest_type(low, high)), f"return {data}[at];"
         function = f"static inline {result}_t {self.name}(uint32_t at) {{ {body} }}"
