@@ -55,7 +55,7 @@ def check_bus(
     if words := interface.words:
         network = _other_model(registers.network, random)
         other = replace(registers, network=network, fingerprint=fingerprint(network))
-        if other.identity == registers.identity:
+        if not registers.loads_id or other.identity == registers.identity:
             raise CheckFailed(
                 "The bus wrapper gives the same ID after a model with other labels or units is "
                 "loaded, so the driver would give wrong answers. Build the model again."

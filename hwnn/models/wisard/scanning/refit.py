@@ -1,7 +1,6 @@
 """Learn a scanning WiSARD's entries again, under the front end, tests and bias that it has."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +40,6 @@ def retrained(
     many = seen.has_classes and (len(seen) >= FEWEST_ROWS or scan.address_bits != ADDRESS_BITS)
     if not grid.is_image or (framed and not many):
         return solved(seen, grid, list(scan.tests), range(bits, bits + 1), random, progress, bias)
-    kind: Any = partial(_Spectra, seen, None) if framed else partial(_Images, seen)
-    trainer = kind(grid, random, *passes)
+    kind: Any = _Spectra if framed else _Images
+    trainer = kind(seen, *((None, grid) if framed else (grid,)), random, *passes)
     return trainer.descend(np.array(scan.tests), bits, progress, bias=bias)
