@@ -45,7 +45,7 @@ def position(column: Column, name: str | None, window: int | None) -> Position |
     stretches = 1 + np.count_nonzero(values[1:] != values[:-1])
     if stretches < 2:
         return None
-    words, named = _words(name), _names_clock(name)
+    words, named = _words(name), names_clock(name)
     lasting = len(values) >= stretches * (window or 2)
     names_runs = lasting and len(np.unique(values)) == stretches  # no value comes back
     if names_runs and _RUN_WORDS.search(words):
@@ -78,14 +78,14 @@ def _words(name: str | None) -> str:
     return re.sub(r"[\W_\d]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name or "")).lower()
 
 
-def _names_clock(name: str | None) -> bool:
+def names_clock(name: str | None) -> bool:
     # In "speed (m/s)" and "flow per s" the last word is a unit of something else.
     return bool(_CLOCK_WORDS.search(re.sub(r"(?<=\w) +([mun]?s|t|sec)\b.*", "", _words(name))))
 
 
 def is_named_place(name: str) -> bool:
     """Whether a column's name is that of a clock or of a run, or it has none."""
-    return not name or _names_clock(name) or bool(_RUN_WORDS.search(_words(name)))
+    return not name or names_clock(name) or bool(_RUN_WORDS.search(_words(name)))
 
 
 def interruptions(column: Column, found: Position) -> np.ndarray:
@@ -100,10 +100,11 @@ def interruptions(column: Column, found: Position) -> np.ndarray:
 
 def rate(clock: Column) -> float | None:
     """The steps in one unit of a clock. None where it ticks more slowly than the rows come."""
-    steps = np.abs(np.diff(_readings(clock)[0]))
-    if not (usual := np.median(steps)):
+    steps = np.trim_zeros(np.abs(np.diff(_readings(clock)[0])))  # the ends may lack their stamps
+    if not (len(steps) and (usual := np.median(steps))):
         return None
-    return 1 / float(steps[steps <= GAP * usual].mean())  # the median keeps the stamps' rounding
+    # The median keeps the stamps' rounding, and the mean of all steps would count the gaps.
+    return 1 / float(steps[steps <= GAP * usual].mean())
 
 
 def _is_even(steps: np.ndarray) -> bool:

@@ -20,7 +20,7 @@ from hwnn.data import (
     suspects,
 )
 from hwnn.data.joining import joined
-from hwnn.data.positions import Position, is_named_place, position
+from hwnn.data.positions import Position, is_named_place, names_clock, position
 from hwnn.data.sheet import Column, Sheet, Text
 from hwnn.data.sources import Sources, naming, read_sheet, source_names
 from hwnn.data.table import Options, Schema, Table, counted
@@ -161,7 +161,17 @@ def channels_of(sheet: Sheet, options: Options) -> list[int]:
         for place, column in enumerate(sheet.columns)
         if sheet.names and not isinstance(column, Text) and not is_named_place(sheet.names[place])
     } - ignored
-    return list(_features(sheet, [], ignored, kept, options.window or sheet.rows)[0])
+    columns = _features(sheet, [], ignored, kept, options.window or sheet.rows)[0]
+    others = [
+        place
+        for place, column in columns.items()
+        if place not in kept and (isinstance(column, Text) or names_clock(sheet.name(place)))
+    ]
+    if others and len(others) < len(columns):
+        listed = ", ".join(map(sheet.title, others))
+        sheet.notes.append(f"Left out {listed}: text or a clock (--keep uses numbers).")
+        return [place for place in columns if place not in others]
+    return list(columns)
 
 
 def _natural_groups(

@@ -71,6 +71,13 @@ def test_logged_tables_lose_their_clock_and_break_at_its_gaps(tmp_path):
     assert read_rows(swapped, table.schema).X.to_numpy()[0, -2:].tolist() == [9, 2]
 
 
+def test_remarks_and_a_missing_stamp_are_no_readings(tmp_path):
+    header, _, *rows = logged(24).splitlines()
+    remarked = "\n".join([f"{header},Remarks", ",0,0,checked", *(f"{row},checked" for row in rows)])
+    table = read_training(write(tmp_path, {"a/1.csv": remarked, "b/1.csv": logged(24)}))
+    assert table.row_shape == (24, 2) and table.X.iloc[0].equals(table.X.iloc[1])
+
+
 def test_other_layouts(tmp_path):
     names = "up.1.wav", "down.1.wav", "up.2.wav"
     flat = write(tmp_path / "studio", dict.fromkeys(names, RAMP) | {"info.labels": "{}"})
