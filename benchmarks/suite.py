@@ -57,6 +57,9 @@ CASES = {kind: Case(kind) for kind in KINDS | DETECTORS} | {
     "latency": Case("tuned-wisard", options={"latency": 3}),
     "max-luts": Case("elm", options={"max_luts": 1500}),
     "bus": Case("wisard", options={"bus": "axi-lite"}),
+    "reloadable": Case("tuned-wisard", options={"reloadable": True, "bus": "wishbone"}),
+    "scanning-regressor": Case("scanning-wisard", regression=True),
+    "front-end": Case("scanning-wisard", {"bands": 6, "frame_steps": 16}),
     "hop": Case("scanning-wisard", options={"hop": 32}),
 }
 
@@ -122,7 +125,8 @@ def data_file(folder: Path, size: str, case: Case) -> Path:
     rows, features, classes = SIZES[size]
     X, y = generated(rows, features * (STEPS_A_FEATURE if scans(case) else 1), classes)
     if scans(case):
-        np.savez(path := folder / "rows.npz", x=X.to_numpy(np.uint8)[..., None], y=y.astype(str))
+        y = X.mean(axis=1).to_numpy() if case.regression else y.astype(str)
+        np.savez(path := folder / "rows.npz", x=X.to_numpy(np.uint8)[..., None], y=y)
         return path
     if case.kind not in DETECTORS:
         X = X.copy().assign(label=X.x0 * X.x1 / 255 + X.x2 if case.regression else y)
