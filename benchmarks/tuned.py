@@ -1,10 +1,11 @@
 """The tuned WiSARD's accuracy and circuit size, as the tables of docs/tuned-wisard.md.
 
-    python benchmarks/tuned.py --data DIR --out DIR [headline] [regression] [budgets] [thesis]
+    python benchmarks/tuned.py --data DIR --out DIR [headline] [regression] [budgets] [unseen] [thesis]
 
 headline    sets and budgets, three seeds each; seed 0 is built for the Arty
 regression  1,000 LUTs beside scikit-learn's histogram boosting, on five sets
 budgets     tabular sets at doubling budgets
+unseen      300 LUTs beside boosting, on sets that no constant was chosen on
 thesis      3,000 LUTs beside the thesis-setting WiSARD, on the thesis's 14 sets
 
 Models and builds stay in --out, and --reuse takes the models from there instead of training.
@@ -153,6 +154,19 @@ def budgets(options: argparse.Namespace) -> list[dict[str, Any]]:
     ]
 
 
+def unseen(options: argparse.Namespace) -> list[dict[str, Any]]:
+    """Sets that played no part in choosing the trainer's constants. Tune on none of them."""
+    files = ("winequality-red.csv", "newthyroid.dat", "heart_scale")
+    sets = ["sklearn:breast_cancer", *(options.data / "raw" / name for name in files)]
+    models = {
+        "tuned": "tuned-wisard",
+        "boosting": "sklearn.ensemble.HistGradientBoostingClassifier",
+    }
+    table = hwnn.compare(sets, models, settings={"lut_budget": 300}, runs=5)
+    scores = 100 * table.pivot(index="dataset", columns="model", values="accuracy")
+    return scores.round(1).reset_index().to_dict("records")
+
+
 def beside_thesis(options: argparse.Namespace) -> list[dict[str, Any]]:
     results = []
     for name, facts in thesis.SETS.items():
@@ -181,6 +195,7 @@ def main() -> None:
         "headline": headline,
         "regression": beside_boosting,
         "budgets": budgets,
+        "unseen": unseen,
         "thesis": beside_thesis,
     }
     parser = argparse.ArgumentParser(

@@ -93,7 +93,7 @@ def print_report(report: Mapping[str, Any]) -> None:
     interface, timing = report["interface"], report["timing"]
     print_table(
         [
-            ("board", report["board"] or "none: the core alone"),
+            ("board", report["board"] or f"none: the core alone, priced for the {report['part']}"),
             ("architecture", report["architecture"]),
             ("input", f"{interface['beats']:,} x {interface['bus_bits']:,} bits a sample"),
             ("interval", cycles(timing, "interval")),
@@ -112,7 +112,10 @@ def print_report(report: Mapping[str, Any]) -> None:
     rows = [(title, *(cost[key] for key in RESOURCES)) for title, cost in counts.items()]
     print_table([("core", *RESOURCES.values()), *rows])
     if (mapped := known.get("mapped")) and mapped.get("occupied", 0) > mapped["lut"]:
-        print(f"Once placed, it occupies {mapped['occupied']:,} LUT positions or logic cells.")
+        print(
+            f"Once placed, it occupies {mapped['occupied']:,} LUT positions or logic cells, "
+            "with those that its carry chains and flip-flops block."
+        )
     for other in report.get("other_choices", ()):
         used = ", ".join(f"{other[key]:,g} {name}" for key, name in RESOURCES.items() if other[key])
         print(f"With --interval {other['interval_cycles']}: about {used}")
@@ -123,7 +126,8 @@ def print_report(report: Mapping[str, Any]) -> None:
 def _predicted(speeds: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key, clock in (("core", "the clock"), ("core_at_fmax", "its predicted Fmax")):
         if speed := speeds.get(key):
-            ns = " to ".join(dict.fromkeys(f"{speed[f'{c}latency_ns']:,g}" for c in ("", "worst_")))
+            spans = (round(speed[f"{case}latency_ns"], 1) for case in ("", "worst_"))
+            ns = " to ".join(dict.fromkeys(f"{each:,.12g}" for each in spans))
             yield "predicted", f"{ns} ns at {clock} of {speed['clock_mhz']:g} MHz"
 
 

@@ -196,7 +196,8 @@ def train(
             result |= scores_on(test_table, model, table)
     result |= _stream_facts(model, table)
     if like:
-        result["next"] = shlex.join(["hwnn", "words", "BUILD_FOLDER", "--model", str(out)])
+        files = ["--model", str(out), "--image", str(out.with_suffix(".bin"))]
+        result["next"] = shlex.join(["hwnn", "words", "BUILD_FOLDER", *files])
     elif hasattr(model, "network_"):
         hop = result.get("frame_steps") if table.schema.width > LONG_WINDOW else None
         result["next"] = build_command(model, out, board, max_luts, hop)

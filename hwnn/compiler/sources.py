@@ -144,15 +144,15 @@ def _notes(design: Design, circuit: Circuit, clock: Clocking) -> Iterator[str]:
     """Where the build is not what its user may have expected."""
     options, luts = design.options, design.candidate.cost.as_dict()["lut"]
     budget, size = options.budget, options.target.lut_size
-    if budget and budget.lut_size != size:
+    if budget and budget.lut_size not in (None, size):
         yield (
             f"The model's lut_budget of {budget.luts:,} counts {budget.lut_size}-input LUTs. In "
             f"the {size}-input LUTs of {options.target.family.title}, the core takes {luts:,}."
         )
     elif budget and luts > budget.luts:
         yield (
-            f"The core takes {luts:,} LUTs. The model's lut_budget of {budget.luts:,} counts it "
-            "with --no-scores and no other option."
+            f"The core takes {luts:,} LUTs. The model's lut_budget of {budget.luts:,} is for a "
+            "plain --no-scores core, on the board that it was trained for."
         )
     fmax = circuit.plan.describe().get("estimated_fmax_mhz")
     if options.board and fmax is not None and fmax < clock.mhz:

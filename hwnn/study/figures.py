@@ -97,7 +97,7 @@ def cost_figure(study: Row, data: Row) -> Figure:
             names = sorted(each.split()[0] for each in marks)
             sources.append(f"small marks by {' or '.join(names)}")
         title += f" at {study['device']['clock_mhz']:g} MHz" if key != "lut" else ""
-        axes.set(xscale="log", xlabel=f"{title}, by {'; '.join(sources)}")
+        axes.set(xscale="log", xlabel=f"{title}; source: {'; '.join(sources)}")
         low, high = axes.get_xlim()
         low, high = min(low, high / 3) / 1.15, max(high, low * 3) * 1.15
         axes.set_xlim(low, high)

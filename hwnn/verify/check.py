@@ -275,5 +275,5 @@ def _choose(
         each = needed / sum(map(len, groups.values()))
         groups["mixtures"] = vectors.mixtures(network, groups, int(MIXTURE_SECONDS / each))
     if (expected := seconds(simulator, [*given, *groups.values()])) > LONG_SECONDS:
-        log.info("This will take about %.0f s with %s. --rows N checks fewer.", expected, simulator)
+        log.info("This may take %.0f s with %s. A lower --rows checks fewer.", expected, simulator)
     return simulator, groups

@@ -55,7 +55,7 @@ def test_the_page_shows_names_as_text_and_needs_nothing_else(out):
     assert {"Confusion matrices", "Resources by stage", "Mental images"} <= page.texts
     plots = [link for link in page.links if not link.startswith("#")]
     assert len(plots) == 3 and all(link.startswith("data:image/svg+xml") for link in plots)
-    assert {MODEL, f"LUTs, by formula (hwnn {hwnn.__version__})"} <= svg_texts(
+    assert {MODEL, f"LUTs; source: formula (hwnn {hwnn.__version__})"} <= svg_texts(
         base64.b64decode(plots[0].partition(",")[2])
     )
 
