@@ -1,6 +1,6 @@
 """The tuned WiSARD's accuracy and circuit size, as the tables of docs/tuned-wisard.md.
 
-    python benchmarks/tuned.py --data DIR --out DIR [headline] [regression] [budgets] [unseen] [thesis]
+    python benchmarks/tuned.py --data DIR --out DIR [PART ...]
 
 headline    sets and budgets, three seeds each; seed 0 is built for the Arty
 regression  1,000 LUTs beside scikit-learn's histogram boosting, on five sets

@@ -27,6 +27,7 @@ SHORTER = {
     r" --synth| --bitstream": "",
     r"^verify \S+(?= |$)(?!.*--prove)": r"\g<0> --rows 4",
     r"^train --data": "train tuned-wisard --data",
+    r"lut_budget=100,200[,\d]*": "lut_budget=60,80",
     r"lut_budget=[4-9]00\b": "lut_budget=250",
     r"^compare": "compare --runs 2 --workers 1",
     r"--time \S+": "--trials 2 --workers 1",
@@ -58,6 +59,8 @@ def write_stand_ins(code):
     table = pd.DataFrame(X, columns=list("abcd")).assign(label=y)
     for name in set(re.findall(r"[\w-]+\.(?:csv|data)\b", code)):
         (table[["label", *"abcd"]] if name.startswith("wine") else table).to_csv(name, index=False)
+    if "peers.csv" in code:
+        Path("peers.csv").write_text("name,accuracy,lut\nA peer,90,300\n")
     if "healthy.csv" in code:
         table[list("abcd")].to_csv("healthy.csv", index=False)
     if "mnist.npz" in code:

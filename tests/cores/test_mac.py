@@ -71,7 +71,7 @@ def test_the_default_is_the_knee_of_size_against_speed():
 
 
 def test_a_lut_limit_gives_the_fastest_within_it_and_spills_from_dsp_to_luts():
-    designs = [chosen(dense(20, 200), max_luts=luts, arch="mac") for luts in (1500, 5000, 18000)]
+    designs = [chosen(dense(20, 200), max_luts=luts) for luts in (1500, 5000, 18000)]
     intervals = [design.timing.interval for design in designs]
     assert intervals[0] > intervals[1] > intervals[2] and designs[0].cost.lut < 1500
     assert 0 < designs[2].cost.dsp < sum(macs(designs[2]))

@@ -85,7 +85,9 @@ def test_bad_weights_are_refused(weights):
 def test_one_hot_labels_and_image_arrays_give_the_same_model(kind):
     X, y = IRIS
     expected = make(kind).fit(X, y).scores(X)
-    for shape, labels in ((2, 2), np.eye(3)[y]), ((1, 2, 2), pd.get_dummies(np.array([*"abc"])[y])):
+    # To a kind with a front end, two axes are the steps and channels of a window.
+    grey = (2, 2, 1) if "bands" in make(kind).get_params() else (2, 2)
+    for shape, labels in (grey, np.eye(3)[y]), ((1, 2, 2), pd.get_dummies(np.array([*"abc"])[y])):
         model = make(kind).fit(images := X.reshape(-1, *shape), labels)
         assert np.array_equal(model.scores(images), expected)
         assert model.score(images, labels) == np.mean(expected.argmax(axis=1) == y)

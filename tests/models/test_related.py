@@ -88,10 +88,10 @@ def test_no_trainer_is_sure_of_noise(kind, grouped):
     X, y = families(random, 80, 5, 6, 0.45 if grouped else 0)
     order = random.permutation(400)
     groups = np.array([f"p{row // 5}" for row in order]) if grouped else None
-    sure = 0.8 if kind == "scanning-wisard" else 0.66  # its wiring is chosen on all the rows
     model = make(kind).fit(X[order], y[order], groups=groups)
-    assert model.predict_proba(random.normal(size=(500, 6))).max(axis=1).mean() < sure
-    assert getattr(model, "validation_loss_", 0.5) > 1 - sure
+    assert model.predict_proba(random.normal(size=(500, 6))).max(axis=1).mean() < 0.66
+    # The best of some twenty settings, on 80 unrelated rows, is about 0.1 better than chance.
+    assert getattr(model, "validation_loss_", 0.5) > 0.3
 
 
 def test_groups_need_a_value_for_each_row():

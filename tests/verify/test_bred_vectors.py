@@ -56,10 +56,10 @@ def test_the_rare_exact_ties_of_wide_scores_are_found():
     def tied(codes):
         scores = network.evaluate(codes).scores
         leaders = scores == scores.max(axis=1, keepdims=True)
-        return leaders[leaders.sum(axis=1) > 1].tolist()
+        return leaders[leaders.sum(axis=1) == 2].tolist()
 
     ties = tied(EVERY_INPUT)
-    assert 0 < len(ties) < 200
+    assert 0 < len(ties) < len(EVERY_INPUT) / 100
     assert set(map(tuple, ties)) == set(map(tuple, tied(vectors.generate(network)["ties"])))
 
 

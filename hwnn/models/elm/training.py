@@ -155,10 +155,11 @@ def train_float(hidden: HiddenLayer, task: Task, C: Any) -> dict[str, Any]:
     return {
         "coder_": normaliser.coder,
         "code_ranges_": normaliser.ranges,
-        "hidden_weights_": nodes.weights,
+        # In a model file's order, or BLAS would round a loaded model's sums differently.
+        "hidden_weights_": np.ascontiguousarray(nodes.weights),
         "hidden_bias_": nodes.bias,
         "activation_": activation,
-        "beta_": beta,
+        "beta_": np.ascontiguousarray(beta),
         "output_bias_": bias,
         "C_": solution.C,
     } | task.unseen(solution)

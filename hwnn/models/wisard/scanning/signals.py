@@ -63,15 +63,27 @@ class SignalTrainer:
         examples, grid, least = self.examples, self.grid, entry_bits or LEAST_ENTRY_BITS
         most = min(MOST_RAMS, max(1, most_tables(examples, self.sizing, least) // grid.regions))
         count = self.sizing.most_rams(grid, ADDRESS_BITS, least, most)
-        rams = self._choose_rams(count, progress)
-        widest = entry_bits or self.sizing.widest_entries(grid, count, ADDRESS_BITS, least)
-        return solved(examples, grid, rams, range(least, widest + 1), self.random, progress)
-
-    def _choose_rams(self, count: int, progress: Callable[[float], None]) -> list[np.ndarray]:
-        wiring = self.layout.wiring(self.examples, ADDRESS_BITS, self.random)
         tries = TRIES
         if self.few_rows:
             tries = min(TRIES, 1 + round(TRIES_FOR_SCARCITY * (MOST_RAMS / count - 1)))
+        rams = self._choose_rams(count, tries, progress)
+        widest = entry_bits or self.sizing.widest_entries(grid, count, ADDRESS_BITS, least)
+        trained = solved(examples, grid, rams, range(least, widest + 1), self.random, progress)
+        if self.few_rows and tries > 1:
+            # Picked RAMs have seen the held-out rows' labels, and on few rows would look far too
+            # good. RAMs that were drawn blindly err on the safe side.
+            blind = self._choose_rams(count, 1, lambda _: None)
+            unseen = KernelFit(examples, grid, blind, few_rows=True).unseen
+            if examples.has_classes and trained.unseen:  # the picked RAMs' scores spread wider
+                own, picked = (np.std(each.scores) or 1 for each in (unseen, trained.unseen))
+                unseen = unseen.in_steps_of(float(own / picked))
+            return trained._replace(unseen=unseen)
+        return trained
+
+    def _choose_rams(
+        self, count: int, tries: int, progress: Callable[[float], None]
+    ) -> list[np.ndarray]:
+        wiring = self.layout.wiring(self.examples, ADDRESS_BITS, self.random)
         for first in range(0, count, ceil_div(count, ROUNDS)):
             sample = _sample(self.examples, SAMPLE_ROWS, self.random)
             misses = sample.targets() - sample.targets().mean(axis=0)
