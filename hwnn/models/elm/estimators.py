@@ -121,7 +121,8 @@ class _ELM(framing.FramedEstimator, LayeredEstimator):
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
         check_positive("least_spread", self.least_spread, AUTO, None)
         check_choice("hidden", self.hidden, "dense", "sparse")
-        task = self._task(examples)
+        chosen = (getattr(self, name) for name in ("C", *WIDTH_LIMITS))
+        task = self._task(examples if any(map(is_auto, chosen)) else examples.glanced_at())
         if self.lut_budget is not None:
             return self._within_budget(table, task)
         hidden = self._hidden_layer(
