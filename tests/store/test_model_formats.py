@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import hwnn
@@ -48,3 +49,21 @@ def test_format_2_files_still_open(name, rows, rule):
     model = hwnn.load(sample(f"2_{name}"))
     assert model.predict(rows).tolist() == ["low", "high"]
     assert model.network_.coder.describe_features()[0][rule]
+
+
+# The first digits and the answers, as the release that wrote format 3 gave them.
+FORMAT_3 = {
+    "tables": ("4d244e0f72ef14a6eae48f98", [1, 1, 1, 0, 0, 1, 0, 0]),
+    "elm": ("c7462b6a4b30a5c899c146a6", [1, 1, 1, 0, 1, 1, 0, 0]),
+    "front_end": ("46c21104dc0ed995460ea779", [0, 0, 0, 0, 1, 1, 1, 1]),
+    "window_detector": ("a7f034ab12119e616dbe490a", [1, 1, 1, 1, -1, -1, -1, -1]),
+}
+
+
+@pytest.mark.parametrize("name", FORMAT_3)
+def test_format_3_files_keep_their_answers_and_fingerprints(name):
+    model, (digits, answers) = hwnn.load(sample(f"3_{name}")), FORMAT_3[name]
+    turns = np.arange(60 * 32).reshape(60, 32) * np.repeat([0.3, 1.1], 30)[:, None]
+    rows = np.rint(300 * np.sin(turns))[::8, : model.n_features_in_]
+    assert model.predict(rows).astype(int).tolist() == answers
+    assert fingerprint(model.network_).startswith(digits)
