@@ -139,7 +139,8 @@ def scans(case: Case) -> bool:
 
 
 def provable(build: Path) -> bool:
-    return json.loads((build / "report.json").read_text())["architecture"] == "logic"
+    report = json.loads((build / "report.json").read_text())
+    return report["architecture"] == "logic" and not report["options"]["reloadable"]
 
 
 def through_api(case: Case, data: Path, folder: Path) -> list[Used | str]:
