@@ -35,7 +35,8 @@ from hwnn.targets import families
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
 BOARDS = ("arty_a7", "icebreaker", "ulx3s_85f", "tang_nano_9k")
 KINDS = ("memory", "dense", "scan", "tuned", "sparse", "fixed memory", "wired scan", "sphere")
-KINDS += ("logic", "regressor", "bloom", "crowded", "bleaching logic")
+KINDS += ("logic", "regressor", "bloom", "crowded", "bleaching logic", "frames", "distance")
+WINDOW_KINDS = ("scan", "wired scan", "frames", "distance")
 REGRESSION_SETS = ("airfoil", "concrete")
 STEPS = 64  # of a generated signal
 
@@ -53,6 +54,13 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
         sizes = {"lut_budget": pick(700, 1000, 1400), "table_budget": pick(6000, 20_000, 60_000)}
         model = hwnn.ScanningWiSARDClassifier(step_cycles=cycles, **sizes)
         return model, {"scores": False, "interval": cycles * STEPS, "hop": pick(None, None, 16)}
+    if kind in ("frames", "distance"):
+        front = {"bands": pick(4, 8, 12), "frame_steps": pick(16, 32), "input_type": "int12"}
+        model = hwnn.WiSARDDetector(1200, **front)
+        if kind == "frames":
+            tuned = hwnn.TunedWiSARDClassifier(lut_budget=1400, tuple_size=lut_size, **front)
+            model = pick(tuned, hwnn.ScanningWiSARDClassifier(table_budget=20_000, **front))
+        return model, {"scores": False, "hop": pick(None, 32)}
     if kind == "tuned":
         budget = pick(400, 700, 1200)
         return hwnn.TunedWiSARDClassifier(lut_budget=budget, tuple_size=lut_size), options
@@ -86,11 +94,12 @@ def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, di
 
 
 def rows_for(kind: str, data: Path, random: np.random.Generator) -> tuple[str, Any, Any]:
-    """A set's name, rows and targets. A scanning model gets noisy tones of a few pitches."""
-    if "scan" in kind:
+    """A set's name, rows and targets. A model of windows gets noisy tones of a few pitches."""
+    if kind in WINDOW_KINDS:
         y, channels = random.integers(random.integers(2, 9), size=240), random.integers(1, 4)
         tones = np.sin(np.outer(1 + y, np.arange(STEPS)) / 8)[:, :, None]
-        return "tones", tones + random.normal(size=(len(y), STEPS, channels)), y
+        X = tones + random.normal(size=(len(y), STEPS, channels))
+        return "tones", X if "scan" in kind else np.rint(300 * X), None if kind == "distance" else y
     name = random.choice(REGRESSION_SETS if kind == "regressor" else SETS)
     table = pd.read_csv(data / "tabular" / f"{name}.csv")
     return name, table.iloc[:, :-1], table.iloc[:, -1]
