@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
+from scipy.spatial.distance import cdist
 
 
 def labels(random, count, each):
@@ -39,6 +40,22 @@ def drift(random):
     return lfilter([1], [1, -0.9], random.normal(size=(2000, 6)), axis=0), labels(random, 100, 20)
 
 
+def interpolated(random, rare, made, width=10):
+    """A rare class, filled up as SMOTE does it and saved with three decimals."""
+    X = random.normal(size=(2 * rare + made, width))
+    nearest = cdist(X[:rare], X[:rare]).argsort(axis=1)[:, 1:6]
+    own = random.integers(rare, size=made)
+    other = nearest[own, random.integers(5, size=made)]
+    more = X[own] + random.random((made, 1)) * (X[other] - X[own])
+    y = np.concatenate([np.arange(len(X)) < rare, np.ones(made)]).astype(int)
+    return np.vstack([X, more]).round(3), y
+
+
+def runs_then_copies(random):
+    parts = families(random, 80, 8, 10, 0.6), shuffled(random, *families(random, 200, 3, 10, 0.02))
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
 def twice(X, y):
     return np.vstack([X, X]), np.append(y, y)
 
@@ -53,6 +70,8 @@ SORTS = {
     "windows": windows,
     "shuffled windows": lambda random: shuffled(random, *windows(random)),
     "scaled windows": scaled_windows,
+    "interpolated": lambda random: shuffled(random, *interpolated(random, 260, 240)),
+    "runs, then copies": runs_then_copies,
     "runs, twice": lambda random: twice(*families(random, 120, 6, 8, 0.6)),
     "windows, twice": lambda random: shuffled(random, *twice(*windows(random))),
 }

@@ -65,7 +65,7 @@ def print_held_out(result: dict[str, Any]) -> None:
         f"{result['baseline_accuracy']:.2%}"
     )
     labels, counts = result["held_out_confusion"].values()
-    recall, shown = result["held_out_recall"], len(labels) * (len(labels) <= MOST_COLUMNS)
+    recall, shown = result["held_out_recall"], len(labels) if len(labels) <= MOST_COLUMNS else 0
     lines = [
         (f"  {label}", f"{recall[label]:.0%}", *row[:shown])
         for label, row in zip(labels, counts, strict=True)

@@ -7,13 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.datasets import load_breast_cancer, load_wine, make_blobs, make_moons
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import hwnn
 from hwnn.inputs.columns import Columns
 from hwnn.models.related.points import Points
-from hwnn.models.related.splitter import Splitter
-from tests.related_rows import SORTS, families
+from hwnn.models.related.splitter import Splitter, scored_rows
+from tests.related_rows import SORTS, families, interpolated
 from tests.test_known_faults import make
 
 RANDOM = np.random.default_rng(0)
@@ -38,14 +39,22 @@ def test_the_nearest_row_tells_nothing_about_noise(sort):
     points = Points(Columns.of(X)).at(np.arange(len(y)))
 
     def accuracy(splitter):
-        right = [
-            KNeighborsClassifier(1).fit(points[a], y[a]).predict(points[b]) == y[b]
-            for a, b in splitter.folds(5, np.random.default_rng(0))
-        ]
-        return np.concatenate(right).mean()
+        folds = splitter.folds(5, np.random.default_rng(0))
+        said = [KNeighborsClassifier(1).fit(points[a], y[a]).predict(points[b]) for a, b in folds]
+        return balanced_accuracy_score(y[scored_rows(folds)], np.concatenate(said))
 
     assert accuracy(Splitter.of(X, y)) < 0.6
     assert "windows" in sort or accuracy(Splitter(y)) > 0.65
+
+
+def test_interpolated_rows_are_never_scored_and_never_train_beside_a_scored_parent():
+    X, y = interpolated(np.random.default_rng(0), 100, 300)
+    splitter, measured = Splitter.of(X, y), len(y) - 300
+    made = np.not_equal(*splitter.parents.T)
+    assert made[measured:].mean() > 0.97 and not made[:measured].any()
+    for train, test in splitter.folds(5, np.random.default_rng(0)):
+        assert not made[test].any() and not np.isin(splitter.parents[train], test).any()
+        assert made[train].mean() > 0.2
 
 
 @pytest.mark.parametrize("name", INDEPENDENT)

@@ -5,10 +5,10 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.models.related.neighbours import DIRECTIONS, PART_ROWS, neighbours, parts_of
 from hwnn.models.related.points import Points, hash_factors, numbers, scrambled
 
 BY_CHANCE = 0.25  # rows are no copies if independent columns would make this share of them
-NEIGHBOURS = 128  # of each row, whose distances are looked at
 OUTER_NEIGHBOURS = 16  # the fewest beyond a family, to tell how fast distances usually grow
 FALSE_SHARE = 0.1  # of the families that are found, which chance may have made
 LEAST_SHARE = 0.08  # of one part's rows must have near copies, or the rest are not searched
@@ -18,28 +18,18 @@ LEAST_AGREEMENT = 0.3  # of nearest neighbours' labels, above chance, for loose 
 LITTLE_BEYOND = 0.4  # of that agreement may be left just beyond a family
 NONE_BEYOND = 0.12  # with less left the leak is plain, and a third of the fall will do
 SAME_TARGET = 0.8  # rows whose targets agree less are other measurements, however near they lie
-PART_ROWS = 4000  # a larger table is searched in parts, so that the time stays linear
-DIRECTIONS = 6  # along which it is halved into those parts
 CLASS_SHARE = 0.2  # a cluster with more of a class is the shape of that class, and no family
-_NUMBER_BITS = np.uint32((1 << PART_ROWS.bit_length()) - 1)
 
 
 def find_families(points: Points, y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """For each row, the first row of its family."""
     count = len(classes)
-    hashes, bearings = np.empty(count, np.uint64), np.empty((count, DIRECTIONS), np.float16)
-    axes = points.at(np.arange(1)).shape[1]
-    directions = np.random.default_rng(0).normal(size=(axes, DIRECTIONS)).astype(np.float32)
-    factors = hash_factors(len(points.columns))
-    for rows in row_chunks(count, max(axes, points.table.width // 8), 1 << 16):
-        cells = points.cells(rows)
-        hashes[rows], bearings[rows] = scrambled(cells) @ factors, points.placed(cells) @ directions
-    firsts = _first_equal_rows(points, hashes)
+    firsts = _first_equal_rows(points, points.hashes.copy())
     distinct = np.flatnonzero(firsts == np.arange(count))
     families = np.where(_repeat_by_chance(points, firsts), np.arange(count), firsts)
     if len(distinct) <= 2 * OUTER_NEIGHBOURS:
         return families
-    near = _near_copies(points, distinct, bearings, y, classes)
+    near = _near_copies(points, distinct, y, classes)
     if near is None:
         return families
     near = near[firsts]
@@ -83,12 +73,12 @@ def _repeat_by_chance(points: Points, firsts: np.ndarray) -> np.ndarray:
 
 
 def _near_copies(
-    points: Points, rows: np.ndarray, bearings: np.ndarray, y: np.ndarray, classes: np.ndarray
+    points: Points, rows: np.ndarray, y: np.ndarray, classes: np.ndarray
 ) -> np.ndarray | None:
     """A number for each row of the table, which near copies among `rows` share; or None."""
 
     def links(part: np.ndarray) -> np.ndarray:
-        nearest, squares = _neighbours(points.at(part))
+        nearest, squares = neighbours(points.at(part))
         tight, loose = (
             _inside_gaps(nearest, squares, points.step),
             _loose_families(nearest, y[part]),
@@ -101,41 +91,15 @@ def _near_copies(
         # Loose families touch, so only their labels keep them from running into each other.
         return part[np.hstack([tight, loose[:, np.equal(*classes[part[loose]])]])]
 
-    parts = _parts(rows, bearings, 0)
+    bearings = points.bearings
+    parts = parts_of(rows, bearings)
     probed = parts.pop(len(parts) // 2)
     if len(np.unique(ends := links(probed))) < LEAST_SHARE * len(probed):
         return None
     if parts:  # a second way to halve the rows joins the families that the first one cut
-        ends = np.hstack([ends, *map(links, parts + _parts(rows, bearings, DIRECTIONS // 2))])
+        ends = np.hstack([ends, *map(links, parts + parts_of(rows, bearings, DIRECTIONS // 2))])
     graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(bearings),) * 2)
     return connected_components(graph, directed=False)[1]
-
-
-def _parts(rows: np.ndarray, bearings: np.ndarray, direction: int) -> list[np.ndarray]:
-    if len(rows) <= PART_ROWS:
-        return [rows]
-    order = np.argpartition(bearings[rows, direction % DIRECTIONS].astype("f4"), len(rows) // 2)
-    halves = np.split(rows[order], [len(rows) // 2])
-    return [part for half in halves for part in _parts(np.sort(half), bearings, direction + 1)]
-
-
-def _neighbours(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's nearest others [points, neighbours] in order, and their squared distances."""
-    lengths, count = np.square(places).sum(axis=1), min(NEIGHBOURS, (len(places) - 1) // 2 + 8)
-    keys = np.empty((len(places), count), np.uint32)
-    for rows in row_chunks(len(places), len(places)):
-        squares = (-2 * places[rows]) @ places.T
-        squares += lengths
-        squares += lengths[rows, None]
-        np.fill_diagonal(squares[:, rows], np.inf)
-        # Positive floats sort as their bits do. With the point's number in the last bits, a
-        # plain partition carries it along, several times faster than argpartition.
-        bits = np.maximum(squares, 1e-4, out=squares).view(np.uint32)  # below that lies rounding
-        bits &= ~_NUMBER_BITS
-        bits |= np.arange(len(places), dtype=np.uint32)
-        bits.partition(count - 1)
-        keys[rows] = np.sort(bits[:, :count])
-    return (keys & _NUMBER_BITS).astype(np.int32), (keys & ~_NUMBER_BITS).view(np.float32)
 
 
 def _mutual(nearest: np.ndarray, counts: np.ndarray | int) -> csr_array:

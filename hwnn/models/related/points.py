@@ -5,7 +5,8 @@ import zlib
 import numpy as np
 
 from hwnn.inputs.columns import Columns, cell_number, cell_text, distinct_cells
-from hwnn.kernels.chunks import some_rows
+from hwnn.kernels.chunks import row_chunks, some_rows
+from hwnn.models.related.neighbours import DIRECTIONS
 
 MOST_COLUMNS = 64  # a draw of so many keeps the distances of a wider table well enough
 SAMPLE_ROWS = 512  # that set each column's centre and scale
@@ -77,6 +78,19 @@ class Points:
         steps = np.where(self.texts, 2**0.5, gaps.min(axis=0, where=gaps > 0, initial=FARTHEST))
         self.commonest = {j: _commonest(sample[:, j]) for j in np.flatnonzero(self.texts)}
         self.step = float(np.median(steps))  # the least by which a usual column can differ
+        self.hashes, self.bearings = self._hashes_and_bearings()
+
+    def _hashes_and_bearings(self) -> tuple[np.ndarray, np.ndarray]:
+        """One pass gives each row's hash, and where it lies along a few random directions."""
+        count, axes = len(self.table), self.at(np.arange(1)).shape[1]
+        hashes, bearings = np.empty(count, np.uint64), np.empty((count, DIRECTIONS), np.float16)
+        directions = np.random.default_rng(0).normal(size=(axes, DIRECTIONS)).astype(np.float32)
+        factors = hash_factors(len(self.columns))
+        for rows in row_chunks(count, max(axes, self.table.width // 8), 1 << 16):
+            cells = self.cells(rows)
+            hashes[rows] = scrambled(cells) @ factors
+            bearings[rows] = self.placed(cells) @ directions
+        return hashes, bearings
 
     def cells(self, rows: np.ndarray | slice) -> np.ndarray:
         return numbers(self.table, rows, self.columns)

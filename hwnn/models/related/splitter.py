@@ -10,6 +10,7 @@ from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns, distinct_cells, is_missing
 from hwnn.kernels.chunks import some_rows
 from hwnn.models.related.copies import find_families, first_rows
+from hwnn.models.related.interpolated import find_parents
 from hwnn.models.related.overlaps import find_starts
 from hwnn.models.related.points import Points
 from hwnn.models.related.runs import find_reach, find_shifted_reach
@@ -52,6 +53,7 @@ class Splitter:
     starts: np.ndarray | None = None  # rows are related if these differ by less than `span`
     span: int = 0
     found: tuple[str, ...] = ()  # the sorts of relation, in words
+    parents: np.ndarray | None = None  # [rows, 2] numbers, which differ in an interpolated row
 
     @classmethod
     def of(
@@ -77,7 +79,37 @@ class Splitter:
             if not any(cls.of(table.rows(rows), y[rows], shape=shape).found for rows in draws):
                 return cls(_strata(y))
         classes = y.astype(np.intp) if y.ndim == 1 else np.zeros(count, np.intp)
-        points, found = Points(table), []
+        points = Points(table)
+        parents = find_parents(points, classes) if starts is None else None
+        if parents is None:
+            return cls._of_measured(points, y, classes, shape, groups, starts, in_order)
+        measured = np.flatnonzero(np.equal(*parents.T))
+        points, groups = Points(table.rows(measured)), None if groups is None else groups[measured]
+        own = cls._of_measured(
+            points, y[measured], classes[measured], shape, groups, None, in_order
+        )
+        # An interpolated row goes wherever its first parent does.
+        own, first = own.some(measured.searchsorted(parents[:, 0])), parents[:, 0]
+        return replace(
+            own,
+            units=first if own.units is None else own.units,
+            families=first if own.families is None else own.families,
+            found=(*own.found, "rows interpolated between others"),
+            parents=parents,
+        )
+
+    @classmethod
+    def _of_measured(
+        cls,
+        points: Points,
+        y: np.ndarray,
+        classes: np.ndarray,
+        shape: tuple[int, ...],
+        groups: np.ndarray | None,
+        starts: np.ndarray | None,
+        in_order: bool,
+    ) -> "Splitter":
+        table, count, found = points.table, len(y), []
         families = find_families(points, y, classes)
         firsts = np.flatnonzero(families == np.arange(count))
         found += ["copies or near copies"] if len(firsts) < count else []
@@ -115,7 +147,8 @@ class Splitter:
 
     def some(self, rows: np.ndarray | slice) -> "Splitter":
         """The splitter of these rows alone, numbered from 0."""
-        parts = {name: getattr(self, name) for name in ("strata", "units", "families", "starts")}
+        names = "strata", "units", "families", "starts", "parents"
+        parts = {name: getattr(self, name) for name in names}
         return replace(self, **{k: v[rows] for k, v in parts.items() if v is not None})
 
     @cached_property
@@ -144,7 +177,7 @@ class Splitter:
         return rows if self.families is None else rows[first_rows(self.families) == rows]
 
     def fold_of(self, tested: np.ndarray) -> Fold:
-        """The fold that scores the rows of this mask."""
+        """The fold that scores the rows of this mask, but for any that were interpolated."""
         barred = tested.copy()
         if self.families is not None:
             barred |= np.isin(self.families, self.families[tested])
@@ -152,12 +185,16 @@ class Splitter:
             held = np.sort(self.starts[barred])
             before = held.searchsorted(self.starts - self.span, "right")
             barred |= before < held.searchsorted(self.starts + self.span)
+        if self.parents is not None:
+            # Such rows are smoother than measured ones, and a model could tell them by that.
+            tested = tested & np.equal(*self.parents.T)
+            barred |= np.isin(self.parents[:, 1], self.parents[barred, 0])
         return Fold(np.flatnonzero(~barred), np.flatnonzero(tested))
 
     def folds(
         self, count: int, random: np.random.Generator, which: slice = slice(None)
     ) -> list[Fold]:
-        """Every row is scored in one of these, and each class is spread evenly over them.
+        """Every measured row is scored in one of these, and each class is spread evenly over them.
 
         Only those in the slice `which` are made.
         """
