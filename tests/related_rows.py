@@ -26,6 +26,13 @@ def changed_texts(random):
     return shuffled(random, np.array(list("abcde"))[X], labels(random, 200, 5))
 
 
+def steady_texts(random):
+    """Runs in which most rows are copies, and the rest differ in a cell or two."""
+    X = random.integers(5, size=(200, 12)).repeat(5, axis=0)
+    X = np.where(random.random(X.shape) < 0.012, random.integers(5, size=X.shape), X)
+    return np.array(list("abcde"))[X], labels(random, 200, 5)
+
+
 def windows(random):
     X = sliding_window_view(random.normal(size=(100, 80)), 32, axis=1)[:, ::4]
     return X.reshape(-1, 32), labels(random, 100, X.shape[1])
@@ -65,6 +72,7 @@ SORTS = {
     "near copies": lambda random: shuffled(random, *families(random, 300, 3, 10, 0.05)),
     "loose copies": lambda random: shuffled(random, *families(random, 200, 5, 20, 0.4)),
     "changed texts": changed_texts,
+    "steady texts": steady_texts,
     "runs": lambda random: families(random, 150, 8, 8, 0.6),
     "drift": drift,
     "windows": windows,

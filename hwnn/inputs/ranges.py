@@ -196,3 +196,14 @@ def between_decimals(places: Any, unit: Any) -> np.ndarray:
     No decimal falls on a third, so a reading is on the same side whether it is float32 or float64.
     """
     return (np.floor(places / unit) + 1 / 3) * unit
+
+
+def ranges_with_room(
+    table: Columns, categories: Any, feature_ranges: Any, room: float
+) -> np.ndarray:
+    """[features, 2]. One that is not given reaches `room` extents past the readings each way."""
+    low, high = np.clip(extent(table, categories)[:2], -LARGEST_FITTED, LARGEST_FITTED)
+    span = np.where(high > low, high - low, np.where(low, np.abs(low), 1))
+    roomy = np.column_stack([low - room * span, high + room * span])
+    given = given_ranges(feature_ranges, table.names, table.width)
+    return np.where(np.isnan(given), roomy, given)

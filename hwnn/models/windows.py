@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,13 @@ from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
-from hwnn.inputs.ranges import extent
+from hwnn.inputs.ranges import extent, ranges_with_room
 from hwnn.inputs.sensor_words import WordType
 from hwnn.inputs.windows import STEPS_LAST, channel_names, checked_shape, steps_are_last
 from hwnn.kernels.chunks import row_chunks, sample_rows, some_rows
 from hwnn.layers.frames.bank import resonator_bank
 from hwnn.layers.frames.layer import MAX_BANDS, MAX_FRAME_STEPS, Frames
+from hwnn.limits import MAX_CODE_BITS
 from hwnn.models.parameters import AUTO, check_integer, is_auto
 from hwnn.models.training_rows import TrainingRows
 from hwnn.network.base import Network
@@ -53,16 +53,14 @@ def window_coder(model: Any, table: Columns, shape: tuple[int, ...], room: float
     if model.input_type is not None:
         WordType.parse(model.input_type).check(table, ())
     low, high, _ = extent(table, ())
-    if room and model.input_type is None:
-        least, most = np.reshape(low, (-1, channels)), np.reshape(high, (-1, channels))
-        spare = np.tile(room * (most.max(axis=0) - least.min(axis=0)), prod(shape[:-1]))
-        spare = np.where((low % 1 == 0) & (high % 1 == 0), np.ceil(spare), spare)
-        low, high = low - spare, high + spare
     some = table.rows(sample_rows(len(table), table.width, 1 << 18)).number_matrix(())
     readings = np.vstack([some, low, high]).reshape(-1, channels)
-    finer = {"least_scaled_bits": SIGNAL_BITS} if len(shape) == 2 else {}
+    options: dict[str, Any] = {"least_scaled_bits": SIGNAL_BITS} if len(shape) == 2 else {}
     columns = Columns(readings.T, channel_names(table.names, channels))
-    coder = model._fit_coder(columns, None, **finer)
+    if room and model.input_type is None:
+        options["feature_ranges"] = ranges_with_room(columns, (), model.feature_ranges, room)
+        options["least_scaled_bits"] = MAX_CODE_BITS
+    coder = model._fit_coder(columns, None, **options)
     if coder.categories:
         raise InputError("A window's channels must be numbers, and cannot be categories.")
     return coder.of_features(np.arange(table.width) % channels, table.names, shape)

@@ -229,5 +229,5 @@ def _in_reach(field: list[Tried]) -> list[Tried]:
         leader = min(field, key=lambda each: each.loss)
         gaps = np.concatenate(tried.losses) - np.concatenate(leader.losses)
         if gaps.mean() > BEHIND * gaps.std() / np.sqrt(len(gaps)):
-            tried.out = "It was clearly worse, so its trials ended early."
+            tried.out = "It fell behind on the first folds, and got no more."
     return [tried for tried in field if not tried.out]

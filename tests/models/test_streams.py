@@ -64,6 +64,15 @@ def test_a_number_from_a_window(kernel_rows, monkeypatch):
     assert errors / 3 < model.validation_loss_ < errors * 3
 
 
+@pytest.mark.parametrize("shape", [(64, 3), (512, 1)])
+def test_one_far_reading_anywhere_in_a_window_is_an_alarm(shape):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, *shape))
+    model, odd = hwnn.WiSARDDetector(random_state=0).fit(X[:200]), X[200:]
+    odd[np.arange(100), *(random.integers(size, size=100) for size in shape)] = 1e6
+    assert np.mean(model.predict(odd) < 0) > 0.95
+
+
 def test_an_alarm_from_normal_windows_alone():
     normal = hums(np.full(900, 0.8), 128)
     model = hwnn.WiSARDDetector(1000, false_alarm_rate=0.04, **SMALL).fit(normal[:400])

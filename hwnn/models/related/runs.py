@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import fft
 
+from hwnn.arithmetic import ceil_div
 from hwnn.kernels.chunks import some_rows
 from hwnn.models.related.points import Points, numbers
 
@@ -50,7 +51,7 @@ def find_reach(
     targets = [
         y[rows[order[each]]].reshape(len(near), -1).astype(float) for each in (near, near + 1)
     ]
-    degree = TREND_DEGREE * (by_column.any() or _sorted(*targets).any())
+    degree = TREND_DEGREE if by_column.any() or _sorted(*targets).any() else 0
 
     def trends(places: np.ndarray) -> np.ndarray:
         depths = (places - firsts[own[places]]) / sizes[own[places]]
@@ -78,7 +79,7 @@ def find_reach(
     columns = ~np.isnan(first)
     if not columns.any():
         return 0
-    alike = WEAKLY_ALIKE if _labels_come_in_runs(y[rows]) else ALIKE
+    alike = WEAKLY_ALIKE if _labels_come_in_runs(y[rows]) or _labels_come_in_runs(y) else ALIKE
     if first[columns].mean() < alike + 2 / np.sqrt(len(near) * columns.sum()):
         columns = first > ONE_ALIKE + 1 / np.sqrt(len(near))
     if not columns.any():
@@ -132,4 +133,4 @@ def find_shifted_reach(points: Points, rows: np.ndarray, classes: np.ndarray) ->
     products = own[by_class] * (following[by_class] - np.roll(following[by_class], 2, 0)).conj()
     shifts = np.arange(1, width * 3 // 4 + 1)
     likeness = fft.irfft(products.mean(axis=0))[shifts] / (width - shifts)
-    return -(-width // int(shifts[likeness.argmax()])) * bool(likeness.max() > SHIFTED_ALIKE)
+    return ceil_div(width, int(shifts[likeness.argmax()])) if likeness.max() > SHIFTED_ALIKE else 0

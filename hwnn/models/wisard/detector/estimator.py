@@ -10,7 +10,13 @@ from sklearn.base import OutlierMixin
 from hwnn.errors import InputError
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.columns import Columns
-from hwnn.inputs.ranges import LARGEST_FITTED, extent, given_ranges, robust_range, sorted_columns
+from hwnn.inputs.ranges import (
+    LARGEST_FITTED,
+    extent,
+    ranges_with_room,
+    robust_range,
+    sorted_columns,
+)
 from hwnn.kernels.chunks import sample_rows
 from hwnn.models import windows
 from hwnn.models.base import NetworkEstimator, with_shape
@@ -25,6 +31,9 @@ from hwnn.models.wisard.detector.wiring import FENCE_GAP
 from hwnn.network.base import Network
 
 FAR_RANGES = 3  # beyond a column's ordinary readings, in widths of those: such a row is not normal
+# A window has no fences: a spike shows only in its bands, and one in a frame's last steps leaves
+# them little time to ring. So codes reach this many ranges past the training readings each way.
+WINDOW_ROOM = 31
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +67,8 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
     input_type : str or None, default=None
         Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges. By default each is the training range and a quarter on each side.
+        Fixes features' ranges. By default each reaches past the training range on both sides, by
+        a quarter of it for rows and by 31 times it for windows.
     categorical_features : list of column names or positions, or None, default=None
         Columns whose numbers are categories. Columns of text always are.
     random_state : int, RandomState or None, default=None
@@ -115,7 +125,7 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
             return None
         windows.require_steps_first(self, rows)
         windows.check_front_end(self, shape[0])
-        coder = windows.window_coder(self, rows.table, shape, room=2 * FENCE_GAP)
+        coder = windows.window_coder(self, rows.table, shape, room=WINDOW_ROOM)
         counts = [streams.FRAMES]
         front = windows.front_ends(self, coder, [], counts, streams.BANDS, means=True)[-1]
         if front is None:
@@ -175,11 +185,8 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         coder = self._fit_coder(table, None)
         if self.input_type is not None:
             return coder
-        low, high = np.clip(extent(table, coder.categories)[:2], -LARGEST_FITTED, LARGEST_FITTED)
-        span = np.where(high > low, high - low, np.where(low, np.abs(low), 1))
-        roomy = np.column_stack([low - 2 * FENCE_GAP * span, high + 2 * FENCE_GAP * span])
-        given = given_ranges(self.feature_ranges, table.names, table.width)
-        return self._fit_coder(table, None, feature_ranges=np.where(np.isnan(given), roomy, given))
+        ranges = ranges_with_room(table, coder.categories, self.feature_ranges, 2 * FENCE_GAP)
+        return self._fit_coder(table, None, feature_ranges=ranges)
 
 
 def _wild_rows(table: Columns, coder: Coder, most: float) -> np.ndarray:
