@@ -1,5 +1,6 @@
 """From the scores of rows that a model has not learnt, to probabilities and a least lead."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from hwnn.kernels.chunks import some_rows
+from hwnn.models.related.splitter import Fold, scored_rows
 
 UNSEEN = "unseen"  # the key under which a trainer gives them, beside the fitted attributes
 CALIBRATION_ROWS = 512  # that a trainer need score for this alone
@@ -20,6 +22,11 @@ class Unseen(NamedTuple):
 
     rows: np.ndarray
     scores: np.ndarray  # [rows, classes] on the final model's scale, or standardised outputs
+
+    @classmethod
+    def of_folds(cls, folds: Sequence[Fold], answer: Callable[[Fold], np.ndarray]) -> "Unseen":
+        """One trial. `answer` trains on a fold, and gives the scores of the rows that it left."""
+        return cls(scored_rows(folds), np.concatenate([answer(fold) for fold in folds]))
 
     def error_rate(self, labels: np.ndarray) -> float:
         """`labels` are those of all the training rows."""

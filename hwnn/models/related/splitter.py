@@ -1,5 +1,6 @@
 """The one place that divides rows into those that train and those that are scored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ class Fold(NamedTuple):
         return kept
 
 
-def scored_rows(folds: list[Fold]) -> np.ndarray:
+def scored_rows(folds: Sequence[Fold]) -> np.ndarray:
     return np.concatenate([fold.test for fold in folds])
 
 

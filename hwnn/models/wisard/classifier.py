@@ -20,7 +20,7 @@ from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, Unseen, sharpness
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
-from hwnn.models.related.splitter import Fold, scored_rows
+from hwnn.models.related.splitter import Fold
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard import refit
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
@@ -326,13 +326,14 @@ def _unseen_in_folds(
 ) -> Unseen:
     """The same for related rows, by networks that have counted only a fold's training rows."""
     folds = [Fold(train, test[some_rows(len(test), CALIBRATION_ROWS)]) for train, test in folds]
-    scores = []
-    for train, test in folds:
-        counted = np.ones(len(labels), int) if repeats is None else repeats
-        network = trained(empty, table, labels, Fold(train, test).training_weights(counted))
-        answers = network.evaluate(network.coder.encode(table.rows(test)))
-        scores.append(by_class(answers, owners).scores)
-    return Unseen(scored_rows(folds), np.vstack(scores))
+    counted = np.ones(len(labels), int) if repeats is None else repeats
+
+    def answer(fold: Fold) -> np.ndarray:
+        network = trained(empty, table, labels, fold.training_weights(counted))
+        answers = network.evaluate(network.coder.encode(table.rows(fold.test)))
+        return by_class(answers, owners).scores
+
+    return Unseen.of_folds(folds, answer)
 
 
 def _without_address_zero(network: Network) -> np.ndarray:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.models.budget import LutBudget
+from hwnn.models.warps import moved_columns, random_moves
 from hwnn.models.wisard.tuned.candidates import find_tests, priced
 from hwnn.models.wisard.tuned.classifier import row_weights
 from hwnn.models.wisard.tuned.deep_descent import DeepDescent
@@ -17,7 +18,6 @@ from hwnn.models.wisard.tuned.rows import joined, pack_rows, whole_blocks
 from hwnn.models.wisard.tuned.sets import telling_shifts
 from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.models.wisard.tuned.styles import Style
-from hwnn.models.wisard.tuned.warps import warped
 
 seeded = settings(max_examples=10)
 
@@ -50,8 +50,9 @@ def test_both_packings_hold_the_tests(count, bits):
 def test_warps_move_a_spot_a_little_and_keep_channels_apart():
     image = np.zeros((15, 19, 2), np.uint8)
     image[6:9, 4:7, 0], image[:, :, 1] = 200, 77
-    columns = np.tile(image.reshape(-1, 1), 1024)
-    copies = warped(columns, image.shape, np.random.default_rng(0)).reshape(*image.shape, -1)
+    moves = random_moves(image.shape, 1024, 0.1, 1.4, np.random.default_rng(0))
+    copies = moved_columns(np.tile(image.ravel(), (1024, 1)), image.shape, moves)
+    copies = copies.reshape(*image.shape, -1)
     assert (copies[:, :, 1] == 77).all()
     spot = copies[:, :, 0] / copies[:, :, 0].sum(axis=(0, 1))
     centres = np.einsum("dhw,hwn->dn", np.indices((15, 19)), spot)

@@ -24,7 +24,8 @@ from hwnn.models.elm.budgeted.selection import FittedRows, Selection
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
-from hwnn.models.related.splitter import Splitter, scored_rows
+from hwnn.models.related.splitter import Fold, Splitter
+from hwnn.models.warps import affine_moves, moved_columns
 from hwnn.netlist.part_counts import head_luts
 from hwnn.network.base import Network
 
@@ -105,20 +106,15 @@ def _rows(
     image: Sequence[int] | None,
 ) -> FittedRows:
     """An image that has a class is followed by its copies shifted by a pixel, which keep that."""
-    shifts = [(0, 0), *SHIFTS * bool(image and classes)]
+    shifts = [(0, 0), *(SHIFTS if image and classes else ())]
     cells = len(shape.stage) * len(codes) * len(shifts)
     check_limit("rows times inputs", cells, MAX_INPUT_CELLS, "Use fewer rows or features.")
     inputs = np.empty((len(shape.stage), len(shifts), len(codes)), np.uint8)
     for part in row_chunks(len(codes), len(shape.stage)):
         inputs[:, 0, part] = shape.stage.apply(codes[part]).T
-    if image:
-        pixels = inputs.reshape(*image[:2], -1, *inputs.shape[1:])
-        for copy, moves in enumerate(shifts[1:], 1):
-            down, across = (
-                np.arange(-move, side - move).clip(0, side - 1)
-                for move, side in zip(moves, image, strict=False)
-            )
-            pixels[:, :, :, copy] = pixels[down[:, None], across, :, 0]
+    for copy, shift in enumerate(shifts[1:], 1):
+        move = affine_moves(image or (), np.eye(2)[None], -np.array([shift]))
+        inputs[:, copy] = moved_columns(inputs[:, 0].T, image or (), move.repeat(len(codes), 0))
     shares = [1] + [SHIFTED_WEIGHT] * (len(shifts) - 1)
     weights = np.outer(shares, weights).astype(np.float32).ravel()
     return FittedRows(
@@ -143,21 +139,21 @@ def _best_setting(
 
     if not folds:
         return *settings[0], Unseen(np.arange(0), targets.T[:0])
-    held = scored_rows(folds)
 
-    def trial(setting: tuple[Shape, float]) -> np.ndarray:
-        scores = []
-        for fold in folds:
+    def trial(setting: tuple[Shape, float]) -> Unseen:
+        def answer(fold: Fold) -> np.ndarray:
             fitted = replace(rows[setting[0]], weights=fold.training_weights(any_rows.weights))
             selection = Selection(fitted, *setting, np.random.default_rng(seed))
             _grow(selection, luts, TRIAL_ROUNDS)
-            scores.append(selection.scores[:, fold.test])
-        return np.hstack(scores)
+            return selection.scores[:, fold.test].T
+
+        return Unseen.of_folds(folds, answer)
 
     trials = on_all_cores(trial, settings)
+    held = trials[0].rows
     truth = targets[:, held], any_rows.weights[held], any_rows.classes
-    best = int(np.argmin([_held_out_loss(scores, *truth) for scores in trials]))
-    return *settings[best], Unseen(held, trials[best].T)
+    best = int(np.argmin([_held_out_loss(each.scores.T, *truth) for each in trials]))
+    return *settings[best], trials[best]
 
 
 def _held_out_loss(

@@ -11,8 +11,8 @@ from hwnn.kernels.chunks import row_chunks
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.kernels import as_streams
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
+from hwnn.models.warps import moved_streams, random_moves
 from hwnn.models.wisard.scanning.descent import UNIT, Descent
-from hwnn.models.wisard.scanning.kernels import moved_streams
 from hwnn.models.wisard.scanning.problem import Examples, Trained
 from hwnn.models.wisard.scanning.sizing import Sizing
 from hwnn.models.wisard.scanning.wiring import Mix, Wiring
@@ -139,17 +139,9 @@ class ImageTrainer:
 
     def _varied(self, rows: np.ndarray, mirror: bool) -> np.ndarray:
         images = self.codes.reshape(len(self.codes), *self.shape)
-        return moved_streams(images, rows, self._moves(len(rows), mirror))
-
-    def _moves(self, count: int, mirror: bool) -> np.ndarray:
-        """Random affine maps [count, 2, 3], about the image's centre."""
         size = self.boldness * min(1, min(self.shape[:2]) / FULL_SIDE) if self.augment else 0
-        turns = np.eye(2) + self.random.uniform(-WARP, WARP, (count, 2, 2)) * size
-        if mirror:
-            turns[:, :, 1] *= self.random.choice([-1, 1], (count, 1))
-        centre = (np.array(self.shape[:2]) - 1) / 2
-        shifts = self.random.uniform(-SHIFT, SHIFT, (count, 2)) * size
-        return np.dstack([turns, centre + 0.5 - turns @ centre + shifts]).astype(np.float32)
+        moves = random_moves(self.shape, len(rows), WARP * size, SHIFT * size, self.random, mirror)
+        return moved_streams(images, rows, moves)
 
     def _mirror_keeps_classes(self, tests: np.ndarray) -> bool:
         """Whether a quick model knows unseen images as well in a mirror, in every class."""

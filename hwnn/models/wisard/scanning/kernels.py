@@ -94,30 +94,3 @@ def round_along_path(
             for row in range(uint64(len(count))):
                 error[row] += miss * count[row]
     return integers
-
-
-@njit(cache=True, nogil=True)
-def moved_streams(images: np.ndarray, rows: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """`as_streams` of some images [rows, height, width, channels], each moved by an affine map.
-
-    `moves` [rows, 2, 3] gives the source of each pixel, which is kept within the image.
-    """
-    _, height, width, channels = images.shape
-    streams = np.zeros((channels + 1, len(rows), height * width), images.dtype)
-    sources = np.empty(height * width, np.uint32)
-    for k in range(len(rows)):
-        down, across = moves[k, 0], moves[k, 1]
-        for y in range(height):
-            top, left = float32(down[0] * y + down[2]), float32(across[0] * y + across[2])
-            line = sources[y * width :]
-            for x in range(uint64(width)):
-                place = float32(np.int32(x))
-                row = min(max(np.int32(top + down[1] * place), 0), height - 1)
-                column = min(max(np.int32(left + across[1] * place), 0), width - 1)
-                line[x] = (row * width + column) * channels
-        image = images[rows[k]].ravel()
-        for channel in range(channels):
-            stream, readings = streams[channel, k], image[channel:]
-            for step in range(uint64(len(sources))):
-                stream[step] = readings[sources[step]]
-    return streams

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from hwnn.models.warps import moved_streams
 from hwnn.models.wisard.scanning.images import ImageTrainer
-from hwnn.models.wisard.scanning.kernels import moved_streams
 from hwnn.models.wisard.scanning.problem import Examples
 from hwnn.models.wisard.scanning.search import Layout
 from hwnn.models.wisard.scanning.sizing import Sizing

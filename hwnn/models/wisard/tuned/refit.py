@@ -13,7 +13,7 @@ from scipy.special import softmax
 from hwnn.kernels.chunks import row_chunks, sample_rows
 from hwnn.layers.rams.learning import addresses_of, with_counters
 from hwnn.models.calibration import Unseen
-from hwnn.models.related.splitter import Fold, Splitter, scored_rows
+from hwnn.models.related.splitter import Fold, Splitter
 from hwnn.models.wisard.tuned.losses import Loss
 from hwnn.network.base import Network
 
@@ -116,14 +116,13 @@ def refitted(
         return slopes, mean - slopes * centre
 
     def tried(setting: Setting, folds: Sequence[Fold]) -> tuple[float, Setting, Unseen]:
-        levels = []
-        for fold in folds:
-            entries = votes.descend(
-                loss, fold.training_weights(weights), setting, TRIAL_STEPS, seed
-            )
+        def answer(fold: Fold) -> np.ndarray:
+            kept = fold.training_weights(weights)
+            entries = votes.descend(loss, kept, setting, TRIAL_STEPS, seed)
             slopes, offsets = line(entries, fold.train)
-            levels.append(votes.sums(entries, fold.test) * slopes + offsets)
-        unseen = Unseen(scored_rows(list(folds)), np.vstack(levels))
+            return votes.sums(entries, fold.test) * slopes + offsets
+
+        unseen = Unseen.of_folds(folds, answer)
         scale = 1 if loss.linear else (len(votes.old) / votes.rams.sums) ** -0.5
         return loss.of_rows(unseen.rows).judge(unseen.scores * scale), setting, unseen
 

@@ -14,7 +14,7 @@ from hwnn.kernels.chunks import sample_rows
 from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
 from hwnn.models.related.splitter import Fold, Splitter, scored_rows
-from hwnn.models.wisard.tuned import warps
+from hwnn.models.warps import moved_columns, random_moves
 from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
 from hwnn.models.wisard.tuned.deep_descent import DeepDescent
 from hwnn.models.wisard.tuned.descent import Descent
@@ -33,6 +33,7 @@ DEEP_SWEEPS = 3  # times as many, with hidden LUTs, which go on gaining for long
 TAUGHT_SWEEPS = 12
 TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
 TRIAL_SWEEPS = (4, 8)  # half the final descent's, between these, as short ones hide overfitting
+COPIES, SLANT, SHIFT = 16, 0.1, 1.4  # of each image; and the most that one is sheared and moved
 FEWEST_DEEP_ROWS = 8000  # on fewer, hidden LUTs gained nothing
 # The share of the budget for hidden LUTs, between two numbers of features. Where features are
 # many, each bit says little, and a LUT that pools six is worth more than another vote.
@@ -81,7 +82,7 @@ def train(
     """`augment` adds warped images, or a teacher's rows. `report` hears the share that is done."""
     random, (_, codes, loss, groups, splitter) = np.random.default_rng(seed), examples
     kind, columns = type(loss), np.ascontiguousarray(codes.T)
-    copies = warps.COPIES if augment and image_shape is not None else 0
+    copies = COPIES if augment and image_shape is not None else 0
     total = (1 + copies) * whole_blocks(len(codes))
     check_limit("rows times classes", total * sizing.sums, MAX_SCORE_CELLS, "Use fewer rows.")
     candidates = _candidates(examples, sizing, total, random)
@@ -90,7 +91,7 @@ def train(
         candidates = candidates.without_number_sets()
     sizing.require(int(candidates.half_luts.min()))
     hidden = _hidden_luts(sizing, codes.shape[1]) if total >= FEWEST_DEEP_ROWS else 0
-    warped = (warps.warped(columns, image_shape or (), random) for _ in range(copies))
+    warped = (_warped(codes, image_shape or (), random) for _ in range(copies))
     rows = pack_rows(candidates, chain([columns], warped), total, hidden)
     targets = joined([loss.targets] * (1 + copies))
     telling = len(codes) >= FEWEST_TRIAL_ROWS and groups.any()
@@ -143,6 +144,10 @@ def train(
         ]
         unseen = unseen.in_steps_of((spreads[1] or 1) / (spreads[0] or 1))
     return Trained(descent, unseen, taught[2] if taught else None)
+
+
+def _warped(codes: np.ndarray, shape: Sequence[int], random: np.random.Generator) -> np.ndarray:
+    return moved_columns(codes, shape, random_moves(shape, len(codes), SLANT, SHIFT, random))
 
 
 def _descent(rows: PackedRows, loss: Loss, sizing: Sizing, style: Style, seed: int) -> Descent:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hwnn.kernels.chunks import some_rows
 from hwnn.models.calibration import Unseen
-from hwnn.models.related.splitter import SCORED_ROWS, Fold, scored_rows
+from hwnn.models.related.splitter import SCORED_ROWS, Fold
 from hwnn.models.wisard.tuned.descent import Descent
 from hwnn.models.wisard.tuned.losses import Loss
 from hwnn.models.wisard.tuned.styles import Ladder, Style
@@ -34,15 +34,18 @@ class Trials:
     after_sweep: Callable[[], None]
 
     def of(self, style: Style) -> Trial:
-        levels = []
-        for fold in self.folds:
+        fitted = []
+
+        def answer(fold: Fold) -> np.ndarray:
             descent = self.start(style, fold.training_weights(self.loss.weights))
             descent.run(self.sweeps, self.after_sweep, exact=False)
-            levels.append(descent.levels(fold.test))
-        unseen = Unseen(scored_rows(self.folds), np.concatenate(levels))
-        seen = fold.train[some_rows(len(fold.train), SCORED_ROWS)]
-        fitted = self.loss.of_rows(seen).judge(descent.levels(seen))
-        return Trial(self.loss.of_rows(unseen.rows).judge(unseen.scores), fitted, style, unseen)
+            if fold is self.folds[-1]:
+                seen = fold.train[some_rows(len(fold.train), SCORED_ROWS)]
+                fitted.append(self.loss.of_rows(seen).judge(descent.levels(seen)))
+            return descent.levels(fold.test)
+
+        unseen = Unseen.of_folds(self.folds, answer)
+        return Trial(self.loss.of_rows(unseen.rows).judge(unseen.scores), fitted[0], style, unseen)
 
     def best(self, ladder: Ladder) -> Trial:
         """Step to looser styles while they gain. If the first does not, try the closer ones."""
