@@ -89,7 +89,7 @@ def _read(path: Path) -> Board:
 def _check(profile: dict[str, Any]) -> None:
     if unknown := sorted(profile.keys() - _KEYS):
         raise ValueError(f"{unknown[0]!r} is not one of its keys ({', '.join(sorted(_KEYS))})")
-    required = (*_REQUIRED, *["clock_mhz"] * ("platform" in profile))
+    required = (*_REQUIRED, "clock_mhz") if "platform" in profile else _REQUIRED
     if missing := [key for key in required if key not in profile]:
         raise ValueError(f"it lacks {', '.join(missing)}")
     for key in _TEXTS:

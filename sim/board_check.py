@@ -49,7 +49,9 @@ def check_top_level(
     sizes = payload_sizes(interface)[kind]
     line = 2 * sum(map(line_bytes, sizes)) * BITS_PER_BYTE / board["baud"]
     timing = report["timing"]
-    busy = timing["worst_latency_cycles"] + timing["interval_cycles"] * (interface.steps > 1)
+    busy = timing["worst_latency_cycles"] + (
+        timing["interval_cycles"] if interface.steps > 1 else 0
+    )
     job = {
         "fingerprint": report["fingerprint"],
         "kind": kind,

@@ -96,7 +96,9 @@ class SimulatedBoard:
         try:
             while not self._stop.is_set():
                 resting = quiet_steps >= self._patience
-                readable, _, _ = select.select([self._board_end], [], [], POLL_SECONDS * resting)
+                readable, _, _ = select.select(
+                    [self._board_end], [], [], POLL_SECONDS if resting else 0
+                )
                 if resting and not readable:
                     continue
                 reply = step(os.read(self._board_end, STEP_BYTES) if readable else b"")

@@ -40,7 +40,7 @@ def play(
     """Yields twice a cycle: for the inputs to settle, then for the rising edge."""
     beat_bytes, patience, quiet, word_bytes, word_count, learns = HEADER.unpack_from(script)
     pattern, rest = script[HEADER.size :][:PATTERN], script[HEADER.size + PATTERN :]
-    size, word_size = 2 + beat_bytes + 4 * bool(word_bytes), 4 + word_bytes
+    size, word_size = 2 + beat_bytes + (4 if word_bytes else 0), 4 + word_bytes
     words, rows = rest[: word_count * word_size], rest[word_count * word_size :]
     count = len(rows) // size
     driven: dict[str, int] = {}

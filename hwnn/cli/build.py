@@ -152,4 +152,4 @@ def cycles(timing: dict[str, int], name: str) -> str:
     least = timing[f"{name}_cycles"]
     worst = timing.get(f"worst_{name}_cycles", least)
     span = f"{least:,}" if least == worst else f"{least:,} to {worst:,}"
-    return f"{span} cycle{'s' * (worst != 1)}"
+    return f"{span} {'cycle' if worst == 1 else 'cycles'}"

@@ -237,4 +237,4 @@ def _print_stream_facts(result: dict[str, Any]) -> None:
 def _scanned_as(shape: Any, recording: bool) -> str:
     """A table does not say that it is a recording, nor an array that it holds grey images."""
     others = " If a row is one step, give --window; if it is an image, --set image_shape=(H,W)."
-    return f"Each row is scanned as (steps, channels) = {shape}." + others * (not recording)
+    return f"Each row is scanned as (steps, channels) = {shape}." + ("" if recording else others)

@@ -19,7 +19,7 @@ def wrapper_estimate(interface: Interface, family: Family) -> Cost:
     fixed, per_bit = family.link_luts
     words, flip_flops = interface.words, 200 + interface.bus_bits
     if words:
-        fixed = round(1.6 * fixed + words.learns * (30 + per_bit * words.word_bits))
+        fixed = round(1.6 * fixed + (30 + per_bit * words.word_bits if words.learns else 0))
         flip_flops += 115 + 8 * words.word_bytes
     luts = round(fixed + per_bit * (interface.output_bits + interface.user_bits))
     blocks = buffer_bytes(interface, family) // family.block_bytes * family.block_size

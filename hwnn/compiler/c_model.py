@@ -96,7 +96,7 @@ class CModel:
         arrays = [len(values) * value_type(values).itemsize for values in self.network.types]
         votes = len(self.network.classes) * self.score_type.itemsize
         scratch = sum(stage.routine.scratch_bytes for stage in self.stages)
-        scratch += votes * bool(self.network.readout.voters)
+        scratch += votes if self.network.readout.voters else 0
         return {
             "flash_bytes": table_bytes + code,
             "table_bytes": table_bytes,

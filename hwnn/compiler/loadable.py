@@ -32,7 +32,7 @@ def reloading_of(network: Network, target: Target) -> Reloading:
 def word_map(network: Network, plan: Plan, learning: bool) -> WordMap:
     """The digest covers the first contents, so it changes with how they are laid out."""
     contents = {**plan.contents(), **_lead(network, plan, network)}
-    words = WordMap.of(contents, network.output_fields.width * learning)
+    words = WordMap.of(contents, network.output_fields.width if learning else 0)
     digested = fingerprint(network), words, plan.describe()
     digest = hashlib.sha256(repr(digested).encode())
     digest.update(words.pack(contents).tobytes())
@@ -83,7 +83,7 @@ def _common_parts(network: Network) -> dict[str, Any]:
         "number of features": len(coder.widths),
         "number of classes": len(network.classes),
         "use of decline": "yes" if network.least_lead else "no",
-        "watched channels": network.watched * network.watches,
+        "watched channels": network.watched if network.watches else (),
         "input_bits": coder.widths.tolist(),
         "input_type": coder.signed.tolist(),
         "categorical features": sorted(map(int, coder.categories)),

@@ -42,7 +42,7 @@ def respelled(text: Text, spellings: Sequence[str | None], title: str, notes: li
     changes = [f"{old!r} as {new!r}" for old, new in pairs if old != new]
     if not changes:
         return text
-    notes.append(f"Read {', '.join(changes[:3])}{', ...' * (len(changes) > 3)} in {title}.")
+    notes.append(f"Read {', '.join(changes[:3])}{', ...' if changes[3:] else ''} in {title}.")
     return Text.merged([new for _, new in pairs], text.places)
 
 

@@ -159,7 +159,7 @@ def add_mapped(m: Module, netlist: Netlist, ports: Mapping[str, Value], library:
                 ("p", name, Const(*v) if isinstance(v, Sized) else v)
                 for name, v in parameters.items()
             ],
-            *[("a", "keep", 1)] * keep,
+            *([("a", "keep", 1)] if keep else []),
             *([("i", clocked, clock)] if clocked else []),
             *[
                 ("i", port, wires[n] if isinstance(n, int) else wires.word(n))

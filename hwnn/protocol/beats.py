@@ -123,7 +123,7 @@ class Interface:
 
     @property
     def user_bits(self) -> int:
-        return 1 + self.scores.bits * self.scores_on_port
+        return 1 + (self.scores.bits if self.scores_on_port else 0)
 
     @property
     def ports(self) -> dict[str, Port]:
@@ -202,5 +202,6 @@ def answer_words(answers: Answers, interface: Interface) -> tuple[list[int], lis
         return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
     outputs = interface.outputs
-    extension = (interface.output_bits - outputs.bits) * (outputs.signed and interface.extends_sign)
+    extended = outputs.signed and interface.extends_sign
+    extension = interface.output_bits - outputs.bits if extended else 0
     return words(answers.outputs, outputs, extension), words(answers.scores, interface.scores)

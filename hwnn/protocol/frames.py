@@ -128,7 +128,7 @@ def payload_sizes(interface: Interface) -> dict[Kind, Sizes]:
     step, outputs = whole_bytes(interface.step.sample_bits) // 8, interface.answer_bytes
     sample = step * (interface.hop or interface.steps)
     sizes = {
-        Kind.IDENTIFY: Sizes(0, Identity.LAYOUT.size + HOP_BYTES * bool(interface.hop)),
+        Kind.IDENTIFY: Sizes(0, Identity.LAYOUT.size + (HOP_BYTES if interface.hop else 0)),
         Kind.PREDICT: Sizes(sample, outputs),
         Kind.SCORE: Sizes(sample, outputs + whole_bytes(interface.user_bits) // 8),
     }

@@ -108,6 +108,6 @@ def slug(name: str) -> str:
 def failure_lines(study: Mapping[str, Any]) -> list[str]:
     counts = Counter((each["dataset"], each["model"], each["error"]) for each in study["failures"])
     return [
-        f"{count:,} trial{'s' * (count > 1)} of {model} on {dataset} failed: {error}"
+        f"{count:,} trial{'s' if count > 1 else ''} of {model} on {dataset} failed: {error}"
         for (dataset, model, error), count in counts.most_common()
     ]

@@ -170,7 +170,7 @@ def study_tables(study: Row) -> list[Table]:
         _scaled("Size KiB", "model_bytes", 1 << 10),
         _scaled("Peak MiB", "peak_memory_bytes", 1 << 20),
     ]
-    count = f"{options['runs']:,} run{'s' * (options['runs'] > 1)}"
+    count = f"{options['runs']:,} {'runs' if options['runs'] > 1 else 'run'}"
     count += f" of {options['folds']} folds" if options["folds"] else ""
     tests = ", or ".join(sorted({row["paired_test"] for row in rows}))
     note = (

@@ -103,7 +103,8 @@ class Family:
         shapes = self.lut_rams
         depth, luts = next((shape for shape in shapes if shape[0] >= store.depth), shapes[-1])
         banks = ceil_div(store.depth, depth)
-        a_bit = Cost(banks * luts + mux_luts(banks, self.fabric.lut_size), 1 + banks * (luts == 0))
+        held = Cost(banks * luts) if luts else Cost(ff=banks)
+        a_bit = held + Cost(mux_luts(banks, self.fabric.lut_size), 1)
         return a_bit * store.width + Cost(banks)
 
     def block_shape(self, store: Store) -> tuple[int, int]:

@@ -88,7 +88,7 @@ class Verification:
             learned = f" Taught {port.taught} rows, and read {port.read:,} words back."
             lines.append(
                 f"Reloaded {port.written:,} words, and {port.answers} more answers match."
-                + learned * bool(port.taught)
+                + (learned if port.taught else 0)
             )
         if not self.checked_files:
             lines.append(
@@ -249,7 +249,7 @@ def _choose(
             raises = sum(int(network.evaluate(part).raises.sum()) for part in parts if len(part))
             cycles += raises * timing["cycles_per_raise"]
         if interface.words:  # a second run, with every word written twice and perhaps read twice
-            cycles = 2 * cycles + (2 + 2 * interface.words.learns) * len(
+            cycles = 2 * cycles + (4 if interface.words.learns else 2) * len(
                 interface.words.addresses()
             )
         return simulate.seconds(simulator, subjects[-1], size, cycles, count)

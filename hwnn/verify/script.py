@@ -109,7 +109,7 @@ def _beats_only(
     random: np.random.Generator,
 ) -> bytes:
     """A script that leaves any word port alone."""
-    rows = np.pad(np.vstack(parts), ((0, 0), (0, 4 * bool(interface.words))))
+    rows = np.pad(np.vstack(parts), ((0, 0), (0, 4 if interface.words else 0)))
     return script_bytes(interface, rows, *latencies, None, random)
 
 

@@ -92,7 +92,7 @@ def available(asked: str | None) -> list[str]:
     if asked != "amaranth" and not simulators.installed(asked):
         raise CheckFailed(
             f"The {asked} simulator needs {', '.join(simulators.PROGRAMS[asked])} on PATH"
-            f"{', and cocotb' * (asked == 'icarus')}. "
+            f"{', and cocotb' if asked == 'icarus' else ''}. "
             "Install what is missing, or choose another --simulator."
         )
     return [asked]

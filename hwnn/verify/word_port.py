@@ -97,7 +97,7 @@ class _Scenario:
         return self.words.pack(self.circuit.contents_for(self.network))
 
     def reset(self) -> None:
-        self._add(RESET | DRAIN, idle=READ_CYCLES * bool(self.runs))
+        self._add(RESET | DRAIN, idle=READ_CYCLES if self.runs else 0)
         self.runs.append([])
 
     def write(self, network: Network) -> None:
@@ -114,7 +114,7 @@ class _Scenario:
         else:
             samples = interface.pack(codes)
         rows = np.pad(samples, ((0, 0), (0, 0), (2, 4)))
-        rows[:, :, 0] = self.random.integers(3, size=rows.shape[:2]) * bool(flags & STALL)
+        rows[:, :, 0] = self.random.integers(3, size=rows.shape[:2]) if flags & STALL else 0
         rows[:, :, 1] = flags
         ends = slice(interface.steps - 1, None, interface.hop) if interface.hop else slice(None)
         rows[ends, -1, 1] |= ENDS if malformed else LAST | ENDS

@@ -51,7 +51,7 @@ def dot_cost(dot: Dot, family: Family, constant: bool = False) -> tuple[Cost, Co
     product = dot.x_bits + dot.weight_bits
     for chain in dot.dsp_chains:
         terms.append((0, (len(chain) << product) - 1))
-        ffs += product * (dot.chain_cycles - len(chain) - 1 + 2 * (not kind.shared_luts))
+        ffs += product * (dot.chain_cycles - len(chain) - 1 + (0 if kind.shared_luts else 2))
     for digit in dot.digits:
         bits = digit.row_bits(dot.x_bits)
         choosing = (
@@ -147,8 +147,8 @@ class Prices:
             total += _tree([(shift, top) for _, shift in each.powers])
             inverters = each.code_bits * sum(sign < 0 for sign, _ in each.powers) / 2
             inverters += (each.addend % (1 << width)).bit_count()
-            total += Cost(inverters, (width - each.shift) * bool(each.addend))
-            total += self.clip(width - each.shift, each.bits) * each.clips
+            total += Cost(inverters, width - each.shift if each.addend else 0)
+            total += self.clip(width - each.shift, each.bits) if each.clips else Cost()
             total += Cost(ff=(cycles - each.cycles) * each.bits)
         return total
 
@@ -193,7 +193,7 @@ class Prices:
         sources = window.sources.sum(axis=0)
         muxes = (ceil_div(sources - 1, 2 if size == 6 else 1)).clip(0).sum()
         register = Cost(int(muxes), int((sources > 0).sum())) * bits
-        moves = (len(window.moves[0]) - 1).bit_length() * (len(window.moves[0]) > 1)
+        moves = max(0, len(window.moves[0]) - 1).bit_length()
         used = float((window.taps.signs != 0).mean())
         lane = layout.facts.tap_adders().cost + self.pick(window.choices) * (taps * bits)
         return {
@@ -214,7 +214,7 @@ class Prices:
             lane += Cost(ff=width * waiting)
         contents, word = self.contents(facts), front.lanes * width
         total = lane * layout.lanes_built + self.words(
-            layout.start_rows, word, word * contents.starts_vary
+            layout.start_rows, word, word if contents.starts_vary else 0
         )
         if layout.scale is None or facts.multipliers is None:
             return total
@@ -239,9 +239,8 @@ class Prices:
         clip = self.clip(max(1, width - layer.shift), activation.level_bits)
         if not isinstance(activation, Lookup):
             return clip
-        total = clip * (not activation.wrap) + self.table(
-            activation, layout.slope, layout.block_table
-        )
+        total = self.table(activation, layout.slope, layout.block_table)
+        total += Cost() if activation.wrap else clip
         if layout.slope:
             bits = activation.bits + activation.fraction_bits
             total += dot_cost(layout.slope, self.family)[0]
@@ -261,7 +260,7 @@ class Prices:
 
     def head(self, network: Network, nodes: Assignment) -> Cost:
         width, fabric = network.readout.levels.width, self.family.fabric
-        collector = Cost(ff=nodes.lanes * nodes.beats * width) * (nodes.beats > 1)
+        collector = Cost(ff=nodes.lanes * nodes.beats * width if nodes.beats > 1 else 0)
         if network.head == "outputs":
             return collector + _counter(nodes.beats)
         classes, part = len(network.classes), beat_argmax(network, nodes, fabric)
@@ -272,9 +271,9 @@ class Prices:
         total = total * nodes.blocks + _counter(nodes.round_beats) * 2
         if network.head == "argmax":
             waiting = Cost(ff=nodes.lanes * width * part.cycles)
-            return total + (waiting + collector) * self.target.scores
+            return total + waiting + collector if self.target.scores else total
         scores = network.score_fields
         part = argmax_part(fabric, scores)
         total += tally_part(fabric, nodes.blocks, classes).cost + part.cost_without("score")
-        total += Cost(scores.bits, scores.bits) * (nodes.rounds > 1)
-        return total + Cost(ff=scores.bits * part.cycles * self.target.scores)
+        total += Cost(scores.bits, scores.bits) if nodes.rounds > 1 else Cost()
+        return total + Cost(ff=scores.bits * part.cycles if self.target.scores else 0)

@@ -47,7 +47,7 @@ def digits_for(low: int, high: int, lut_size: int) -> tuple[Digit, ...]:
 
     def price(digit: Digit) -> int:
         """In tenths of a row. Five values take a third code bit, and a second LUT4."""
-        return 10 + 2 * digit.code_bits + 6 * (lut_size == 4 and digit.code_bits > 2)
+        return 10 + 2 * digit.code_bits + (6 if lut_size == 4 and digit.code_bits > 2 else 0)
 
     return min(options, key=lambda digits: sum(map(price, digits)))
 

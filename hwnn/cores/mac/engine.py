@@ -73,7 +73,7 @@ class MacPlan(EnginePlan):
         reads = chunk_inputs(array, order, beta.inputs)
         bits, excess = array.dot.encode(node_weights(layout, reads))
         starts = beta.bias[array.order(repeat=True)] - excess.sum(axis=1).reshape(array.beats, -1)
-        starts -= array.chunks * (array.chunks > 1)  # each accumulation adds one too many
+        starts -= array.chunks if array.chunks > 1 else 0  # each accumulation adds one too many
         return (
             parts(f"{name}_weights", bits.reshape(array.steps, -1))
             | parts(f"{name}_bias", lane_bits(starts, beta.sum_bits))

@@ -280,7 +280,7 @@ class LayerLayout:
         elif facts.metric in ("l1", "linf"):
             reducing = DISTANCE_CYCLES + tree_cycles(front.dot.inputs)
         else:
-            reducing = DISTANCE_CYCLES * bool(facts.metric) + front.dot.cycles
+            reducing = (DISTANCE_CYCLES if facts.metric else 0) + front.dot.cycles
         return 1 + pick_cycles(front.choices) + reducing
 
     @property

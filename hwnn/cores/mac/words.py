@@ -66,7 +66,7 @@ def fixed_parts(plan: MacPlan, network: Network) -> dict[str, Any]:
         "input scaling": network.layers[0],
         "hidden layers": network.layers[1:-1],
         "output groups": int(getattr(last.connections, "groups", 1)),
-        "output scaling": (last.multiplier, int(last.shift) * (network.head != "outputs")),
+        "output scaling": (last.multiplier, 0 if network.head == "outputs" else int(last.shift)),
     }
 
 

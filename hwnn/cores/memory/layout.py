@@ -96,7 +96,7 @@ class MemoryLayout:
         # Beside these: a cycle each to vote, to accumulate and to leave.
         cycles = self.round_cycles
         latency = cycles + self.read_cycles + self.count_cycles + self.head.cycles + 3
-        learning = self.learning * (cycles + self.settling_cycles + (not rule.dynamic))
+        learning = cycles + self.settling_cycles + (not rule.dynamic) if self.learning else 0
         if not rule.dynamic:
             return Timing(latency, cycles, learning=learning)
         lowest = 1 if self.reloadable else rule.threshold

@@ -76,7 +76,7 @@ def candidates(
 def default(options: list[Candidate], target: Target) -> Candidate:
     """Of those that fit comfortably, the best trade: size counts twice as much as latency."""
     # Reloadable tables take much the same blocks in any design, which would hide the rest.
-    common = Cost(bram=-min(option.cost.bram for option in options) * target.reloadable)
+    common = Cost(bram=-min(option.cost.bram for option in options) if target.reloadable else 0)
 
     def merit(candidate: Candidate) -> tuple[float, float]:
         crowding = max(target.share(candidate.cost), COMFORTABLE_SHARE)
@@ -110,7 +110,7 @@ def _layout(
             words = _store(target, len(tables) << address_bits(network), value_bits)
             return LaneShape(tables, words, None, short=len(tables) < steps)
         room = sum(int(headroom * entries[table]) for table in tables)
-        count = max(room, LEAST_ROOM * target.reloadable)
+        count = max(room, LEAST_ROOM) if target.reloadable else room
         return _lane_shape(
             target, tables, count, steps << network.last.tuple_size, key_bits, value_bits
         )
@@ -182,13 +182,16 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
     vote = Cost(ff=1)
     if layout.holds_counts:
         vote += greater_part(layout.fabric, layout.counter_bits + 1).cost
-    vote += Cost(1, 1) * (layout.turns > 1)
+    if layout.turns > 1:
+        vote += Cost(1, 1)
     sums = Cost(ff=rams.sums * layout.sum_bits)
-    adding = Cost(sums.ff * (layout.round_cycles > 1 or bool(rams.biases and layout.reloadable)))
-    head = (
-        layout.head.cost + sums * dynamic if target.scores else layout.head.cost_without("scores")
-    )
-    sequencer = Cost(8 + layout.counter_bits * dynamic + (layout.steps - 1).bit_length(), 12)
+    accumulates = layout.round_cycles > 1 or (rams.biases and layout.reloadable)
+    adding = Cost(sums.ff if accumulates else 0)
+    head = layout.head.cost if target.scores else layout.head.cost_without("scores")
+    sequencer = Cost(8 + (layout.steps - 1).bit_length(), 12)
+    if dynamic:
+        head += sums if target.scores else Cost()
+        sequencer += Cost(layout.counter_bits)
     stages = {
         "encoder": encoder,
         "addresses": addresses,
@@ -204,9 +207,8 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
         stores = [store for lane in layout.lanes for store in (lane.words, lane.displacements)]
         widths = [store.width for store in stores if store] + [layout.sum_bits] * len(rams.biases)
         depth = max(lane.words.depth for lane in layout.lanes)
-        stages["word port"] = word_port_cost(
-            widths, depth, size, reads=layout.learning
-        ) + sums * bool(rams.biases)
+        stages["word port"] = word_port_cost(widths, depth, size, reads=layout.learning)
+        stages["word port"] += sums if rams.biases else Cost()
     if layout.learning:
         stages["learning"] = cost.total(_learning_cost(layout, lane) for lane in layout.lanes)
     return stages
@@ -232,9 +234,9 @@ def _bloom_hash_cost(layout: MemoryLayout) -> Cost:
 def _learning_cost(layout: MemoryLayout, lane: LaneShape) -> Cost:
     width, size, classes = layout.counter_bits, layout.fabric.lut_size, len(layout.classes_of(lane))
     place, word = lane.words.address_bits, lane.words.width
-    counting = width * (cost.mux_luts(classes, size) + 1 + 2 * (layout.turns > 1)) + 2
+    counting = width * (cost.mux_luts(classes, size) + (3 if layout.turns > 1 else 1)) + 2
     choosing = 2 * place + word * (2 + (size < 6 and classes > 1))
-    waiting = (layout.turns + 1) * (word * (classes > 1) + place + width) + place + width
+    waiting = (layout.turns + 1) * ((word if classes > 1 else 0) + place + width) + place + width
     return Cost(counting + choosing + 10, waiting)
 
 

@@ -82,7 +82,7 @@ def fixed_of_rams(network: Network, holds_counts: bool) -> dict[str, Any]:
         "number of hashes": described.get("hashes"),
         "bleaching": described["bleaching"],
         "rule for ties": (int(rule.stop_score), bool(rule.empty_round_stands)),
-        "counter_bits": int(network.last.counter_bits) * holds_counts,
+        "counter_bits": int(network.last.counter_bits) if holds_counts else 0,
         "thresholds": np.stack([network.layers[0].features, network.layers[0].values]),
         **({"sets of codes": repr(network.layers[0].sets)} if network.layers[0].sets else {}),
         "mapping": (network.last.mapping, network.last.owners),

@@ -89,6 +89,12 @@ class ScanPlan(EnginePlan):
         signed_bits = sum(map(abs, weights)).bit_length() if min(factors) < 0 else None
         return sum_part(self.fabric, weights, signed_bits)
 
+    def gain_bits(self, adders: Part) -> int:
+        """In a sliding window a gain may be negative, so it reaches every bit of its sum."""
+        if self.sliding:
+            return self.network.readout.levels.width
+        return len(adders.logic.outputs["sum"])
+
     def gains(self, pipe: Pipeline, words: Sequence[Value], factors: Sequence[int]) -> list[Value]:
         """What the tables' words add to each sum, after the cycles of the `adders`."""
         part, width, gains = self.adders(factors), int(self.scan.entry_bits), []

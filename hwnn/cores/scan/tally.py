@@ -116,7 +116,7 @@ class Tally:
             index = (levels.count - 1).bit_length()
             turning = Cost(levels.width * mux_luts(levels.count, size) + index + 3)
             turning += Cost(ff=2 * levels.width + 3 * index)
-            choosing = (turning + greater_part(self.fabric, levels.width).cost) * (levels.count > 1)
+            choosing = turning + greater_part(self.fabric, levels.width).cost if index else Cost()
         else:
             unread = () if scores_on_port else ("scores",)
             choosing = head_part(self.fabric, self.head).cost_without(*unread)

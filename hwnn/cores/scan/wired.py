@@ -147,14 +147,16 @@ class WiredPlan(ScanPlan):
         lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
         comparing = total(self.comparator(test).cost for test in self.test_delays)
         adders = self.adders(self.factors)
-        gain_bits = len(adders.logic.outputs["sum"]) + self.sliding * network.readout.levels.width
+        gain_bits = (
+            network.readout.levels.width if self.sliding else len(adders.logic.outputs["sum"])
+        )
         marks = len(self.late_starts) + 1
         return {
             "delay lines": lines,
             "comparators": comparing + Cost(ff=len(self.lookups) * self.scan.address_bits),
             "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
             "sums": adders.cost * self.scan.sums
-            + Cost(ff=len(self.lookups) * self.word_bits * self.clears_words),
+            + Cost(ff=len(self.lookups) * self.word_bits if self.clears_words else 0),
             **self.tally.costs(gain_bits, target.scores),
             "handshake": position_cost(network, network.last.grid, self.interface.hop, marks, size)
             + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
@@ -207,7 +209,9 @@ class WiredEngine(Engine):
 
         region = pipe.delay(position.region, FRONT_CYCLES - 1, "region")
         started = {
-            step: pipe.delay(position.reached(step), 2 + 2 * plan.clears_words, f"started_{step}")
+            step: pipe.delay(
+                position.reached(step), 4 if plan.clears_words else 2, f"started_{step}"
+            )
             for step in sorted(plan.late_starts)
         }
         tables, port, words = plan.table_contents(), self.words or plan.outer_port, list[Value]()

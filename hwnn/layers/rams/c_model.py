@@ -25,7 +25,9 @@ def routine(layer: Rams, inputs: Values) -> Routine:
     columns, kind = counters.shape[-1], smallest_type(0, counters.max(initial=0))
     return Routine(
         tables,
-        wired.code_bytes + CODE_BYTES[stored.storage] + BLEACHING_CODE_BYTES * bool(rule.dynamic),
+        wired.code_bytes
+        + CODE_BYTES[stored.storage]
+        + (BLEACHING_CODE_BYTES if rule.dynamic else 0),
         wired.values | {"columns": columns, "counter_type": f"{kind}_t"},
         kind.itemsize * columns * (len(stored) if rule.dynamic else 1),
     )

@@ -146,7 +146,7 @@ class LeaveOneOutSearch(Search):
                 width = max(settings.counter_bits, scaled.bit_length())
                 settings, top = settings._replace(counter_bits=width), scaled
             rule = replace(rule, threshold=min(top, scaled))
-        handicap = PER_CLASS_HANDICAP * (mappings > 1) + SIZE_HANDICAP * np.log2(bits)
+        handicap = (PER_CLASS_HANDICAP if mappings > 1 else 0) + SIZE_HANDICAP * np.log2(bits)
         handicap += MEMORY_HANDICAP * load * limited
         return Trial(score.accuracy - handicap, settings._replace(bleaching=rule), *score)
 

@@ -109,7 +109,7 @@ class _Equivalence:
             outputs[-1] if self.interface.outputs.signed and self.interface.extends_sign else 0
         )
         self.answer = outputs + [padding] * (self.interface.output_bits - len(outputs))
-        self.answer += scores * self.interface.scores_on_port
+        self.answer += scores if self.interface.scores_on_port else []
 
     def counterexample(self, design: Design, latency: int) -> np.ndarray | None:
         """Codes for which the design's answer is wrong."""

@@ -128,9 +128,8 @@ class Selection:
             (part[taken] / chance[taken]).astype(np.float32) for part in (slope, curvature)
         )
         inputs, held = self.rows.inputs.take(taken, axis=1), len(self.neurons.bias)
-        count = drawing * int(
-            np.clip(POOL_CELLS // len(taken), 1, 64 + 8 * max(room, 0) + held / 2)
-        )
+        wanted = 64 + 8 * max(room, 0) + held / 2
+        count = int(np.clip(POOL_CELLS // len(taken), 1, wanted)) if drawing else 0
         neurons = self.neurons.joined(self.shape.draw(count, inputs, self.rng))
         hidden = kernels.activate(inputs, tuple(neurons), self.top)
 

@@ -182,5 +182,5 @@ def _network(coder: Coder, task: Task, selection: Selection) -> Network:
     hidden = Neurons(Dense(matrix), bias, activation=Clip(stage.bits))
     beta = Rounded(integers, np.full(len(selection.bias), selection.unit))
     # The task cuts the one column of two classes at a half, and a logit is cut at 0.
-    middle = 0.5 * (selection.rows.classes and len(selection.bias) == 1)
+    middle = 0.5 if selection.rows.classes and len(selection.bias) == 1 else 0
     return task.network(coder, stage, [hidden], beta, selection.bias + middle)

@@ -80,7 +80,7 @@ class _Votes:
             misses = loss.as_matrix(loss.targets[rows], sums) - (
                 levels if loss.linear else softmax(levels, axis=1)
             )
-            misses -= misses.mean(axis=0) * loss.linear
+            misses -= misses.mean(axis=0) if loss.linear else 0
             pulls = np.bincount(places.ravel(), misses[:, self.rams.owners].ravel(), chances.size)
             pulls = _blurred(pulls.reshape(shape))
             speed += 0.2 * (pulls - speed)
