@@ -8,7 +8,15 @@ from hwnn.arithmetic import ceil_div
 from hwnn.netlist.cells import Chain, Register, Table
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit
-from hwnn.targets.family import BLOCKS_OF_18_KBIT, Arithmetic, Family, Flow, Pll, multipliers
+from hwnn.targets.family import (
+    BLOCKS_OF_18_KBIT,
+    NARROW_LUTS,
+    Arithmetic,
+    Family,
+    Flow,
+    Pll,
+    multipliers,
+)
 from hwnn.targets.primitives import (
     Library,
     NewNets,
@@ -106,7 +114,7 @@ FAMILY = Family(
         platform_family="ecp5",
         constraints="lpf",
         bitstream="bit",
-        synth=lambda part, dsp: "synth_ecp5",
+        synth=lambda part, dsp: f"synth_ecp5 {NARROW_LUTS}",
         cells={  # a carry cell is two LUTs in another mode
             "lut": {"LUT4|INV": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
             "ff": {"TRELLIS_FF": 1},
@@ -127,8 +135,8 @@ FAMILY = Family(
     block_shapes=BLOCKS_OF_18_KBIT,
     block_size=1,
     lut_rams=((16, 1.5),),
-    free_join=8,
-    join_cost=0.15,
-    scales={"all": 1.12, "comparators": 0.76, "tables": 1.57},
+    free_join=1,
+    join_cost=1.1,
+    scales={"all": 1.12, "comparators": 0.76, "tables": 1.0},
     link_luts=(362, 1.0),
 )

@@ -10,6 +10,9 @@ from hwnn.netlist.fabric import Fabric
 from hwnn.targets.primitives import Library
 from hwnn.targets.store import Store
 
+# Left to join LUT4s into wider LUTs, Yosys buys a little speed with up to twice the area.
+NARROW_LUTS = "-nowidelut"
+
 
 class Arithmetic(NamedTuple):
     """How a family multiplies and adds, as Yosys maps it."""

@@ -8,7 +8,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.netlist.cells import Chain, Register, Table
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit
-from hwnn.targets.family import BLOCKS_OF_18_KBIT, Arithmetic, Family, Flow, Pll
+from hwnn.targets.family import BLOCKS_OF_18_KBIT, NARROW_LUTS, Arithmetic, Family, Flow, Pll
 from hwnn.targets.primitives import Library, NewNets, Primitive, Sized, addends, joined_luts
 
 ADD_OR_SUBTRACT = 2  # the ALU's mode; it adds while I3 is high
@@ -102,7 +102,7 @@ FAMILY = Family(
         constraints="cst",
         bitstream="fs",
         synth=lambda part, dsp: (
-            f"synth_gowin -family {'gw2a' if 'GW2A' in part.upper() else 'gw1n'}"
+            f"synth_gowin -family {'gw2a' if 'GW2A' in part.upper() else 'gw1n'} {NARROW_LUTS}"
         ),
         core_only=" -noiopads",
         cells={  # a carry cell is a LUT in another mode
@@ -127,8 +127,8 @@ FAMILY = Family(
     block_shapes=BLOCKS_OF_18_KBIT,
     block_size=1,
     lut_rams=((16, 1.5),),
-    free_join=16,
-    join_cost=0.4,
-    scales={"all": 1.08, "comparators": 0.97, "tables": 1.35},
+    free_join=1,
+    join_cost=1.1,
+    scales={"all": 1.08, "comparators": 0.97, "tables": 1.0},
     link_luts=(365, 1.33),
 )

@@ -88,7 +88,7 @@ class Verification:
             learned = f" Taught {port.taught} rows, and read {port.read:,} words back."
             lines.append(
                 f"Reloaded {port.written:,} words, and {port.answers} more answers match."
-                + (learned if port.taught else 0)
+                + (learned if port.taught else "")
             )
         if not self.checked_files:
             lines.append(

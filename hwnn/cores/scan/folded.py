@@ -119,9 +119,6 @@ class FoldedPlan(ScanPlan):
         code, ring, adders = self.code_bits, self.ring_bits, self.adders([1] * self.lanes)
         writing = Cost(code * mux_luts(network.last.grid.channels, size) + ring + 4, ring + 4)
         counters = (self.tests + self.rest).bit_length() + stores["table"].address_bits
-        gain_bits = (
-            network.readout.levels.width if self.sliding else len(adders.logic.outputs["sum"])
-        )
         comparing = Cost(2 * ring + 2 * code + 4, 2 * ring + 4 * code + 16)
         comparing += greater_part(self.fabric, code + 1, True).cost
         return {
@@ -130,7 +127,7 @@ class FoldedPlan(ScanPlan):
             "tables": target.store_cost(stores["table"]) * self.lanes,
             "sums": adders.cost * self.scan.sums
             + Cost(self.lanes * self.word_bits if self.lanes > 1 else 0),
-            **self.tally.costs(gain_bits, target.scores),
+            **self.tally.costs(self.gain_bits(adders), target.scores),
             "handshake": position_cost(network, network.last.grid, self.interface.hop, 0, size)
             + Cost(counters + 20, 2 * counters + 8 * ENTRY),
         }

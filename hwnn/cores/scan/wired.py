@@ -147,9 +147,6 @@ class WiredPlan(ScanPlan):
         lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
         comparing = total(self.comparator(test).cost for test in self.test_delays)
         adders = self.adders(self.factors)
-        gain_bits = (
-            network.readout.levels.width if self.sliding else len(adders.logic.outputs["sum"])
-        )
         marks = len(self.late_starts) + 1
         return {
             "delay lines": lines,
@@ -157,7 +154,7 @@ class WiredPlan(ScanPlan):
             "tables": total(map(target.store_cost, self.slices.values())) * len(self.lookups),
             "sums": adders.cost * self.scan.sums
             + Cost(ff=len(self.lookups) * self.word_bits if self.clears_words else 0),
-            **self.tally.costs(gain_bits, target.scores),
+            **self.tally.costs(self.gain_bits(adders), target.scores),
             "handshake": position_cost(network, network.last.grid, self.interface.hop, marks, size)
             + Cost(marks, 4 * (FRONT_CYCLES + self.sum_cycles) + 2 * marks),
         }
