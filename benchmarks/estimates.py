@@ -1,20 +1,19 @@
 """How far the instant estimate is from Yosys's count, on randomly drawn designs.
 
     python benchmarks/estimates.py --data DIR
-    python benchmarks/estimates.py --data DIR --refit --seed 0
+    python benchmarks/estimates.py --data DIR --refit --seed 0 --designs 60
 
-The second prints new values for the fitted factors of the `memory`, `mac` and `scan` cores. Seeds
+The second prints new values for the fitted factors of stages and families. Seeds
 below 400 are for that. Published errors come from seeds that were not used.
 """
 
 import argparse
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,13 +23,9 @@ import hwnn
 from hwnn.boards import load_board
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
-from hwnn.cores.mac.cost import dot_cost
-from hwnn.cores.mac.folding import Planner
-from hwnn.cores.memory.parts import front_part
-from hwnn.cores.memory.planning import stage_costs
-from hwnn.gateware.fitted import FITTED
-from hwnn.netlist.cost import total
+from hwnn.gateware.fitted import STAGE_FACTORS, stage_kind
 from hwnn.targets import families
+from hwnn.targets.family import COMPARING
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
 BOARDS = ("arty_a7", "icebreaker", "ulx3s_85f", "tang_nano_9k")
@@ -38,7 +33,17 @@ KINDS = ("memory", "dense", "scan", "tuned", "sparse", "fixed memory", "wired sc
 KINDS += ("logic", "regressor", "bloom", "crowded", "bleaching logic", "frames", "distance")
 WINDOW_KINDS = ("scan", "wired scan", "frames", "distance")
 REGRESSION_SETS = ("airfoil", "concrete")
+PULL = 0.35  # an error of 35% on one design weighs as much as a factor changed e-fold
 STEPS = 64  # of a generated signal
+
+
+class Estimated(NamedTuple):
+    """A design whose LUTs are not counted by hwnn."""
+
+    architecture: str
+    family: str
+    stages: dict[str, float]
+    counted: int  # by Yosys
 
 
 def draw(kind: str, random: np.random.Generator, lut_size: int) -> tuple[Any, dict[str, Any]]:
@@ -122,63 +127,44 @@ def choose(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -
             return name, model, device, options
 
 
-def measure(
-    data: Path, board: str, kind: str, seed: list[int], most_luts: int
-) -> tuple[dict[str, Any], Callable[[], float]]:
-    """A design's figures, and a function that estimates its LUTs again with other factors."""
+def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) -> dict[str, Any]:
+    """The report of a synthesised design."""
     name, model, device, options = choose(data, board, kind, seed, most_luts)
     with TemporaryDirectory() as folder:
         build = hwnn.build(model, device, out=folder, **options)
         with suppress(hwnn.DoesNotFit):  # the count is in the report all the same
             build.synthesize()
-    report = build.report
-    print(board, kind, name, report["plan"], options, sep=" | ")
-    asked = Options.from_dict(report["options"])
-    design = Design.of(model.network_, asked)
-    if design.candidate.counted:
-        return report["resources"], lambda: design.candidate.cost.lut
-    plan, target = design.candidate.plan(), asked.target
+    print(board, kind, name, build.report["plan"], options, sep=" | ")
+    return build.report
 
-    def estimate() -> float:
-        if report["architecture"] == "mac":
-            dot_cost.cache_clear()
-            stages = Planner(plan.network, target).candidate(plan.layers).stages
-        elif report["architecture"] == "memory":
-            stages = stage_costs(
-                plan.layout, target, front_part(target.family.fabric, plan.layout.network)[0].cost
-            )
+
+def refit(designs: list[Estimated]) -> None:
+    """Least squares on the logarithms, with a pull towards today's factors."""
+    stages = pd.DataFrame(
+        (number, design.architecture, design.family, stage_kind(stage), luts)
+        for number, design in enumerate(designs)
+        for stage, luts in design.stages.items()
+    ).set_axis(["design", "architecture", "family", "stage", "luts"], axis=1)
+    stages = stages[stages.luts > 0]
+    terms = [pd.get_dummies(stages.architecture + ":" + stages[by]) for by in ("stage", "family")]
+    terms.append(pd.get_dummies(("comparators:" + stages.family)[stages.stage.isin(COMPARING)]))
+    terms = pd.concat(terms, axis=1).astype(float).fillna(0)
+    counts = np.array([design.counted for design in designs])
+
+    def errors(changes: np.ndarray) -> np.ndarray:
+        luts = stages.luts * np.exp(terms.to_numpy(float) @ changes)
+        return np.log(np.bincount(stages.design, luts) / counts)
+
+    found = least_squares(lambda x: np.append(errors(x), PULL * x), np.zeros(terms.shape[1])).x
+    before, after = errors(0 * found).std(), errors(found).std()
+    print(f"Spread on these designs: {before:.1%} today, {after:.1%} refitted")
+    for term, change in zip(terms, np.exp(found), strict=True):
+        architecture, name = term.split(":")
+        if name in families():
+            today = families()[name].scales[architecture]
         else:
-            stages = plan.costs(target)
-        return total((design.candidate.stages | target.family.scaled(stages)).values()).lut
-
-    return report["resources"], estimate
-
-
-def refit(designs: list[tuple[str, Callable[[], float], int]]) -> None:
-    """Robust least squares on the logarithms, with a weak pull towards today's values.
-
-    Each design is its family, its estimate, and Yosys's count.
-    """
-    groups = {"FITTED": FITTED} | {family: families()[family].scales for family, _, _ in designs}
-    today = np.array([value for factors in groups.values() for value in factors.values()])
-
-    def errors(changes: np.ndarray) -> list[float]:
-        values = iter(today * np.exp(changes))
-        for factors in groups.values():
-            factors.update(zip(list(factors), values, strict=False))
-        misses = [np.log(luts() / count) for _, luts, count in designs]
-        return [*misses, *0.05 * changes]
-
-    before = np.abs(errors(np.zeros(len(today)))[: len(designs)])
-    found = least_squares(
-        errors, np.zeros(len(today)), loss="soft_l1", f_scale=0.05, diff_step=1e-3
-    )
-    after = np.abs(errors(found.x)[: len(designs)])
-    print(
-        f"Median error on these designs: {median(before):.1%} today, {median(after):.1%} refitted"
-    )
-    for title, factors in groups.items():
-        print(title, {name: round(float(value), 2) for name, value in factors.items()})
+            today = STAGE_FACTORS.get(architecture, {}).get(name, 1)
+        print(f"{architecture}, {name}: {today * change:.2f}")
 
 
 def main() -> None:
@@ -200,14 +186,14 @@ def main() -> None:
         errors: dict[str, list[float]] = {"lut": [], "ff": [], "bram": [], "dsp": []}
         for number in range(turn * arguments.designs, (turn + 1) * arguments.designs):
             kind = arguments.kinds[number % len(arguments.kinds)]
-            found, estimate_again = measure(
-                arguments.data, board, kind, [arguments.seed, number], arguments.most_luts
-            )
-            if not found["mapped"]:
-                counted = found["synthesis"]["lut"]
-                estimated.append((load_board(board).family, estimate_again, counted))
+            seed = [arguments.seed, number]
+            report = measure(arguments.data, board, kind, seed, arguments.most_luts)
+            found = report["resources"]
             pairs = {name: (found["estimate"][name], found["synthesis"][name]) for name in errors}
             stages = {name: cost["lut"] for name, cost in found["estimate"]["stages"].items()}
+            if not found["mapped"]:
+                family, counted = load_board(board).family, found["synthesis"]["lut"]
+                estimated.append(Estimated(report["architecture"], family, stages, counted))
             print("    estimate, Yosys:", pairs, stages, flush=True)
             for name, (estimate, count) in pairs.items():
                 errors[name].append(abs(estimate - count) / (count if name in ("lut", "ff") else 1))

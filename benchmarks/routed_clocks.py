@@ -52,9 +52,8 @@ def main() -> int:
         built = plan.timing.latency, cost.ff
         cells = name, option or "", *built, int(plan.fmax_mhz), routed, f"{ratio:.3f}"
         print("|", " | ".join(map(str, cells)), "|")
-        failed |= (
-            cost.lut > model.lut_budget or built != (cycles, flip_flops) or not 0.65 <= ratio <= 1
-        )
+        same_core = built == (cycles, flip_flops) and cost.lut <= model.lut_budget
+        failed |= not (same_core and 0.65 <= ratio <= 1)
     return int(failed)
 
 

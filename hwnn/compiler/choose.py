@@ -9,6 +9,7 @@ from hwnn.compiler.options import Options
 from hwnn.cores.architecture import NAMES, Candidate, architecture, shell_costs
 from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit, InputError
+from hwnn.gateware.fitted import stage_factored
 from hwnn.layers.frames.layer import Frames
 from hwnn.netlist.builder import TooLarge
 from hwnn.netlist.cost import Cost
@@ -167,7 +168,7 @@ def _priced(name: str, network: Network, target: Target, interface: Interface) -
     shell, cycles = shell_costs(network, interface, target)
 
     def whole(option: Candidate) -> Candidate:
-        stages = target.family.scaled(shell | option.stages)
+        stages = target.family.scaled(name, stage_factored(name, shell | option.stages))
         timing = replace(option.timing, latency=option.timing.latency + cycles)
         return replace(option, stages=stages, timing=timing)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from hwnn.boards import Board, load_board
+from hwnn.gateware.fitted import FITTED
 from hwnn.netlist.cost import Cost
 from hwnn.targets import families
 from hwnn.targets.family import Family
@@ -68,6 +69,13 @@ class Target:
 
     def store_cost(self, store: Store) -> Cost:
         return self.family.store_cost(store)
+
+    def side_store_cost(self, store: Store) -> Cost:
+        """Off the longest path, Yosys builds a table of more than 32 words from small LUTs."""
+        price = self.store_cost(store)
+        if store.block or store.ram_style or self.lut_size < 6 or store.depth <= 32:
+            return price
+        return Cost(store.width * (store.depth - 8) / FITTED["words a LUT6"], price.ff)
 
     def in_luts(self, store: Store) -> Store:
         return replace(store, block=False, ram_style=store.ram_style and self.small_ram_style)

@@ -137,6 +137,13 @@ FAMILY = Family(
     lut_rams=((16, 1.5),),
     free_join=1,
     join_cost=1.1,
-    scales={"all": 1.12, "comparators": 0.76, "tables": 1.0},
+    scales={
+        "memory": 1.11,
+        "mac": 1.19,
+        "scan": 1.05,
+        "frames": 0.99,
+        "comparators": 0.9,
+        "tables": 1.0,
+    },
     link_luts=(362, 1.0),
 )

@@ -12,6 +12,7 @@ from hwnn.targets.store import Store
 
 # Left to join LUT4s into wider LUTs, Yosys buys a little speed with up to twice the area.
 NARROW_LUTS = "-nowidelut"
+COMPARING = ("encoder", "comparators")  # the stages that hold comparators
 
 
 class Arithmetic(NamedTuple):
@@ -69,8 +70,8 @@ class Family:
     free_join: int  # the LUTs that a slice's own multiplexers join into one larger table
     join_cost: float  # past that, what joining adds to each LUT of a table
     luts_a_flip_flop: float = 0  # where one with no LUT before it takes a whole cell
-    # Fitted: what Yosys counts for each LUT of an estimate. Comparators with constants, and tables
-    # in LUTs, have a further factor each.
+    # Fitted: what Yosys counts for each LUT of an estimate, by architecture. Comparators with
+    # constants, and tables in LUTs, have a further factor each.
     scales: dict[str, float]
     link_luts: tuple[int, float]  # fitted: the serial link's, and more for each bit of the answer
 
@@ -82,13 +83,14 @@ class Family:
         """An estimate, with the cells that its flip-flops are likely to take from the LUTs."""
         return cost + Cost(cost.ff * self.luts_a_flip_flop)
 
-    def scaled(self, stages: Mapping[str, Cost]) -> dict[str, Cost]:
+    def scaled(self, architecture: str, stages: Mapping[str, Cost]) -> dict[str, Cost]:
         """The stages of an estimate, with the LUTs that Yosys is likely to make of them."""
-        further = dict.fromkeys(("encoder", "comparators"), self.scales["comparators"])
-        return {
-            name: replace(cost, lut=cost.lut * self.scales["all"] * further.get(name, 1))
-            for name, cost in stages.items()
-        }
+
+        def factor(stage: str) -> float:
+            further = self.scales["comparators"] if stage in COMPARING else 1
+            return self.scales.get(architecture, 1) * further
+
+        return {name: replace(cost, lut=cost.lut * factor(name)) for name, cost in stages.items()}
 
     def table_luts(self, depth: int) -> float:
         """One bit of a table in logic."""

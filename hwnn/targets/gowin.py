@@ -129,6 +129,13 @@ FAMILY = Family(
     lut_rams=((16, 1.5),),
     free_join=1,
     join_cost=1.1,
-    scales={"all": 1.08, "comparators": 0.97, "tables": 1.0},
+    scales={
+        "memory": 1.13,
+        "mac": 1.19,
+        "scan": 1.05,
+        "frames": 1.0,
+        "comparators": 0.93,
+        "tables": 1.0,
+    },
     link_luts=(365, 1.33),
 )

@@ -115,6 +115,13 @@ FAMILY = Family(
     free_join=1,
     join_cost=1.1,
     luts_a_flip_flop=0.45,
-    scales={"all": 1.03, "comparators": 0.9, "tables": 1.03},
+    scales={
+        "memory": 1.11,
+        "mac": 1.05,
+        "scan": 1.07,
+        "frames": 0.96,
+        "comparators": 0.82,
+        "tables": 1.03,
+    },
     link_luts=(315, 0.98),
 )

@@ -116,7 +116,7 @@ class DistancePlan(EnginePlan):
         port = word_port_cost(widths, len(self.program), target.lut_size) + Cost(score, score)
         return {
             "sums": Cost(adding, 2 * self.width + score + stores["distance_sums"].width),
-            "tables": total(map(target.store_cost, stores.values())),
+            "tables": total(map(target.side_store_cost, stores.values())),
             "handshake": Cost(1.5 * counters + 20, counters + 30),
         } | ({} if self.digit_room is None else {"word port": port})
 

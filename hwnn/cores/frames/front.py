@@ -127,14 +127,14 @@ class Front:
         shifts = 2 << int(self.program[:, 2].max()).bit_length()
         # Each bit has its part of the adder and of two registers' multiplexers, and of a shifter
         # whose stages choose among four where a LUT has six inputs.
-        shifting = (shifts.bit_length() - 1) * (0.75 if size == 6 else 1) * has_bands
-        a_bit = Cost((3 if size == 6 else 4) + shifting, 3)
+        shifting = (shifts.bit_length() - 1) * (0.75 if size == 6 else 1)
+        a_bit = Cost((3 if size == 6 else 4) + shifting if has_bands else 2, 3)
         reading = Cost(mux_luts(layer.channels, size), layer.channels) * layer.code_bits
         counter = len(self.program).bit_length()
         return {
             "front end": a_bit * width + reading + Cost(2 * counter + 12, counter + 2 * word + 16),
-            "logarithm": Cost(2 * width, 20) * has_bands,
-            "bands": total(target.store_cost(stores[name]) for name in self.memories()),
+            "logarithm": Cost(2 * width, 20) if has_bands else Cost(),
+            "bands": total(target.side_store_cost(stores[name]) for name in self.memories()),
         }
 
 

@@ -30,9 +30,9 @@ from hwnn.targets.store import Store
 # The cores that can share this one's word port.
 RELOADED: dict[Any, str] = {Scan: "scan", Distance: "distance"}
 USUAL_STEP_CYCLES = 1000  # with no wish for a pace, a smaller core may be up to this slow
-# hwnn counts a `logic` core with two functions in a LUT where they fit. Here it is left to
-# synthesis, which has taken up to this many times those LUTs.
-UNMAPPED_LOGIC = 1.25
+# hwnn counts a `logic` core with two functions in a LUT where a family allows that. Here it is left
+# to synthesis, which pairs none, and has taken about this many times those LUTs.
+UNPAIRED_LOGIC = 1.5
 
 
 def _rest(network: Network, scores: bool) -> tuple[Network, Interface]:
@@ -82,7 +82,8 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
         return FramedPlan(network, interface, inner.plan(), rest_interface, stores)
 
     for inner in architecture(name).candidates(rest, own, rest_interface):
-        latest, factor = deadline(inner.timing, rest_interface), UNMAPPED_LOGIC**inner.counted
+        latest = deadline(inner.timing, rest_interface)
+        factor = UNPAIRED_LOGIC if inner.counted and target.family.fabric.dual_output else 1
         stages = {key: replace(c, lut=factor * c.lut) for key, c in (shell | inner.stages).items()}
         stages = {"frame input" if key == "input" else key: c for key, c in stages.items()}
         stages = costs(network, front, interface, latest, stores, target) | stages

@@ -87,16 +87,9 @@ class Prices:
         self.target, self.family = target, target.family
         self.kind = self.family.arithmetic
         self.store = lru_cache(maxsize=None)(self._choose_store)
-        self._store_cost = lru_cache(maxsize=None)(self._price_store)
+        self._store_cost = lru_cache(maxsize=None)(target.side_store_cost)
         self.contents = lru_cache(maxsize=None)(Contents)
         self.table = lru_cache(maxsize=None)(self._table_cost)
-
-    def _price_store(self, store: Store) -> Cost:
-        """Off the longest path, Yosys builds a table of more than 32 words from small LUTs."""
-        price = self.target.store_cost(store)
-        if store.block or self.target.lut_size < 6 or store.depth <= 32:
-            return price
-        return Cost(store.width * (store.depth - 8) / FITTED["words a LUT6"], price.ff)
 
     def _choose_store(self, depth: int, width: int) -> Store:
         """Block RAM wins unless it takes a quarter more of the device: the MACs need the LUTs."""

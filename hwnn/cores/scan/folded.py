@@ -123,7 +123,7 @@ class FoldedPlan(ScanPlan):
         comparing += greater_part(self.fabric, code + 1, True).cost
         return {
             "delay lines": writing + target.store_cost(stores["ring"]) * (2 * self.lanes),
-            "comparators": (comparing + target.store_cost(stores["program"])) * self.lanes,
+            "comparators": (comparing + target.side_store_cost(stores["program"])) * self.lanes,
             "tables": target.store_cost(stores["table"]) * self.lanes,
             "sums": adders.cost * self.scan.sums
             + Cost(self.lanes * self.word_bits if self.lanes > 1 else 0),
