@@ -76,3 +76,6 @@ Hop = Annotated[
 Reloadable = Annotated[
     bool, Option("--reloadable", help="Take new counters or a new β without a new bitstream.")
 ]
+Normal = Annotated[
+    str | None, Option(metavar="LABEL", help="For a detector: the label of normal rows.")
+]

@@ -86,9 +86,7 @@ def train(
     ] = False,
     label: shared.Label = None,
     regression: Annotated[bool, Option("--regression", help="Predict a number.")] = False,
-    normal: Annotated[
-        str | None, Option(metavar="LABEL", help="For a detector: the label of normal rows.")
-    ] = None,
+    normal: shared.Normal = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Set a parameter of the model. Repeatable."),

@@ -31,17 +31,22 @@ def normal_rows(
     text, given = labels.label_column(sheet, places)
     sizes = np.bincount(text.places[given], minlength=len(text.values))
     values = [value for value, size in zip(text.values, sizes, strict=True) if size]
-    if normal is None:
-        commonest = text.values[sizes.argmax()]
-        if usual_label(values) not in (None, commonest) or 2 * sizes.max() <= sizes.sum():
-            raise _doubt(sheet, places, values)
-        normal = commonest
-    rows = given & _equal(text.values, normal)[text.places]
+    if normal is None and (normal := normal_label(text.values, sizes)) is None:
+        raise _doubt(sheet, places, values)
+    rows = given & are_equal(text.values, normal)[text.places]
     if not rows.any():
         raise InputError(f"No row has the label {normal!r}. Its labels are {some(values)}.")
     others = f", and left out {counted(int((~rows).sum()), 'other')}" if not rows.all() else ""
     sheet.notes.append(f"Took the rows labelled {normal!r} for normal{others}.")
     return rows, normal
+
+
+def normal_label(values: Sequence[str], sizes: np.ndarray) -> str | None:
+    """The label of most rows, unless another is the usual word for normal."""
+    commonest = values[int(sizes.argmax())]
+    held = [value for value, size in zip(values, sizes, strict=False) if size]
+    clear = usual_label(held) in (None, commonest) and 2 * sizes.max() > sizes.sum()
+    return commonest if clear else None
 
 
 def flags(sheet: Sheet, places: list[int], normal: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -53,20 +58,20 @@ def flags(sheet: Sheet, places: list[int], normal: str | None) -> tuple[np.ndarr
     values = [text.values[place] for place in np.unique(text.places[given])]
     if not values or (normal := normal or usual_label(values)) is None:
         raise _doubt(sheet, places, values)
-    if len(values) > 1 and not _equal(values, normal).any():
+    if len(values) > 1 and not are_equal(values, normal).any():
         raise InputError(f"No row has the label {normal!r}. Its labels are {some(values)}.")
     sheet.notes.append(f"Took {normal!r} in {sheet.title(places[0])} for normal.")
-    return np.where(_equal(text.values, normal), 1, -1)[text.places][given], given
+    return np.where(are_equal(text.values, normal), 1, -1)[text.places][given], given
 
 
 def usual_label(values: Sequence[str]) -> str | None:
-    for label in USUAL_LABELS + (("1",) if _equal(values, "-1").any() else ()):
-        if (found := _equal(values, label)).any():
+    for label in USUAL_LABELS + (("1",) if are_equal(values, "-1").any() else ()):
+        if (found := are_equal(values, label)).any():
             return values[int(found.argmax())]
     return None
 
 
-def _equal(values: Sequence[str], label: str) -> np.ndarray:
+def are_equal(values: Sequence[str], label: str) -> np.ndarray:
     key = spellings.spelling_key(label)
     return np.array([spellings.spelling_key(value) == key for value in values], bool)
 

@@ -44,7 +44,7 @@ KINDS = {
     "voting-elm": Kind("hwnn.models.elm.voting.VotingELMClassifier"),
     "sphere-elm": Kind("hwnn.models.elm.sphere.classifier.SphereELMClassifier"),
 }
-# These learn from normal rows alone, so they cannot stand beside the others in a study.
+# These learn from normal rows alone, so a study holds either these or the others.
 DETECTORS = {"wisard-detector": Kind("hwnn.models.wisard.detector.estimator.WiSARDDetector")}
 # These are made from arrays, and not trained.
 IMPORTED = {"lut-network": Kind("hwnn.models.lut_network.LUTNetworkClassifier")}

@@ -16,7 +16,7 @@ from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.models.kinds import ALL_KINDS
 from hwnn.models.parameters import check_choice, check_integer
-from hwnn.study import statistics, thesis
+from hwnn.study import detection, statistics, thesis
 from hwnn.study.costs import FIGURES
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.model_specs import ModelSpec, all_kinds, for_board, model_specs, swept
@@ -73,14 +73,13 @@ def compare(
     names to kinds or estimators. `settings` maps "MODEL.NAME" or "NAME" to a value, and `sweep`
     maps them to lists of values, each of which gets a row. With `out`, that folder keeps finished
     trials and gets the tables and the page. `reading` takes `label`, `ignore`, `keep`, `header`,
-    `decimal`, `window`, `stride`, `steps_last` and `group`. The rest are the options of
+    `decimal`, `window`, `stride`, `steps_last`, `group` and `normal`. The rest are the options of
     `hwnn compare`.
     """
     check_choice("--protocol", protocol, None, "thesis")
     check_integer("--folds", folds, 2, MAX_TRIALS, None)
     check_integer("--runs", runs, 1, MAX_TRIALS, None)
     check_outputs(seed, figures, out)
-    metric = metric_name(regression, scoring)
     check_one_split({"--test": test, "--test-share": test_share, "--folds": folds})
     if protocol and (regression or scoring or test is not None or test_share is not None):
         raise InputError(
@@ -94,6 +93,9 @@ def compare(
         return for_board(swept(specs, sweep, regression), board)
 
     specs = specs_of(named)
+    if detecting := detection.are_detectors(specs, regression):
+        specs, scoring = detection.with_own_baseline(specs), scoring or detection.SCORING
+    metric = metric_name(regression, scoring)
     built: dict[str, Any] = {"arch": arch, "bus_width": bus_width, "interval": interval, "hop": hop}
     built |= {"latency": latency, "clock_mhz": clock_mhz, "max_luts": max_luts}
     built |= {"reloadable": reloadable or None}
@@ -105,6 +107,8 @@ def compare(
     if len(sources) * len(specs) * runs * (folds or 1) > MAX_TRIALS:
         raise InputError(f"That is more than {MAX_TRIALS:,} trials. Lower --runs or --folds.")
     sets = [read(source, reading_options(reading), regression) for source in sources]
+    if detecting:
+        sets = [detection.flagged(rows, reading.get("normal")) for rows in sets]
     if models is None:
         specs = specs_of(all_kinds(regression, sets, settings))
     points, plans = published_points(published, metric, [rows.name for rows in sets]), []

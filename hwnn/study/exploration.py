@@ -17,6 +17,7 @@ from hwnn.compiler.options import Options as Hardware
 from hwnn.errors import InputError
 from hwnn.inputs.coder_fit import fit_coder
 from hwnn.models.parameters import check_choice, check_integer, check_positive
+from hwnn.study import detection
 from hwnn.study.baseline import LINEAR
 from hwnn.study.datasets import Dataset, find_sources, read, reading_options
 from hwnn.study.forest_search import ForestSearch
@@ -81,22 +82,26 @@ def explore(
     check_integer("--trials", trials, 1, MAX_TRIALS, None)
     check_integer("--batch", batch, 1, 1024)
     check_outputs(seed, figures, out)
-    metric = metric_name(regression, scoring)
     if bits is not None and strategy != "thesis":
         raise InputError("--bits is the range of --strategy thesis. Give both or neither.")
     check_one_split({"--test": test, "--test-share": test_share})
     most: Record = {"max_luts": max_luts, "max_latency": max_latency}
     most |= {"max_bram": max_bram, "max_dsp": max_dsp}
-    limits = Limits(most, min_accuracy, metric)
     hardware = Hardware(None if board is None else load_board(board), scores=scores)
     models = ["wisard"] if strategy == "thesis" and models is None else models
     chosen = model_specs(all_kinds(regression) if models is None else models, settings, regression)
     if any(each.kind == LINEAR for each in chosen):
         raise InputError("linear has no circuit to explore. Leave it out of --models.")
+    if detecting := detection.are_detectors(chosen, regression):
+        scoring = scoring or detection.SCORING
+    metric = metric_name(regression, scoring)
+    limits = Limits(most, min_accuracy, metric)
     source, *others = find_sources(data, test)
     if others:
         raise InputError(f"explore takes one data set, not {len(others) + 1}. Name one file.")
     rows = read(source, reading_options(reading), regression)
+    if detecting:
+        rows = detection.flagged(rows, reading.get("normal"))
     if models is None:
         chosen = model_specs(all_kinds(regression, [rows], settings), settings, regression)
     points = published_points(published, metric, [rows.name])

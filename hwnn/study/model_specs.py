@@ -117,7 +117,7 @@ def for_board(specs: list[ModelSpec], board: Any) -> list[ModelSpec]:
         return specs
     return [
         spec._replace(settings={"board": os.fspath(board)} | spec.settings)
-        if spec.kind in kinds.KINDS and spec.settings.get("lut_budget")
+        if spec.kind in kinds.KINDS | kinds.DETECTORS and spec.settings.get("lut_budget")
         else spec
         for spec in specs
     ]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from hwnn.models.budget import LutBudget
 from hwnn.models.elm.estimators import CHOSEN_BY_BUDGET
+from hwnn.models.wisard.detector.training import LEAST_BUDGET
 from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.study.datasets import Dataset
 from hwnn.study.model_specs import ModelSpec
@@ -81,6 +82,7 @@ def _by_kind(most_luts: int, lut_size: int, data: Dataset) -> dict[str, Space]:
             "table_budget": Sizes(min(1 << 20, max(1 << 13, sums << 10)), 1 << 20),
             INTERVAL: Sizes(1, 1 << 20),
         },
+        "wisard-detector": {"lut_budget": Sizes(LEAST_BUDGET, most_luts), "tuple_size": [lut_size]},
         "elm": {**additive, "n_hidden": Sizes(4, 512), "hidden": ["dense", "sparse"]},
         BUDGETED + "elm": {
             "lut_budget": Sizes(min(4 * least_luts, most_luts), most_luts),

@@ -6,24 +6,16 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
+from hwnn.compiler.options import Options as Hardware
 from hwnn.compiler.page import number
 
 Row = Mapping[str, Any]
 ABSENT = "-"
-BUILD_OPTIONS = (
-    "arch",
-    "bus_width",
-    "interval",
-    "latency",
-    "clock_mhz",
-    "max_luts",
-    "hop",
-    "reloadable",
-)
 PERCENTS = ("accuracy", "thesis_accuracy")
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -183,7 +175,8 @@ def study_tables(study: Row) -> list[Table]:
         fits = Column("Fits", "fits", lambda row: "yes" if row["fits"] else "no", False)
         columns = [*names, _text("Arch", "architecture"), *_RESOURCES, *_SPEED, fits, _SOURCE]
         columns.insert(4, Column("LUT, all runs", "mean_lut", _mean_luts))
-        asked = [name for name in BUILD_OPTIONS if options.get(name)]
+        asked = [each.name for each in fields(Hardware) if each.name not in ("board", "scores")]
+        asked = [name for name in asked if options.get(name)]
         note = "Each is the first split's model, as hwnn build plans it "
         note += (
             f"with {settings_text({name: options[name] for name in asked})}"

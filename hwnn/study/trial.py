@@ -20,6 +20,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from sklearn.base import is_outlier_detector
 
 import hwnn
 from hwnn.compiler.options import Options
@@ -146,8 +147,9 @@ def _measure(data: Dataset, trial: Trial) -> Record:
     if trial.version != hwnn.__version__:
         raise CheckFailed(f"A worker has hwnn {hwnn.__version__}. Install {trial.version} on it.")
     train, test = trial.split.rows(data)
+    if is_outlier_detector(trial.spec.estimator(data.regression)):
+        train = train[data.y[train] == 1]
     X_train, y_train, X_test = data.features(train), data.y[train], data.features(test)
-
     relations = data.relations(train)
 
     def fit_and_predict() -> tuple[Any, np.ndarray, Record]:
