@@ -9,6 +9,9 @@ from hwnn.inputs.coder import Coder
 from hwnn.layers.distance.layer import Distance
 from hwnn.layers.frames.bank import resonator_bank
 from hwnn.layers.frames.chains import frame_coder, with_frames
+from hwnn.layers.neurons.activations import Clip
+from hwnn.layers.neurons.connections import Dense
+from hwnn.layers.neurons.layer import Neurons
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.layer import Scan
@@ -29,13 +32,20 @@ def random_frames(seed, **fixed):
 
 
 def random_framed(seed, rest, **fixed):
-    """`rest` is "scan", "rams" or "distance". Its thresholds lie among the frames' values."""
+    """`rest` is "scan", "rams", "mixed" or "distance". Thresholds lie among the values."""
     layer, rng = random_frames(seed, **fixed), np.random.default_rng(seed)
     count = prod(layer.shape)
     coder = replace(Coder.identity(np.full(count, layer.code_bits)), row_shape=layer.shape)
     coder = replace(coder, signed_features=tuple(range(count * (seed % 2))))
     values = layer.apply(rng.integers(1 << layer.code_bits, size=(8, count))).astype(int)
     shape, inputs = layer.output_shape, values.shape[1]
+    mix = None
+    if rest == "mixed":  # whose sums pass both ends of their range
+        weights = rng.integers(-40, 41, (inputs, 4)) * (np.arange(4) != seed % 5)
+        shift = max(0, int(np.ptp(values @ weights, axis=0).max()).bit_length() - 4)
+        bias = (4 << shift) - np.median(values @ weights, axis=0).astype(int)
+        mix = Neurons(Dense(weights), bias, None, shift, Clip(3))
+        values, inputs = mix.apply(values).astype(int), mix.nodes
     if rest == "scan":
         tests = np.zeros((2, 3, 5), int)
         tests[..., [0, 2]] = rng.integers(shape[-1], size=(2, 3, 2))
@@ -43,7 +53,7 @@ def random_framed(seed, rest, **fixed):
         grid = Grid.even(shape, (1, 2))
         entries = rng.integers(8, size=(2, grid.regions, 8, 2))
         layers = (Scan(grid, tests, entries, 3, np.zeros(2, int)),)
-    elif rest == "rams":
+    elif rest in ("rams", "mixed"):
         features = np.arange(inputs)
         mapping = np.resize(rng.permutation(inputs), (6, 3))
         rams = Rams.of_luts(2, mapping, np.arange(6) // 3, rng.random((6, 8)) < 0.5)
@@ -54,7 +64,7 @@ def random_framed(seed, rest, **fixed):
         shift = max(0, int(np.ptp(residuals, axis=0).max()).bit_length() - 4)
         entries = rng.integers(1, 50, 8)
         layers = (Distance(shape[0], weights, -residuals[0], shift, entries, int(entries.max())),)
-    return with_frames(coder, layer, Network(frame_coder(layer), ("a", "b"), layers))
+    return with_frames(coder, layer, Network(frame_coder(layer, mix), ("a", "b"), layers), mix)
 
 
 def oracle_frames(layer, row):

@@ -52,6 +52,13 @@ def test_any_chain_behind_any_front_end_gives_the_golden_scores(seed):
     assert len(simulated(network, options, seed, rows=2)) >= 2
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_weighted_sums_of_the_frames_give_the_golden_scores(seed):
+    network = random_framed(seed, "mixed", frames=2, frame_steps=2, bands=seed // 3)
+    options = Options(hop=[None, 2, 8, None][seed], arch=["logic", "memory"][seed % 2])
+    assert len(simulated(network, options, seed, rows=3)) >= 2
+
+
 def test_a_model_of_whole_windows_follows_a_stream():
     network = behind_frames(random_framed(0, "rams", bands=0, frames=3, channels=2))
     assert network.steps == 1 and len(simulated(network, Options(hop=1), 0)) == 7

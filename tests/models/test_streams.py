@@ -101,6 +101,18 @@ def test_a_flat_kind_takes_frames_where_they_help(model):
     assert not isinstance(model.network_.layers[0], Frames)
 
 
+@pytest.mark.c_model
+def test_a_slope_that_noisy_channels_share_is_read_from_trends(tmp_path):
+    rng = np.random.default_rng(0)
+    levels, slopes = rng.uniform(-1, 1, (2, 600, 1, 1))
+    drift = (600 * levels + 8 * slopes * np.arange(-8, 8)[:, None]) * [1, -1, 1, 2]
+    X, y = np.rint(drift + rng.normal(0, 20, drift.shape)), slopes.ravel()
+    model = hwnn.ELMRegressor(lut_budget=900, board="arty_a7", **SMALL).fit(X[:400], y[:400])
+    assert model.network_.layers[1].nodes == 3 and model.score(X[400:], y[400:]) > 0.95
+    build = hwnn.build(model, out=tmp_path, scores=False, hop=2, max_luts=900)
+    assert build.verify(X[:3], rows=4, simulator="icarus").c_model
+
+
 def test_front_ends_that_cannot_be_are_refused():
     X = hums(0.5 + LABELS)
     for call, words in [

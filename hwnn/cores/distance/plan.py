@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from hwnn.arithmetic import signed_powers
 from hwnn.cores.target import Target
+from hwnn.gateware.digit_sums import digit_sums, program
 from hwnn.gateware.memories import instructions, program_bits, read, scratch
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, EnginePlan, Timing
@@ -23,25 +23,6 @@ from hwnn.targets.store import Store
 BAR = "bar"
 STEP_CYCLES = 2  # to read a sum, and to write it back
 DRAIN_CYCLES = 8  # from the last instruction's address to the answer
-FEWEST_INSTRUCTIONS = 2  # of a residual, in which its bias is fetched
-
-
-def program(weights: np.ndarray) -> np.ndarray:
-    """Rows of (feature, adds, subtracts, doubles first, ends a residual). The last one idles.
-
-    By Horner's rule, a residual takes its weights' highest digits first, so it needs no shifter.
-    """
-    instructions = []
-    for row in weights.tolist():
-        by_place: dict[int, list[tuple[int, int]]] = {}
-        for feature, weight in enumerate(row):
-            for sign, place in signed_powers(weight):
-                by_place.setdefault(place, []).append((feature, sign))
-        for place in range(max([FEWEST_INSTRUCTIONS - 1, *by_place]), -1, -1):
-            for turn, (feature, sign) in enumerate(by_place.get(place, [(0, 0)])):
-                instructions.append([feature, sign != 0, sign < 0, turn == 0, 0])
-        instructions[-1][-1] = 1
-    return np.array([*instructions, [0] * 5], np.int64)
 
 
 @dataclass(frozen=True)
@@ -146,17 +127,12 @@ class DistanceEngine(Engine):
         pooled, starts = self._pool(pipe, working, feature)
         m.d.sync += counter.eq(Mux(starts, 0, counter + (counter != idle)))
 
-        adds, subtracts, doubles, ends = pipe.delay(Cat(flags) & working.replicate(4), 1, "flags")
-        summed, finished = Signal(plan.width, reset_less=True), pipe.delay(ends, 1, "finished")
-        before = Mux(finished | ~working, 0, Mux(doubles, summed << 1, summed))[: plan.width]
-        term = Mux(adds, pooled, 0) ^ subtracts.replicate(plan.width)
-        m.d.sync += summed.eq((Cat(1, before) + Cat(subtracts, term))[1:])
+        def bias_of(row: Value) -> Value:
+            name = "distance_biases"
+            return read(pipe, name, plan.bias_bits, stores[name], row, port).word
 
-        row = Signal(range(len(layer.biases) + 1))
-        m.d.sync += row.eq(Mux(working, row + finished, 0))
-        biases = plan.bias_bits, stores["distance_biases"]
-        bias = read(pipe, "distance_biases", *biases, row, port).word
-        residual = pipe.register((summed + bias)[layer.shift : plan.width], "residual")
+        rows, shift = len(layer.biases), int(layer.shift)
+        row, finished, residual = digit_sums(pipe, working, flags, pooled, rows, bias_of, shift)
         size = residual[:-1] ^ residual[-1].replicate(len(residual) - 1)
         address = Mux(size[layer.address_bits :].any(), -1, size)[: layer.address_bits]
         table = to_bits(layer.entries[:, None], layer.entry_bits), stores["distance_table"]
@@ -171,7 +147,7 @@ class DistanceEngine(Engine):
         bar = port.register(m, BAR, plan.contents()[BAR]) if port else Const(layer.bar, len(score))
         m.d.sync += answer.payload.outputs.eq(score > bar)
         m.d.comb += answer.payload.scores.eq(Cat(bar, score))
-        done = pipe.delay(finished & (row == len(layer.biases) - 1), 4, "done")
+        done = pipe.delay(finished & (row == rows - 1), 4, "done")
         leaves = answer.valid & answer.ready
         m.d.sync += [
             answer.valid.eq(done | answer.valid & ~leaves),

@@ -8,13 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
+from hwnn.cores.frames.mixer import Mixer
 from hwnn.cores.frames.program import Action, program
 from hwnn.cores.target import Target
 from hwnn.gateware.memories import instructions, scratch
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
+from hwnn.layers.frames.chains import mix_of
 from hwnn.layers.frames.layer import FRACTION_BITS, MANTISSA_BITS, Frames
 from hwnn.netlist.cost import Cost, mux_luts, total
+from hwnn.network.base import Network
 from hwnn.protocol.bits import field_widths
 from hwnn.targets.store import Store
 
@@ -35,6 +38,12 @@ class Front:
     """The circuit of a `Frames` layer. It never stalls within a step."""
 
     layer: Frames
+    mixer: Mixer | None = None  # works on whole windows, once their frames are in the ring
+
+    @classmethod
+    def of(cls, network: Network) -> "Front":
+        mix = mix_of(network)
+        return cls(network.layers[0], Mixer(mix, network.types[1].top) if mix else None)
 
     @cached_property
     def program(self) -> np.ndarray:

@@ -49,11 +49,11 @@ class FramedPlan(EnginePlan):
 
     @cached_property
     def front(self) -> Front:
-        return Front(self.layer)
+        return Front.of(self.network)
 
     @property
     def deadline(self) -> int:
-        return deadline(self.rest.timing, self.rest_interface)
+        return deadline(self.front, self.rest.timing, self.rest_interface)
 
     @property
     def step_cycles(self) -> int:
@@ -86,9 +86,10 @@ class FramedPlan(EnginePlan):
         }
 
 
-def deadline(rest: Timing, interface: Interface) -> int:
+def deadline(front: Front, rest: Timing, interface: Interface) -> int:
     """The most cycles from starting to play a window until its answer is ready."""
-    return interface.beats + rest.interval + rest.worst_latency + PLAYING_CYCLES
+    playing = PLAYING_CYCLES + (front.mixer.cycles if front.mixer else interface.beats)
+    return playing + rest.interval + rest.worst_latency
 
 
 def step_cycles(front: Front, interface: Interface, deadline: int) -> int:
@@ -102,10 +103,11 @@ def framed_timing(front: Front, interface: Interface, deadline: int) -> Timing:
 
 
 def memories(front: Front) -> dict[str, Store]:
-    layer = front.layer
-    values = (layer.frames + SPARE_FRAMES) * prod(layer.output_shape[1:])
+    """A mixer reads its window to the last, while as many new frames may come."""
+    layer, mixer = front.layer, front.mixer
+    values = (layer.frames * (2 if mixer else 1) + SPARE_FRAMES) * prod(layer.output_shape[1:])
     ring = Store(1 << (values - 1).bit_length(), layer.output_bits, False, "block")
-    return front.memories() | {"frames_ring": ring}
+    return front.memories() | {"frames_ring": ring} | (mixer.memories() if mixer else {})
 
 
 def costs(
@@ -123,9 +125,9 @@ def costs(
     position = position_cost(
         network, Grid.even(layer.shape, (1, 1)), interface.hop, 0, target.lut_size
     )
-    return front.costs(target, stores) | {
-        "frames": target.store_cost(ring) + position + Cost(1.3 * bits + 10, bits + 10)
-    }
+    own = {"frames": target.store_cost(ring) + position + Cost(1.3 * bits + 10, bits + 10)}
+    mixing = front.mixer.costs(target, stores) if front.mixer else {}
+    return front.costs(target, stores) | own | mixing
 
 
 class FramedEngine(Engine):
@@ -184,24 +186,32 @@ class FramedEngine(Engine):
 
     def _play(self, m: Module, output: Output, launches: Value, rest: Any) -> Value:
         """Store frames, and send the last window's from each launch. Gives if a frame has room."""
-        shape, store = self.plan.layer.output_shape, self.plan.stores["frames_ring"]
-        written, read, end = (Signal(store.address_bits, name=f"ring_{n}") for n in "wre")
+        plan, shape = self.plan, self.plan.layer.output_shape
+        store, mixer = plan.stores["frames_ring"], plan.front.mixer
+        written, read, end, place = (Signal(store.address_bits, name=f"ring_{n}") for n in "wrep")
         playing, fetches = Signal(), Signal()
-        port, value = scratch(m, "frames_ring", store, read, fetches)
-        following = (read + 1)[: len(read)]
+        port, value = scratch(m, "frames_ring", store, place, fetches)
         m.d.comb += [
             Cat(port.addr, port.en).eq(Cat(written, output.valid)),
             port.data.eq(output.value),
-            fetches.eq(playing & (rest.s_axis_tready | ~rest.s_axis_tvalid)),
-            rest.s_axis_tdata.eq(value),
         ]
-        m.d.sync += [
-            written.eq(written + output.valid),
-            rest.s_axis_tvalid.eq(fetches | rest.s_axis_tvalid & ~rest.s_axis_tready),
-        ]
+        m.d.sync += written.eq(written + output.valid)
+        if mixer:
+            offset, advances = mixer.build(m, plan.stores, launches, playing, value, rest)
+            m.d.comb += [place.eq(read + offset), fetches.eq(advances)]
+            with m.If(rest.s_axis_tvalid & rest.s_axis_tready & rest.s_axis_tlast):
+                m.d.sync += playing.eq(0)
+        else:
+            following = (read + 1)[: len(read)]
+            m.d.comb += [
+                place.eq(read),
+                fetches.eq(playing & (rest.s_axis_tready | ~rest.s_axis_tvalid)),
+                rest.s_axis_tdata.eq(value),
+                rest.s_axis_tlast.eq(~playing),
+            ]
+            m.d.sync += rest.s_axis_tvalid.eq(fetches | rest.s_axis_tvalid & ~rest.s_axis_tready)
+            with m.If(fetches):
+                m.d.sync += [read.eq(following), playing.eq(following != end)]
         with m.If(launches):
             m.d.sync += [playing.eq(1), read.eq(written - prod(shape)), end.eq(written)]
-        with m.Elif(fetches):
-            m.d.sync += [read.eq(following), playing.eq(following != end)]
-        m.d.comb += rest.s_axis_tlast.eq(~playing)
         return ~playing | ((read - written)[: len(read)] >= prod(shape[1:]))

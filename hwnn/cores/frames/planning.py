@@ -37,7 +37,8 @@ UNPAIRED_LOGIC = 1.5
 
 def _rest(network: Network, scores: bool) -> tuple[Network, Interface]:
     """The other core takes one value of a frame in each beat."""
-    rest, bits = behind_frames(network), whole_bytes(network.layers[0].output_bits)
+    rest = behind_frames(network)
+    bits = whole_bytes(int(rest.coder.widths.max()))
     return rest, Interface.of(rest, bits, scores, field_bits=bits)
 
 
@@ -70,7 +71,7 @@ def takes(network: Network, target: Target) -> bool:
 
 def candidates(network: Network, target: Target, interface: Interface) -> Iterator[Candidate]:
     rest, rest_interface = _rest(network, target.scores)
-    front, (name,) = Front(network.layers[0]), _names(rest, target)
+    front, (name,) = Front.of(network), _names(rest, target)
     stores = {key: target.placed(store) for key, store in memories(front).items()}
     taken = target.link + total(map(target.store_cost, stores.values()))
     own = replace(_for_rest(target, rest_interface), link=taken)
@@ -82,7 +83,7 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
         return FramedPlan(network, interface, inner.plan(), rest_interface, stores)
 
     for inner in architecture(name).candidates(rest, own, rest_interface):
-        latest = deadline(inner.timing, rest_interface)
+        latest = deadline(front, inner.timing, rest_interface)
         factor = UNPAIRED_LOGIC if inner.counted and target.family.fabric.dual_output else 1
         stages = {key: replace(c, lut=factor * c.lut) for key, c in (shell | inner.stages).items()}
         stages = {"frame input" if key == "input" else key: c for key, c in stages.items()}
