@@ -139,7 +139,12 @@ def train(
         elif parameters.keys() - {"input_type"}:
             raise InputError("--set needs a KIND, whose parameters it sets, but for input_type.")
         grouped = replace(options, group=group)
-        table = read_training(data, grouped, regression=regression, detection=detection)
+        deferred = (
+            kind is not None and not test
+        )  # a contest, and a search for copies, need all rows
+        table = read_training(
+            data, grouped, regression=regression, detection=detection, deferred=deferred
+        )
         if len(table.schema.classes) == 1:
             raise InputError(
                 f"Every row of {table.source} has the label {table.schema.classes[0]!r}, and a "

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from math import isclose, prod
 from typing import Any, NamedTuple
 
@@ -27,9 +28,15 @@ class Clip(NamedTuple):
     """One file's readings [steps, channels], or its pixels [height, width, channels]."""
 
     member: Member
-    values: np.ndarray
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    values: Callable[[], np.ndarray]
     broken: np.ndarray | None  # for each step, whether it follows a gap
     rate: float | None  # steps a second, or a unit of the file's clock
+
+    @classmethod
+    def of(cls, member: Member, values: np.ndarray, broken: Any, rate: float | None) -> "Clip":
+        return cls(member, values.shape, values.dtype, lambda: values, broken, rate)
 
 
 class Reader:
@@ -62,13 +69,15 @@ class Reader:
         )
         if sheet.picture is not None:
             self._same("channels", sheet.picture.shape[-1])
-            return Clip(member, sheet.picture, None, None)
+            return Clip.of(member, sheet.picture, None, None)
         if sheet.row_shape:
             raise InputError(f"Its rows are windows of {sheet.row_shape}. Give it to --data alone.")
         sheet.drop_trailing_blanks(least=1)
         if is_sound:
             self._same("channels", sheet.width)
-            clip = Clip(member, np.asarray(sheet.matrix), None, sheet.rate)
+            clip = Clip.of(member, np.asarray(sheet.matrix), None, sheet.rate)
+            if media.is_media(member.path):  # sound is quick to read again, and large to keep
+                clip = clip._replace(values=partial(self._sound, member.path, clip.shape))
         else:
             clip = self._of_table(member, sheet, self._places(sheet, channels_of))
         rate = self.like.setdefault("rate", clip.rate)
@@ -78,6 +87,12 @@ class Reader:
                 "Resample the files to one rate."
             )
         return clip
+
+    def _sound(self, path: str, shape: tuple[int, ...]) -> np.ndarray:
+        with naming(path):
+            if (values := np.asarray(read_sheet(path, self.options).matrix)).shape != shape:
+                raise InputError("It changed while it was read. Wait until it is whole.")
+        return values
 
     def _same(self, what: str, own: Any) -> None:
         if own != (wanted := self.like.setdefault(what, own)):
@@ -110,11 +125,16 @@ class Reader:
             column = sheet.columns[place]
             if positions.position(column, sheet.name(place), window) is positions.Position.CLOCK:
                 rate = positions.rate(column)
-        return Clip(member, values, recording.interruptions(sheet, places, [], window), rate)
+        return Clip.of(member, values, recording.interruptions(sheet, places, [], window), rate)
 
 
 def for_training(
-    source: str, clips: list[Clip], reader: Reader, regression: bool, detection: bool
+    source: str,
+    clips: list[Clip],
+    reader: Reader,
+    regression: bool,
+    detection: bool,
+    deferred: bool,
 ) -> Table:
     options, notes, layout = reader.options, reader.notes, dict[str, Any]()
     if detection:
@@ -133,7 +153,7 @@ def for_training(
         columns |= {normality.NORMAL: layout[normality.NORMAL]} if detection else {}
         layout["recording"] = {"stride": stride or shape[0], "names": names, "layout": columns}
     schema = Schema(width, names and window_names(names, shape[0]), {}, (), layout)
-    table, owners = _rows(source, clips, schema, stride, notes)
+    table, owners = _rows(source, clips, schema, stride, notes, deferred=deferred)
     classes: tuple[str, ...]
     if detection:
         y, classes = np.ones(len(owners), int), normality.CLASSES
@@ -170,7 +190,7 @@ def for_model(
     usual = schema.layout.get("recording", {}).get("stride", shape[0])
     stride = options.stride or like.get("stride", usual)
     clips = Reader(replace(options, window=shape[0]), like, notes).read(found, channels_of)
-    if clips[0].values.ndim != len(shape):
+    if len(clips[0].shape) != len(shape):
         raise InputError(f"{found[0].path}: It holds {like['sort']}, but the model takes {shape}.")
     table, owners = _rows(source, clips, schema, stride if len(shape) == 2 else None, notes, True)
     y = None
@@ -203,7 +223,7 @@ def _normal_clips(
 
 
 def _common_shape(clips: list[Clip], window: int | None) -> tuple[int, ...]:
-    shapes = [clip.values.shape for clip in clips]
+    shapes = [clip.shape for clip in clips]
     if len(shapes[0]) == 3:
         if window:
             raise InputError("--window is for recordings, and these are pictures. Leave it out.")
@@ -219,6 +239,7 @@ def _rows(
     stride: int | None,
     notes: list[str],
     pads: bool = False,
+    deferred: bool = False,
 ) -> tuple[Table, np.ndarray]:
     """The rows with no labels, and the clip of each. With no `stride`, a clip is one row.
 
@@ -226,7 +247,7 @@ def _rows(
     """
     shape, starts = schema.row_shape, [np.zeros(1, int)] * len(clips)
     if stride:
-        even = (recording.even_starts(len(c.values), c.broken, shape[0], stride) for c in clips)
+        even = (recording.even_starts(c.shape[0], c.broken, shape[0], stride) for c in clips)
         starts = [starts[0] if pads and not len(own) else own for own in even]
     owners = np.repeat(np.arange(len(clips)), list(map(len, starts)))
     if not len(owners):
@@ -236,18 +257,18 @@ def _rows(
     check_limit(
         "values in all rows", len(owners) * schema.width, recording.MAX_CELLS, "Give fewer."
     )
-    X: Any = np.empty((len(owners), *shape), np.result_type(*{c.values.dtype for c in clips}))
-    firsts = np.concatenate(starts)
-    for row, owner, first in zip(X, owners, firsts, strict=True):
-        row[:] = _fitted(clips[owner].values[first:], shape)
-    notes += _cutting_notes(clips, starts, shape, stride)
-    X = X.reshape(len(X), -1)
-    missing = cells.count_missing(X)
-    if schema.names:
-        import pandas as pd
+    firsts, dtype = np.concatenate(starts), np.result_type(*{clip.dtype for clip in clips})
+    values_of = lru_cache(1)(lambda owner: clips[owner].values())
 
-        X = pd.DataFrame(X, columns=list(schema.names), copy=False)
-    offsets = np.cumsum([0, *(len(clip.values) + shape[0] for clip in clips)])
+    def fetch(rows: np.ndarray) -> np.ndarray:
+        X = np.empty((len(rows), *shape), dtype)
+        for place in np.argsort(rows):  # so that each file is read once
+            X[place] = _fitted(values_of(owners[rows[place]])[firsts[rows[place]] :], shape)
+        return X.reshape(len(rows), schema.width)
+
+    X, missing = recording.gathered(fetch, len(owners), schema, dtype, deferred)
+    notes += _cutting_notes(clips, starts, shape, stride)
+    offsets = np.cumsum([0, *(clip.shape[0] + shape[0] for clip in clips)])
     origins = [(clips[k].member.path, at) for k, at in zip(owners, firsts.tolist(), strict=True)]
     table = Table(source, X, None, schema, None, missing, (), origins=origins)
     return replace(table, starts=offsets[owners] + firsts if stride else None), owners
@@ -272,11 +293,11 @@ def _cutting_notes(
 ) -> list[str]:
     files, steps = counted(len(clips), "file"), shape[0]
     if len(shape) == 3:
-        resized = sum(clip.values.shape != shape for clip in clips)
+        resized = sum(clip.shape != shape for clip in clips)
         return [
             f"Took {files} for pictures of {shape[1]} × {shape[0]} pixels, and resized {resized:,}."
         ]
-    lengths = np.array([len(clip.values) for clip in clips])
+    lengths = np.array([clip.shape[0] for clip in clips])
     if not stride:
         padded, cut = (lengths < steps).sum(), (lengths > steps).sum()
         return [f"Took {files} for clips of {steps:,} steps: {padded:,} padded, and {cut:,} cut."]

@@ -11,6 +11,7 @@ from hwnn.data import cells, positions
 from hwnn.data.sheet import Sheet
 from hwnn.data.table import Options, Schema, Table, counted, some
 from hwnn.errors import InputError
+from hwnn.inputs.deferred import HELD_CELLS, Deferred, Fetch
 from hwnn.inputs.windows import window_names
 from hwnn.kernels.chunks import row_chunks
 from hwnn.limits import MAX_FEATURES, check_limit
@@ -44,7 +45,7 @@ def of_rows(broken: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return (broken | np.append(True, ~kept[:-1]))[kept]
 
 
-def for_training(steps: Table, broken: np.ndarray, options: Options) -> Table:
+def for_training(steps: Table, broken: np.ndarray, options: Options, deferred: bool) -> Table:
     """The windows of a training file, whose schema remembers how they were cut."""
     schema, window = steps.schema, int(options.window or 0)
     if schema.categories:
@@ -67,7 +68,7 @@ def for_training(steps: Table, broken: np.ndarray, options: Options) -> Table:
     }
     names = schema.names and window_names(schema.names, window)
     whole = Schema(window * schema.width, names, {}, schema.classes, layout)
-    return cut(steps, whole, options.stride, broken, training=True)
+    return cut(steps, whole, options.stride, broken, training=True, deferred=deferred)
 
 
 def step_schema(schema: Schema) -> Schema | None:
@@ -79,7 +80,12 @@ def step_schema(schema: Schema) -> Schema | None:
 
 
 def cut(
-    steps: Table, schema: Schema, stride: int | None, broken: np.ndarray, training: bool = False
+    steps: Table,
+    schema: Schema,
+    stride: int | None,
+    broken: np.ndarray,
+    training: bool = False,
+    deferred: bool = False,
 ) -> Table:
     """Windows that span no interruption and, if there are labels, each have one of them."""
     window, stride = schema.layout["row_shape"][0], stride or schema.layout["recording"]["stride"]
@@ -91,19 +97,16 @@ def cut(
     check_limit("values in all windows", len(starts) * schema.width, MAX_CELLS, "Raise --stride.")
     readings = np.ascontiguousarray(steps.X).ravel()
     channels = schema.width // window
-    X: Any = np.lib.stride_tricks.sliding_window_view(readings, schema.width)
+    every = np.lib.stride_tricks.sliding_window_view(readings, schema.width)[::channels]
     # Evenly spaced windows stay a view, so that a short stride takes no memory.
     even = not training and (np.diff(starts) == stride).all()
-    X = (
-        X[starts[0] * channels :: stride * channels][: len(starts)]
-        if even
-        else X[starts * channels]
-    )
-    missing = sum(cells.count_missing(X[rows]) for rows in row_chunks(*X.shape))
-    if schema.names:
-        import pandas as pd
 
-        X = pd.DataFrame(X, columns=list(schema.names), copy=False)
+    def fetch(rows: np.ndarray) -> np.ndarray:
+        if even and len(rows) == len(starts):
+            return every[starts[0] :: stride][: len(rows)]
+        return every[starts[rows]]
+
+    X, missing = gathered(fetch, len(starts), schema, readings.dtype, deferred)
     note = (
         f"Cut {counted(len(steps), 'step')} into {counted(len(starts), 'window')} of {window:,}, "
         f"{stride:,} apart."
@@ -118,6 +121,24 @@ def cut(
         starts=starts,
         groups=None if steps.groups is None else steps.groups[starts],
     )
+
+
+def gathered(
+    fetch: Fetch, count: int, schema: Schema, dtype: np.dtype, deferred: bool
+) -> tuple[Any, int]:
+    """A table's X from a way to `fetch` its rows, and its missing cells."""
+    rows, X = np.arange(count), None
+    if not deferred or count * schema.width <= HELD_CELLS:
+        X = fetch(rows)
+    chunks = row_chunks(count, schema.width) if dtype.kind == "f" else []
+    missing = sum(cells.count_missing(fetch(rows[c]) if X is None else X[c]) for c in chunks)
+    if X is None:
+        return Deferred(fetch, rows, schema.width, schema.names), missing
+    if schema.names:
+        import pandas as pd
+
+        return pd.DataFrame(X, columns=list(schema.names), copy=False), missing
+    return X, missing
 
 
 def even_starts(steps: int, broken: np.ndarray | None, window: int, stride: int) -> np.ndarray:

@@ -33,10 +33,12 @@ def read_training(
     *,
     regression: bool = False,
     detection: bool = False,
+    deferred: bool = False,
 ) -> Table:
     """Labelled rows (for `detection`, normal ones) of a file, `sklearn:NAME` or `openml:NAME`.
 
     Several files follow one another, and must have the same columns. A folder stands for its files.
+    If asked, many windows or clips come as a `Deferred` table, which only an estimator can take.
     """
     sources, options = source_names(source), options or Options()
     if options.window is None and options.stride is not None:
@@ -46,7 +48,7 @@ def read_training(
     if _are_clips(found, sources, options, detection):
         reader = clips.Reader(options, {}, notes)
         read = reader.read(found, partial(channels_of, options=options))
-        return clips.for_training(", ".join(sources), read, reader, regression, detection)
+        return clips.for_training(", ".join(sources), read, reader, regression, detection, deferred)
     source, sources = ", ".join(sources), [member.path for member in found]
     sheets = []
     for name in sources:
@@ -133,7 +135,7 @@ def read_training(
         return table
     with naming(source):
         broken = recording.interruptions(sheet, [*features, *places], grouping, options.window)
-        return recording.for_training(table, recording.of_rows(broken, labelled), options)
+        return recording.for_training(table, recording.of_rows(broken, labelled), options, deferred)
 
 
 def _are_clips(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -95,6 +95,7 @@ class Columns:
     cells: np.ndarray | list[np.ndarray]  # [features][rows]
     names: tuple[str, ...] | None = None
     declared_categorical: frozenset[int] = frozenset()
+    is_deferred: ClassVar[bool] = False  # it holds numbers, and is best read some `rows` at a time
 
     @classmethod
     def of(cls, X: Any, wanted: tuple[str, ...] | None = None) -> "Columns":

@@ -56,10 +56,12 @@ class Ranges(NamedTuple):
 def extent(table: Columns, skipped: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Over all rows: each column's least and greatest finite value, and whether all are whole."""
     whole = np.ones(table.width, bool)
-    matrix = table.matrix
+    matrix = None if table.is_deferred else table.matrix
     if matrix is not None and matrix.dtype.kind in "biu":
         return *_whole_extent(matrix), whole
-    if all(isinstance(column, np.ndarray) and column.dtype.kind in "biu" for column in table.cells):
+    if not table.is_deferred and all(
+        isinstance(column, np.ndarray) and column.dtype.kind in "biu" for column in table.cells
+    ):
         ends = np.array([(float(column.min()), float(column.max())) for column in table.cells])
         return ends[:, 0], ends[:, 1], whole
     low, high = np.full(table.width, np.inf), np.full(table.width, -np.inf)

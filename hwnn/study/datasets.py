@@ -60,6 +60,8 @@ class Dataset:
         return len(self.y)
 
     def features(self, rows: np.ndarray) -> Any:
+        if isinstance(self.X, Columns):
+            return self.X.rows(rows)
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
     def some(self, rows: np.ndarray) -> "Dataset":

@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 
 from hwnn.inputs.columns import Columns, cell_number, cell_text, distinct_cells
+from hwnn.inputs.deferred import HELD_CELLS
 from hwnn.kernels.chunks import row_chunks, some_rows
 from hwnn.models.related.neighbours import DIRECTIONS
 
@@ -18,8 +19,13 @@ MOST_TEXTS = 16  # of a column, that get an axis each
 
 def numbers(table: Columns, rows: np.ndarray | slice, columns: np.ndarray | slice) -> np.ndarray:
     """Some cells as floats. A text is its hash, and a missing cell is NaN."""
+    if table.is_deferred:
+        table = table.rows(rows)
+        parts = map(table.rows, row_chunks(max(1, len(table)), table.width, HELD_CELLS))
+        return np.vstack([numbers(part, slice(None), columns) for part in parts])
     if (matrix := table.matrix) is not None:
-        return matrix[rows][:, columns].astype(np.float64)
+        crossed = isinstance(rows, np.ndarray) and isinstance(columns, np.ndarray)
+        return matrix[np.c_[rows] if crossed else rows, columns].astype(np.float64)
     chosen = np.arange(table.width)[columns]
     return np.column_stack([_numbers(np.asarray(table.cells[j][rows]))[0] for j in chosen])
 
@@ -68,7 +74,10 @@ class Points:
         self.columns, sample = drawn[chosen], sample[:, chosen]
         sample = np.sort(np.nan_to_num(sample, nan=0, posinf=0, neginf=0).clip(-1e150, 1e150), 0)
         values = 1 + np.count_nonzero(np.diff(sample, axis=0), axis=0)
-        texts = [_numbers(np.asarray(table.cells[j][rows]))[1] for j in self.columns]
+        texts = [
+            not table.is_deferred and _numbers(np.asarray(table.cells[j][rows]))[1]
+            for j in self.columns
+        ]
         self.texts = texts | ((values > 2) & (values <= FEW_VALUES))
         tail = int(TAIL * len(sample))
         self.centre, inner = sample[len(sample) // 2], sample[tail : len(sample) - tail].std(axis=0)
