@@ -28,7 +28,8 @@ def random_frames(seed, **fixed):
     bands, frame_steps = pick("bands", 0, 1, 2, 3), pick("frame_steps", 2, 3, 4, 5)
     steps = frame_steps * pick("frames", 2, 3) + int(rng.integers(2))
     shape, means = (steps, pick("channels", 1, 1, 2)), bool(pick("means", 0, 1))
-    return resonator_bank(shape, pick("code_bits", 3, 8, 12, 16), frame_steps, bands, means)
+    layer = resonator_bank(shape, pick("code_bits", 3, 8, 12, 16), frame_steps, bands, means)
+    return replace(layer, floor=(seed % 2 == 0) * (5 << layer.code_bits - 2))
 
 
 def random_framed(seed, rest, **fixed):
@@ -78,7 +79,7 @@ def oracle_frames(layer, row):
         for signs, shifts, damping in zip(layer.signs, layer.shifts, layer.damping, strict=True):
             terms = list(zip(signs.tolist(), shifts.tolist(), strict=True))
             for frame in frames:
-                low, band, total = 16 * frame[0], 0, 0
+                low, band, total = 16 * frame[0], 0, layer.floor
                 for x in frame[1:]:
                     high = 16 * x - low
                     band += sum(s * (high >> k) for s, k in terms) - (band >> int(damping))

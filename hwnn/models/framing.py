@@ -45,7 +45,7 @@ class FrontEnd(NamedTuple):
     frames: Frames | None
     mix: Neurons | None = None
 
-    def apply(self, codes: np.ndarray) -> np.ndarray:
+    def apply(self, codes: windows.Codes) -> np.ndarray:
         frames = windows.framed(self.frames, codes)
         return self.mix.apply(frames) if self.mix else frames
 
@@ -69,25 +69,27 @@ class FramedEstimator(NetworkEstimator):
         shape, given = windows.window_shape(self, rows), self.get_params(deep=False)
         tabular = given["image_shape"], self.categorical_features, self.feature_ranges
         able = shape and shape[0] > 1 and given.get("precision") != "float"
+        numeric = rows.table.is_deferred or rows.table.matrix is not None
         if windows.asks_for_frames(self):
             if not able or given["image_shape"] is not None:
                 raise InputError(
                     "bands and frame_steps are for a fixed-point model of a signal's windows. "
                     "Give X as [rows, steps, channels], or set signal_shape."
                 )
-        elif not able or rows.table.matrix is None or any(each is not None for each in tabular):
+        elif not (able and numeric) or any(each is not None for each in tabular):
             return self._train(rows)
         windows.check_front_end(self, shape[0])
         coder = windows.window_coder(self, rows.table, shape)
-        codes, size = coder.encode(rows.table), given.get("lut_size") or given["tuple_size"]
+        codes = windows.Encoded(coder, rows.table)
+        size = given.get("lut_size") or given["tuple_size"]
         budget = LutBudget.of(self, given["lut_budget"], size)
         most = max(4 * FEWEST_TRIAL_ROWS, min(MOST_TRIAL_ROWS, TRIAL_CODES // codes.shape[1]))
         some = some_rows(len(codes), most)
-        fronts = self._front_ends(coder, codes[some])
+        fronts = self._front_ends(coder, tried := codes[some])
         able_fronts = [front for front in fronts if _luts_left(budget, coder, front) >= LEAST_LUTS]
         if not able_fronts:
             raise InputError(f"lut_budget={budget.luts} leaves no room behind such a front end.")
-        front = _best(able_fronts, codes, some, rows, draw_seed(self.random_state))
+        front = _best(able_fronts, tried, some, rows, draw_seed(self.random_state))
         fitted = self._behind(front, coder, codes, rows, budget)
         return fitted | windows.channel_importances(fitted["network_"], codes)
 
@@ -100,7 +102,7 @@ class FramedEstimator(NetworkEstimator):
         self,
         front: FrontEnd,
         coder: Coder,
-        codes: np.ndarray,
+        codes: windows.Codes,
         rows: TrainingRows,
         budget: LutBudget,
     ) -> dict[str, Any]:
@@ -148,7 +150,10 @@ def _luts_left(budget: LutBudget, coder: Coder, front: FrontEnd) -> float:
 def _best(
     fronts: list[FrontEnd], codes: np.ndarray, some: np.ndarray, rows: TrainingRows, seed: int
 ) -> FrontEnd:
-    """By extremely randomised trees, which stand in for the model and train far sooner."""
+    """By extremely randomised trees, which stand in for the model and train far sooner.
+
+    The `codes` are those of `some` of the rows.
+    """
     from sklearn.ensemble import ExtraTreesRegressor
 
     if len(fronts) == 1 or len(codes) < FEWEST_TRIAL_ROWS:
@@ -158,7 +163,7 @@ def _best(
     targets = np.squeeze(targets, 1) if targets.shape[1] == 1 else targets
 
     def loss(front: FrontEnd) -> float:
-        X = front.apply(codes[some])
+        X = front.apply(codes)
         tried = max(min(X.shape[1], FEWEST_TRIED), isqrt(X.shape[1]))
         trees = ExtraTreesRegressor(
             TREES, max_features=tried, min_samples_leaf=2, random_state=seed

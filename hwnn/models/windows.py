@@ -1,7 +1,7 @@
 """What all estimators of windows share: one code a channel, and the front ends worth trying."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from hwnn.inputs.columns import Columns
 from hwnn.inputs.ranges import extent, ranges_with_room
 from hwnn.inputs.sensor_words import WordType
 from hwnn.inputs.windows import STEPS_LAST, channel_names, checked_shape, steps_are_last
-from hwnn.kernels.chunks import row_chunks, sample_rows, some_rows
+from hwnn.kernels.chunks import row_chunks, some_rows
 from hwnn.layers.frames.bank import resonator_bank
 from hwnn.layers.frames.layer import MAX_BANDS, MAX_FRAME_STEPS, Frames
 from hwnn.limits import MAX_CODE_BITS
@@ -29,7 +29,35 @@ NEAR = 1.5  # a frame may be this many times longer or shorter, so as to divide 
 FRONT_END_GAIN = 0.93  # a front end must bring the held-out squared error down to this share
 MOST_STUCK = 0.01  # a channel that stands still in more of the training windows does so by nature
 FRAMED_CODES = 1 << 21  # in one chunk
+SAMPLED_CELLS, FEWEST_SAMPLED = 1 << 18, 32  # the readings, and windows, that set the codes
 WEIGHED_ROWS, WEIGHED_CELLS, MOST_WEIGHED_CHANNELS = 256, 1 << 20, 64
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A table's codes, worked out for the rows that are asked for. Long windows are seldom needed
+    all at once, and would take as much memory again as their readings."""
+
+    coder: Coder
+    table: Columns
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.table), self.table.width
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        return self.coder.encode(self.table.rows(rows))
+
+
+Codes = np.ndarray | Encoded
+
+
+def _some_readings(table: Columns) -> np.ndarray:
+    most = max(FEWEST_SAMPLED, SAMPLED_CELLS // table.width)
+    return table.rows(some_rows(len(table), most)).number_matrix(())
 
 
 def window_shape(model: Any, rows: TrainingRows) -> tuple[int, ...]:
@@ -41,10 +69,10 @@ def window_shape(model: Any, rows: TrainingRows) -> tuple[int, ...]:
 
 
 def require_steps_first(model: Any, rows: TrainingRows) -> None:
-    if model.signal_shape is None and len(shape := rows.shape) == 2:
-        some = rows.table.rows(sample_rows(len(rows.table), rows.table.width)).number_matrix(())
-        if steps_are_last(some.reshape(-1, *shape)):
-            raise InputError(f"{STEPS_LAST} If it is right as it is, set signal_shape={shape}.")
+    if model.signal_shape is not None or len(shape := rows.shape) != 2:
+        return
+    if steps_are_last(_some_readings(rows.table).reshape(-1, *shape)):
+        raise InputError(f"{STEPS_LAST} If it is right as it is, set signal_shape={shape}.")
 
 
 def window_coder(model: Any, table: Columns, shape: tuple[int, ...], room: float = 0) -> Coder:
@@ -53,8 +81,7 @@ def window_coder(model: Any, table: Columns, shape: tuple[int, ...], room: float
     if model.input_type is not None:
         WordType.parse(model.input_type).check(table, ())
     low, high, _ = extent(table, ())
-    some = table.rows(sample_rows(len(table), table.width, 1 << 18)).number_matrix(())
-    readings = np.vstack([some, low, high]).reshape(-1, channels)
+    readings = np.vstack([_some_readings(table), low, high]).reshape(-1, channels)
     options: dict[str, Any] = {"least_scaled_bits": SIGNAL_BITS} if len(shape) == 2 else {}
     columns = Columns(readings.T, channel_names(table.names, channels))
     if room and model.input_type is None:
@@ -118,24 +145,25 @@ def front_ends(
     return found
 
 
-def framed(layer: Frames | None, codes: np.ndarray) -> np.ndarray:
+def framed(layer: Frames | None, codes: Codes) -> np.ndarray:
     """What the layer makes of the codes, worked out in bounded memory."""
     if layer is None:
-        return codes
+        return codes[:]
     chunks = row_chunks(len(codes), codes.shape[1], FRAMED_CODES)
     return np.vstack([layer.apply(codes[rows]) for rows in chunks])
 
 
-def watching(network: Network, codes: np.ndarray) -> Network:
+def watching(network: Network, codes: Codes) -> Network:
     """With every channel that moves in these windows watched, in case it should get stuck."""
     if network.steps == 1 or len(network.coder.row_shape) != 2:
         return network
-    windows = codes.reshape(len(codes), *network.coder.row_shape)
-    stuck = np.mean(windows.min(axis=1) == windows.max(axis=1), axis=0)
+    shape, chunks = network.coder.row_shape, row_chunks(len(codes), codes.shape[1])
+    swings = [np.ptp(codes[rows].reshape(-1, *shape), axis=1) for rows in chunks]
+    stuck = np.mean(np.vstack(swings) == 0, axis=0)
     return replace(network, watched=tuple(np.flatnonzero(stuck <= MOST_STUCK).tolist()))
 
 
-def channel_importances(network: Network, codes: np.ndarray) -> dict[str, np.ndarray]:
+def channel_importances(network: Network, codes: Codes) -> dict[str, np.ndarray]:
     """The fitted attribute that says how far the levels move when a channel is another window's.
 
     This is Breiman's permutation importance, on the levels and so without labels.

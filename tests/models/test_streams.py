@@ -12,8 +12,15 @@ from hwnn import InputError
 from hwnn.cli import main
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
+from hwnn.data import recording
+from hwnn.inputs import deferred
 from hwnn.layers.frames.layer import Frames
+from hwnn.models.related.splitter import Splitter
 from hwnn.models.wisard.scanning import signals, spectra
+from hwnn.models.wisard.scanning.features import Features, Histograms
+from hwnn.models.wisard.scanning.problem import Examples
+from hwnn.models.wisard.scanning.regression import fit_many, fit_wide
+from hwnn.models.wisard.scanning.search import Layout
 from tests.data.test_folders import write
 
 
@@ -50,6 +57,22 @@ def test_bands_are_chosen_for_a_faint_tone_beside_a_loud_one(fewest, monkeypatch
     X = hums(0.2 + 0.2 * LABELS, 2560) + 5 * loud
     model = scanning(input_type="int16", table_budget=30_000, epochs=200).fit(X[:100], LABELS[:100])
     assert model.network_.describe()["bands"] > 0 and model.score(X[100:], LABELS[100:]) > 0.9
+
+
+@pytest.mark.parametrize("rows", [120, 121])
+def test_a_kernel_and_the_moments_give_one_solution(rows):
+    X, random = hums(0.5 + LABELS[:rows])[..., 0] + 2048, np.random.default_rng(0)
+    y, weights = LABELS[:rows], random.uniform(0.5, 1.5, rows)
+    examples = Examples((64, 1), X.astype(np.uint16), y, 2, weights, Splitter(y))
+    wiring = Layout(None).wiring(examples, 6, random)
+    rams = [wiring.add(lambda _: 0, 1, 99) for _ in range(3)]
+    features = Features(Histograms(wiring.grid, examples.codes), rams, few_rows=False)
+    (*wide, unseen), (*many, expected) = (
+        fit(examples, wiring.grid, features, 0.3) for fit in (fit_wide, fit_many)
+    )
+    assert np.array_equal(unseen.rows, expected.rows)
+    for one, other in zip([*wide, unseen.scores], [*many, expected.scores], strict=True):
+        assert np.abs(one - other).max() < 0.01 * np.abs(other).max()
 
 
 @pytest.mark.parametrize("kernel_rows", [50, 1000])
@@ -172,6 +195,39 @@ int main(void) {
     }
 }
 """
+
+
+@pytest.mark.parametrize("sort", ["clips", "recordings", "table"])
+def test_rows_that_are_read_on_demand_train_the_same_model(sort, tmp_path, monkeypatch):
+    sounds = hums(0.5 + LABELS[:80], 256)[..., 0]
+    data, words = tmp_path / "sounds", ["--set", "table_budget=3000", "--set", "bands=4"]
+    write(data, {f"{'ab'[k % 2]}/{k}.wav": sound for k, sound in enumerate(sounds)})
+    if sort == "table":
+        lines = (f"{x / 7},{'ab'[k % 2]}\n" for k in range(4) for x in sounds[k])
+        (data := tmp_path / "steps.csv").write_text("level,label\n" + "".join(lines))
+    words += [] if sort == "clips" else ["--window", "64", "--stride", "48"]
+    words = ["train", "scanning-wisard", "--data", str(data), *words, "--set", "frame_steps=16"]
+    assert not main([*words, "-o", str(tmp_path / "whole.pkl")])
+
+    made, make = [], deferred.Deferred.cells.func
+    monkeypatch.setattr(recording, "HELD_CELLS", 0)
+    monkeypatch.setattr(deferred.Deferred, "cells", property(lambda t: made.append(t) or make(t)))
+    assert not main([*words, "-o", str(tmp_path / "deferred.pkl")])
+    whole, later = (hwnn.load(tmp_path / f"{name}.pkl") for name in ("whole", "deferred"))
+    assert made and np.array_equal(whole.network_.last.entries, later.network_.last.entries)
+
+
+def test_long_sound_is_never_whole_in_memory():
+    sounds, fetched = hums(0.5 + LABELS, 256)[..., 0], []
+
+    def fetch(rows):
+        fetched.append(len(rows))
+        return np.tile(sounds[rows % 160], 64) + (rows[:, None] // 160).astype(np.int16)
+
+    table = deferred.Deferred(fetch, np.arange(1600), 1 << 14, None)
+    model = scanning(signal_shape=(1 << 14, 1), bands=2, frame_steps=1024, epochs=1)
+    model.fit(table, np.tile(LABELS, 10))
+    assert max(fetched) <= 600
 
 
 def test_from_a_folder_of_sounds_to_a_driver(tmp_path, capsys):

@@ -104,7 +104,8 @@ class Front:
         term = pipe.wire(source >> shift, "term") ^ negated.replicate(self.width)
         result = pipe.wire((Cat(1, summed) + Cat(negated, term))[1 : self.width + 1], "result")
         ends = action >= Action.START
-        m.d.sync += summed.eq(Mux(ends, Mux(opens & ~doing(Action.BAND), 0, loaded), result))
+        fresh = Mux(doing(Action.LOW), int(self.layer.floor), 0)  # a total follows that state
+        m.d.sync += summed.eq(Mux(ends, Mux(opens & ~doing(Action.BAND), fresh, loaded), result))
         with m.If(ends):
             m.d.sync += own_slot.eq(slot)
         with m.If(seeds):

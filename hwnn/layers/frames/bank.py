@@ -1,8 +1,11 @@
 """Design a bank of resonators: where its bands lie, and the shifts that put them there."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hwnn.layers.frames.layer import (
+    MANTISSA_BITS,
     MAX_MAGNITUDE,
     MAX_SHIFT,
     TERMS,
@@ -14,6 +17,7 @@ KNEE = 0.175  # of the highest frequency: the mel scale's 700 Hz, for sound samp
 HIGHEST = 0.94  # of the highest frequency; nearer to it, the filter's gain has no useful bound
 TUNING = 0.15  # of the gap between two bands: how far from its place a band may lie
 LEAST_MAGNITUDE_SHIFT = 2  # the state's lowest bits hold only the shifts' rounding errors
+FLOOR = 0.5  # of the median total; twice as much did as well on held-out speakers
 
 
 def resonator_bank(
@@ -46,3 +50,14 @@ def resonator_bank(
     _, total = resonator_bounds(signs, shifts, damping, code_bits, frame_steps)
     drop = max(LEAST_MAGNITUDE_SHIFT, int(total / (MAX_MAGNITUDE - frame_steps)).bit_length())
     return Frames(shape, code_bits, frame_steps, means, signs, shifts, damping, drop)
+
+
+def floored(layer: Frames, frames: np.ndarray) -> Frames:
+    """With a floor under the usual level of these frames of bands alone.
+
+    A logarithm makes as much of the noise in a pause as of the sounds, and a floor flattens it.
+    """
+    median = int(np.median(frames))
+    exponent = max(0, (median >> MANTISSA_BITS) - 1)
+    total = median - (exponent << MANTISSA_BITS) << exponent
+    return replace(layer, floor=int(min(FLOOR * total, MAX_MAGNITUDE - layer.largest)))

@@ -1,6 +1,6 @@
 """Frames: each channel's mean over some steps, and its loudness in a bank of resonators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from hwnn.limits import MAX_FEATURES
 from hwnn.network.layer import Layer, Values
-from hwnn.validation import freeze_array, is_integer, require
+from hwnn.validation import LATER_FIELD, freeze_array, is_integer, require
 
 TERMS = 4  # signed powers of two in a resonator's coefficient
 FRACTION_BITS = 4  # of a resonator's state, below a code's lowest bit
@@ -29,7 +29,8 @@ class Frames(Layer):
     channel. A mean is the frame's sum, shifted down until it is as wide as a code.
 
     A band is Chamberlin's state-variable filter. With x as the code times 16, and f(v) as the sum
-    of `signs * (v >> shifts)`, it starts each frame at `low = x` and `band = 0`. Each later step is
+    of `signs * (v >> shifts)`, it starts each frame at `low = x`, `band = 0` and
+    `total = floor`. Each later step is
 
         band += f(x - low) - (band >> damping)
         low += f(band)
@@ -47,6 +48,7 @@ class Frames(Layer):
     shifts: np.ndarray  # [bands, TERMS]
     damping: np.ndarray  # [bands]
     magnitude_shift: int = 0
+    floor: int = field(default=0, metadata=LATER_FIELD)  # what is far quieter than this looks alike
 
     def __post_init__(self) -> None:
         require(
@@ -66,6 +68,7 @@ class Frames(Layer):
         require(bands <= MAX_BANDS, f"it has more than {MAX_BANDS} bands")
         require(not bands or self.frame_steps > 1, "a band needs frames of two steps or more")
         require(is_integer(self.magnitude_shift, 0, MAX_SHIFT), "magnitude_shift is no shift")
+        require(is_integer(self.floor, 0, MAX_MAGNITUDE), "its floor is no total")
         require(self.largest <= MAX_MAGNITUDE, "its resonators could overflow")
 
     @classmethod
@@ -109,7 +112,7 @@ class Frames(Layer):
         """No state and no total exceeds this in magnitude, whatever the readings."""
         fields = self.signs, self.shifts, self.damping
         state, total = resonator_bounds(*fields, self.code_bits, self.frame_steps)
-        total = total / (1 << self.magnitude_shift) + self.frame_steps
+        total = total / (1 << self.magnitude_shift) + self.frame_steps + self.floor
         return max(state, total, self.means * (self.frame_steps << self.code_bits))
 
     def outputs(self, inputs: Values) -> Values:
@@ -133,7 +136,7 @@ class Frames(Layer):
 
             bank = self.signs, self.shifts, self.damping, self.magnitude_shift
             totals = band_totals(np.ascontiguousarray(framed, np.uint16), *bank)
-            out[:, self.means :] = logarithm(totals)
+            out[:, self.means :] = logarithm(totals + self.floor)
         return out.reshape(len(codes), prod(self.output_shape))
 
     def describe(self) -> dict[str, Any]:

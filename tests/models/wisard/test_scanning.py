@@ -55,7 +55,7 @@ def test_finds_one_spike_anywhere_in_a_long_noisy_window():
     rng, labels = np.random.default_rng(0), np.arange(300) % 2
     rows = rng.normal(0, 0.1, (300, 400))
     rows[np.arange(300), rng.integers(400, size=300)] += labels
-    fitted = scanning(table_budget=16000, entry_bits=6).fit(rows[:100], labels[:100])
+    fitted = scanning(table_budget=16000, entry_bits=6, bands=0).fit(rows[:100], labels[:100])
     assert fitted.score(rows[100:], labels[100:]) > 0.9
 
 

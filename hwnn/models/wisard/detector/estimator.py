@@ -130,7 +130,7 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         front = windows.front_ends(self, coder, [], counts, streams.BANDS, means=True)[-1]
         if front is None:
             return None
-        codes, rate = coder.encode(rows.table), float(self.false_alarm_rate)
+        codes, rate = windows.Encoded(coder, rows.table), float(self.false_alarm_rate)
         budget = LutBudget.of(self, self.lut_budget, self.tuple_size)
         may_shrink = is_auto(self.bands) and front.bands > 0
         network = streams.train(coder, front, codes, rows.splitter, budget, rate, seed, may_shrink)
@@ -157,14 +157,14 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         self._check_refit(table := self._later_table(X))
         labels, groups = np.zeros(len(table), np.uint8), checked_groups(groups, len(table))
         rows = TrainingRows(table, labels, shape=vars(self).get("row_shape_", ()), groups=groups)
-        old, codes = self.network_, self._coder.encode(table)
-        given = codes, rows.splitter, float(self.false_alarm_rate), draw_seed(self.random_state)
+        old, codes = self.network_, windows.Encoded(self._coder, table)
+        given = rows.splitter, float(self.false_alarm_rate), draw_seed(self.random_state)
         if old.steps > 1:
-            layer = streams.fitted(old.layers[0], *given, like=old.last)
+            layer = streams.fitted(old.layers[0], codes, *given, like=old.last)
             self.network_, self.offset_ = replace(old, layers=(old.layers[0], layer)), layer.bar + 1
             self.__dict__.update(windows.channel_importances(self.network_, codes))
         else:
-            self.network_ = refitted(old, *given)
+            self.network_ = refitted(old, codes[:], *given)
             self.offset_ = self.network_.last.biases[0] + 1
         return self
 

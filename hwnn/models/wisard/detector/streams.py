@@ -14,7 +14,7 @@ from hwnn.layers.frames.bank import resonator_bank
 from hwnn.layers.frames.layer import Frames
 from hwnn.models.budget import LutBudget
 from hwnn.models.related.splitter import FOLDS, Splitter
-from hwnn.models.windows import framed
+from hwnn.models.windows import Codes, framed
 from hwnn.models.wisard.detector.training import ANOMALY, NORMAL
 from hwnn.network.base import Network
 
@@ -30,7 +30,7 @@ SPREAD_ROWS = 256
 def train(
     coder: Coder,
     front: Frames,
-    codes: np.ndarray,
+    codes: Codes,
     splitter: Splitter,
     budget: LutBudget,
     false_alarms: float,
@@ -62,7 +62,7 @@ def train(
 
 def fitted(
     front: Frames,
-    codes: np.ndarray,
+    codes: Codes,
     splitter: Splitter,
     false_alarms: float,
     seed: int,

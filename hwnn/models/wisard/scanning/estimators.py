@@ -15,13 +15,20 @@ from hwnn.inputs.windows import checked_shape
 from hwnn.layers.frames.chains import frame_coder, with_frames
 from hwnn.layers.frames.layer import Frames
 from hwnn.layers.scan.layer import MAX_ENTRY_BITS, Scan
-from hwnn.models import windows
+from hwnn.models import framing, windows
 from hwnn.models.base import NetworkClassifier, NetworkEstimator, NetworkRegressor
 from hwnn.models.budget import LutBudget
 from hwnn.models.calibration import UNSEEN
 from hwnn.models.kinds import SIGNAL_STEP_CYCLES
 from hwnn.models.labels import label_texts
-from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
+from hwnn.models.parameters import (
+    AUTO,
+    CLASSIFIER_PARAMETERS,
+    check_choice,
+    check_integer,
+    draw_seed,
+    is_auto,
+)
 from hwnn.models.progress import progress_bar
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.scanning.problem import Examples, Trained
@@ -36,6 +43,48 @@ MAX_LUTS, MAX_TABLE_BITS, MAX_STEP_CYCLES, MAX_EPOCHS = 1 << 20, 1 << 28, 1 << 4
 SMOOTHED_FRAMES, COARSE_FRAMES, BANDED_FRAMES = 100, 6, 40
 BANDS = 20
 SHORTEST_BANDED_WINDOW = 256  # a shorter one has too few frames of bands to slide over
+PARAMETERS = """
+    Parameters
+    ----------
+    lut_budget : int or None, default=None
+        The most LUTs that the whole core may take when built without scores, at `step_cycles`.
+        None is 800, or more where many classes or a front end need it.
+    table_budget : int, default=1843200
+        The most bits in all tables. The default is the block RAM of an Arty A7-35T.
+    board : str or None, default=None
+        A board's name, or the path of its profile. The core is then kept within its LUTs and its
+        block RAM.
+    step_cycles : int or "auto", default="auto"
+        The clock cycles that the core will have for each step or pixel. "auto" is 1,000 for a
+        signal and 1 for an image.
+    image_shape : (height, width), (height, width, channels) or None, default=None
+        Says that each row is an image.%s
+    entry_bits : int or "auto", default="auto"
+        Width of a class's weight in a table entry, 1 to 8.
+    epochs : int or "auto", default="auto"
+        The passes of descent over the training rows. "auto" is 100 for images and 80 for bands.
+    augment : bool, default=True
+        For images, trains on slightly moved copies, and on mirrored ones where a mirror keeps
+        the classes. Descent on bands takes copies that are stretched, coloured and masked.
+    input_bits : int or "auto", default="auto"
+        Width of each channel's code, 1 to 16. "auto" keeps whole numbers exact, and gives other
+        readings 12 bits or more, or 8 in an image.
+    input_type : str or None, default=None
+        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
+    feature_ranges : (low, high), list of pairs, dict by channel or None, default=None
+        Fixes channels' ranges instead of taking them from the training rows.
+    random_state : int, RandomState or None, default=None
+        The same seed gives the same model, on any number of threads.
+    verbose : bool, default=False
+        Shows a progress bar, if stderr is a terminal.
+
+    Attributes
+    ----------
+    channel_importances_ : ndarray
+        For a signal of up to 64 channels, the share of each in what moves the answers.
+    network_ : Network
+        The trained model; `network_.describe()` gives its shape.
+"""
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -75,8 +124,8 @@ class ScanningEstimator(NetworkEstimator):
         elif windows.asks_for_frames(self) or rows.classes is None:
             raise InputError("Frames, bands and regression are for signals, and these are images.")
         coder = windows.window_coder(self, rows.table, shape)
-        y, sums = self._aims(rows)
-        examples = Examples(shape, coder.encode(rows.table), y, sums, rows.shares, rows.splitter)
+        (y, sums), codes = self._aims(rows), windows.Encoded(coder, rows.table)
+        examples = Examples(shape, codes, y, sums, rows.shares, rows.splitter)
         usual_cycles = 1 if len(shape) == 3 else SIGNAL_STEP_CYCLES
         cycles = usual_cycles if is_auto(self.step_cycles) else int(self.step_cycles)
         budget = self._budget(cycles * prod(shape[:-1]))
@@ -91,15 +140,19 @@ class ScanningEstimator(NetworkEstimator):
 
         old, random = self.network_, np.random.default_rng(draw_seed(self.random_state))
         coder, front = old.coder, old.layers[0] if len(old.layers) > 1 else None
-        codes, passes = coder.encode(rows.table), (_number(self.epochs), bool(self.augment))
+        codes = windows.Encoded(coder, rows.table)
         examples = Examples(coder.row_shape, codes, *self._aims(rows), rows.shares, rows.splitter)
         with _thread_pools().limit(limits=1), progress_bar(self.verbose) as progress:
             seen = examples.behind(front)
-            trained = retrained(old.last, seen, bool(front), random, passes, progress)
+            trained = retrained(old.last, seen, bool(front), random, self._passes, progress)
         rest, unseen = self._network(frame_coder(front) if front else coder, trained, rows)
         rest = replace(rest.with_last(bias=old.last.bias), least_lead=old.least_lead)
         network = replace(with_frames(coder, front, rest), watched=old.watched)
         return {"network_": network, UNSEEN: unseen} | windows.channel_importances(network, codes)
+
+    @property
+    def _passes(self) -> tuple[int | None, bool]:
+        return _number(self.epochs), bool(self.augment)
 
     def _fit_budget(
         self, rows: TrainingRows, examples: Examples, sizing: Sizing, progress: Any
@@ -107,7 +160,7 @@ class ScanningEstimator(NetworkEstimator):
         from hwnn.models.wisard.scanning import images, search, signals, spectra
 
         random = np.random.default_rng(draw_seed(self.random_state))
-        bits, passes = _number(self.entry_bits), (_number(self.epochs), bool(self.augment))
+        bits, passes = _number(self.entry_bits), self._passes
         coder, budget, layout, unseen = sizing.coder, sizing.budget, None, None
         if len(examples.shape) == 2:
             tables = signals.most_tables(examples, sizing, bits)
@@ -118,9 +171,10 @@ class ScanningEstimator(NetworkEstimator):
         def trainer() -> images.ImageTrainer | signals.SignalTrainer:
             if layout is None:
                 return images.ImageTrainer(seen, sizing, random, *passes)
-            if len(seen.shape) == 3 and seen.has_classes and len(seen) >= spectra.FEWEST_ROWS:
+            ridge = signals.SignalTrainer(seen, layout, sizing, random)
+            if spectra.suits_descent(seen, ridge.rams(bits)):
                 return spectra.SpectrumTrainer(seen, layout, sizing, random, *passes)
-            return signals.SignalTrainer(seen, layout, sizing, random)
+            return ridge
 
         def train() -> Network:
             nonlocal unseen
@@ -196,64 +250,12 @@ class ScanningEstimator(NetworkEstimator):
 
 @dataclass(eq=False, repr=False)
 class ScanningWiSARDClassifier(NetworkClassifier, ScanningEstimator):
-    """A WiSARD whose RAMs slide over a signal or an image, a step or a pixel at a time.
+    __doc__ = f"""A WiSARD whose RAMs slide over a signal or an image, a step or a pixel at a time.
 
     X is [rows, steps, channels] for signals and [rows, height, width, channels] for images. Flat
     rows are one channel's steps, unless `signal_shape` or `image_shape` says otherwise.
-
-    Parameters
-    ----------
-    lut_budget : int or None, default=None
-        The most LUTs that the whole core may take when built without scores, at `step_cycles`.
-        None is 800, or more where many classes or a front end need it.
-    table_budget : int, default=1843200
-        The most bits in all tables. The default is the block RAM of an Arty A7-35T.
-    board : str or None, default=None
-        A board's name, or the path of its profile. The core is then kept within its LUTs and its
-        block RAM.
-    step_cycles : int or "auto", default="auto"
-        The clock cycles that the core will have for each step or pixel. "auto" is 1,000 for a
-        signal and 1 for an image.
-    signal_shape : (steps, channels) or None, default=None
-        Says that each flat row is a window of a signal, step after step.
-    image_shape : (height, width), (height, width, channels) or None, default=None
-        Says that each row is an image.
-    bands : int or "auto", default="auto"
-        The resonators in front of the RAMs, for each channel of a signal; 0 to 64.
-    frame_steps : int or "auto", default="auto"
-        The steps in each of the front end's frames. `bands=0` with `frame_steps=1` is no front
-        end. Held-out rows settle whichever of the two is "auto".
-    entry_bits : int or "auto", default="auto"
-        Width of a class's weight in a table entry, 1 to 8.
-    epochs : int or "auto", default="auto"
-        For images and bands, the passes over the training rows. "auto" is 100 and 80.
-    augment : bool, default=True
-        For images, trains on slightly moved copies, and on mirrored ones where a mirror keeps
-        the classes. For bands, trains on copies that are stretched, coloured and masked.
-    input_bits : int or "auto", default="auto"
-        Width of each channel's code, 1 to 16. "auto" keeps whole numbers exact, and gives other
-        readings 12 bits or more, or 8 in an image.
-    class_weight : "balanced", dict by label or None, default=None
-        How much each class's rows count.
-    decline : float, default=0
-        The share of rows to flag as "not sure": those whose winner leads by the least.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by channel or None, default=None
-        Fixes channels' ranges instead of taking them from the training rows.
-    random_state : int, RandomState or None, default=None
-        The same seed gives the same model, on any number of threads.
-    verbose : bool, default=False
-        Shows a progress bar, if stderr is a terminal.
-
-    Attributes
-    ----------
-    classes_ : ndarray
+    {PARAMETERS % (framing.PARAMETERS + CLASSIFIER_PARAMETERS)}    classes_ : ndarray
         The labels, in the order of the scores.
-    channel_importances_ : ndarray
-        For a signal of up to 64 channels, the share of each in what moves the scores.
-    network_ : Network
-        The trained model; `network_.describe()` gives its shape.
     """
 
     def _aims(self, rows: TrainingRows) -> tuple[np.ndarray, int]:
@@ -275,18 +277,10 @@ class ScanningWiSARDClassifier(NetworkClassifier, ScanningEstimator):
 
 @dataclass(eq=False, repr=False)
 class ScanningWiSARDRegressor(NetworkRegressor, ScanningEstimator):
-    """Gives one number or several for each window of a signal, from RAMs that slide over it.
+    __doc__ = f"""One number or several for each window of a signal, from sliding RAMs.
 
-    X is [rows, steps, channels]. The parameters are those of `ScanningWiSARDClassifier`, less
-    `class_weight` and `decline`; those for images and for descent have no effect.
-
-    Attributes
-    ----------
-    channel_importances_ : ndarray
-        For up to 64 channels, the share of each in what moves the outputs.
-    network_ : Network
-        The trained model; `network_.describe()` gives its shape.
-    """
+    X is [rows, steps, channels]. The parameters for images and for descent have no effect.
+    {PARAMETERS % framing.PARAMETERS}"""
 
     def _aims(self, rows: TrainingRows) -> tuple[np.ndarray, int]:
         mean, spread = _units(rows.y)

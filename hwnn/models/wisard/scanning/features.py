@@ -24,7 +24,7 @@ class Histograms:
     """How often some rows read each entry of a RAM."""
 
     def __init__(self, grid: Grid, codes: np.ndarray) -> None:
-        self.grid, self.streams = grid, as_streams(codes, grid.channels)
+        self.grid, self.streams = grid, as_streams(codes[:], grid.channels)
 
     def __len__(self) -> int:
         return self.streams.shape[1]

@@ -1,7 +1,7 @@
 """What a scanning trainer is given, and what it gives back."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from hwnn.models.calibration import Unseen
 from hwnn.models.related.splitter import Splitter
 from hwnn.models.windows import framed
 
+STARTS_A_WINDOW = 16  # RAMs that slide learn nothing new from windows that start closer than that
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     """Rows of codes in the shape that the RAMs slide over, and what to answer for each."""
 
     shape: tuple[int, ...]
-    codes: np.ndarray
+    codes: Any  # an array; or `Encoded`, of which any slice is one
     y: np.ndarray  # class indices [rows], or standardised targets [rows, outputs]
     sums: int  # the classes, or the outputs
     weights: np.ndarray  # [rows], at a mean of 1
@@ -45,10 +47,19 @@ class Examples:
         count = ceil_div(len(self), max(most, 8 * self.sums))
         return Splitter(self.splitter.strata).folds(count, random, slice(1))[0].test
 
+    def spaced(self) -> np.ndarray:
+        """The rows less those that start all but where an earlier one of their stratum does."""
+        splitter = self.splitter
+        if splitter.starts is None or "windows of a recording" not in splitter.found:
+            return np.arange(len(self))
+        places = splitter.starts * STARTS_A_WINDOW // splitter.span
+        return np.sort(np.unique([places, splitter.strata], axis=1, return_index=True)[1])
+
     def behind(self, front: Frames | None) -> "Examples":
-        if front is None:
-            return self
-        return replace(self, shape=front.output_shape, codes=framed(front, self.codes))
+        if front is None and len(self.shape) == 2:
+            return self  # a signal's trainer reads its rows a few at a time
+        shape = front.output_shape if front else self.shape
+        return replace(self, shape=shape, codes=framed(front, self.codes))
 
 
 class Trained(NamedTuple):

@@ -10,7 +10,7 @@ from hwnn.models.wisard.scanning.features import ADDRESS_BITS
 from hwnn.models.wisard.scanning.images import ImageTrainer
 from hwnn.models.wisard.scanning.problem import Examples, Trained
 from hwnn.models.wisard.scanning.signals import solved
-from hwnn.models.wisard.scanning.spectra import FEWEST_ROWS, SpectrumTrainer
+from hwnn.models.wisard.scanning.spectra import SpectrumTrainer, suits_descent
 
 
 class _Images(ImageTrainer):
@@ -37,8 +37,9 @@ def retrained(
     A circuit fixes the classes' bias, so the entries make up for it. A regressor's is in its units.
     """
     bits, bias, grid = int(scan.entry_bits), scan.bias if seen.has_classes else None, scan.grid
-    many = seen.has_classes and (len(seen) >= FEWEST_ROWS or scan.address_bits != ADDRESS_BITS)
-    if not grid.is_image or (framed and not many):
+    # Descent needs a grid that starts where all RAMs fit, and ridge regression the usual addresses.
+    descends = grid.row_cuts[0] > 0 and suits_descent(seen, 0)
+    if not grid.is_image or (framed and not descends and scan.address_bits == ADDRESS_BITS):
         return solved(seen, grid, list(scan.tests), range(bits, bits + 1), random, progress, bias)
     kind: Any = _Spectra if framed else _Images
     trainer = kind(seen, *((None, grid) if framed else (grid,)), random, *passes)

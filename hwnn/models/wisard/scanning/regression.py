@@ -1,6 +1,8 @@
-"""Solve for the entries by ridge regression: by a kernel for few rows, and by moments for many."""
+"""Solve for the entries by ridge regression: by a kernel of the rows, or by moments for many."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
+from itertools import chain
 
 import numpy as np
 from scipy import linalg
@@ -10,13 +12,14 @@ from hwnn.layers.scan.grid import Grid
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
 from hwnn.models.elm.ridge import Problem, cholesky, solve
 from hwnn.models.parameters import AUTO
+from hwnn.models.related.splitter import Fold
 from hwnn.models.wisard.scanning.features import Features, Histograms
 from hwnn.models.wisard.scanning.problem import Examples
 
 # Added to the diagonal of a kernel, which is about 1, to outweigh float32's rounding errors.
 JITTER = 1e-3
 LEAST_RIDGE = 4e-6  # of the trace of the moments, likewise
-PRODUCT_COLUMNS = 2048  # features in one matrix product: enough for BLAS to run at its best
+PRODUCT_COLUMNS = 1024  # features in one matrix product: enough for BLAS to run at its best
 CHUNK_ROWS, CHUNK_CODES = 512, 1 << 22  # bound the memory of a pass over many rows
 
 
@@ -68,6 +71,58 @@ def _blocks(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield np.hstack(waiting)
 
 
+class HalfSquare:
+    """A symmetric matrix in single precision, of which LAPACK's packed format keeps only half."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.packed = size, np.zeros(size * (size + 1) // 2, np.float32)
+
+    def add_products(self, rows: np.ndarray) -> None:
+        """Add `rows @ rows.T`."""
+        laid, trans = (rows, "N") if rows.flags.f_contiguous else (rows.T, "T")
+        given = self.size, rows.shape[1], 1, laid, 1, self.packed
+        linalg.lapack.ssfrk(*given, trans=trans, overwrite_c=True)
+
+    def solver(self, ridge: float) -> Callable[[np.ndarray], np.ndarray]:
+        """Add a ridge, and turn the matrix into its own factor."""
+        # The columns of the later half are whole, with the earlier half's turned over below them.
+        half, height, own = self.size // 2, self.size | 1, np.arange(self.size)
+        diagonal = np.where(own < half, own * height + own + half + 1, (own - half) * height + own)
+        trace = float(self.packed[diagonal].sum())
+        self.packed[diagonal] += max(ridge + JITTER, LEAST_RIDGE * trace)
+        factor = linalg.lapack.spftrf(self.size, self.packed, overwrite_a=True)[0]
+        return lambda right: linalg.lapack.spftrs(self.size, factor, right)[0]
+
+
+def fit_wide(
+    examples: Examples, grid: Grid, features: Features, ridge: float
+) -> tuple[np.ndarray, np.ndarray, Unseen]:
+    """As `fit_many`, for fewer rows than features.
+
+    What the other rows would answer for some follows from that block of the kernel's inverse.
+    """
+    count, seen = len(examples), Histograms(grid, examples.codes)
+    root = np.sqrt(examples.weights[:, None], dtype=np.float32)
+    kernel = HalfSquare(count)
+    for block in _blocks(chain(features.by_ram(seen), [np.ones_like(root)])):
+        block *= root
+        kernel.add_products(block)
+    solver = kernel.solver(ridge)
+    duals = solver(examples.targets() * root)
+
+    early, late = _aside(examples)
+    out = np.setdiff1d(np.arange(count), early)
+    inverse = solver(np.arange(count)[:, None] == out)[out]
+    misses = (linalg.solve(inverse, duals[out]) / root[out])[out.searchsorted(late)]
+    duals *= root
+    entries, bias = features.entries([own.T @ duals for own in features.by_ram(seen)])
+    return entries, bias + duals.sum(axis=0), Unseen(late, examples.targets(late) - misses)
+
+
+def _aside(examples: Examples) -> Fold:
+    return examples.splitter.aside(min(2 * CALIBRATION_ROWS, len(examples) // 8))
+
+
 def fit_many(
     examples: Examples, grid: Grid, features: Features, ridge: float
 ) -> tuple[np.ndarray, np.ndarray, Unseen]:
@@ -75,8 +130,8 @@ def fit_many(
 
     Some rows join last, and are first answered by the solution for the others.
     """
-    size = len(features) + 1  # the last feature is a constant, which has no penalty
-    square, cross = np.zeros((size, size), np.float32, "F"), np.zeros((size, examples.sums))
+    size = len(features) + 1  # the last feature is a constant
+    square, cross = HalfSquare(size), np.zeros((size, examples.sums))
     most = max(1, min(CHUNK_ROWS, CHUNK_CODES // examples.codes.shape[1]))
 
     def chunks(rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -89,15 +144,12 @@ def fit_many(
         for some, hidden in chunks(rows):
             root = np.sqrt(examples.weights[some, None], dtype=np.float32)
             hidden *= root
-            linalg.blas.ssyrk(1, hidden.T, 1, square, overwrite_c=True)
+            square.add_products(hidden.T)
             cross[:] += hidden.T @ (examples.targets(some) * root).astype(np.float32)
-        damped, free = square.copy("F"), np.diag_indices(size - 1)
-        damped[free] += max(ridge + JITTER, LEAST_RIDGE * damped[free].sum())
-        factor = linalg.cho_factor(damped, overwrite_a=True, check_finite=False)
-        weights = linalg.cho_solve(factor, cross.astype(np.float32), check_finite=False)
+        weights = deepcopy(square).solver(ridge)(cross)
         return np.split(weights, np.cumsum([len(part.columns) for part in features.parts]))
 
-    early, late = examples.splitter.aside(min(2 * CALIBRATION_ROWS, len(examples) // 8))
+    early, late = _aside(examples)
     weights = np.vstack(absorb(early)).astype(np.float32)
     unseen = Unseen(late, np.vstack([hidden @ weights for _, hidden in chunks(late)]))
     *own, constant = absorb(np.setdiff1d(np.arange(len(examples)), early))

@@ -18,6 +18,21 @@ MEAN_WEIGHT = 0.25  # of the counts' means, beside all their variation
 DAMPING = 0.03  # of the mean variance of a count: an entry that is seldom read corrects no others
 
 
+def _centred_counts(
+    seen: Histograms, rams: Sequence[np.ndarray], entries: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each entry's mean count, and [entries, rows] of the rows that steer and those that judge."""
+    is_judged = np.arange(len(seen)) % JUDGED_EVERY == JUDGED_EVERY - 1
+    steering, judged = (np.empty((entries, k.sum()), np.float32) for k in (~is_judged, is_judged))
+    means = np.empty(entries)
+    for tests, own in zip(rams, np.split(np.arange(entries), len(rams)), strict=True):
+        counts = seen.of(tests).reshape(len(seen), -1).T
+        means[own] = counts.mean(axis=1, dtype=np.float64)
+        counts -= means[own, None].astype(np.float32)
+        steering[own], judged[own] = counts[:, ~is_judged], counts[:, is_judged]
+    return means, steering, judged
+
+
 def rounded(
     entries: np.ndarray,
     bias: np.ndarray,
@@ -33,11 +48,7 @@ def rounded(
     has a `fixed_bias`, in steps, the entries make up for what that lacks.
     """
     real = entries.reshape(-1, len(bias)).astype(np.float32)
-    counts = np.vstack([seen.of(tests).reshape(len(seen), -1).T for tests in rams])
-    means = counts.mean(axis=1, dtype=np.float64)
-    counts -= means[:, None].astype(np.float32)
-    is_judged = np.arange(len(seen)) % JUDGED_EVERY == JUDGED_EVERY - 1
-    steering, judged = np.ascontiguousarray(counts[:, ~is_judged]), counts[:, is_judged]
+    means, steering, judged = _centred_counts(seen, rams, len(real))
     power = np.einsum("ij,ij->i", steering, steering)
     if fixed_bias is not None:  # no bias will undo the errors' mean, so it steers too, as one row
         mean_row = means * np.sqrt(MEAN_WEIGHT * power.sum() / np.square(means).sum())

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from hwnn.arithmetic import ceil_div
 from hwnn.layers.scan.grid import Grid
+from hwnn.models.calibration import Unseen
 from hwnn.models.wisard.scanning.features import (
     ADDRESS_BITS,
     ADDRESSES,
@@ -18,14 +19,18 @@ from hwnn.models.wisard.scanning.features import (
     with_passes,
 )
 from hwnn.models.wisard.scanning.problem import Examples, Trained
-from hwnn.models.wisard.scanning.regression import KernelFit, fit_many
+from hwnn.models.wisard.scanning.regression import KernelFit, fit_many, fit_wide
 from hwnn.models.wisard.scanning.rounding import rounded
 from hwnn.models.wisard.scanning.search import MOST_RAMS, Layout
 from hwnn.models.wisard.scanning.sizing import Sizing
 from hwnn.models.wisard.scanning.wiring import Wiring
 
 KERNEL_ROWS = 1200  # a kernel's time grows with the cube of the rows, so more are solved by moments
+WIDE_ROWS = 6000  # but bands gain from many more tables, and are solved by a kernel up to here
 MOST_TABLES = 96  # RAMs × regions, with more rows: the time grows with the square of this
+# Clips of one speaker flatter a close fit, and are seldom marked as a group. Held-out speakers did
+# best with about this ridge, and narrow entries then lose less too.
+LEAST_SPECTRUM_RIDGE = 0.15
 LEAST_ENTRY_BITS = 3  # what the table budget must leave room for
 # Each class has its own accumulator, which the first RAMs' price is mostly for. With no budget, as
 # many LUTs again may go to more RAMs.
@@ -42,10 +47,15 @@ LEARNING_RATE = 0.5  # the share of what a RAM explains that the next ones need 
 ROUNDED_ROWS, ROUNDED_COUNTS = 1024, 1 << 24  # the most that the rounding looks at
 
 
+def is_wide(examples: Examples) -> bool:
+    """Whether the rows are solved by a kernel, whose size does not grow with the tables."""
+    return len(examples) <= (WIDE_ROWS if len(examples.shape) == 3 else KERNEL_ROWS)
+
+
 def most_tables(examples: Examples, sizing: Sizing, entry_bits: int | None) -> int:
     """RAMs × regions, as far as the table bits and the solver's time allow."""
     held = sizing.table_bits // (ADDRESSES * examples.sums * (entry_bits or LEAST_ENTRY_BITS))
-    return held if len(examples) <= KERNEL_ROWS else min(held, MOST_TABLES)
+    return held if is_wide(examples) else min(held, MOST_TABLES)
 
 
 class SignalTrainer:
@@ -59,12 +69,17 @@ class SignalTrainer:
         sizing = replace(sizing, spans=layout.spans(examples.shape))
         self.sizing = sizing.within(self.grid, ADDRESS_BITS, LEAST_ENTRY_BITS, LUT_ROOM)
 
+    def rams(self, entry_bits: int | None) -> int:
+        """As many as the limits allow; perhaps none."""
+        grid, least = self.grid, entry_bits or LEAST_ENTRY_BITS
+        most = max(1, most_tables(self.examples, self.sizing, least) // grid.regions)
+        return self.sizing.rams_held(grid, ADDRESS_BITS, least, min(MOST_RAMS, most))
+
     def train(self, entry_bits: int | None, progress: Callable[[float], None]) -> Trained:
         examples, grid, least = self.examples, self.grid, entry_bits or LEAST_ENTRY_BITS
-        most = min(MOST_RAMS, max(1, most_tables(examples, self.sizing, least) // grid.regions))
-        count = self.sizing.most_rams(grid, ADDRESS_BITS, least, most)
+        count = self.rams(entry_bits) or self.sizing.most_rams(grid, ADDRESS_BITS, least, 1)
         tries = TRIES
-        if self.few_rows:
+        if is_wide(examples):
             tries = min(TRIES, 1 + round(TRIES_FOR_SCARCITY * (MOST_RAMS / count - 1)))
         rams = self._choose_rams(count, tries, progress)
         widest = entry_bits or self.sizing.widest_entries(grid, count, ADDRESS_BITS, least)
@@ -84,10 +99,14 @@ class SignalTrainer:
         self, count: int, tries: int, progress: Callable[[float], None]
     ) -> list[np.ndarray]:
         wiring = self.layout.wiring(self.examples, ADDRESS_BITS, self.random)
+        if tries == 1:
+            for ram in range(count):
+                wiring.add(lambda _: 0, 1, self.sizing.tests_for(ram, count, ADDRESS_BITS))
+            return wiring.rams
         for first in range(0, count, ceil_div(count, ROUNDS)):
             sample = _sample(self.examples, SAMPLE_ROWS, self.random)
             misses = sample.targets() - sample.targets().mean(axis=0)
-            if wiring.rams and tries > 1:
+            if wiring.rams:
                 misses = KernelFit(sample, self.grid, wiring.rams, self.few_rows).misses()
             seen, misses = Histograms(self.grid, sample.codes), misses.astype(np.float32)
             for ram in range(first, min(count, first + ceil_div(count, ROUNDS))):
@@ -112,7 +131,13 @@ def solved(
         (entries, bias), unseen = fit.entries(), fit.unseen
     else:
         fit = KernelFit(_sample(examples, SAMPLE_ROWS, random), grid, rams, few_rows=False)
-        entries, bias, unseen = fit_many(examples, grid, fit.features, 1 / (fit.solution.C or 1))
+        features, ridge = fit.features, 1 / (fit.solution.C or 1)
+        del fit  # its matrices would stay beside the far larger one to come
+        ridge, kept = max(ridge, LEAST_SPECTRUM_RIDGE * grid.is_image), examples.spaced()
+        some = examples if len(kept) == len(examples) else examples.some(kept)
+        solve = fit_wide if is_wide(some) or len(some) < len(features) else fit_many
+        entries, bias, unseen = solve(some, grid, features, ridge)
+        unseen = Unseen(kept[unseen.rows], unseen.scores)
     progress(0.9)
     error = np.square(examples.targets(unseen.rows) - unseen.scores).sum(axis=1).mean()
     rows = min(ROUNDED_ROWS, ROUNDED_COUNTS // entries[..., 0].size)

@@ -8,14 +8,26 @@ from hwnn.models.warps import moved_streams
 from hwnn.models.wisard.scanning.images import ImageTrainer
 from hwnn.models.wisard.scanning.problem import Examples
 from hwnn.models.wisard.scanning.search import Layout
+from hwnn.models.wisard.scanning.signals import is_wide
 from hwnn.models.wisard.scanning.sizing import Sizing
 from hwnn.models.wisard.scanning.wiring import Wiring
 
 FEWEST_ROWS = 600  # with fewer, descent has too few batches, and ridge regression does better
+MANY_RAMS = 32  # about where the two drew level on held-out speakers
 STRETCH, DELAY = 0.15, 0.05  # the most that a copy's time is scaled and moved, of the window
 COLOUR = 1.5  # eighths of an octave by which a copy's gain wanders from each band to the next
 MASK = 0.08  # of the window: the longest run of frames that a copy replaces by their first
 LUT_ROOM = 2  # with no budget, the RAMs may take as many LUTs as the front end and the sums
+
+
+def suits_descent(examples: Examples, rams: int) -> bool:
+    """Whether descent beats ridge regression for so many RAMs of the usual size.
+
+    Descent makes the most of a few RAMs, but with many it learns the rows by heart.
+    """
+    if len(examples.shape) != 3 or not examples.has_classes or len(examples) < FEWEST_ROWS:
+        return False
+    return rams < MANY_RAMS or not is_wide(examples)
 
 
 class SpectrumTrainer(ImageTrainer):
@@ -38,8 +50,10 @@ class SpectrumTrainer(ImageTrainer):
         super().__init__(examples, sizing, random, epochs, augment)
 
     def _lay_out(self, sizing: Sizing) -> None:
-        self.grid = self.layout.grid(self.shape)
         sizing = replace(sizing, spans=self.layout.spans(self.shape))
+        # Descent reads every RAM at the same steps, so those start where all RAMs fit.
+        first = min(sizing.spans[1], self.shape[0] - 1)
+        self.grid = replace(self.layout.grid(self.shape), row_cuts=np.array([first]))
         self.sizing = sizing.within(self.grid, self.address_bits[0], self.entry_bits[0], LUT_ROOM)
 
     def _wiring(self, bits: int) -> Wiring:

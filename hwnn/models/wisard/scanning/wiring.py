@@ -1,6 +1,7 @@
 """Choose each RAM's tests: draw some at random, then keep the changes that explain more."""
 
 from collections.abc import Callable
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from hwnn.layers.scan.grid import Grid
 from hwnn.layers.scan.layer import NO_CHANNEL
 
 GLANCES = 8  # values that are drawn to find two different ones, for a threshold between them
+TAIL_GLANCES = 200  # and to find a quantile
 
 
 class Mix(NamedTuple):
@@ -18,6 +20,9 @@ class Mix(NamedTuple):
     across: float  # the share of those that may join two channels
     wide: float = 0  # the share of thresholds drawn from a row's whole range, to catch rare peaks
     near: int | None = None  # an image's differences stay this near, so that few lines are stored
+    least_lag: float = 1  # each test keeps within a share of its RAM's span, from this to all
+    # Where given, a threshold leaves between these shares of a test's values on its rarer side.
+    tails: tuple[float, float] | None = None
 
 
 class Test(NamedTuple):
@@ -127,6 +132,8 @@ class Wiring:
         random, grid = self.random, self.grid
         channel, other = self.channels[random.integers(len(self.channels), size=2)].tolist()
         other = other if random.random() < self.mix.across else channel
+        if self.mix.least_lag < 1:
+            span = max(2, ceil(span * self.mix.least_lag ** random.random()))
         high, wide = self._sides(min(span, self.mix.near or span) if grid.is_image else span)
         up, left = int(random.integers(high)), int(random.integers(1 - wide, wide))
         left = left if up else abs(left)
@@ -142,13 +149,17 @@ class Wiring:
 
     def _value(self, channel: int, other: int, lag: int) -> int:
         """A threshold between two different values that a test takes in the training rows."""
-        rows = self.random.integers(len(self.readings), size=GLANCES)
-        steps = self.random.integers(lag, self.grid.steps, size=GLANCES)
+        glances = TAIL_GLANCES if self.mix.tails else GLANCES
+        rows = self.random.integers(len(self.readings), size=glances)
+        steps = self.random.integers(lag, self.grid.steps, size=glances)
         if wide := self.random.random() < self.mix.wide:
             rows, steps = rows[:1], np.arange(lag, self.grid.steps)
         values = self.readings[rows, steps, channel].astype(np.int64)
         if other != NO_CHANNEL:
             values -= self.readings[rows, steps - lag, other]
+        if self.mix.tails and not wide:
+            place = int(glances * self.random.uniform(*self.mix.tails))
+            return int(np.sort(values)[self.random.choice([place, ~place])])
         values = np.array([values.min(), values.max()]) if wide else values
         different = values[values != values[0]]
         if not len(different):
