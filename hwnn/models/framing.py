@@ -36,7 +36,7 @@ FEWEST_TRIAL_ROWS, MOST_TRIAL_ROWS, TRIAL_CODES = 30, 2000, 1 << 22
 TREES, FEWEST_TRIED = 24, 4  # features that a split chooses among: one alone would be no choice
 LEAST_LUTS = 100  # that a front end must leave for the model
 # Behind a front end, a counted LUT is priced as so many, since synthesis maps it and not hwnn.
-LUT_PRICE = 1.5
+LUT_PRICE = 1.3
 
 
 class FrontEnd(NamedTuple):

@@ -12,10 +12,10 @@ FRAMES = range(6, 33)  # fewer leave too little beside three trends to tell the 
 MOST_COMPONENTS = 8  # each gives three features, and the point of trends is that they are few
 LEAST_POWER = 2  # of a component, over that of noise alone
 LEAST_NOISE = 0.3  # that of a mean's own rounding
-WEIGHT_BITS, WEIGHT_DIGITS = 7, 2  # of a channel's weight; each digit takes cycles and memory
+WEIGHT_BITS, WEIGHT_DIGITS = 7, 3  # of a channel's weight; each digit takes cycles and memory
 MOST_GAIN_BITS = 6  # that lift a faint trend to the others' range, and keep its weights legal
 BITS, FILLED = 8, 0.9  # of a trend's code; and the share of its range that training may cover
-OUTLYING = 0.001  # the share of rows, at each end, that a trend's range may leave out
+OUTLYING = 0.01  # the share of rows, at each end, that a trend's range may leave out
 
 
 def trends(front: Frames, codes: np.ndarray) -> Neurons | None:

@@ -59,10 +59,10 @@ def test_bands_are_chosen_for_a_faint_tone_beside_a_loud_one(fewest, monkeypatch
     assert model.network_.describe()["bands"] > 0 and model.score(X[100:], LABELS[100:]) > 0.9
 
 
-@pytest.mark.parametrize("rows", [120, 121])
+@pytest.mark.parametrize("rows", [120, 121, 2000])
 def test_a_kernel_and_the_moments_give_one_solution(rows):
-    X, random = hums(0.5 + LABELS[:rows])[..., 0] + 2048, np.random.default_rng(0)
-    y, weights = LABELS[:rows], random.uniform(0.5, 1.5, rows)
+    y, random = np.arange(rows) % 2, np.random.default_rng(0)
+    X, weights = hums(0.5 + 0.1 * y)[..., 0] + 2048, random.uniform(0.5, 1.5, rows)
     examples = Examples((64, 1), X.astype(np.uint16), y, 2, weights, Splitter(y))
     wiring = Layout(None).wiring(examples, 6, random)
     rams = [wiring.add(lambda _: 0, 1, 99) for _ in range(3)]
@@ -71,8 +71,11 @@ def test_a_kernel_and_the_moments_give_one_solution(rows):
         fit(examples, wiring.grid, features, 0.3) for fit in (fit_wide, fit_many)
     )
     assert np.array_equal(unseen.rows, expected.rows)
-    for one, other in zip([*wide, unseen.scores], [*many, expected.scores], strict=True):
-        assert np.abs(one - other).max() < 0.01 * np.abs(other).max()
+    counts = np.stack([Histograms(wiring.grid, examples.codes).of(ram) for ram in rams], axis=1)
+    one, other = (np.tensordot(counts, entries, 3) + bias for entries, bias in (wide, many))
+    assert np.abs(one - other).mean() < 0.01
+    if rows < 2000:  # more are held out from the moments of some rows alone
+        assert np.abs(unseen.scores - expected.scores).max() < 0.01
 
 
 @pytest.mark.parametrize("kernel_rows", [50, 1000])

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
+from functools import partial
 from itertools import chain
 
 import numpy as np
 from scipy import linalg
 
-from hwnn.kernels.chunks import row_chunks
+from hwnn.kernels.chunks import row_chunks, some_rows
 from hwnn.layers.scan.grid import Grid
 from hwnn.models.calibration import CALIBRATION_ROWS, Unseen
 from hwnn.models.elm.ridge import Problem, cholesky, solve
@@ -19,6 +20,8 @@ from hwnn.models.wisard.scanning.problem import Examples
 # Added to the diagonal of a kernel, which is about 1, to outweigh float32's rounding errors.
 JITTER = 1e-3
 LEAST_RIDGE = 4e-6  # of the trace of the moments, likewise
+# The moments of so many rows are near those of any more, which then take a few quick passes.
+ROWS_A_FEATURE, REFINEMENTS = 5, 3
 PRODUCT_COLUMNS = 1024  # features in one matrix product: enough for BLAS to run at its best
 CHUNK_ROWS, CHUNK_CODES = 512, 1 << 22  # bound the memory of a pass over many rows
 
@@ -139,19 +142,48 @@ def fit_many(
             own = features.by_ram(Histograms(grid, examples.codes[some]))
             yield some, np.hstack([*own, np.ones((len(some), 1), np.float32)])
 
-    def absorb(rows: np.ndarray) -> list[np.ndarray]:
-        """Add the rows, and give each RAM's weights and then the constant's."""
+    def weighed(rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The features and the targets, each times the root of its row's weight."""
         for some, hidden in chunks(rows):
             root = np.sqrt(examples.weights[some, None], dtype=np.float32)
             hidden *= root
+            yield hidden, (examples.targets(some) * root).astype(np.float32)
+
+    def absorb(rows: np.ndarray) -> None:
+        for hidden, targets in weighed(rows):
             square.add_products(hidden.T)
-            cross[:] += hidden.T @ (examples.targets(some) * root).astype(np.float32)
-        weights = deepcopy(square).solver(ridge)(cross)
-        return np.split(weights, np.cumsum([len(part.columns) for part in features.parts]))
+            cross[:] += hidden.T @ targets
 
     early, late = _aside(examples)
-    weights = np.vstack(absorb(early)).astype(np.float32)
+    absorbed = early[some_rows(len(early), ROWS_A_FEATURE * size)]
+    absorb(absorbed)
+    weights = deepcopy(square).solver(ridge)(cross)
     unseen = Unseen(late, np.vstack([hidden @ weights for _, hidden in chunks(late)]))
-    *own, constant = absorb(np.setdiff1d(np.arange(len(examples)), early))
+    others = np.setdiff1d(np.arange(len(examples)), absorbed)
+    if len(absorbed) < len(early):
+        weights = _refined(weights, square.solver(ridge), partial(weighed, others))
+    else:
+        absorb(others)
+        weights = square.solver(ridge)(cross)
+    *own, constant = np.split(weights, np.cumsum([len(part.columns) for part in features.parts]))
     entries, bias = features.entries(own)
     return entries, bias + constant[0], unseen
+
+
+def _refined(
+    weights: np.ndarray,
+    solver: Callable[[np.ndarray], np.ndarray],
+    others: Callable[[], Iterator[tuple[np.ndarray, np.ndarray]]],
+) -> np.ndarray:
+    """Bring `others` into some rows' solution, by conjugate gradients that their solver guides."""
+    slope = sum(hidden.T @ (targets - hidden @ weights) for hidden, targets in others())
+    direction, pushed, before = 0 * weights, 0 * weights, np.inf
+    for _ in range(REFINEMENTS):
+        guided = solver(np.asarray(slope))
+        gain = (slope * guided).sum(axis=0) + 1e-30
+        # `pushed` is the direction times the matrix that the solver inverts.
+        direction, pushed = guided + gain / before * direction, slope + gain / before * pushed
+        bent = pushed + sum(hidden.T @ (hidden @ direction) for hidden, _ in others())
+        step, before = gain / ((direction * bent).sum(axis=0) + 1e-30), gain
+        weights, slope = weights + step * direction, slope - step * bent
+    return weights
