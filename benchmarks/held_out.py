@@ -63,7 +63,7 @@ def coverage(data: Path) -> Rows:
     for name in INDEPENDENT:
         table, regression = pd.read_csv(data / "tabular" / f"{name}.csv"), name in REGRESSION
         for seed in range(SEEDS):
-            train, test = train_test_split(table, test_size=1 / 3, random_state=seed)
+            train, test = train_test_split(table, test_size=1 / 3, random_state=10 + seed)
             train.to_csv("train.csv", index=False), test.to_csv("test.csv", index=False)
             for kind in ["elm"] if regression else QUICK_KINDS:
                 words = "--data", "train.csv", "--test", "test.csv", "--seed", seed

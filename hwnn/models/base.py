@@ -230,8 +230,10 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return self._adopt(self._calibrated(rows, self._refitted))
 
     def _calibrated(self, rows: TrainingRows, train: Trainer | None = None) -> dict[str, Any]:
-        fitted: dict[str, Any] = with_shape((train or self._trained)(rows), rows.shape)
-        fitted["classes_"] = rows.classes
+        return self._with_sharpness((train or self._trained)(rows), rows)
+
+    def _with_sharpness(self, trained: dict[str, Any], rows: TrainingRows) -> dict[str, Any]:
+        fitted = with_shape(trained, rows.shape) | {"classes_": rows.classes}
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
         else:
@@ -249,11 +251,18 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         train, aside = rows.splitter.hold_out(len(rows.y) // parts, random)
         if not (len(aside) and len(np.unique(rows.y[train])) > 1):
             raise InputError("decline needs rows to set aside, but too few are unrelated.")
-        fitted = self._calibrated(replace(rows, groups=rows.splitter).some(train), refit)
+        rest = replace(rows, groups=rows.splitter).some(train)
+        trained = (refit or self._trained)(rest)
+        fitted = self._with_sharpness(trained, rest)
         unseen = self._scored(fitted, rows, aside)
-        found = leads(unseen.scores, label_texts(fitted["classes_"]))
+        # Where those are few, the trainer's own held-out scores steady the share.
+        scores, lacking = unseen.scores, int(DECLINED_ROWS / self.decline) - len(aside)
+        if (own := trained.get(UNSEEN)) is not None and lacking > 0:
+            more = np.rint(own.scores[some_rows(len(own.rows), lacking)])
+            scores = np.vstack([scores, more.astype(scores.dtype)])
+        found = leads(scores, label_texts(fitted["classes_"]))
         lead, share = least_lead(found, self.decline)
-        if not refit and abs(share - self.decline) > max(self.decline / 2, 2 / len(aside)):
+        if not refit and abs(share - self.decline) > max(self.decline / 2, 2 / len(found)):
             raise InputError(
                 f"decline={self.decline:g} cannot be met: this model's scores tie so often that "
                 f"the nearest share it can flag is {share:.3g}. Ask for that share, or train a "

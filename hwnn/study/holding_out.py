@@ -60,13 +60,17 @@ def _accuracy(data: Dataset, folds: list[Fold], answers: np.ndarray) -> dict[str
     baseline, (low, high) = float(np.bincount(truth).max() / len(test)), wilson(worth)
     if high - low > WIDE_ACCURACY and low <= baseline:
         raise _too_few(f"its accuracy may lie anywhere from {low:.0%} to {high:.0%}")
+    low, high = wilson(worth / _widening(data, test))
+    # A test score moves in whole rows, so it may be a perfect one where Wilson's end never is.
+    half_a_row = 0.5 / (TEST_SHARE * len(data))
+    high = 1 - (1 - high) * _gain_from_all_rows(data, folds)
     confusion = np.zeros((len(names), len(names)), int)
     np.add.at(confusion, (truth, said), 1)
     counts = zip(names, confusion.diagonal(), confusion.sum(1), confusion.sum(0), strict=True)
     present = [each for each in counts if each[2]]
     return {
         "held_out_accuracy": accuracy,
-        "held_out_interval": wilson(worth / _widening(data, test)),
+        "held_out_interval": [max(0, low - half_a_row), min(1, high + half_a_row)],
         "baseline_accuracy": baseline,
         "held_out_recall": {name: float(right / size) for name, right, size, _ in present},
         "held_out_confusion": {"labels": names, "rows": confusion.tolist()},
@@ -86,6 +90,7 @@ def _rmse(data: Dataset, folds: list[Fold], answers: np.ndarray) -> dict[str, An
     if high > WIDE_RMSE * low and high >= baseline:
         raise _too_few(f"its RMSE may lie anywhere from {low:.3g} to {high:.3g}")
     interval = rmse * np.exp(np.array([-reach, reach]) * np.sqrt(_widening(data, test)))
+    interval[0] *= _gain_from_all_rows(data, folds)
     return {
         "held_out_rmse": rmse,
         "held_out_interval": interval.tolist(),
@@ -106,6 +111,11 @@ def _variance_of_mean(values: np.ndarray, data: Dataset, rows: np.ndarray) -> tu
 def _widening(data: Dataset, scored: np.ndarray) -> float:
     """A test score has its own chance error, which multiplies the variance by this."""
     return 1 + len(scored) / (TEST_SHARE * len(data))
+
+
+def _gain_from_all_rows(data: Dataset, folds: list[Fold]) -> float:
+    """The saved model learns more rows than a fold's. Errors seldom fall faster than their root."""
+    return float(np.sqrt(np.mean([len(fold.train) for fold in folds]) / len(data)))
 
 
 def _too_few(finding: str) -> InputError:
