@@ -21,6 +21,9 @@ PROGRAMS = {"icarus": ("iverilog", "vvp"), "verilator": ("verilator", "make", "g
 _DUMP = 'module hwnn_waves; initial begin $dumpfile("waves.fst"); $dumpvars(0, {}); end endmodule'
 _LENIENT = "-Wno-fatal -Wno-lint -Wno-style --x-assign unique --x-initial unique"
 _VERILATOR = f"--cc --exe --prefix Vplayer --no-timing {_LENIENT}"
+# Each carry of a CARRY4 feeds the next. Taken as one vector they would seem a loop, which Verilator
+# settles by running the logic again and again.
+_CELL_SETTINGS = '`verilator_config\nsplit_var -module "CARRY4" -var "CO"\n'
 _MAKE = ("OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0")
 
 
@@ -126,8 +129,10 @@ def _verilate(work: Path, harness: Harness, waves: bool) -> None:
         "player",
     ]
     options += [f"-G{name}={value}" for name, value in harness.parameters.items()]
-    # Verilator 5.006's gate optimiser can crash on the model of a carry chain, and gains nothing.
-    options += ["-fno-gate"] if MODELS in sources else []
+    if MODELS in sources:
+        (work / "cells.vlt").write_text(_CELL_SETTINGS)
+        # Verilator 5.006's gate optimiser can crash on the model of a carry chain.
+        options += ["-fno-gate", "cells.vlt"]
     options += [f"-D{name}" for name in harness.macros]
     _run(["verilator", *options, *names, *sources], work, "Verilator cannot read the core")
     make = ["make", "-C", "obj_dir", "-f", "Vplayer.mk", f"-j{os.cpu_count()}", *_MAKE]

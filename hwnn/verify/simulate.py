@@ -63,11 +63,7 @@ def _harness(subject: Subject) -> simulators.Harness:
     if words := interface.words:
         macros += ["RELOADABLE", *(["LEARNS"] if words.learns else [])]
         widths["WORD_BITS"] = words.word_bits
-    level = "-O1"
-    if subject.one_clock_luts > OPTIMISED_LUTS:
-        level = "-O0"
-    elif subject.one_clock_luts and subject.family:  # cell models are slow to compile
-        level = "-Og"
+    level = "-O0" if subject.one_clock_luts > OPTIMISED_LUTS else "-O1"
     return simulators.Harness(files, widths, tuple(macros), level)
 
 
