@@ -1,27 +1,41 @@
 """The input bits that RAMs may choose from, and what each costs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.inputs.cuts import find_cuts
+from hwnn.layers.tables.layer import Tables
+from hwnn.layers.tests.bits import UNUSED
 from hwnn.layers.tests.code_sets import CELL_BITS, CELLS, CodeSet
 from hwnn.layers.tests.layer import Tests
 from hwnn.layers.tests.lowering import half_luts
 from hwnn.models.budget import LutBudget
 from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
 from hwnn.models.wisard.tuned.sizing import OUT_OF_REACH
+from hwnn.network.layer import Layer
 
 MOST_THRESHOLDS = 96
 FEWEST_FOR_CUTS = 8  # with fewer thresholds each, features are too many for one to decide a class
 MOST_CATEGORIES = 1024
 NUMBER_SETS = 8  # for each place in a number's code that tells
+RARE_EDGE = 0.2  # two pixels that differ in fewer of the images are not worth a LUT
 CODE_BITS = (2, 3)  # the top bits that RAMs may read as they are: of very many features, and of few
 
-Test = int | CodeSet  # a number is a threshold, or on a categorical feature the one category
+
+class Edge(NamedTuple):
+    """Whether a pixel's top bits differ from a neighbour's. One LUT holds that, and many such bits
+    tell a texture, which thresholds of single pixels cannot."""
+
+    neighbour: int
+    bits: int
+
+
+Test = int | CodeSet | Edge  # a number is a threshold, or on a categorical feature the one category
 
 
 class Candidates(NamedTuple):
@@ -37,6 +51,9 @@ class Candidates(NamedTuple):
         feature, test = int(self.features[bit]), self.tests[bit]
         if isinstance(test, CodeSet):
             return test.holds(columns[feature])
+        if isinstance(test, Edge):
+            shift = int(self.coder.widths[feature]) - test.bits
+            return (columns[feature] ^ columns[test.neighbour]) >> shift != 0
         compare = np.equal if feature in self.coder.categories else np.greater_equal
         return compare(columns[feature], test)
 
@@ -46,12 +63,35 @@ class Candidates(NamedTuple):
         barred = sets & ~self.coder.categorical[self.features]
         return self._replace(half_luts=np.where(barred, OUT_OF_REACH, self.half_luts))
 
-    def layer(self, bits: np.ndarray) -> Tests:
-        """The layer that makes these candidates."""
-        tests = [self.tests[bit] for bit in bits]
+    def layers(self, bits: np.ndarray) -> list[Layer]:
+        """The layers that make these candidates."""
+        chosen = [(int(self.features[bit]), self.tests[bit]) for bit in bits]
+        edges = {place: test for place, (_, test) in enumerate(chosen) if isinstance(test, Edge)}
+        if not edges:
+            return [self._tests(chosen)]
+        plain = [place for place in range(len(chosen)) if place not in edges]
+        tests, depth = [chosen[place] for place in plain], next(iter(edges.values())).bits
+        wiring, entries = passing(np.searchsorted(plain, range(len(chosen))), 2 * depth)
+        for place, edge in edges.items():
+            wiring[place] = len(tests) + np.arange(2 * depth)
+            entries[place] = 1 - np.eye(1 << depth).ravel()
+            for pixel in chosen[place][0], edge.neighbour:
+                top = int(self.coder.widths[pixel])
+                tests += [(pixel, code_bit(bit)) for bit in range(top - depth, top)]
+        return [self._tests(tests), Tables(wiring, entries)]
+
+    def _tests(self, chosen: list[tuple[int, Any]]) -> Tests:
+        features, tests = zip(*chosen, strict=True)
         values = np.array([0 if isinstance(test, CodeSet) else test for test in tests])
         sets = {bit: test for bit, test in enumerate(tests) if isinstance(test, CodeSet)}
-        return Tests.of(self.coder, self.features[bits], values, sets)
+        return Tests.of(self.coder, np.array(features), values, sets)
+
+
+def passing(bits: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The wiring and entries of tables that each give out one bit as it is, and so take no LUT."""
+    wiring = np.full((len(bits), size), UNUSED)
+    wiring[:, 0] = bits
+    return wiring, np.tile(np.arange(1 << size, dtype=np.uint8) & 1, (len(bits), 1))
 
 
 def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candidates:
@@ -60,7 +100,9 @@ def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candid
         found = [(0, code_bit(int(coder.widths[0]) - 1))]
     fabric = LutBudget.for_lut_size(None, lut_size).fabrics[0]
     prices = [
-        half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
+        2
+        if isinstance(test, Edge)
+        else half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
         for feature, test in found
     ]
     features, tests = zip(*found, strict=True)
@@ -112,6 +154,20 @@ def find_tests(
                 tests += ranked_sets(column, shift, ample, NUMBER_SETS)
         found += [(feature, test) for test in tests]
     return found
+
+
+def find_edges(
+    coder: Coder, codes: np.ndarray, shape: Sequence[int], lut_size: int
+) -> list[tuple[int, Test]]:
+    """Between each pixel and the next across and down, where a sample of codes shows some."""
+    pixels, depth = np.arange(codes.shape[1]).reshape(*shape[:2], -1), lut_size // 2
+    if len(set(coder.widths.tolist())) > 1 or coder.widths[0] < depth:
+        return []
+    first = np.append(pixels[:, :-1], pixels[:-1])
+    second, tops = np.append(pixels[:, 1:], pixels[1:]), codes >> int(coder.widths[0]) - depth
+    seen = (tops[:, first] != tops[:, second]).mean(axis=0) > RARE_EDGE
+    pairs = zip(first[seen].tolist(), second[seen].tolist(), strict=True)
+    return [(pixel, Edge(neighbour, depth)) for pixel, neighbour in pairs]
 
 
 def thresholds(seen: np.ndarray, mass: np.ndarray, count: int) -> list[int]:

@@ -8,6 +8,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.layers.tables.layer import Tables
 from hwnn.layers.tests.bits import UNUSED
 from hwnn.models.wisard.tuned.bit_blocks import BLOCK_BITS, lut_outputs, transpose
+from hwnn.models.wisard.tuned.candidates import passing
 from hwnn.models.wisard.tuned.descent import Descent, renumbered
 from hwnn.models.wisard.tuned.hidden_kernels import Answers, Luts, refit_hidden
 from hwnn.models.wisard.tuned.kernels import BitPrices
@@ -53,7 +54,7 @@ class DeepDescent(Descent):
         if not len(own):
             return super()._layers_before(mapping)
         # A bit that a RAM reads straight from its comparator passes through, at no cost.
-        wiring, entries = _passing(read, self.sizing.lut_size)
+        wiring, entries = passing(read, self.sizing.lut_size)
         wiring[: len(own)], entries[: len(own)] = self.hidden.wiring[own], self.hidden.entries[own]
         tests, wiring = super()._layers_before(wiring)
         return [*tests, Tables(wiring, entries)], places
@@ -101,9 +102,9 @@ class DeepDescent(Descent):
         for bit, wire in zip(idle, self.random.permutation(np.flatnonzero(free)), strict=False):
             source, wires[wire] = wires[wire], bit
             fresh[bit] = source >= room
-            copied = _passing(np.array([source]), self.sizing.lut_size)
-            for table, passing in zip(hidden, copied, strict=True):
-                table[bit] = passing[0] if fresh[bit] else table[source]
+            copied = passing(np.array([source]), self.sizing.lut_size)
+            for table, wire_only in zip(hidden, copied, strict=True):
+                table[bit] = wire_only[0] if fresh[bit] else table[source]
         return fresh
 
     def _evaluate(self, rows: PackedRows, bit: int) -> None:
@@ -119,10 +120,3 @@ class DeepDescent(Descent):
         self._each(lambda bit: self._evaluate(self.rows, bit), changed.tolist())
         transpose(self.rows.by_bit[: ceil_div(self.sizing.hidden, 64) * 64], self.rows.by_row)
         self._each(score, range(self.sizing.sums))
-
-
-def _passing(bits: np.ndarray, size: int) -> Luts:
-    """Tables that each give out one bit as it is."""
-    wiring = np.full((len(bits), size), UNUSED)
-    wiring[:, 0] = bits
-    return Luts(wiring, np.tile(np.arange(1 << size, dtype=np.uint8) & 1, (len(bits), 1)))

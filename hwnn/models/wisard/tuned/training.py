@@ -15,7 +15,7 @@ from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
 from hwnn.models.related.splitter import Fold, Splitter, scored_rows
 from hwnn.models.warps import moved_columns, random_moves
-from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
+from hwnn.models.wisard.tuned.candidates import Candidates, find_edges, find_tests, priced
 from hwnn.models.wisard.tuned.deep_descent import DeepDescent
 from hwnn.models.wisard.tuned.descent import Descent
 from hwnn.models.wisard.tuned.losses import Loss
@@ -85,7 +85,7 @@ def train(
     copies = COPIES if augment and image_shape is not None else 0
     total = (1 + copies) * whole_blocks(len(codes))
     check_limit("rows times classes", total * sizing.sums, MAX_SCORE_CELLS, "Use fewer rows.")
-    candidates = _candidates(examples, sizing, total, random)
+    candidates = _candidates(examples, sizing, image_shape, total, random)
     if loss.weights.sum() ** 2 < UNEVEN * len(codes) * np.square(loss.weights).sum():
         # Sets of codes would learn a few heavy rows by heart, and miss new rows like them.
         candidates = candidates.without_number_sets()
@@ -223,9 +223,13 @@ def _synthetic_count(codes: np.ndarray, sizing: Sizing) -> int:
 
 
 def _candidates(
-    examples: Examples, sizing: Sizing, total_rows: int, random: np.random.Generator
+    examples: Examples,
+    sizing: Sizing,
+    image_shape: Sequence[int] | None,
+    total_rows: int,
+    random: np.random.Generator,
 ) -> Candidates:
-    """Shuffled, so that any block is a fair draw, but with the free ones together."""
+    """Shuffled, so that any block is a fair draw, but with the free ones together, and the edges."""
     coder, codes, loss, groups, splitter = examples
     count = max(1500, 3 * codes.shape[1], sizing.most_rams * 9 // 8)
     some = splitter.distinct_rows()  # copies would make chance look like a pattern
@@ -235,5 +239,7 @@ def _candidates(
     count = min(count, CANDIDATE_CELLS // total_rows)
     found = find_tests(coder, codes[some], groups[some], wanted, count)
     dear = priced(coder, found, sizing.lut_size).half_luts[: len(found)] > 0
-    order = np.lexsort((random.random(len(found)), dear))
+    edges = find_edges(coder, codes[some], image_shape, sizing.lut_size) if image_shape else []
+    sorts, found = np.append(dear, np.full(len(edges), 2)), found + edges
+    order = np.lexsort((random.random(len(found)), sorts))
     return priced(coder, [found[place] for place in order], sizing.lut_size)
