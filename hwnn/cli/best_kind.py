@@ -1,12 +1,13 @@
 """hwnn train's --board and --max-luts, and its table of the kinds that it tried."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hwnn.cli.output import print_table
-from hwnn.errors import InputError
+from hwnn.errors import HwnnError, InputError
 
 
 def sized_parameters(
@@ -56,21 +57,23 @@ def build_command(
         words += ["--max-luts", str(max_luts)]
     if hop:
         words += ["--hop", str(hop)]
-    elif board and _needs_narrow_link(model, board):
+    elif board and _needs_narrow_link(model, board, max_luts):
         words += ["--bus-width", "8"]
     return shlex.join([*words, "--no-scores"])
 
 
-def _needs_narrow_link(model: Any, board: str) -> bool:
+def _needs_narrow_link(model: Any, board: str, max_luts: int | None) -> bool:
     """A serial link holds a whole beat in flip-flops, which a small board may lack."""
-    from hwnn.compiler.board_cost import wrapper_estimate
-    from hwnn.protocol.beats import Interface
+    from hwnn.api import planned_options
+    from hwnn.compiler.design import Design
+    from hwnn.models.kinds import to_stored
     from hwnn.study.contest import Room
 
-    target = Room(board).hardware.target
-    link = wrapper_estimate(Interface.of(model.network_, scores=False), target.family)
-    luts = getattr(model, "lut_budget", None) or 0
-    return bool(target.lacks(replace(link := target.family.placed(link), lut=link.lut + luts)))
+    options = planned_options(to_stored(model), Room(board, max_luts).hardware)
+    with suppress(HwnnError):  # `build` will say what else is wrong
+        wide, narrow = (replace(options, bus_width=width) for width in (None, 8))
+        return not Design.of(model.network_, wide).fits and Design.of(model.network_, narrow).fits
+    return False
 
 
 def print_candidates(candidates: list[dict[str, Any]]) -> None:

@@ -233,7 +233,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return self._with_sharpness((train or self._trained)(rows), rows)
 
     def _with_sharpness(self, trained: dict[str, Any], rows: TrainingRows) -> dict[str, Any]:
-        fitted = with_shape(trained, rows.shape) | {"classes_": rows.classes}
+        fitted: dict[str, Any] = with_shape(trained, rows.shape) | {"classes_": rows.classes}
         if (unseen := fitted.pop(UNSEEN, None)) is None:
             unseen = self._scored(fitted, rows, some_rows(len(rows.y), CALIBRATION_ROWS))
         else:

@@ -88,3 +88,12 @@ def test_a_study_costs_the_circuit_that_build_makes(kind, tmp_path):
     report = hwnn.build(row["file"], out=tmp_path / "core", scores=False).report
     assert row["lut"] == report["resources"]["estimate"]["lut"] <= 100
     assert row["latency_cycles"] == report["timing"]["latency_cycles"]
+
+
+def test_a_sample_too_wide_for_a_small_board_gets_a_narrow_link(run):
+    X = np.random.default_rng(0).integers(256, size=(80, 700))
+    save("wide.csv", X, X[:, 0] > 127)
+    words = "train tuned-wisard --board icebreaker --max-luts 60 --json -o m.pkl --data"
+    command = json.loads(run(words, "wide.csv").out)["next"].removeprefix("hwnn ")
+    assert "--bus-width 8" in command and run(command)
+    run(command.replace("--bus-width 8", ""), status=1)

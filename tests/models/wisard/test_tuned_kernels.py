@@ -1,9 +1,11 @@
 from itertools import product
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import hwnn
 from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.models.budget import LutBudget
@@ -108,3 +110,17 @@ def test_the_trainers_scores_are_the_networks(seed, size, hidden):
 def test_only_rare_classes_weigh_more():
     assert set(row_weights(np.repeat([0, 1], [75, 25]))) == {1}
     assert set(row_weights(np.repeat([0, 1], [99, 1]))) == {1, 5}
+
+
+@pytest.mark.parametrize("lut_size", [6, 4])
+def test_a_texture_is_told_by_edges_between_pixels(lut_size, tmp_path):
+    """Every pixel of both classes is drawn alike, but a smooth image repeats one of them."""
+    random = np.random.default_rng(0)
+    y, X = np.arange(600) % 2, random.integers(256, size=(600, 16), dtype=np.uint8)
+    X[y == 1] = X[y == 1, :1]
+    settings = {"image_shape": (4, 4), "augment": False, "tuple_size": lut_size, "random_state": 0}
+    model = hwnn.TunedWiSARDClassifier(20, **settings).fit(X[:400], y[:400])
+    assert model.network_.describe()["hidden_tables"][0] and model.score(X[400:], y[400:]) > 0.98
+    board = "arty_a7" if lut_size == 6 else "icebreaker"
+    build = hwnn.build(model, board, out=tmp_path, scores=False)
+    assert build.report["resources"]["mapped"]["lut"] <= 20 and build.verify(X[400:440]).rows == 40

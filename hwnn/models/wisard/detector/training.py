@@ -18,7 +18,7 @@ from hwnn.models.wisard.detector.wiring import (
     random_tuples,
     spread_tests,
 )
-from hwnn.models.wisard.tuned.candidates import priced
+from hwnn.models.wisard.tuned.candidates import tests_layer
 from hwnn.network.base import Network
 
 ANOMALY, NORMAL = -1, 1  # the labels, in the order of the classes
@@ -51,7 +51,7 @@ def train(
     sample = codes[sample_rows(len(codes), codes.shape[1] // 4 + 1)]
     spread = spread_tests(coder, sample, max(LEAST_BUDGET, luts - extra), lut_size, random)
     tests = [*zip(spread.features.tolist(), spread.tests, strict=True), *fences.tests]
-    bits = priced(coder, tests, lut_size).layer(np.arange(len(tests)))
+    bits = tests_layer(coder, tests)
     guards, safe = fence_tuples(fences, len(spread.tests), lut_size)
     rams = int(np.clip((luts - extra - spread.half_luts.sum() / 2) / LEAST_RAM_LUTS, 1, MOST_RAMS))
     tuples = random_tuples(spread, rams, lut_size, random)

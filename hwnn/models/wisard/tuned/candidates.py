@@ -68,7 +68,7 @@ class Candidates(NamedTuple):
         chosen = [(int(self.features[bit]), self.tests[bit]) for bit in bits]
         edges = {place: test for place, (_, test) in enumerate(chosen) if isinstance(test, Edge)}
         if not edges:
-            return [self._tests(chosen)]
+            return [tests_layer(self.coder, chosen)]
         plain = [place for place in range(len(chosen)) if place not in edges]
         tests, depth = [chosen[place] for place in plain], next(iter(edges.values())).bits
         wiring, entries = passing(np.searchsorted(plain, range(len(chosen))), 2 * depth)
@@ -78,13 +78,15 @@ class Candidates(NamedTuple):
             for pixel in chosen[place][0], edge.neighbour:
                 top = int(self.coder.widths[pixel])
                 tests += [(pixel, code_bit(bit)) for bit in range(top - depth, top)]
-        return [self._tests(tests), Tables(wiring, entries)]
+        return [tests_layer(self.coder, tests), Tables(wiring, entries)]
 
-    def _tests(self, chosen: list[tuple[int, Any]]) -> Tests:
-        features, tests = zip(*chosen, strict=True)
-        values = np.array([0 if isinstance(test, CodeSet) else test for test in tests])
-        sets = {bit: test for bit, test in enumerate(tests) if isinstance(test, CodeSet)}
-        return Tests.of(self.coder, np.array(features), values, sets)
+
+def tests_layer(coder: Coder, chosen: Sequence[tuple[int, Any]]) -> Tests:
+    """From features, each with a threshold, a category or a set of codes."""
+    features, tests = zip(*chosen, strict=True)
+    values = np.array([0 if isinstance(test, CodeSet) else test for test in tests])
+    sets = {bit: test for bit, test in enumerate(tests) if isinstance(test, CodeSet)}
+    return Tests.of(coder, np.array(features), values, sets)
 
 
 def passing(bits: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -99,12 +101,13 @@ def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candid
     if not found:
         found = [(0, code_bit(int(coder.widths[0]) - 1))]
     fabric = LutBudget.for_lut_size(None, lut_size).fabrics[0]
-    prices = [
-        2
-        if isinstance(test, Edge)
-        else half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
-        for feature, test in found
-    ]
+
+    def price(feature: int, test: Test) -> int:
+        if isinstance(test, Edge):
+            return 2
+        return half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
+
+    prices = [price(*each) for each in found]
     features, tests = zip(*found, strict=True)
     return Candidates(coder, np.array(features), list(tests), np.array(prices))
 

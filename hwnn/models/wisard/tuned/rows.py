@@ -31,6 +31,9 @@ class PackedRows:
         room = self.hidden_room
         return PackedRows(self.by_bit[room:], self.by_row[room // BLOCK_BITS :], self.candidates)
 
+    def without_number_sets(self) -> "PackedRows":
+        return replace(self, candidates=self.candidates.without_number_sets())
+
     def some(self, rows: np.ndarray) -> "PackedRows":
         """A copy of these rows, which must be whole blocks."""
         by_row = self.by_row.take(rows, axis=1)

@@ -33,7 +33,10 @@ DEEP_SWEEPS = 3  # times as many, with hidden LUTs, which go on gaining for long
 TAUGHT_SWEEPS = 12
 TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
 TRIAL_SWEEPS = (4, 8)  # half the final descent's, between these, as short ones hide overfitting
-COPIES, SLANT, SHIFT = 16, 0.1, 1.4  # of each image; and the most that one is sheared and moved
+COPIES = 16  # of each image
+# The most that a copy is sheared or scaled, and moved in pixels. Bold warps pay only where the
+# classes are so clear that hidden LUTs pay too. Elsewhere they waste RAMs on unreal images.
+MILD_WARPS, BOLD_WARPS = (0.06, 0.8), (0.12, 1.2)
 FEWEST_DEEP_ROWS = 8000  # on fewer, hidden LUTs gained nothing
 # The share of the budget for hidden LUTs, between two numbers of features. Where features are
 # many, each bit says little, and a LUT that pools six is worth more than another vote.
@@ -91,8 +94,14 @@ def train(
         candidates = candidates.without_number_sets()
     sizing.require(int(candidates.half_luts.min()))
     hidden = _hidden_luts(sizing, codes.shape[1]) if total >= FEWEST_DEEP_ROWS else 0
-    warped = (_warped(codes, image_shape or (), random) for _ in range(copies))
-    rows = pack_rows(candidates, chain([columns], warped), total, hidden)
+
+    def packed(warps: tuple[float, float]) -> PackedRows:
+        shape = image_shape or ()
+        moves = (random_moves(shape, len(codes), *warps, random) for _ in range(copies))
+        warped = (moved_columns(codes, shape, each) for each in moves)
+        return pack_rows(candidates, chain([columns], warped), total, hidden)
+
+    rows = packed(MILD_WARPS)
     targets = joined([loss.targets] * (1 + copies))
     telling = len(codes) >= FEWEST_TRIAL_ROWS and groups.any()
     folds = splitter.trial_folds(random, sizing.sums) if telling else []
@@ -115,14 +124,13 @@ def train(
     if folds:
         own, fitted, style, unseen = trials(rows).best(ladder)
         # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
-        plain = replace(rows, candidates=candidates.without_number_sets())
-        if own < CLEAN_LOSS and trials(plain).of(style).held_out < CLEAN_LOSS:
-            rows = plain
+        if own < CLEAN_LOSS and trials(rows.without_number_sets()).of(style).held_out < CLEAN_LOSS:
+            rows = rows.without_number_sets()
         # Hidden LUTs learn noise readily, so they are tried where a close fit has won.
         deeper, deep = replace(sizing, hidden=hidden), None
         if hidden and style in ladder.closer and own >= CLEAN_LOSS:
-            longer = trials(rows, deeper, 2 * trial_sweeps)
-            deep = longer.of(ladder.deep_warped if copies else ladder.deep)
+            deep_style = ladder.deep_warped if copies else ladder.deep
+            deep = trials(rows, deeper, 2 * trial_sweeps).of(deep_style)
         if augment and not copies:
             between = fitted if small is sizing else 0, own
             student = deeper if deep and deep.held_out < TAUGHT_DEEP_LOSS * own else sizing
@@ -130,6 +138,9 @@ def train(
                 sizing = student
         if deep and deep.held_out < own and not taught:
             sizing, style, unseen = deeper, deep.style, deep.unseen
+            if copies:
+                del rows  # which are too large to hold twice
+                rows = packed(BOLD_WARPS)
     if taught:
         style = _taught_style(ladder, style, len(codes), sizing)
         descent = _descent(*taught[:2], sizing, style, seed)
@@ -144,10 +155,6 @@ def train(
         ]
         unseen = unseen.in_steps_of((spreads[1] or 1) / (spreads[0] or 1))
     return Trained(descent, unseen, taught[2] if taught else None)
-
-
-def _warped(codes: np.ndarray, shape: Sequence[int], random: np.random.Generator) -> np.ndarray:
-    return moved_columns(codes, shape, random_moves(shape, len(codes), SLANT, SHIFT, random))
 
 
 def _descent(rows: PackedRows, loss: Loss, sizing: Sizing, style: Style, seed: int) -> Descent:
@@ -229,7 +236,7 @@ def _candidates(
     total_rows: int,
     random: np.random.Generator,
 ) -> Candidates:
-    """Shuffled, so that any block is a fair draw, but with the free ones together, and the edges."""
+    """Shuffled, so that any block is a fair draw, but with the free ones and the edges apart."""
     coder, codes, loss, groups, splitter = examples
     count = max(1500, 3 * codes.shape[1], sizing.most_rams * 9 // 8)
     some = splitter.distinct_rows()  # copies would make chance look like a pattern
