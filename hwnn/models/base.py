@@ -1,5 +1,6 @@
 """What every estimator shares: it trains a network, and the network answers."""
 
+import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -39,6 +40,8 @@ STALE = ("validation_loss_", "sharpness_", "quantisation_", "first_rows_")  # af
 CLIPPED_SHARE, CLIPPED_CELLS = 0.02, 10  # of a feature; fewer lie outside any sample's range
 DECLINED_ROWS = 50  # of those that are set aside to find the least lead
 FEWEST_TO_DECLINE = 50
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -267,6 +270,13 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
                 f"decline={self.decline:g} cannot be met: this model's scores tie so often that "
                 f"the nearest share it can flag is {share:.3g}. Ask for that share, or train a "
                 "model with finer scores: more RAMs, voters or LUTs."
+            )
+        if abs(share - self.decline) > self.decline / 4:
+            log.warning(
+                "Scores are whole numbers, so the nearest share to decline=%g that it can flag is "
+                "about %.2g.",
+                self.decline,
+                share,
             )
         return fitted | {
             "network_": replace(fitted["network_"], least_lead=lead),
