@@ -78,6 +78,14 @@ def test_a_kernel_and_the_moments_give_one_solution(rows):
         assert np.abs(unseen.scores - expected.scores).max() < 0.01
 
 
+def test_several_classes_of_bands_are_solved_by_a_kernel(monkeypatch):
+    monkeypatch.setattr(signals, "KERNEL_ROWS", 50)
+    y = np.arange(300) % 3
+    X, front = hums(0.3 + 0.4 * y, 256, noise=150), {"bands": 6, "frame_steps": 32}
+    model = scanning(table_budget=30_000, **front).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.95 and model.validation_loss_ < 0.1
+
+
 @pytest.mark.parametrize("kernel_rows", [50, 1000])
 def test_a_number_from_a_window(kernel_rows, monkeypatch):
     monkeypatch.setattr(signals, "KERNEL_ROWS", kernel_rows)

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 from scipy import linalg
+from sklearn.linear_model import LogisticRegression
 
 from hwnn.kernels.chunks import row_chunks, some_rows
 from hwnn.layers.scan.grid import Grid
@@ -22,6 +23,7 @@ JITTER = 1e-3
 LEAST_RIDGE = 4e-6  # of the trace of the moments, likewise
 # The moments of so many rows are near those of any more, which then take a few quick passes.
 ROWS_A_FEATURE, REFINEMENTS = 5, 3
+STACKING_C = 2.5  # the inverse of its penalty; ten times less of that did worse on new speakers
 PRODUCT_COLUMNS = 1024  # features in one matrix product: enough for BLAS to run at its best
 CHUNK_ROWS, CHUNK_CODES = 512, 1 << 22  # bound the memory of a pass over many rows
 
@@ -79,6 +81,9 @@ class HalfSquare:
 
     def __init__(self, size: int) -> None:
         self.size, self.packed = size, np.zeros(size * (size + 1) // 2, np.float32)
+        # The columns of the later half are whole, with the earlier half's turned over below them.
+        half, height, own = size // 2, size | 1, np.arange(size)
+        self._diagonal = own + np.where(own < half, own * height + half + 1, (own - half) * height)
 
     def add_products(self, rows: np.ndarray) -> None:
         """Add `rows @ rows.T`."""
@@ -88,13 +93,14 @@ class HalfSquare:
 
     def solver(self, ridge: float) -> Callable[[np.ndarray], np.ndarray]:
         """Add a ridge, and turn the matrix into its own factor."""
-        # The columns of the later half are whole, with the earlier half's turned over below them.
-        half, height, own = self.size // 2, self.size | 1, np.arange(self.size)
-        diagonal = np.where(own < half, own * height + own + half + 1, (own - half) * height + own)
-        trace = float(self.packed[diagonal].sum())
-        self.packed[diagonal] += max(ridge + JITTER, LEAST_RIDGE * trace)
+        trace = float(self.packed[self._diagonal].sum())
+        self.packed[self._diagonal] += max(ridge + JITTER, LEAST_RIDGE * trace)
         factor = linalg.lapack.spftrf(self.size, self.packed, overwrite_a=True)[0]
         return lambda right: linalg.lapack.spftrs(self.size, factor, right)[0]
+
+    def inverse_diagonal(self) -> np.ndarray:
+        """Once `solver` has factored the matrix. That solver is then spent."""
+        return linalg.lapack.spftri(self.size, self.packed, overwrite_a=True)[0][self._diagonal]
 
 
 def fit_wide(
@@ -117,9 +123,24 @@ def fit_wide(
     out = np.setdiff1d(np.arange(count), early)
     inverse = solver(np.arange(count)[:, None] == out)[out]
     misses = (linalg.solve(inverse, duals[out]) / root[out])[out.searchsorted(late)]
-    duals *= root
-    entries, bias = features.entries([own.T @ duals for own in features.by_ram(seen)])
-    return entries, bias + duals.sum(axis=0), Unseen(late, examples.targets(late) - misses)
+    entries, bias = features.entries([own.T @ (duals * root) for own in features.by_ram(seen)])
+    bias, answers = bias + (duals * root).sum(axis=0), examples.targets(late) - misses
+    if grid.is_image and examples.has_classes and 2 < examples.sums == len(set(examples.y)):
+        left_out = examples.targets() - duals / root / kernel.inverse_diagonal()[:, None]
+        mix, lift = _stacked(left_out, examples)
+        entries, bias, answers = entries @ mix, bias @ mix + lift, answers @ mix + lift
+    return entries, bias, Unseen(late, answers)
+
+
+def _stacked(answers: np.ndarray, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """A matrix and a bias that turn held-out answers into better ones of about their size.
+
+    Least squares slights a class of many sorts, such as "any other word". Logistic regression on
+    its answers mends that (Wolpert's stacking), and costs the circuit nothing.
+    """
+    fit = LogisticRegression(C=STACKING_C, max_iter=300).fit(answers, examples.y, examples.weights)
+    size = np.linalg.norm(fit.coef_) / np.sqrt(examples.sums - 1) or 1
+    return fit.coef_.T / size, fit.intercept_ / size + 1 / examples.sums
 
 
 def _aside(examples: Examples) -> Fold:

@@ -107,17 +107,20 @@ def choose_layout(
     def is_clueless(layout: Layout) -> bool:
         return bool(trial(layout).loss > CLUELESS * sample.targets().var(axis=0).sum())
 
+    def shortened(layout: Layout) -> Layout:
+        is_signal = len(behind(layout.front).shape) == 2
+        return better(layout._replace(long=False), layout, SMALL_GAIN) if is_signal else layout
+
     plain, *others = (Layout(front) for front in fronts)
-    layout = plain
+    layout = plain = shortened(plain)  # a front end must beat the best that there is without one
     if others:
-        best = min(others, key=lambda other: trial(other).loss)
+        best = shortened(min(others, key=lambda other: trial(other).loss))
         sureness = FRONT_END_SURENESS[is_clueless(best)]
         layout = better(plain, best, FRONT_END_GAIN, sureness)
     if layout.front and layout.front.bands:
         quieter = Layout(floored(layout.front, behind(layout.front).codes))
         layout = better(quieter, layout, SMALL_GAIN)
     if len(shape := behind(layout.front).shape) == 2:
-        layout = better(layout._replace(long=False), layout, SMALL_GAIN)
         for regions in REGIONS[1:]:
             if regions <= min(shape[0], tables):
                 layout = better(layout, layout._replace(regions=regions), SMALL_GAIN)
