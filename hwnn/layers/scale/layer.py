@@ -53,6 +53,14 @@ class Scale(Layer):
         return np.flatnonzero((self.categories != NUMERIC) | (self.gain != 1) | (self.offset != 0))
 
     @cached_property
+    def _formulas(self) -> np.ndarray:
+        """Those inputs' gains, offsets and shifts. 32 bits are quicker, where they are enough."""
+        parts = np.array([self.gain, self.offset, self.shift])[:, self._computed]
+        reach = np.abs(parts[0]) * float(1 << MAX_CODE_BITS) + np.abs(parts[1])
+        narrow = (reach < 1 << 31).all() and (parts[2] < 32).all()
+        return parts.astype(np.int32) if narrow else parts
+
+    @cached_property
     def _in_order(self) -> bool:
         return bool((self.features == np.arange(len(self))).all())
 
@@ -96,7 +104,8 @@ class Scale(Layer):
             wide, categories = picked.take(some, axis=1), self.categories[some]
             if (categories != NUMERIC).any():
                 wide = np.where(categories == NUMERIC, wide, wide == categories)
-            wide = (wide * self.gain[some] + self.offset[some]) >> self.shift[some]
+            gain, offset, shift = self._formulas
+            wide = (wide * gain + offset) >> shift
             values[:, some] = wide.clip(0, self.top).astype(kind)
         return values
 

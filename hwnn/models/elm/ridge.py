@@ -9,13 +9,13 @@ import numpy as np
 from scipy import linalg
 
 from hwnn.kernels.chunks import row_chunks, some_rows
-from hwnn.kernels.matmul import gram
+from hwnn.kernels.matmul import BYTE_GRAM_ROWS, gram
 from hwnn.models.parameters import is_auto
 from hwnn.models.related.splitter import Fold, Splitter, scored_rows
 
 Index = slice | np.ndarray
 C_GRID = 2.0 ** np.arange(-12, 25)
-CHUNK_ROWS, BYTE_CHUNK_ROWS = 4096, 12_288
+CHUNK_ROWS = 4096
 JUDGED_ROWS = 2048  # leave-one-out answers are worked out for at most this many rows
 ROUNDING = 16 * np.finfo(np.float64).eps  # of a Gram matrix's trace: smaller eigenvalues are noise
 
@@ -52,7 +52,7 @@ class Problem(NamedTuple):
                 self.targets(rows),
                 None if self.weights is None else self.weights[rows],
             )
-            for rows in row_chunks(self.rows, 1, BYTE_CHUNK_ROWS if in_bytes else CHUNK_ROWS)
+            for rows in row_chunks(self.rows, 1, BYTE_GRAM_ROWS if in_bytes else CHUNK_ROWS)
         )
         return reduce(Moments.absorb, parts)
 
