@@ -26,7 +26,7 @@ from hwnn.study.model_specs import ModelSpec
 from hwnn.study.spaces import INTERVAL, Sizes, Space
 from hwnn.study.strategies import Outcome, Proposal
 
-MODELS = ["wisard", "elm"]
+MODELS = ["wisard"]
 PROBES = 200_000
 
 
@@ -96,8 +96,8 @@ def volumes(fronts: dict[str, np.ndarray]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--sets", nargs="+", default=["ionosphere", "vehicle"])
-    parser.add_argument("--trials", type=int, default=64)
+    parser.add_argument("--sets", nargs="+", default=["diabetes", "vehicle"])
+    parser.add_argument("--trials", type=int, default=48)
     parser.add_argument("--seeds", type=int, default=3)
     arguments, rows = parser.parse_args(), {}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
