@@ -77,8 +77,8 @@ def test_mirrors_images_only_where_a_mirror_keeps_the_class(kept, monkeypatch):
     labels, (down, across) = np.arange(600) % 2, np.mgrid[:10, :10]
     stripes = np.array([down, across] if kept else [down + across, down - across]) % 4 < 2
     rows = stripes[labels, :, :, None] + np.random.default_rng(0).normal(0, 0.2, (600, 10, 10, 1))
-    asked, moves = [], images.ImageTrainer._moves
-    monkeypatch.setattr(images.ImageTrainer, "_moves", lambda *a: asked.append(a[2]) or moves(*a))
+    asked, moves = [], images.random_moves
+    monkeypatch.setattr(images, "random_moves", lambda *a: asked.append(a[-1]) or moves(*a))
     assert scanning(epochs=4).fit(rows, labels).score(rows, labels) > 0.99
     assert asked[-1] is kept
 
