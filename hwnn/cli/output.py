@@ -45,7 +45,7 @@ def compiling_announced() -> Iterator[None]:
 
         def on_start(self, _: Any) -> None:
             if not self.announced[0]:
-                notice("Compiling kernels. This happens once; later runs start at once.")
+                notice("Compiling kernels for this sort of work. They are kept for later runs.")
             self.announced[0] = True
 
         def on_end(self, _: Any) -> None:

@@ -20,7 +20,7 @@ from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
 from hwnn.layers.scan.layer import NO_CHANNEL, THRESHOLD, undelayed
 from hwnn.netlist.cost import Cost, total
-from hwnn.netlist.parts import Part, exceeds_part
+from hwnn.netlist.parts import Part, exceeds_part, sum_part, word_weights
 from hwnn.protocol.words import Contents
 from hwnn.targets.store import Store
 
@@ -146,6 +146,10 @@ class WiredPlan(ScanPlan):
         lines = total(_line_cost(lags, in_luts) for lags in self.channel_lags.values()) * code_bits
         lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
         comparing = total(self.comparator(test).cost for test in self.test_delays)
+        # Synthesis gives one subtractor to all the tests of one pair of readings.
+        pairs = [test[:THRESHOLD] for test in self.test_delays if test[2] != NO_CHANNEL]
+        subtractor = sum_part(self.fabric, word_weights([1, -1], code_bits), code_bits + 1).cost
+        comparing += Cost(subtractor.lut * (len(set(pairs)) - len(pairs)))
         adders = self.adders(self.factors)
         marks = len(self.late_starts) + 1
         return {
