@@ -136,7 +136,9 @@ def train(
             student = deeper if deep and deep.held_out < TAUGHT_DEEP_LOSS * own else sizing
             if taught := _taught(examples, rows.candidates, student, folds, between, seed):
                 sizing = student
-        if deep and deep.held_out < own and not taught:
+        # Where they have learnt the mild warps by heart, bold ones make up for a narrow loss.
+        allowed = TAUGHT_DEEP_LOSS if deep and copies and deep.fitted < CLEAN_LOSS else 1
+        if deep and deep.held_out < allowed * own and not taught:
             sizing, style, unseen = deeper, deep.style, deep.unseen
             if copies:
                 del rows  # which are too large to hold twice
