@@ -155,7 +155,7 @@ def test_the_flag_is_within_the_budget_and_is_proved(kind, tmp_path):
         ("wisard", {"decline": 0.6}, {"arch": "memory", "bus_width": 8}),
         ("wisard", {"clusters": 2, "bleaching": 1, "decline": 0.7}, {"arch": "logic"}),
         ("elm", {"n_hidden": 6}, {"scores": False}),
-        ("voting-elm", {"n_hidden": 4}, {"packets": True}),
+        ("voting-elm", {"n_hidden": 4, "decline": 0.15}, {"packets": True}),
         ("scanning-wisard", {"table_budget": 2000}, {"hop": 2}),
     ],
 )

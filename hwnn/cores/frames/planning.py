@@ -31,8 +31,9 @@ from hwnn.targets.store import Store
 RELOADED: dict[Any, str] = {Scan: "scan", Distance: "distance"}
 USUAL_STEP_CYCLES = 1000  # with no wish for a pace, a smaller core may be up to this slow
 # hwnn counts a `logic` core with two functions in a LUT where a family allows that. Here it is left
-# to synthesis, which pairs none, and has taken about this many times those LUTs.
-UNPAIRED_LOGIC = 1.5
+# to synthesis, which pairs none and has taken 1.2 to 1.6 times those LUTs. With the family's own
+# factor, this comes to the most of that, so that a budget holds.
+UNPAIRED_LOGIC = 2.1
 
 
 def _rest(network: Network, scores: bool) -> tuple[Network, Interface]:
