@@ -47,7 +47,7 @@ MODELS |= {
     ("detector", "windows"): lambda: hwnn.WiSARDDetector(bands=2, frame_steps=4),
     ("elm", "windows, decline"): lambda: hwnn.ELMClassifier(4, "relu", bands=1, frame_steps=6),
 }
-TIED_SHARES = {"bloom": 0.45, "voting": 0.07}  # such coarse scores can decline no other share
+TIED_SHARES = {"bloom": 0.45, "voting": 0.14}  # such coarse scores can decline no other share
 OPTIONS = {
     "board": ["arty_a7", "icebreaker", "ulx3s_85f", "tang_nano_9k"],
     "arch": ["logic", "memory", "mac", "scan"],

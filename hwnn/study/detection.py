@@ -46,6 +46,8 @@ def flagged(data: Dataset, normal: str | None) -> Dataset:
     return replace(
         data,
         y=np.where(is_normal[data.labels], 1, -1),
+        # Found among the first labels: several sorts of anomaly in turn would pass for runs.
+        handed_down=data.relations(np.arange(data.training_rows or len(data))),
         layout={**data.layout, NORMAL: str(normal)},
         notes=(*data.notes, f"Took the rows labelled {normal!r} for normal."),
     )

@@ -26,7 +26,7 @@ def test_a_class_that_is_never_answered_is_named(run):
     pd.DataFrame({"x": random.random(500), "state": labels}).to_csv("skewed.csv", index=False)
     command = "train elm --data skewed.csv --set n_hidden=4 -o m.pkl"
     out = run(command).out
-    assert "96.00% on 500 rows (95% interval 91.8% to 98.1%); always answering the" in out
+    assert "96.00% on 500 rows (95% interval 91.6% to 98.5%); always answering the" in out
     assert "It never answered fault" in out
     assert "Held-out" not in run(command, "--no-held-out").out
 

@@ -36,7 +36,7 @@ def test_a_scorer_ranks_the_models_and_the_best_is_saved(tmp_path):
 
 def test_explore_keeps_the_front_of_a_scorer_and_its_numbers_do_not_overlap():
     def negative(model, X, y):
-        return model.score(X, y) - 2
+        return model.score(X, y) - 3
 
     front = hwnn.explore((X, y), models=["wisard"], trials=10, scoring=negative, workers=1)
     study = front.attrs["study"]
