@@ -11,7 +11,7 @@ from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.gateware.fitted import stage_factored
 from hwnn.layers.frames.layer import Frames
-from hwnn.netlist.builder import TooLarge
+from hwnn.netlist.builder import PACKING, TooLarge
 from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
@@ -20,7 +20,6 @@ MAX_COST = Cost(lut=1_000_000, ff=2_000_000, bram=4_000, dsp=20_000)  # beyond t
 LOGIC_ALLOWANCE = 1.5  # it answers every clock, so it wins unless it is this much larger
 OTHER_PACES = (1 / 16, 1 / 4, 4)  # times the chosen interval
 LINK_SHARE = 1 / 3  # of the block RAM: a link that needs more for a window is priced for one frame
-PACKING = 2  # a netlist may shrink this much when it is packed
 UNITS = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSP blocks"}
 
 

@@ -12,6 +12,7 @@ Word = list[Bit]  # an unsigned number, lowest bit first
 
 MUX = 0b11001010  # of (if low, if high, select)
 XOR = 0b0110
+PACKING = 2  # a netlist may shrink this much when it is packed
 
 
 def joined(words: Iterable[Word]) -> Word:

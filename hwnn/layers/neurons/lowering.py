@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from hwnn.arithmetic import signed_powers
 from hwnn.layers.neurons.activations import Activation, Clip, Lookup
 from hwnn.layers.neurons.connections import Dense, Taps, signed_bits
 from hwnn.layers.neurons.layer import Neurons
-from hwnn.netlist.builder import Builder, TooLarge, Word, resized
+from hwnn.netlist.builder import PACKING, Builder, TooLarge, Word, resized
 from hwnn.netlist.functions import Bit
 from hwnn.netlist.heads import Levels
 from hwnn.netlist.lookups import WIDEST_TRUTH_TABLE
@@ -29,9 +30,7 @@ def can_lower(layer: Neurons) -> bool:
 
 def lower(builder: Builder, layer: Neurons, words: Sequence[Word], ways: int) -> Levels:
     # Planning tries logic for networks that are far too large, so give up before building any.
-    narrowest = min(sum(bit > 1 for bit in word) for word in words)
-    terms = narrowest * np.count_nonzero(layer.weight_matrix(), axis=0)
-    if terms[terms > TABLED_INPUTS].sum() / MOST_BITS_A_LUT > builder.room:
+    if _added_bits(layer, words) / MOST_BITS_A_LUT > builder.room / PACKING:  # adders never shrink
         raise TooLarge
     make = partial(node, activation=layer.activation) if layer.activation else level
     outputs = []
@@ -39,6 +38,17 @@ def lower(builder: Builder, layer: Neurons, words: Sequence[Word], ways: int) ->
         terms = [term for read, weight in weights for term in weighted(words[read], weight)]
         outputs.append(make(builder, terms, constant, int(layer.shift)))
     return Levels(outputs)
+
+
+def _added_bits(layer: Neurons, words: Sequence[Word]) -> int:
+    """About how many bits the sums add: each input bit once for each digit of its weight."""
+    weights = layer.weight_matrix()
+    nets = np.array([len({bit >> 1 for bit in word} - {0}) for word in words])
+    nets = nets.reshape(-1, len(weights)).min(axis=0)
+    values, places = np.unique(weights, return_inverse=True)
+    digits = np.array([len(signed_powers(value)) for value in values.tolist()])
+    summed = nets @ (weights != 0) > TABLED_INPUTS
+    return int((nets @ digits[places.reshape(weights.shape)])[summed].sum())
 
 
 def level(builder: Builder, terms: Terms, constant: int, shift: int) -> Word:

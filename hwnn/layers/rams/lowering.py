@@ -1,6 +1,8 @@
 """RAMs as logic: tables and popcounts. With dynamic bleaching every round is built."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.tests.bits import UNUSED
 from hwnn.netlist.argmax import Winner, argmax
-from hwnn.netlist.builder import Builder, Word, joined, split
+from hwnn.netlist.builder import Builder, TooLarge, Word, joined, split
 from hwnn.netlist.comparators import at_least
 from hwnn.netlist.functions import Bit
 from hwnn.netlist.heads import HEAD, Levels
@@ -16,6 +18,8 @@ from hwnn.netlist.lookups import one_of
 from hwnn.netlist.sums import total
 
 TABLES = "tables"  # the part whose truth tables a portable core keeps in init files
+FORECAST_ROUNDS = 4  # the first ones also build the decoders that later ones share
+LATER_ROUND_SHARE = 1 / 3  # of an early round's LUTs: fewer counters vote as the threshold rises
 
 
 class Round(NamedTuple):
@@ -51,6 +55,7 @@ def lower(builder: Builder, layer: Rams, words: Sequence[Word], ways: int) -> Le
     if len(thresholds := _round_thresholds(layer)) == 1:
         return Levels(sums_at(thresholds[0]))
     rounds: list[Round] = []
+    rooms = [builder.room]
     for threshold in thresholds:
         scores = sums_at(threshold)
         builder.part = HEAD
@@ -60,8 +65,20 @@ def lower(builder: Builder, layer: Rams, words: Sequence[Word], ways: int) -> Le
             rounds[-1] = rounds[-1]._replace(ends=ends)
         decided = is_decided(builder, winner, layer.bleaching.stop_score)
         rounds.append(Round(winner.position + joined(scores), decided))
+        rooms.append(builder.room)
+        if _cannot_finish(rooms, len(thresholds), len(rounds[0].answer)):
+            raise TooLarge
     answer, index_bits = _first_to_end(builder, rounds).answer, len(winner.position)
     return Levels(split(answer[index_bits:], width), answer[:index_bits])
+
+
+def _cannot_finish(rooms: list[float], rounds: int, answer_bits: int) -> bool:
+    """A cautious forecast from the room that was left after each round, since planning tries logic
+    for many networks that are far too large. Each round also needs a multiplexer for its answer."""
+    if len(rooms) <= FORECAST_ROUNDS or rooms[-1] == inf:
+        return False
+    cheapest, left = min(before - after for before, after in pairwise(rooms)), rounds - len(rooms)
+    return LATER_ROUND_SHARE * cheapest * left + rounds * answer_bits / 2 > rooms[-1]
 
 
 def is_decided(builder: Builder, winner: Winner, stop_score: int) -> Bit:
