@@ -90,28 +90,31 @@ def gram(rows: np.ndarray) -> np.ndarray:
     total, sums = np.zeros((size, size)), np.zeros(size)
     for chunk in row_chunks(count, 1, BYTE_GRAM_ROWS if in_bytes else GRAM_ROWS):
         if in_bytes:
-            sums += _add_upper_gram(unsigned[chunk], middle, total)
+            sums += _add_byte_gram(unsigned[chunk], middle, total)
         else:
             sums += unsigned[chunk].sum(axis=0, dtype=np.uint32)
             signed = np.subtract(unsigned[chunk], middle, dtype=np.float32)
             total += signed.T @ signed
-    # Put back what was taken off each side: rows = left + first = right + second.
-    first, second = low if in_bytes else low + middle, low + middle
-    true_sums = sums + count * low
-    total += (second * true_sums - count * first * second)[:, None]
-    if first:
-        total += first * true_sums
-    return np.where(np.tri(size, dtype=bool), total.T, total) if in_bytes else total
+    if taken := low if in_bytes else low + middle:  # off each value, which is now put back
+        true_sums = sums + count * low
+        total += (taken * true_sums - count * taken**2)[:, None]
+        total += taken * true_sums
+    return total
 
 
-def _add_upper_gram(rows: np.ndarray, middle: int, upper: np.ndarray) -> np.ndarray:
-    """Add rowsᵀ (rows - middle) to the upper triangle, and give the sum of the rows.
+def _add_byte_gram(rows: np.ndarray, middle: int, total: np.ndarray) -> np.ndarray:
+    """Add rowsᵀ @ rows to the total, and give the sum of the rows.
 
-    The rows are uint8, and under twice `middle`.
+    The rows are uint8, and under twice `middle`. Only the upper triangle is multiplied out.
     """
     left, wide = transposed(rows), may_saturate((2 * middle - 1) * middle)
-    for start in range(0, len(upper), GRAM_COLUMNS):
+    sums = product(left, np.ones((len(rows), 1), np.int8), False)
+    for start in range(0, len(total), GRAM_COLUMNS):
         strip = slice(start, start + GRAM_COLUMNS)
-        right = (rows[:, strip] - np.uint8(middle)).view(np.int8)
-        upper[: strip.stop, strip] += product(left[: strip.stop], right, wide)
-    return product(left, np.ones((len(rows), 1), np.int8), False)[:, 0]
+        right = rows[:, strip].copy()
+        right -= np.uint8(middle)  # since that side is signed
+        block = product(left[: strip.stop], right.view(np.int8), wide)
+        block += middle * sums[: strip.stop]
+        total[: strip.stop, strip] += block
+        total[strip, :start] += block[:start].T
+    return sums[:, 0]

@@ -105,8 +105,11 @@ class Scale(Layer):
             if (categories != NUMERIC).any():
                 wide = np.where(categories == NUMERIC, wide, wide == categories)
             gain, offset, shift = self._formulas
-            wide = (wide * gain + offset) >> shift
-            values[:, some] = wide.clip(0, self.top).astype(kind)
+            wide = wide.astype(gain.dtype)
+            wide *= gain
+            wide += offset
+            wide >>= shift
+            values[:, some] = wide.clip(0, self.top, out=wide).astype(kind)
         return values
 
 

@@ -31,13 +31,14 @@ LADDERS = {  # narrowed in this order: narrow activations make every later trial
 
 def activations(stage: Scale, layers: Sequence[Neurons], codes: np.ndarray) -> np.ndarray:
     """The last layer's outputs, worked out in pieces that stay in the cache."""
-    parts = []
     for rows in row_chunks(len(codes), max(len(stage), *(layer.nodes for layer in layers))):
         values = stage.apply(codes[rows])
         for layer in layers:
             values = layer.apply(values)
-        parts.append(values)
-    return np.concatenate(parts)
+        if not rows.start:
+            outputs = np.empty((len(codes), values.shape[1]), values.dtype)
+        outputs[rows] = values
+    return outputs
 
 
 def float_activations(
@@ -61,6 +62,9 @@ class HiddenLayer:
     def codes(self) -> Callable[[Index], np.ndarray]:
         """Rows' codes. A small table is encoded once, and a large one a chunk at a time."""
         coder = self.normaliser.coder
+        widest = 8 * np.dtype(coder.code_type).itemsize
+        if coder.needs_only_clipping(self.table) and (coder.widths == widest).all():
+            return np.asarray(self.table.matrix).__getitem__
         if len(self.table) * self.table.width <= 1 << 22:
             return coder.encode(self.table).__getitem__
         return lambda rows: coder.encode(self.table.rows(rows))
