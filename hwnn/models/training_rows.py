@@ -8,7 +8,7 @@ import numpy as np
 
 from hwnn.errors import InputError
 from hwnn.inputs.columns import Columns
-from hwnn.models.related.splitter import GLANCED_ROWS, Splitter
+from hwnn.models.related.splitter import PROBED_ROWS, Splitter
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +21,15 @@ class TrainingRows:
     classes: np.ndarray | None = None
     shape: tuple[int, ...] = ()  # of a row, where X had more than two axes
     groups: Any = None  # each row's group by number, or a splitter that is already made
+    probed: int = PROBED_ROWS  # a fit whose folds choose no setting may search fewer for relations
 
     @cached_property
     def splitter(self) -> Splitter:
         """What cuts every fold of these rows."""
         if isinstance(self.groups, Splitter):
             return self.groups
-        return Splitter.of(self.table, self.y, shape=self.shape, groups=self.groups)
-
-    def glanced_at(self) -> "TrainingRows":
-        """With a quicker search for related rows, for a fit whose folds choose no setting."""
-        if self.groups is not None:
-            return self
-        found = Splitter.of(self.table, self.y, shape=self.shape, probed=GLANCED_ROWS)
-        return replace(self, groups=found)
+        known: Any = {"shape": self.shape, "groups": self.groups, "probed": self.probed}
+        return Splitter.of(self.table, self.y, **known)
 
     def some(self, index: np.ndarray) -> "TrainingRows":
         weights = None if self.weights is None else self.weights[index]

@@ -64,9 +64,9 @@ def _news(network: Network, codes: np.ndarray, raises: np.ndarray, shown: np.nda
     A wrong bit can lead through other rounds to the same scores, so each is sought in two rows.
     """
     addresses = addresses_of(network, codes)
-    counters, places = network.last.tables.read(addresses)
     tables = np.arange(len(addresses), dtype=np.uint64)[:, None]
     keys = addresses * GOLDEN_RATIO
+    counters, places = network.last.tables.read(addresses)
     keys = (keys ^ keys >> np.uint64(32) ^ tables) * GOLDEN_RATIO >> np.uint64(64 - KEY_BITS)
     sizes = len(codes), len(addresses), counters.shape[-1]
     read = np.zeros(sizes, np.int64)

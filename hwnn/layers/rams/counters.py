@@ -49,7 +49,10 @@ class _Storage(ABC):
         return len(self)
 
     def read(self, addresses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Counters [..., columns], and which of their rows each address [tables, rows] reads."""
+        """Counters [..., columns], and which of their rows each address [tables, rows] reads.
+
+        The addresses may be overwritten.
+        """
         return self.counters, self.locate(addresses)
 
     def memory_bits(self, entries: float, tuple_size: int, counter_bits: int) -> float:
@@ -116,6 +119,11 @@ class SparseTables(_Storage):
     def entry_count(self) -> int:
         return len(self.addresses)
 
+    @property
+    def read_cells(self) -> int:
+        """Half of the others', since the places overwrite the addresses."""
+        return ceil_div(len(self), 2)
+
     def holds_tuples_of(self, size: int) -> bool:
         return int(self.addresses.max(initial=0)) < 1 << size
 
@@ -124,9 +132,15 @@ class SparseTables(_Storage):
 
     def locate(self, addresses: np.ndarray, first_table: int = 0) -> np.ndarray:
         """Which row of the counters each address [tables, rows] reads; -1 where none."""
+        return self._searched(addresses.copy(), first_table)
+
+    def read(self, addresses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.counters, self._searched(addresses, 0)
+
+    def _searched(self, addresses: np.ndarray, first_table: int) -> np.ndarray:
         from hwnn.layers.rams.kernels import search
 
-        places = np.empty(addresses.shape, np.int64)
+        places = addresses.view(np.int64)
         search(self.starts[first_table:], self.addresses, addresses, places)
         return places
 

@@ -9,20 +9,50 @@ from numpy import int64, uint64
 
 from hwnn.kernels.jit import compiled
 
+SHARED = 1 << 15  # marks a slot that several entries hash to; the bits below name the last one
+ENTRIES_A_ROW = 4  # a table with more takes longer to hash than to search
+
 
 @compiled
 def search(starts: np.ndarray, stored: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
-    """Binary search, all rows in step, so that no load waits for the one before it.
+    """Hash each small table afresh, and leave a binary search just the rows that this cannot place.
 
-    A first step leaves a power of four to search, and each later pass takes two steps. They shift
-    their comparisons, since a choice would be compiled to a branch.
+    The search takes all rows in step, so that no load waits for the one before it. A first step
+    leaves a power of four to search, and each later pass takes two steps. They shift their
+    comparisons, since a choice would be compiled to a branch. `out` may be `wanted`'s memory.
     """
+    count, low = wanted.shape[1], uint64(0xFFFFFFFF)
+    slots, places = np.empty(SHARED, np.uint16), np.empty(count, np.int64)
+    keys, asked = np.empty(count, np.uint64), np.empty(count, np.uint64)
+
+    def slot(address: np.uint64, shift: np.uint64) -> np.uint64:
+        return (((address ^ address >> uint64(32)) & low) * uint64(0x9E3779B1) & low) >> shift
+
     for table in range(len(wanted)):
-        own, keys, places = stored[starts[table] : starts[table + 1]], wanted[table], out[table]
+        own, given, answers = stored[starts[table] : starts[table + 1]], wanted[table], out[table]
         if not len(own):
-            places[:] = -1
+            answers[:] = -1
             continue
-        rows, first, levels = uint64(len(keys)), starts[table], int(np.log2(len(own)))
+        rows, first, levels = uint64(0), starts[table], int(np.log2(len(own)))
+        if len(own) < min(ENTRIES_A_ROW * count, SHARED // 2):
+            bits = min(levels + 4, 15)
+            shift = uint64(32 - bits)
+            for index in range(uint64(1 << bits)):
+                slots[index] = 0
+            for entry in range(len(own) - 1, -1, -1):  # entry 0 goes last, as it looks like none
+                at = slot(own[uint64(entry)], shift)
+                slots[at] = entry | int64(slots[at] != 0) * SHARED
+            for row in range(uint64(count)):
+                key = given[row]
+                held = int64(slots[slot(key, shift)])
+                found = own[uint64(held & SHARED - 1)] == key
+                answers[row] = first + (held & SHARED - 1) | int64(found) - 1
+                keys[rows], asked[rows] = key, row
+                rows += uint64((held >= SHARED) & (not found))
+        else:
+            rows = uint64(count)
+            for row in range(rows):
+                keys[row], asked[row] = given[row], row
         rest = len(own) - (1 << levels)
         odd, middle = levels % 2, own[(1 << levels) // 2 :]
         for row in range(rows):
@@ -38,7 +68,7 @@ def search(starts: np.ndarray, stored: np.ndarray, wanted: np.ndarray, out: np.n
                 places[row] = place + (int64(near[uint64(place)] <= key) << level)
         for row in range(rows):
             found = own[uint64(places[row])] == keys[row]
-            places[row] = first + places[row] | int64(found) - 1
+            answers[asked[row]] = first + places[row] | int64(found) - 1
 
 
 @compiled
@@ -139,11 +169,11 @@ def bleach(
             if live < 0:
                 live = 0
                 for table in range(tables):
-                    if places[table, row] >= 0:
-                        for column in range(columns):
-                            counts[live] = counters[places[table, row], column]
-                            voters[live] = first_classes[table] + column
-                            live += counts[live] >= threshold
+                    stored, place = places[table, row] >= 0, uint64(max(places[table, row], 0))
+                    for column in range(uint64(columns)):
+                        counts[uint64(live)] = counted = counters[place, column]
+                        voters[uint64(live)] = first_classes[table] + int64(column)
+                        live += stored & (counted >= threshold)
             # No score changes until the threshold passes the lowest live counter.
             lowest = highest = counts[0]
             for index in range(uint64(live)):
@@ -153,9 +183,8 @@ def bleach(
                 break
             kept = 0
             for index in range(uint64(live)):
-                if counts[index] == lowest:
-                    score[voters[index]] -= 1
-                else:
-                    counts[kept], voters[kept] = counts[index], voters[index]
-                    kept += 1
+                level, voter = counts[index], voters[index]
+                counts[uint64(kept)], voters[uint64(kept)] = level, voter
+                score[uint64(voter)] -= level == lowest
+                kept += level != lowest
             live = kept

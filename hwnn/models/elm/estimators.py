@@ -1,6 +1,6 @@
 """Extreme learning machines: a random hidden layer, and output weights solved in closed form."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -33,6 +33,7 @@ from hwnn.models.parameters import (
     draw_seed,
     is_auto,
 )
+from hwnn.models.related.splitter import GLANCED_ROWS
 from hwnn.models.training_rows import TrainingRows
 
 PARAMETERS = """
@@ -121,8 +122,9 @@ class _ELM(framing.FramedEstimator, LayeredEstimator):
         check_integer("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
         check_positive("least_spread", self.least_spread, AUTO, None)
         check_choice("hidden", self.hidden, "dense", "sparse")
-        chosen = (getattr(self, name) for name in ("C", *WIDTH_LIMITS))
-        task = self._task(examples if any(map(is_auto, chosen)) else examples.glanced_at())
+        if not any(is_auto(getattr(self, name)) for name in ("C", *WIDTH_LIMITS)):
+            examples = replace(examples, probed=GLANCED_ROWS)
+        task = self._task(examples)
         if self.lut_budget is not None:
             return self._within_budget(table, task)
         hidden = self._hidden_layer(

@@ -24,8 +24,11 @@ def numbers(table: Columns, rows: np.ndarray | slice, columns: np.ndarray | slic
         parts = map(table.rows, row_chunks(max(1, len(table)), table.width, HELD_CELLS))
         return np.vstack([numbers(part, slice(None), columns) for part in parts])
     if (matrix := table.matrix) is not None:
-        crossed = isinstance(rows, np.ndarray) and isinstance(columns, np.ndarray)
-        return matrix[np.c_[rows] if crossed else rows, columns].astype(np.float64)
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return matrix[rows, columns].astype(np.float64)
+        if table.width <= 16 * len(columns):  # whole rows are far quicker to pick
+            return matrix[rows].take(columns, axis=1).astype(np.float64)
+        return matrix[np.c_[rows], columns].astype(np.float64)
     chosen = np.arange(table.width)[columns]
     return np.column_stack([_numbers(np.asarray(table.cells[j][rows]))[0] for j in chosen])
 
@@ -67,7 +70,8 @@ class Points:
         self.table = table
         rows, drawn = some_rows(len(table), SAMPLE_ROWS), some_rows(table.width, 4 * MOST_COLUMNS)
         sample = numbers(table, rows, drawn)
-        changes = (np.diff(scrambled(sample), axis=0) != 0).sum(axis=0)
+        known = ~np.isnan(sample)
+        changes = ((sample[1:] != sample[:-1]) & (known[1:] | known[:-1])).sum(axis=0)
         # Columns that seldom change, as an image's border, say little about which row this is.
         ranked = np.lexsort((np.random.default_rng(0).random(len(drawn)), -changes))
         chosen = np.sort(ranked[: max(1, min(MOST_COLUMNS, np.count_nonzero(changes)))])

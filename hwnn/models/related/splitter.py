@@ -19,11 +19,13 @@ from hwnn.models.related.runs import find_reach, find_shifted_reach
 FOLDS = 5
 SCORED_ROWS = 1500  # a trainer's trials use more folds until they have scored about so many
 MOST_TRIAL_SUMS = 60  # folds × classes or outputs: a trial's time grows with both
+BEHIND = 1.5  # standard errors behind the leader, at which a rival gets no more folds
 TARGET_STRATA = 10  # bands of a regression target, which folds share evenly as they do classes
 STRETCHES = 20  # into which a recording is cut where its labels do not cut it
 WIDEST_MARGIN = 0.1  # of a class, that a slow drift takes from training beside a scored stretch
 PROBED_ROWS = 1 << 15
 GLANCED_ROWS = 512  # enough to see relations that most rows have
+PROBED_STRETCHES = 8  # spread over the file, so that they show relations both near and far
 FEW_RELATED = 0.05  # with a smaller share of the rows related, leaving one out is near enough
 
 
@@ -44,6 +46,12 @@ def scored_rows(folds: Sequence[Fold]) -> np.ndarray:
     return np.concatenate([fold.test for fold in folds])
 
 
+def in_reach(losses: np.ndarray) -> np.ndarray:
+    """Which rivals deserve another fold, by their `losses` [rivals, rows] on the same rows."""
+    gaps = losses - losses[losses.mean(axis=1).argmin()]
+    return ~(gaps.mean(axis=1) > BEHIND * gaps.std(axis=1) / np.sqrt(losses.shape[1]))
+
+
 @dataclass(frozen=True, eq=False)
 class Splitter:
     """Which rows are related, and splits that never put two such rows on opposite sides."""
@@ -55,6 +63,7 @@ class Splitter:
     span: int = 0
     found: tuple[str, ...] = ()  # the sorts of relation, in words
     parents: np.ndarray | None = None  # [rows, 2] numbers, which differ in an interpolated row
+    most_trial_folds: int = FOLDS
 
     @classmethod
     def of(
@@ -76,8 +85,10 @@ class Splitter:
         """
         table, count = Columns.of(X), len(y)
         if count > 4 * probed and groups is None and starts is None and not in_order:
-            draws = some_rows(count, probed), slice(count // 2, count // 2 + probed)
-            if not any(cls.of(table.rows(rows), y[rows], shape=shape).found for rows in draws):
+            length = probed // PROBED_STRETCHES
+            firsts = np.linspace(0, count - length, PROBED_STRETCHES).astype(int)
+            rows = (firsts[:, None] + np.arange(length)).ravel()
+            if not cls.of(table.rows(rows), y[rows], shape=shape).found:
                 return cls(_strata(y))
         classes = y.astype(np.intp) if y.ndim == 1 else np.zeros(count, np.intp)
         points = Points(table)
@@ -227,7 +238,7 @@ class Splitter:
         folds = self.folds(FOLDS, random or np.random.default_rng(0))
         folds = [fold for fold in folds if len(fold.train) and len(fold.test)]
         needed = np.cumsum([len(fold.test) for fold in folds]).searchsorted(SCORED_ROWS) + 1
-        return folds[: min(int(needed), max(2, MOST_TRIAL_SUMS // sums))]
+        return folds[: min(int(needed), self.most_trial_folds, max(2, MOST_TRIAL_SUMS // sums))]
 
     def forward_folds(self) -> list[Fold]:
         """For rows in time order: the last fifth first, each scored by earlier rows alone."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import CALIBRATION_ROWS, FEWEST_FRESH_ROWS, UNSEEN, Unseen, sharpness
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import AUTO, check_choice, check_integer, draw_seed, is_auto
-from hwnn.models.related.splitter import Fold
+from hwnn.models.related.splitter import GLANCED_ROWS, Fold
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard import refit
 from hwnn.models.wisard.bloom_search import bloom_rows, choose_bloom_settings
@@ -170,7 +170,7 @@ class WiSARDClassifier(NetworkClassifier):
         self._check_parameters(table.width)
         seed = draw_seed(self.random_state)
         if self.table != "bloom" and not needs_search(self.get_params()):
-            examples = examples.glanced_at()
+            examples = replace(examples, probed=GLANCED_ROWS)
         # These spacings are in the readings' own units, which only a linear code keeps.
         linear = self.thresholds in ("even", "gaussian") or (
             is_auto(self.thresholds) and not needs_search(self.get_params())

@@ -15,7 +15,7 @@ def counters_read(network: Network, codes: np.ndarray) -> np.ndarray:
     """The counters [tables, rows, columns] that rows read."""
     counters, places = network.last.tables.read(addresses_of(network, codes))
     read = counters.reshape(-1, counters.shape[-1]).take(places, axis=0)
-    read[places < 0] = 0
+    read *= (places >= 0)[..., None]
     return read
 
 

@@ -152,10 +152,11 @@ def _counted(tables: Counters, banks: list[_Bank], counter_bits: int, run: Any) 
             sizes = np.empty(len(old) - 1, np.int64)
             fresh.sort()
             end = merge(old, tables.addresses, fresh, merged, was_old, met, sizes)
-            return merged[:end].copy(), was_old[:end], met[:end].copy(), sizes  # without the slack
+            rises = np.minimum(met[:end], top).astype(dtype)
+            return merged[:end].copy(), was_old[:end], rises, sizes  # without the slack
 
         merges = zip(*run(addresses_of, banks), strict=True)
-        addresses, was_old, met, sizes = map(np.concatenate, merges)
+        addresses, was_old, rises, sizes = map(np.concatenate, merges)
         bits = 8 * len(addresses) * (8 + columns * dtype.itemsize)
         way_out = "Lower tuple_size or bits_per_feature, or use mapping='per_class'."
         check_limit("table bits", bits, MAX_TABLE_BITS, way_out)
@@ -164,7 +165,7 @@ def _counted(tables: Counters, banks: list[_Bank], counter_bits: int, run: Any) 
         counters.view(entry)[:, 0][was_old] = tables.counters.astype(dtype).view(entry)[:, 0]
         grown = SparseTables(np.concatenate([[0], np.cumsum(sizes)]), addresses, counters)
         if columns == 1:
-            counters[:, 0] += np.minimum(met, top - counters[:, 0], out=met).astype(dtype)
+            counters[:, 0] += np.minimum(rises, top - counters[:, 0], out=rises)
             return grown
 
     def count_rows(bank: _Bank) -> None:
@@ -206,7 +207,7 @@ def _banks(
         return [_Bank(group, partial(addresses.__getitem__, group), labels) for group in groups]
 
     def own_bank(group: slice) -> _Bank:
-        own = batch.compress(labels == owners[group.start])
+        own = batch[np.flatnonzero(labels == owners[group.start])]
         columns = np.zeros(len(own), labels.dtype)
         return _Bank(group, partial(addresses_of, own, mapping[group], _in_turn), columns)
 
