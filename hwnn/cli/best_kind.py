@@ -10,22 +10,13 @@ from hwnn.cli.output import print_table
 from hwnn.errors import HwnnError, InputError
 
 
-def sized_parameters(
-    kind: str, board: str | None, max_luts: int | None, given: dict[str, Any]
-) -> Any:
-    """The parameters, with those that --board and --max-luts stand for."""
-    if not (board or max_luts):
-        return given
-    from hwnn.study.contest import Room
+def check_max_luts(kind: str, max_luts: int | None, given: dict[str, Any]) -> None:
+    from hwnn.study.room import Room
 
-    settings = Room(board, max_luts).settings(kind)
-    if max_luts and not settings:
+    if max_luts and not Room(max_luts=max_luts).settings(kind):
         raise InputError(f"{kind} cannot train to --max-luts. Give that to `hwnn build`.")
     if max_luts and "lut_budget" in given:
         raise InputError("--max-luts and lut_budget both set the size. Give only one.")
-    if not max_luts:  # the kind's own size stands
-        settings.pop("lut_budget", None)
-    return settings | given
 
 
 def with_sensor(given: dict[str, Any], layout: Any) -> dict[str, Any]:
@@ -33,19 +24,6 @@ def with_sensor(given: dict[str, Any], layout: Any) -> dict[str, Any]:
     if "input_type" not in layout or given.keys() & {"input_bits", "feature_ranges"}:
         return given
     return {"input_type": layout["input_type"]} | given
-
-
-def for_stream(board: str | None, layout: Any) -> dict[str, Any]:
-    """The settings with which a model that scans fits the board, and keeps up with its sound."""
-    from hwnn.boards import load_board
-    from hwnn.models.kinds import SIGNAL_STEP_CYCLES
-
-    if not board:
-        return {}
-    if "input_type" not in layout:
-        return {"board": board}
-    cycles = int(1e6 * load_board(board).clock_mhz / max(1, layout["clips"]["rate"]))
-    return {"board": board, "step_cycles": max(1, min(SIGNAL_STEP_CYCLES, cycles))}
 
 
 def build_command(
@@ -67,7 +45,7 @@ def _needs_narrow_link(model: Any, board: str, max_luts: int | None) -> bool:
     from hwnn.api import planned_options
     from hwnn.compiler.design import Design
     from hwnn.models.kinds import to_stored
-    from hwnn.study.contest import Room
+    from hwnn.study.room import Room
 
     options = planned_options(to_stored(model), Room(board, max_luts).hardware)
     with suppress(HwnnError):  # `build` will say what else is wrong

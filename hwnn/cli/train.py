@@ -16,9 +16,8 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli.best_kind import (
     build_command,
-    for_stream,
+    check_max_luts,
     print_candidates,
-    sized_parameters,
     with_sensor,
 )
 from hwnn.cli.held_out import folds_of, print_held_out, scores_held_out
@@ -112,6 +111,7 @@ def train(
     from hwnn.data import Options, read_training
     from hwnn.models.kinds import DETECTORS, KINDS, estimator_path, told_shape, with_network
     from hwnn.study.datasets import Dataset
+    from hwnn.study.room import Room
 
     parameters = parse_settings(settings or [])
     check_writable(out, [*data, *(test or ())])
@@ -135,13 +135,12 @@ def train(
             load_board(board)  # a wrong board or kind is refused before a long read
         if kind is not None:
             estimator_path(kind, regression)
-            parameters = sized_parameters(kind, board, max_luts, parameters)
+            check_max_luts(kind, max_luts, parameters)
         elif parameters.keys() - {"input_type"}:
             raise InputError("--set needs a KIND, whose parameters it sets, but for input_type.")
         grouped = replace(options, group=group)
-        deferred = (
-            kind is not None and not test
-        )  # a contest, and a search for copies, need all rows
+        # A contest, and a search for copies, need all rows.
+        deferred = kind is not None and not test
         table = read_training(
             data, grouped, regression=regression, detection=detection, deferred=deferred
         )
@@ -151,12 +150,11 @@ def train(
                 "classifier needs two classes. Repeat --data for the others, name the label with "
                 f"--label, or train a {' or '.join(DETECTORS)}."
             )
-        parameters = with_sensor(parameters, table.schema.layout)
-        scanning = for_stream(board, table.schema.layout)
+        layout = table.schema.layout
+        parameters = with_sensor(parameters, layout)
+        room = Room(board, max_luts, layout["clips"]["rate"] if "input_type" in layout else None)
         if kind is not None:
-            parameters = (
-                scanning | parameters if kind in KINDS and KINDS[kind].scans else parameters
-            )
+            parameters = room.settings(kind) | parameters
             model = told_shape(make_estimator(kind, regression, seed, parameters), table.row_shape)
     notice(table.summary())
     if kind in KINDS and KINDS[kind].scans and not (model.image_shape or table.origins):
@@ -173,12 +171,9 @@ def train(
     with compiling_announced():
         start, answers = time.perf_counter(), None
         if kind is None:
-            from hwnn.study.contest import Room, winner
+            from hwnn.study.contest import winner
 
-            room = Room(board, max_luts)
-            model, result["kind"], field, answers = winner(
-                rows, folds, room, seed, parameters, scanning
-            )
+            model, result["kind"], field, answers = winner(rows, folds, room, seed, parameters)
             result["candidates"] = [each.describe(regression) for each in field]
         elif resume:
             model.partial_fit(table.X, table.y)

@@ -1,31 +1,30 @@
 """Try the kinds that suit some rows, within a board's room, and train the best."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress, product
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import cpu_count
 
-from hwnn.boards import load_board
 from hwnn.compiler.options import Options
 from hwnn.errors import DoesNotFit, InputError
-from hwnn.models import kinds
-from hwnn.models.related.splitter import Fold
+from hwnn.models.kinds import DEFAULT_LUT_BUDGET
+from hwnn.models.related.splitter import Fold, in_reach
 from hwnn.study.datasets import Dataset
 from hwnn.study.holding_out import scoring_folds
 from hwnn.study.model_specs import ModelSpec
+from hwnn.study.room import Room
 from hwnn.study.runner import Runner, running
 from hwnn.study.splits import Split
 from hwnn.study.trial import Record, Trial, model_of, unpacked
 
 MOST_ROWS = 8000  # that train in a trial
-BEHIND = 1.5  # standard errors behind the leader, at which a model is dropped
+INNER_FOLDS = 2  # with which a model in a trial chooses its settings, as trials have folds too
 EQUAL = 0.01  # a loss within this share of the least counts as no worse
 MOST_KINDS = 5
 LONGEST_FLAT_WINDOW = 2048  # readings; a kind that has no front end is not tried on more
-
-Settings = dict[str, Any] | None
 
 
 @dataclass(eq=False)
@@ -75,47 +74,19 @@ class Tried:
         }
 
 
-class Room(NamedTuple):
-    """The board that a model is trained for, by its name or path, and the LUTs that it may take."""
-
-    board: str | None = None
-    max_luts: int | None = None
-
-    @property
-    def hardware(self) -> Options:
-        board = load_board(self.board) if self.board else None
-        return Options(board, max_luts=self.max_luts, scores=False)
-
-    def settings(self, kind: str) -> dict[str, Any]:
-        """Those that train a kind for this room; none if the kind has no budget."""
-        known = kinds.estimator_class(kind)().get_params()
-        if "lut_budget" not in known:
-            return {}
-        settings: dict[str, Any] = {"lut_budget": self.max_luts or kinds.DEFAULT_LUT_BUDGET}
-        return settings | {"board": self.board} if self.board else settings
-
-
-def suited(
-    data: Dataset, room: Room, shared: Settings = None, scanning: Settings = None
-) -> list[Tried]:
-    """Slowest first, so that the workers finish together.
-
-    All get the `shared` settings, and one that scans gets the `scanning` ones too.
-    """
-    shape, shared = data.row_shape or (), shared or {}
+def suited(data: Dataset, room: Room, shared: dict[str, Any]) -> list[Tried]:
+    """Slowest first, so that the workers finish together. All get the `shared` settings."""
+    shape = data.row_shape or ()
     hardware = room.hardware
     image = {"image_shape": shape} if len(shape) == 3 else {}
     field = []
     if len(shape) == 2 or (shape and not data.regression):
-        settings = room.settings("scanning-wisard") if room.max_luts else {}
-        settings |= shared | (scanning or {})
+        settings = room.settings("scanning-wisard") | shared
         field.append(Tried(ModelSpec("scanning-wisard", "scanning-wisard", settings), hardware))
     for kind in ("tuned-wisard", "elm"):
-        settings = room.settings(kind)
         # Few rows gain next to nothing from more LUTs than the usual, which only take longer.
-        settings["lut_budget"] = min(
-            settings["lut_budget"], max(kinds.DEFAULT_LUT_BUDGET, len(data))
-        )
+        luts = min(room.max_luts or DEFAULT_LUT_BUDGET, max(DEFAULT_LUT_BUDGET, len(data)))
+        settings = room.settings(kind) | {"lut_budget": luts}
         name = f"{kind}, as logic" if len(shape) == 2 else f"{kind}, a sample a clock"
         spec = ModelSpec(name, kind, settings | image | shared)
         field.append(Tried(spec, replace(hardware, arch="logic")))
@@ -134,18 +105,19 @@ class Winner(NamedTuple):
     answers: np.ndarray | None  # to the rows of the scoring folds
 
 
-def winner(data: Dataset, folds: list[Fold], room: Room, seed: int, *settings: Settings) -> Winner:
+def winner(
+    data: Dataset, folds: list[Fold], room: Room, seed: int, shared: dict[str, Any]
+) -> Winner:
     """No row of the scoring `folds`, if there are any, helps to choose the kind that answers it.
 
     One fold is kept out of the contest, and a twin of the winner answers it. Several folds are
-    the contest, and each is answered by the kind that did best on the others. `settings` are
-    those of `suited`.
+    the contest, and each is answered by the kind that did best on the others.
     """
     everything, apart = np.arange(len(data)), len(folds) == 1
     with running(None, min(cpu_count(), MOST_KINDS), None, forked=True) as runner:
         seen = data.divided(folds[0].train, everything[:0]) if apart else data
         trials = folds if len(folds) > 1 else _trial_folds(seen, seed)
-        field = ranked(seen, trials, room, runner, seed, *settings)
+        field = ranked(seen, trials, room, runner, seed, shared)
         answers = _answers_by_others(field, len(folds)) if len(folds) > 1 else None
         for tried in (each for each in field if each.usable):
             whole = Trial(tried.spec, Split(), seed, tried.hardware, extras=("model", "threads"))
@@ -190,29 +162,25 @@ def _answers_by_others(field: list[Tried], folds: int) -> np.ndarray | None:
 
 
 def ranked(
-    data: Dataset,
-    folds: list[Fold],
-    room: Room,
-    runner: Runner,
-    seed: int,
-    *settings: Settings,
+    data: Dataset, folds: list[Fold], room: Room, runner: Runner, seed: int, shared: dict[str, Any]
 ) -> list[Tried]:
     """The best first, or the smallest of those that are as good."""
-    everyone = field = suited(data, room, *settings)
+    everyone = field = suited(data, room, shared)
     random = np.random.default_rng(seed)
-    for number, (train, test) in enumerate(folds):
-        part = data.divided(np.sort(random.permutation(train)[:MOST_ROWS]), test)
-        runner.stage(f"Trying {len(field)} models", len(field))
-        trials = [
-            Trial(
-                e.spec, Split(), seed, None if number else e.hardware, extras=("losses", "answers")
-            )
-            for e in field
-        ]
-        for tried, record in zip(field, runner.run([(part, each) for each in trials]), strict=True):
-            tried.take(record, part)
+    # Two folds at a time keep the workers busy, and the second chooses the kind for the first.
+    for first in range(0, len(folds), 2):
+        parts = [_trial_rows(data, fold, random) for fold in folds[first : first + 2]]
+        turns, jobs = list(product(field, parts)), []
+        for tried, part in turns:
+            hardware = tried.hardware if not first and part is parts[0] else None
+            trial = Trial(tried.spec, Split(), seed, hardware, extras=("losses", "answers"))
+            jobs.append((part, trial))
+        runner.stage(f"Trying {len(field)} models", len(jobs))
+        for (tried, part), record in zip(turns, runner.run(jobs), strict=True):
+            if tried.usable:
+                tried.take(record, part)
         field = [each for each in field if each.usable]
-        field = _in_reach(field) if number else field  # the second fold chooses for the first
+        field = _in_reach(field) if len(folds) > 1 else field
     if not field:
         raise InputError(f"No kind of model suits. {everyone[0].spec.name}: {everyone[0].out}")
     as_good = (1 + EQUAL) * min(each.loss for each in field)
@@ -224,10 +192,14 @@ def ranked(
     return sorted(everyone, key=rank)
 
 
+def _trial_rows(data: Dataset, fold: Fold, random: np.random.Generator) -> Dataset:
+    train = np.sort(random.permutation(fold.train)[:MOST_ROWS])
+    relations = replace(data.relations(train), most_trial_folds=INNER_FOLDS)
+    return replace(data.divided(train, fold.test), handed_down=relations)
+
+
 def _in_reach(field: list[Tried]) -> list[Tried]:
-    for tried in field:
-        leader = min(field, key=lambda each: each.loss)
-        gaps = np.concatenate(tried.losses) - np.concatenate(leader.losses)
-        if gaps.mean() > BEHIND * gaps.std() / np.sqrt(len(gaps)):
-            tried.out = "It fell behind on the first folds, and got no more."
+    kept = in_reach(np.array([np.concatenate(tried.losses) for tried in field])) if field else ()
+    for tried in compress(field, np.logical_not(kept)):
+        tried.out = "It fell behind on the first folds, and got no more."
     return [tried for tried in field if not tried.out]

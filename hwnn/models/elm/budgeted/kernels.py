@@ -15,7 +15,8 @@ def _sums(
     start: int,
     out: np.ndarray,
 ) -> None:
-    out[:] = bias
+    for row in range(np.uint64(len(out))):
+        out[row] = bias
     for tap in range(len(taps)):
         if weights[tap]:
             values, weight = inputs[taps[tap], start : start + len(out)], weights[tap]
@@ -33,9 +34,34 @@ def activate(inputs: np.ndarray, neurons: tuple, top: int) -> np.ndarray:
     )
     for neuron in range(len(taps)):
         _sums(inputs, taps[neuron], weights[neuron], bias[neuron], 0, sums)
+        own = out[neuron]
         for row in range(np.uint64(len(sums))):
-            out[neuron, row] = min(max(sums[row], np.int16(0)), np.int16(top))
+            own[row] = min(max(sums[row], np.int16(0)), np.int16(top))
     return out
+
+
+@njit(cache=True, nogil=True)
+def columns(inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """inputs[:, rows], several times sooner than numpy picks single bytes."""
+    out = np.empty((len(inputs), len(rows)), np.uint8)
+    for index in range(len(inputs)):
+        values, own = inputs[index], out[index]
+        for place in range(np.uint64(len(rows))):
+            own[place] = values[np.uint64(rows[place])]
+    return out
+
+
+@njit(cache=True, nogil=True)
+def sums_at(
+    inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """Each neuron's weighted sum at its own `rows` [draws, neurons]."""
+    sums = np.zeros(rows.shape, np.int64)
+    for draw in range(len(rows)):
+        for neuron, row in enumerate(rows[draw]):
+            for tap in range(taps.shape[1]):
+                sums[draw, neuron] += inputs[taps[neuron, tap], row] * weights[neuron, tap]
+    return sums
 
 
 @njit(cache=True, nogil=True, fastmath=True)

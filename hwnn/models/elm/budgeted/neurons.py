@@ -10,6 +10,7 @@ from hwnn.arithmetic import roundest
 from hwnn.inputs.coder import Coder
 from hwnn.layers.scale.layer import NUMERIC, Scale
 from hwnn.layers.tests.lowering import half_luts
+from hwnn.models.elm.budgeted import kernels
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.part_counts import popcount_luts
@@ -126,8 +127,9 @@ class Ramps(Shape):
         weights = rng.choice(np.array([-2, -1, -1, 1, 1, 2], np.int16), size)
         weights *= np.arange(MOST_RAMP_TAPS) < used[:, None]
         # It bends at some row, or at the lowest of several, which leaves it nearly straight.
-        rows = rng.integers(inputs.shape[1], size=(8, count, 1))
-        sums = (inputs[taps, rows] * weights).sum(axis=2)
+        sums = kernels.sums_at(
+            inputs, taps, weights, rng.integers(inputs.shape[1], size=(8, count))
+        )
         bias = -np.where(rng.random(count) < 0.3, sums.min(axis=0), sums[0])
         luts = self.digit_luts * used + RAMP_BITS / (1 + self.fabric.dual_output) + 1
         return Neurons(taps, weights, bias.astype(np.int16), luts)

@@ -52,7 +52,7 @@ class Selection:
 
     @property
     def used_inputs(self) -> np.ndarray:
-        return np.unique(self.neurons.taps[self.neurons.weights != 0])
+        return np.flatnonzero(np.bincount(self.neurons.taps[self.neurons.weights != 0]))
 
     @property
     def integers(self) -> np.ndarray:
@@ -127,32 +127,33 @@ class Selection:
         slope, curvature = (
             (part[taken] / chance[taken]).astype(np.float32) for part in (slope, curvature)
         )
-        inputs, held = self.rows.inputs.take(taken, axis=1), len(self.neurons.bias)
+        inputs, held = kernels.columns(self.rows.inputs, taken), len(self.neurons.bias)
         wanted = 64 + 8 * max(room, 0) + held / 2
         count = int(np.clip(POOL_CELLS // len(taken), 1, wanted)) if drawing else 0
         neurons = self.neurons.joined(self.shape.draw(count, inputs, self.rng))
         hidden = kernels.activate(inputs, tuple(neurons), self.top)
 
-        beta = np.pad(self.beta, ((0, 0), (0, count)))
+        beta = np.hstack([self.beta, np.zeros((len(self.beta), count))])
         own, fresh_inputs = beta[column].copy(), self.shape.input_luts.copy()
         fresh_inputs[self.used_inputs] = 0
         entry = neurons.luts + (fresh_inputs[neurons.taps] * (neurons.weights != 0)).sum(axis=1)
-        entry *= np.count_nonzero(beta, axis=0) == (own != 0)  # unless another output pays for it
+        # Unless another output pays for it.
+        entry[:held] *= np.count_nonzero(self.beta, axis=0) == (own[:held] != 0)
         found = kernels.moments(hidden, curvature, slope)
         worth = found[2] ** 2 / (found[1] + self.ridge) / (entry + self.shape.digit_luts)
-        order = np.argsort(np.where(own, -np.inf, -worth), kind="stable")
-        order = order[(own[order] != 0) | (worth[order] > self.price)]
-        sizes = np.abs(own[own != 0])
-        whole = np.abs(own) >= (np.quantile(sizes, 1 - self.whole_share) if len(sizes) else 0)
-        whole = whole & bool(self.whole_share) | (self.whole_share == 1)
+        order = np.flatnonzero((own != 0) | (worth > self.price))
+        order = order[np.argsort(np.where(own, -np.inf, -worth)[order], kind="stable")]
+        sizes, whole = np.abs(own[own != 0]), np.full(len(own), self.whole_share == 1)
+        if 0 < self.whole_share < 1:
+            whole = np.abs(own) >= (np.quantile(sizes, 1 - self.whole_share) if len(sizes) else 0)
         level = float(slope.sum() / curvature.sum())
         slope -= np.float32(level) * curvature
-        shape, sweeps = self.shape, np.clip(SWEEP_CELLS // (len(taken) * (len(sizes) + 50)), 3, 40)
+        shape, sweeps = self.shape, min(max(SWEEP_CELLS // (len(taken) * (len(sizes) + 50)), 3), 40)
         terms = tuple(
             map(float, (self.ridge, self.price, room, self.unit, shape.digit_luts, shape.digits))
         )
         turned_away = kernels.descend(
-            hidden, curvature, slope, found, order, beta[column], whole, entry, terms, int(sweeps)
+            hidden, curvature, slope, found, order, beta[column], whole, entry, terms, sweeps
         )
 
         change = beta[column] - own

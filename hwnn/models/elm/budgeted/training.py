@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count, product
+from itertools import compress, count, product
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from hwnn.models.elm.budgeted.selection import FittedRows, Selection
 from hwnn.models.elm.normaliser import Normaliser
 from hwnn.models.elm.quantiser import Rounded
 from hwnn.models.elm.tasks import Classes, Task
-from hwnn.models.related.splitter import Fold, Splitter
+from hwnn.models.related.splitter import Fold, Splitter, in_reach, scored_rows
 from hwnn.models.warps import affine_moves, moved_columns
 from hwnn.netlist.part_counts import head_luts
 from hwnn.network.base import Network
@@ -131,42 +131,43 @@ def _grow(selection: Selection, luts: float, rounds: int) -> None:
 def _best_setting(
     rows: dict[Shape, FittedRows], splitter: Splitter, luts: float, seed: int
 ) -> tuple[Shape, float, Unseen]:
-    """With the scores that it gave the held-out rows."""
+    """With the scores that it gave the held-out rows. One that falls behind gets no more folds."""
     any_rows = next(iter(rows.values()))
     targets = any_rows.targets
     folds = splitter.trial_folds(np.random.default_rng(seed), len(targets))
     settings = list(product(rows, RIDGES))
-
     if not folds:
         return *settings[0], Unseen(np.arange(0), targets.T[:0])
 
-    def trial(setting: tuple[Shape, float]) -> Unseen:
-        def answer(fold: Fold) -> np.ndarray:
-            fitted = replace(rows[setting[0]], weights=fold.training_weights(any_rows.weights))
-            selection = Selection(fitted, *setting, np.random.default_rng(seed))
-            _grow(selection, luts, TRIAL_ROUNDS)
-            return selection.scores[:, fold.test].T
+    def answer(fold: Fold, setting: tuple[Shape, float]) -> np.ndarray:
+        fitted = replace(rows[setting[0]], weights=fold.training_weights(any_rows.weights))
+        selection = Selection(fitted, *setting, np.random.default_rng(seed))
+        _grow(selection, luts, TRIAL_ROUNDS)
+        return selection.scores[:, fold.test]
 
-        return Unseen.of_folds(folds, answer)
+    scores = dict.fromkeys(settings, targets[:, :0])
+    for done, fold in enumerate(folds, 1):
+        answers = zip(settings, on_all_cores(partial(answer, fold), settings), strict=True)
+        scores = {setting: np.hstack([scores[setting], new]) for setting, new in answers}
+        held = scored_rows(folds[:done])
+        truth = targets[:, held], any_rows.weights[held], any_rows.classes
+        losses = np.array([_held_out_losses(each, *truth) for each in scores.values()])
+        best = settings[losses.sum(axis=1).argmin()]
+        settings = list(compress(settings, in_reach(losses)))
+    return best[0], best[1], Unseen(held, scores[best].T)
 
-    trials = on_all_cores(trial, settings)
-    held = trials[0].rows
-    truth = targets[:, held], any_rows.weights[held], any_rows.classes
-    best = int(np.argmin([_held_out_loss(each.scores.T, *truth) for each in trials]))
-    return *settings[best], trials[best]
 
-
-def _held_out_loss(
+def _held_out_losses(
     scores: np.ndarray, targets: np.ndarray, weights: np.ndarray, classes: bool
-) -> float:
-    """The squared error: for classes, of their probabilities at the best temperature."""
+) -> np.ndarray:
+    """Each row's squared error: for classes, of their probabilities at the best temperature."""
     answers = [scores]
     if classes:
         logits = scores if len(scores) > 1 else np.vstack([scores, 0 * scores])
         answers = [
             softmax(logits * gain, axis=0)[: len(scores)] for gain in np.geomspace(1 / 4, 4, 9)
         ]
-    return min(float(np.square(answer - targets).sum(axis=0) @ weights) for answer in answers)
+    return min((np.square(each - targets).sum(axis=0) * weights for each in answers), key=np.sum)
 
 
 def _network(coder: Coder, task: Task, selection: Selection) -> Network:
