@@ -17,13 +17,15 @@ s_axis_tuser, or how many of the words to WRITE or READ. A trace has one line fo
 """
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 
 HEADER = struct.Struct("<6I")
 PATTERN = 1021
 LAST, ENDS, DRAIN, RESET, STALL = 1, 2, 4, 8, 16  # tlast; expect an answer; wait for all answers
 WRITE, READ = 32, 64
 ANSWER = ("m_axis_tlast", "m_axis_tdata", "m_axis_tuser", "scores")
+WAKING = ("m_axis_tvalid", "s_axis_tready")
+LONG_WAIT = 24  # cycles
 
 
 class UnknownBit(Exception):
@@ -36,8 +38,12 @@ def _number(data: bytes, start: int, size: int) -> int:
 
 def play(
     script: bytes, write: Callable[[str, int], None], read: Callable[[str], int], trace: list[str]
-) -> Iterator[None]:
-    """Yields twice a cycle: for the inputs to settle, then for the rising edge."""
+) -> Generator[int, int | None, None]:
+    """Yields twice a cycle: for the inputs to settle, then for the rising edge.
+
+    In a long wait for the core, it yields how many more cycles may pass with the inputs held, as
+    long as no WAKING signal changes. A bench that lets some pass sends their number back.
+    """
     beat_bytes, patience, quiet, word_bytes, word_count, learns = HEADER.unpack_from(script)
     pattern, rest = script[HEADER.size :][:PATTERN], script[HEADER.size + PATTERN :]
     size, word_size = 2 + beat_bytes + (4 if word_bytes else 0), 4 + word_bytes
@@ -73,7 +79,7 @@ def play(
             if driven.get(name) != value:
                 write(name, value)
         driven = inputs
-        yield
+        yield 0
 
         idled, waited = idled + 1, waited + 1
         try:
@@ -104,6 +110,8 @@ def play(
             return
         if owed < 0:
             break
-        cycle += 1
-        yield
+        held = valid or (owed > 0 and (row == count or flags & DRAIN))
+        still = held and waited >= LONG_WAIT and not (learns or read("m_axis_tvalid"))
+        passed = (yield patience - waited if still else 0) or 0
+        cycle, idled, waited = cycle + 1 + passed, idled + passed, waited + passed
     trace.append(f"E {cycle}")

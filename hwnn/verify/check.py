@@ -32,7 +32,8 @@ from hwnn.verify.word_port import Reloaded, check_reloading
 log = logging.getLogger(__name__)
 
 LONG_SECONDS = 30
-# Generated vectors are thinned to about this much simulation, but never below FEWEST_GENERATED.
+# Generated vectors are thinned to about this much simulation, but never below FEWEST_GENERATED
+# answers or one vector of each group. With a hop, a vector gives several answers.
 GENERATED_SECONDS = {"icarus": 45, "verilator": 20, "amaranth": 8}
 FEWEST_GENERATED = 32
 MIXTURE_SECONDS = 0.5
@@ -263,14 +264,15 @@ def _choose(
         and (rows or FEWEST_SEARCHED) >= FEWEST_SEARCHED
     ):
         logic = vectors.Logic(interface, families()[family].fabric, report["plan"]["argmax_ways"])
-    groups = vectors.thin(vectors.generate(network, logic), rows or vectors.MOST_VECTORS)
+    groups = vectors.thin(vectors.generate(network, logic, rows), rows or vectors.MOST_VECTORS)
     simulator = min(allowed, key=lambda name: seconds(name, [*given, *groups.values()]))
     needed = seconds(simulator, list(groups.values())) - simulate.seconds(
         simulator, subjects[-1], size
     )
     if rows is None and needed > GENERATED_SECONDS[simulator]:
         affordable = sum(map(len, groups.values())) * GENERATED_SECONDS[simulator] / needed
-        groups = vectors.thin(groups, max(FEWEST_GENERATED, int(affordable)))
+        fewest = max(FEWEST_GENERATED // interface.hops_a_window, len(groups))
+        groups = vectors.thin(groups, max(fewest, int(affordable)))
     elif rows is None:  # what the aims leave out, many quick vectors may still find
         each = needed / sum(map(len, groups.values()))
         groups["mixtures"] = vectors.mixtures(network, groups, int(MIXTURE_SECONDS / each))

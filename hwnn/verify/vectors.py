@@ -14,6 +14,7 @@ from hwnn.protocol.beats import Interface
 from hwnn.verify.cell_vectors import CellEntries, cell_entries
 
 MOST_VECTORS = 20_000
+SOUGHT_FOR_EACH, FEWEST_SOUGHT = 4, 128  # some to spare, so that the best can be chosen
 STUCK_TRIES = 8  # of which the surest is kept, since a close call would raise the flag anyway
 MOST_MIXTURES = 8000
 MOST_CODES = 1 << 24  # in all generated vectors together
@@ -28,11 +29,17 @@ class Logic(NamedTuple):
     ways: int
 
 
-def generate(network: Network, logic: Logic | None = None) -> dict[str, np.ndarray]:
-    """Groups of codes, by what they aim at. Within a group, the most telling come first."""
+def generate(
+    network: Network, logic: Logic | None = None, played: int | None = None
+) -> dict[str, np.ndarray]:
+    """Groups of codes, by what they aim at. Within a group, the most telling come first.
+
+    If only so many will be `played`, the searches are cut down to match.
+    """
     random = np.random.default_rng(0)
     top = network.coder.top_codes.astype(np.int64)
-    most = min(MOST_VECTORS, MOST_CODES // len(top))
+    sought = MOST_VECTORS if played is None else max(FEWEST_SOUGHT, SOUGHT_FOR_EACH * played)
+    most = min(sought, MOST_VECTORS, MOST_CODES // len(top))
     groups = {
         "range ends": np.vstack([0 * top, top, random.integers(0, 2, (14, len(top))) * top]),
         "random": random.integers(0, top + 1, (32, len(top))),

@@ -10,6 +10,7 @@ from sklearn.datasets import load_iris
 
 import hwnn
 from hwnn import CheckFailed, InputError
+from hwnn.sim.player import LONG_WAIT
 from hwnn.toolchain import simulators
 
 X, y = load_iris(return_X_y=True)
@@ -58,6 +59,13 @@ def test_all_simulators_play_the_same_cycles(copy):
     build = copy("logic")
     runs = [build.verify(simulator=name, rows=40) for name in ("icarus", "verilator", "amaranth")]
     assert len({run.cycles for run in runs}) == 1
+
+
+def test_long_waits_take_the_same_cycles_when_the_bench_lets_the_clock_run(tmp_path):
+    build = hwnn.build(hwnn.ELMClassifier(16, random_state=0).fit(X, y), out=tmp_path, interval=500)
+    assert build.report["timing"]["interval_cycles"] > 2 * LONG_WAIT
+    runs = [build.verify(simulator=name, rows=8) for name in ("icarus", "amaranth")]
+    assert runs[0].cycles == runs[1].cycles
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "verilator"])
