@@ -25,6 +25,7 @@ from hwnn.inputs.windows import checked_shape, flattened
 from hwnn.kernels.chunks import some_rows
 from hwnn.limits import MAX_CLASSES, check_limit
 from hwnn.models.calibration import CALIBRATION_ROWS, UNSEEN, Unseen, least_lead, sharpness
+from hwnn.models.docstrings import with_shared_parameters
 from hwnn.models.kinds import stored_kind, to_stored
 from hwnn.models.labels import as_labels, as_targets, class_indices, find_classes, label_texts
 from hwnn.models.parameters import AUTO, draw_seed, is_auto
@@ -63,6 +64,10 @@ class NetworkEstimator(BaseEstimator):
     random_state: Any = None
 
     least_scaled_bits = SCALED_BITS  # of a feature that is not whole numbers
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = cls.__doc__ and with_shared_parameters(cls)
 
     @property
     def _coder(self) -> Coder:

@@ -25,12 +25,6 @@ from hwnn.models.training_rows import TrainingRows
 from hwnn.models.trends import trends
 from hwnn.network.base import Network
 
-PARAMETERS = """
-    signal_shape : (steps, channels) or None, default=None
-        Says that each flat row is a window of a signal, as X of [rows, steps, channels] does.
-    bands, frame_steps : int or "auto", default="auto"
-        For windows, the front end's resonators a channel and its steps a frame. The model then
-        reads the frames. 0 and 1 are no front end, and held-out rows settle "auto"."""
 MEAN_FRAMES, BAND_FRAMES, BANDS = [3.0, 8.0], [1.0, 8.0], 16  # few, as each value is a feature
 FEWEST_TRIAL_ROWS, MOST_TRIAL_ROWS, TRIAL_CODES = 30, 2000, 1 << 22
 TREES, FEWEST_TRIED = 24, 4  # features that a split chooses among: one alone would be no choice

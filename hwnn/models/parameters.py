@@ -10,12 +10,6 @@ from hwnn.errors import InputError
 from hwnn.validation import is_integer
 
 AUTO = "auto"
-# For the docstring of a classifier that shares its other parameters with a regressor.
-CLASSIFIER_PARAMETERS = """
-    class_weight : "balanced", dict by label or None, default=None
-        How much each class's rows count.
-    decline : float, default=0
-        The share of rows to flag as "not sure": those whose winner leads by the least."""
 
 
 def is_auto(value: Any) -> bool:

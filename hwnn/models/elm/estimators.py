@@ -26,7 +26,6 @@ from hwnn.models.elm.training import HiddenLayer, train_fixed, train_float
 from hwnn.models.labels import as_labels, find_classes
 from hwnn.models.parameters import (
     AUTO,
-    CLASSIFIER_PARAMETERS,
     check_choice,
     check_integer,
     check_positive,
@@ -48,8 +47,7 @@ PARAMETERS = """
         scores. The trainer then chooses the neurons, their widths, C and a sparse β.
     lut_size : {6, 4}, default=6
         Inputs of the LUTs that the budget counts: 6 for AMD, 4 for Lattice and Gowin.
-    board : str or None, default=None
-        A board's name, or the path of its profile. The budget then counts that board's LUTs.
+    Shared: board
     C : float, "auto" or None, default="auto"
         The inverse of the ridge penalty. "auto" takes the power of two with the least
         leave-one-out error, and None the pseudo-inverse.
@@ -59,7 +57,8 @@ PARAMETERS = """
         Dense weights grow until a neuron's sum has this standard deviation. "auto" is 1.5, but
         None (the textbook's weights, from -1 to 1) for a classifier that is given a number for C.
     image_shape : (height, width), (height, width, channels) or None, default=None
-        Marks the features as pixels. They share one scale, and sparse neurons are local.%s
+        Marks the features as pixels. They share one scale, and sparse neurons are local.
+    Shared: signal_shape, bands, class_weight, decline
     precision : {"fixed", "float"}, default="fixed"
         "float" is the textbook model, for comparison. It ignores the widths and has no circuit.
     input_bits : int or "auto", default="auto"
@@ -72,12 +71,7 @@ PARAMETERS = """
         Width of the activations, 1 to 16.
     beta_bits : int or "auto", default="auto"
         Width of the output weights, 2 to 24.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges instead of taking them from the training rows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+    Shared: input_type, feature_ranges, categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the hidden layer.
 
@@ -192,9 +186,7 @@ class _ELM(framing.FramedEstimator, LayeredEstimator):
 
 @dataclass(eq=False, repr=False)
 class ELMClassifier(_ELM, LayeredClassifier):
-    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS % (
-        framing.PARAMETERS + CLASSIFIER_PARAMETERS
-    )
+    __doc__ = "An extreme learning machine that classifies.\n" + PARAMETERS
 
     # Every kernel and class has an adder of its own, so each further bit costs thousands of LUTs.
     image_widths: ClassVar[dict[str, int]] = {"input_bits": 4, "hidden_bits": 4, "beta_bits": 3}
@@ -234,10 +226,7 @@ class ELMClassifier(_ELM, LayeredClassifier):
 
 
 class ELMRegressor(_ELM, LayeredRegressor):
-    __doc__ = (
-        "An extreme learning machine that predicts one number or several.\n"
-        + PARAMETERS % framing.PARAMETERS
-    )
+    __doc__ = "An extreme learning machine that predicts one number or several.\n" + PARAMETERS
 
     @classmethod
     def from_weights(

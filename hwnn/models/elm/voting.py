@@ -43,18 +43,10 @@ class VotingELMClassifier(LayeredClassifier):
     C : float, "auto" or None, default="auto"
         The inverse of the ridge penalty. With "auto" each voter takes the power of two with the
         least leave-one-out error. None is the pseudo-inverse.
-    class_weight : "balanced", dict by label or None, default=None
-        How much each class's rows count.
+    Shared: class_weight
     input_bits, weight_bits, hidden_bits, beta_bits : int or "auto", default="auto"
         Widths, as for ELMClassifier. "auto" is chosen on the first voter, for all.
-    decline : float, default=0
-        The share of rows to flag as "not sure": those whose winner leads by the least.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges instead of taking them from the training rows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+    Shared: decline, input_type, feature_ranges, categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the hidden layers.
 

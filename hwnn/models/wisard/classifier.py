@@ -82,19 +82,7 @@ class WiSARDClassifier(NetworkClassifier):
     memory_bits : int or None, default=1_200_000
         The block RAM that a search may spend. The default suits an Arty A7-35T; None lifts the
         limit, for software alone.
-    input_bits : int or "auto", default="auto"
-        Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
-        features exact, and at least 8 if any feature is scaled.
-    class_weight : "balanced", dict by label or None, default=None
-        How much each class's rows count.
-    decline : float, default=0
-        The share of rows to flag as "not sure": those whose winner leads by the least.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges instead of taking them from the first training rows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+    Shared: input_bits, class_weight, decline, input_type, feature_ranges, categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the mapping.
 

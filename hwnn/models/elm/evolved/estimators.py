@@ -24,7 +24,6 @@ from hwnn.models.elm.random_nodes import Nodes
 from hwnn.models.elm.training import train_fixed
 from hwnn.models.parameters import (
     AUTO,
-    CLASSIFIER_PARAMETERS,
     check_choice,
     check_integer,
     draw_seed,
@@ -71,13 +70,8 @@ PARAMETERS = """
     weight_bits : int, default=4
         Width of the hidden weights, whose grid is searched; 2 to 24.
     hidden_bits, beta_bits : int or "auto", default="auto"
-        Widths of the activations and the output weights, as for a plain ELM.%s
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges instead of taking them from the training rows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+        Widths of the activations and the output weights, as for a plain ELM.
+    Shared: class_weight, decline, input_type, feature_ranges, categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the search.
 
@@ -197,13 +191,10 @@ class _EvolvedELM(LayeredEstimator):
 
 @dataclass(eq=False, repr=False)
 class EvolvedELMClassifier(_EvolvedELM, LayeredClassifier):
-    __doc__ = (
-        "A small ELM classifier whose hidden weights are searched for.\n"
-        + PARAMETERS % CLASSIFIER_PARAMETERS
-    )
+    __doc__ = "A small ELM classifier whose hidden weights are searched for.\n" + PARAMETERS
     losses = LOSSES
 
 
 class EvolvedELMRegressor(_EvolvedELM, LayeredRegressor):
-    __doc__ = "A small ELM regressor whose hidden weights are searched for.\n" + PARAMETERS % ""
+    __doc__ = "A small ELM regressor whose hidden weights are searched for.\n" + PARAMETERS
     losses = ("squared",)

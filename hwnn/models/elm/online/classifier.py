@@ -67,15 +67,11 @@ class OnlineELMClassifier(LayeredClassifier):
         Width of the activations, 1 to 16.
     beta_bits : int or "auto", default="auto"
         Width of the output weights, 2 to 24. "auto" adds about 0.2% to the training error.
-    decline : float, default=0
-        The share of rows to flag as "not sure": those whose winner leads by the least.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
+    Shared: decline, input_type
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges instead of taking them from the first call. Without auto-encoders
         the hidden layer then depends on them and the seed alone.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+    Shared: categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the hidden layers.
 

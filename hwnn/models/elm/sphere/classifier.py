@@ -69,16 +69,7 @@ class SphereELMClassifier(LayeredClassifier):
         The inverse of the ridge penalty, as for ELMClassifier.
     input_bits, hidden_bits, beta_bits : int or "auto", default="auto"
         Widths, as for ELMClassifier.
-    class_weight : "balanced", dict by label or None, default=None
-        How much each class's rows count.
-    decline : float, default=0
-        The share of rows to flag as "not sure": those whose winner leads by the least.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges instead of taking them from the training rows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+    Shared: class_weight, decline, input_type, feature_ranges, categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the draws of rows and radii.
 

@@ -55,8 +55,7 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         The share of unseen normal rows that may be flagged, above 0 and up to 0.5.
     tuple_size : {6, 4}, default=6
         Inputs of the FPGA's LUT: 6 for AMD, 4 for Lattice and Gowin.
-    board : str or None, default=None
-        A board's name, or the path of its profile. The budget then counts that board's LUTs.
+    Shared: board
     signal_shape : (steps, channels) or None, default=None
         Says that each flat row is a window of a signal, step after step.
     bands, frame_steps : int or "auto", default="auto"
@@ -64,13 +63,11 @@ class WiSARDDetector(OutlierMixin, NetworkEstimator):
         window up to about 1,024. 0 and 1 take a window as a flat row.
     input_bits : int or "auto", default="auto"
         Width of each numeric feature's code, 1 to 16. "auto" is at least 8.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
+    Shared: input_type
     feature_ranges : (low, high), list of pairs, dict by column or None, default=None
         Fixes features' ranges. By default each reaches past the training range on both sides, by
         a quarter of it for rows and by 31 times it for windows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+    Shared: categorical_features
     random_state : int, RandomState or None, default=None
         Seeds the tuples.
 

@@ -15,7 +15,7 @@ from hwnn.inputs.windows import checked_shape
 from hwnn.layers.frames.chains import frame_coder, with_frames
 from hwnn.layers.frames.layer import Frames
 from hwnn.layers.scan.layer import MAX_ENTRY_BITS, Scan
-from hwnn.models import framing, windows
+from hwnn.models import windows
 from hwnn.models.base import NetworkClassifier, NetworkEstimator, NetworkRegressor
 from hwnn.models.budget import LutBudget
 from hwnn.models.calibration import UNSEEN
@@ -23,7 +23,6 @@ from hwnn.models.kinds import SIGNAL_STEP_CYCLES
 from hwnn.models.labels import label_texts
 from hwnn.models.parameters import (
     AUTO,
-    CLASSIFIER_PARAMETERS,
     check_choice,
     check_integer,
     draw_seed,
@@ -58,7 +57,8 @@ PARAMETERS = """
         The clock cycles that the core will have for each step or pixel. "auto" is 1,000 for a
         signal and 1 for an image.
     image_shape : (height, width), (height, width, channels) or None, default=None
-        Says that each row is an image.%s
+        Says that each row is an image.
+    Shared: signal_shape, bands, class_weight, decline
     entry_bits : int or "auto", default="auto"
         Width of a class's weight in a table entry, 1 to 8.
     epochs : int or "auto", default="auto"
@@ -69,14 +69,12 @@ PARAMETERS = """
     input_bits : int or "auto", default="auto"
         Width of each channel's code, 1 to 16. "auto" keeps whole numbers exact, and gives other
         readings 12 bits or more, or 8 in an image.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
+    Shared: input_type
     feature_ranges : (low, high), list of pairs, dict by channel or None, default=None
         Fixes channels' ranges instead of taking them from the training rows.
     random_state : int, RandomState or None, default=None
         The same seed gives the same model, on any number of threads.
-    verbose : bool, default=False
-        Shows a progress bar, if stderr is a terminal.
+    Shared: verbose
 
     Attributes
     ----------
@@ -254,7 +252,7 @@ class ScanningWiSARDClassifier(NetworkClassifier, ScanningEstimator):
 
     X is [rows, steps, channels] for signals and [rows, height, width, channels] for images. Flat
     rows are one channel's steps, unless `signal_shape` or `image_shape` says otherwise.
-    {PARAMETERS % (framing.PARAMETERS + CLASSIFIER_PARAMETERS)}    classes_ : ndarray
+    {PARAMETERS}    classes_ : ndarray
         The labels, in the order of the scores.
     """
 
@@ -280,7 +278,7 @@ class ScanningWiSARDRegressor(NetworkRegressor, ScanningEstimator):
     __doc__ = f"""One number or several for each window of a signal, from sliding RAMs.
 
     X is [rows, steps, channels]. The parameters for images and for descent have no effect.
-    {PARAMETERS % framing.PARAMETERS}"""
+    {PARAMETERS}"""
 
     def _aims(self, rows: TrainingRows) -> tuple[np.ndarray, int]:
         mean, spread = _units(rows.y)

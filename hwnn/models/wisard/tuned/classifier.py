@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from hwnn.inputs.edges import Guide
-from hwnn.models import framing
 from hwnn.models.base import NetworkClassifier
 from hwnn.models.calibration import UNSEEN
 from hwnn.models.labels import label_texts
-from hwnn.models.parameters import CLASSIFIER_PARAMETERS
 from hwnn.models.training_rows import TrainingRows
 from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 
@@ -18,7 +16,7 @@ from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 @dataclass(eq=False, repr=False)
 class TunedWiSARDClassifier(TunedEstimator, NetworkClassifier):
     __doc__ = f"""A WiSARD whose every RAM is one LUT, its thresholds, inputs and contents fitted.
-    {PARAMETERS % (framing.PARAMETERS + CLASSIFIER_PARAMETERS)}    classes_ : ndarray
+    {PARAMETERS}    classes_ : ndarray
         The labels, in the order of the scores.
     """
 

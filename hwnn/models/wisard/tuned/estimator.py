@@ -31,25 +31,16 @@ PARAMETERS = """
         and leaves the comparators unlimited.
     tuple_size : {6, 4}, default=6
         Inputs of the FPGA's LUT: 6 for AMD, 4 for Lattice and Gowin.
-    board : str or None, default=None
-        A board's name, or the path of its profile. The budget then counts that board's LUTs.
+    Shared: board
     image_shape : (height, width), (height, width, channels) or None, default=None
         Says that each row is an image, so that training adds slightly warped copies.
     augment : bool, default=True
-        False trains on the given rows alone, with no warped images and no rows from a teacher.%s
-    input_bits : int or "auto", default="auto"
-        Width of each numeric feature's code, 1 to 16. "auto" is the narrowest that keeps integer
-        features exact, and at least 8 if any feature is scaled.
-    input_type : str or None, default=None
-        Such as "int12" or "uint8": the circuit takes a sensor's own words, with no scaling.
-    feature_ranges : (low, high), list of pairs, dict by column or None, default=None
-        Fixes features' ranges instead of taking them from the training rows.
-    categorical_features : list of column names or positions, or None, default=None
-        Columns whose numbers are categories. Columns of text always are.
+        False trains on the given rows alone, with no warped images and no rows from a teacher.
+    Shared: signal_shape, bands, class_weight, decline
+    Shared: input_bits, input_type, feature_ranges, categorical_features
     random_state : int, RandomState or None, default=None
         The same seed gives the same model, on any number of threads.
-    verbose : bool, default=False
-        Shows a progress bar, if stderr is a terminal.
+    Shared: verbose
 
     Attributes
     ----------

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from hwnn.inputs.edges import Guide
-from hwnn.models import framing
 from hwnn.models.base import NetworkRegressor
 from hwnn.models.calibration import UNSEEN
 from hwnn.models.training_rows import TrainingRows
@@ -15,7 +14,7 @@ from hwnn.models.wisard.tuned.estimator import PARAMETERS, TunedEstimator
 
 class TunedWiSARDRegressor(TunedEstimator, NetworkRegressor):
     __doc__ = f"""A tuned WiSARD that predicts one number or several, each a scaled count of votes.
-    {PARAMETERS % framing.PARAMETERS}"""
+    {PARAMETERS}"""
 
     def _train(self, rows: TrainingRows) -> dict[str, Any]:
         """Several outputs share the comparators, and get equal RAMs."""
