@@ -13,6 +13,7 @@ from hwnn.cli.output import notice, print_json, print_table
 from hwnn.protocol.names import DEFAULT_NAME
 
 RESOURCES = {"lut": "LUTs", "ff": "flip-flops", "bram": "block RAMs", "dsp": "DSPs"}
+OWN_OPTIONS = ("no_scores", "synth", "bitstream", "as_json")  # the others are `hwnn.build`'s
 
 
 def build(
@@ -54,28 +55,10 @@ def build(
     as_json: shared.Json = False,
 ) -> None:
     """Compile a model to Verilog, with a project for a board."""
+    given = {key: value for key, value in locals().items() if key not in OWN_OPTIONS}
     if bitstream and board is None:
         raise hwnn.InputError("--bitstream needs a --board. `hwnn boards` lists them.")
-    made = hwnn.build(
-        model,
-        board,
-        out=out,
-        arch=arch,
-        bus_width=bus_width,
-        interval=interval,
-        latency=latency,
-        clock_mhz=clock_mhz,
-        max_luts=max_luts,
-        name=name,
-        inline=inline,
-        field_bits=field_bits,
-        packets=packets,
-        bus=bus,
-        hop=hop,
-        scores=not no_scores,
-        reloadable=reloadable,
-        learning=learning,
-    )
+    made = hwnn.build(**given, scores=not no_scores)
     for note in made.report["notes"]:
         notice(note)
     if synth:

@@ -1,13 +1,13 @@
 """hwnn compare"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli import study_options as study
-from hwnn.cli.settings import parse_settings, parse_sweeps
+from hwnn.cli.settings import parse_sweeps
 
 
 def compare(
@@ -29,7 +29,7 @@ def compare(
     protocol: Annotated[
         str | None, Option(metavar="thesis", help="The thesis's sets, splits, settings and runs.")
     ] = None,
-    regression: study.Regression = False,
+    regression: shared.Regression = False,
     scoring: study.Scoring = None,
     group: shared.Group = None,
     published: study.Published = None,
@@ -54,7 +54,7 @@ def compare(
     label: shared.Label = None,
     normal: shared.Normal = None,
     ignore: shared.Ignore = None,
-    keep: study.Keep = None,
+    keep: shared.Keep = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
     window: shared.Window = None,
@@ -66,50 +66,12 @@ def compare(
 
     Run the same command again to resume.
     """
-    study.check_format(form, as_json)
-    folder = study.study_folder(out, "compare" + (f"_{folds}-fold" if folds else ""), data)
-    result = hwnn.compare(
-        data,
-        study.model_list(models),
-        settings=parse_settings(settings or []),
-        sweep=parse_sweeps(sweep or []),
-        test=study.one_test(test),
-        test_share=test_share,
-        folds=folds,
-        runs=runs,
-        protocol=protocol,
-        regression=regression,
-        scoring=scoring,
-        group=group,
-        published=published,
-        baseline=not no_baseline,
-        board=board,
-        arch=arch,
-        bus_width=bus_width,
-        interval=interval,
-        latency=latency,
-        clock_mhz=clock_mhz,
-        max_luts=max_luts,
-        hop=hop,
-        reloadable=reloadable,
-        scores=not no_scores,
-        synth=synth,
-        seed=seed,
-        out=folder,
-        figures=figures,
-        workers=workers,
-        scheduler=scheduler,
-        label=label,
-        normal=normal,
-        ignore=ignore,
-        keep=keep,
-        header=header,
-        decimal=decimal,
-        window=window,
-        stride=stride,
-        steps_last=steps_last,
-    ).attrs["study"]
-    study.print_study(result, folder, form, as_json)
+    given: dict[str, Any] = locals() | {
+        "sweep": parse_sweeps(sweep or []),
+        "baseline": not no_baseline,
+    }
+    del given["no_baseline"]
+    result = study.run(hwnn.compare, "compare" + (f"_{folds}-fold" if folds else ""), **given)
     if failed := len(result["failures"]):
         raise hwnn.CheckFailed(
             f"{failed:,} of {len(result['trials']):,} trials failed, and the results are those of "

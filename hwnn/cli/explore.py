@@ -1,7 +1,7 @@
 """hwnn explore"""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -9,7 +9,6 @@ import hwnn
 from hwnn.cli import options as shared
 from hwnn.cli import study_options as study
 from hwnn.cli.output import notice
-from hwnn.cli.settings import parse_settings
 
 UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -49,7 +48,7 @@ def explore(
     validation_share: Annotated[
         float, Option(metavar="SHARE", help="Of the other rows, to score designs on.")
     ] = 0.25,
-    regression: study.Regression = False,
+    regression: shared.Regression = False,
     scoring: study.Scoring = None,
     group: shared.Group = None,
     published: study.Published = None,
@@ -64,7 +63,7 @@ def explore(
     label: shared.Label = None,
     normal: shared.Normal = None,
     ignore: shared.Ignore = None,
-    keep: study.Keep = None,
+    keep: shared.Keep = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
     window: shared.Window = None,
@@ -76,49 +75,8 @@ def explore(
 
     Run the same command again to resume, or with a longer --time to go on.
     """
-    study.check_format(form, as_json)
-    budget = None if time is None else seconds(time)
-    folder = study.study_folder(out, "explore", data)
-    result = hwnn.explore(
-        data,
-        board,
-        study.model_list(models),
-        settings=parse_settings(settings or []),
-        time=budget,
-        trials=trials,
-        max_luts=max_luts,
-        max_latency=max_latency,
-        max_bram=max_bram,
-        max_dsp=max_dsp,
-        min_accuracy=min_accuracy,
-        strategy=strategy,
-        bits=bits,
-        batch=batch,
-        test=study.one_test(test),
-        test_share=test_share,
-        validation_share=validation_share,
-        regression=regression,
-        scoring=scoring,
-        group=group,
-        published=published,
-        scores=not no_scores,
-        synth=synth,
-        seed=seed,
-        out=folder,
-        figures=figures,
-        workers=workers,
-        scheduler=scheduler,
-        label=label,
-        normal=normal,
-        ignore=ignore,
-        keep=keep,
-        header=header,
-        decimal=decimal,
-        window=window,
-        stride=stride,
-        steps_last=steps_last,
-    ).attrs["study"]
-    study.print_study(result, folder, form, as_json)
+    given: dict[str, Any] = locals() | {"time": None if time is None else seconds(time)}
+    result = study.run(hwnn.explore, "explore", **given)
     notice(
         f"Each design is a model file there. To build the last: {result['results'][-1]['build']}"
     )

@@ -21,6 +21,11 @@ Label = Annotated[
 Ignore = Annotated[
     list[str] | None, Option("--ignore", metavar="COLUMN", help="Leave a column out. Repeatable.")
 ]
+Keep = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="COLUMN", help="Use a column that looks like an id. Repeatable."),
+]
+Regression = Annotated[bool, Option("--regression", help="Predict a number.")]
 Header = Annotated[
     bool | None,
     Option("--header/--no-header", help="Whether the first row is names; else it is detected."),
@@ -43,8 +48,6 @@ StepsLast = Annotated[
 Decimal = Annotated[
     str | None, Option("--decimal", metavar="MARK", help="The decimal mark; else it is detected.")
 ]
-
-
 Group = Annotated[
     str | None, Option("--group", metavar="COLUMN", help="Hold out whole groups, such as patients.")
 ]

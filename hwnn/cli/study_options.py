@@ -1,6 +1,7 @@
 """What `hwnn compare` and `hwnn explore` share."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from typer import Option
 from typer.core import TyperCommand
 
 from hwnn.cli.output import notice, print_json
+from hwnn.cli.settings import parse_settings
 from hwnn.errors import InputError
 
 FORMATS = ("table", "csv", "markdown", "latex")
@@ -26,7 +28,6 @@ Settings = Annotated[
     ),
 ]
 Test = Annotated[list[str] | None, Option("--test", metavar="FILE", help="The rows to test on.")]
-Regression = Annotated[bool, Option("--regression", help="Predict a number.")]
 Scoring = Annotated[
     str | None, Option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro.")
 ]
@@ -56,10 +57,6 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster.")
 ]
-Keep = Annotated[
-    list[str] | None,
-    Option("--keep", metavar="COLUMN", help="Use a column that looks like an id. Repeatable."),
-]
 
 
 class StudyCommand(TyperCommand):
@@ -75,37 +72,49 @@ class StudyCommand(TyperCommand):
         return super().parse_args(ctx, words)
 
 
-def one_test(files: list[str] | None) -> str | None:
-    if files and len(files) > 1:
-        raise InputError("A study takes one --test file. Join them into one.")
-    return files[0] if files else None
+def run(
+    study: Callable[..., Any],
+    title: str,
+    *,
+    data: list[str],
+    models: list[str] | None,
+    settings: list[str] | None,
+    test: list[str] | None,
+    no_scores: bool,
+    out: Path | None,
+    form: str,
+    as_json: bool,
+    **passed_on: Any,
+) -> dict[str, Any]:
+    """Run a study with a command's arguments, and print it. Most have the same name in Python."""
+    from hwnn.study import tables
 
-
-def model_list(models: list[str] | None) -> list[str] | None:
-    return models and [name for word in models for name in word.split(",") if name.strip()]
-
-
-def study_folder(out: Path | None, command: str, data: list[str]) -> Path:
-    from hwnn.study.results import slug
-
-    first = slug(Path(re.sub("^(sklearn|openml):", "", data[0])).absolute().stem)
-    return out or Path(
-        "studies", f"{command}_{first}" + (f"_and_{len(data) - 1}" if len(data) > 1 else "")
-    )
-
-
-def check_format(form: str, as_json: bool) -> None:
     if form not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {form!r}.")
     if as_json and form != FORMATS[0]:
         raise InputError("--json and --format each say what to print. Give only one.")
-
-
-def print_study(study: dict[str, Any], folder: Path, form: str, as_json: bool) -> None:
-    from hwnn.study import tables
-
+    if test and len(test) > 1:
+        raise InputError("A study takes one --test file. Join them into one.")
+    folder = out or _usual_folder(title, data)
+    result = study(
+        data,
+        models=models and [name for word in models for name in word.split(",") if name.strip()],
+        settings=parse_settings(settings or []),
+        test=test[0] if test else None,
+        scores=not no_scores,
+        out=folder,
+        **passed_on,
+    ).attrs["study"]
     if as_json:
-        print_json({"folder": str(folder), **study})
+        print_json({"folder": str(folder), **result})
     else:
-        print(tables.FORMATS[form](study), end="", flush=True)
+        print(tables.FORMATS[form](result), end="", flush=True)
     notice(f"The tables are in {folder}, and the page is {folder / 'report.html'}")
+    return result
+
+
+def _usual_folder(title: str, data: list[str]) -> Path:
+    from hwnn.study.results import slug
+
+    first = slug(Path(re.sub("^(sklearn|openml):", "", data[0])).absolute().stem)
+    return Path("studies", f"{title}_{first}" + (f"_and_{len(data) - 1}" if data[1:] else ""))

@@ -84,7 +84,7 @@ def train(
         bool, Option("--no-held-out", help="Skip the extra fit that scores the model.")
     ] = False,
     label: shared.Label = None,
-    regression: Annotated[bool, Option("--regression", help="Predict a number.")] = False,
+    regression: shared.Regression = False,
     normal: shared.Normal = None,
     settings: Annotated[
         list[str] | None,
@@ -92,10 +92,7 @@ def train(
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0,
     ignore: shared.Ignore = None,
-    keep: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Use a column that looks like an id. Repeatable."),
-    ] = None,
+    keep: shared.Keep = None,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
     window: shared.Window = None,

@@ -84,10 +84,13 @@ class Table:
     def summary(self) -> str:
         classes, categorical = self.schema.classes, len(self.schema.categories)
         target = f"{counted(len(classes), 'class', 'classes')} ({some(classes)})"
+        numeric = self.schema.width - categorical
+        row = f", {numeric:,} numeric and {categorical:,} categorical features"
+        if shape := self.row_shape:
+            row = f" of {' × '.join(f'{side:,}' for side in shape)} readings"
         lines = [
-            f"Read {self.source}: {counted(len(self), 'row')}, "
-            f"{self.schema.width - categorical:,} numeric and {categorical:,} categorical "
-            f"features, {counted(self.missing_cells, 'missing cell')}.",
+            f"Read {self.source}: {counted(len(self), 'row')}{row}, "
+            f"{counted(self.missing_cells, 'missing cell')}.",
             f"Label: {self.label}, {target if classes else 'for regression'}."
             if self.label
             else "",
