@@ -89,7 +89,8 @@ def named_sheet(
     keys = {key.lower(): key for key in arrays}
     order = ("_train", "") if training else ("_test", "", "_train")
     part = next((part for part in order if f"x{part}" in keys), None)
-    if part is None or (training and f"y{part}" not in keys):
+    unlabelled = all(key in ("x", "x_train", "x_test") for key in keys)  # as a detector's may be
+    if part is None or (training and not (f"y{part}" in keys or unlabelled)):
         raise InputError(
             f"It holds the arrays {some(arrays)}. Name them x and y, "
             "or x_train, y_train, x_test and y_test."

@@ -69,9 +69,10 @@ def read_training(
         if detection and not (chosen or sheet.labels):
             places = normality.named_label(sheet, ignored | kept)
         elif sheet.only_features and not (chosen or sheet.labels):
+            channels = f"{counted(sheet.width, 'channel')} of a recording"
             raise InputError(
-                f"It holds {counted(sheet.width, 'channel')} of a recording, and no labels. Train "
-                "a detector on it, or name a channel that holds the labels with --label."
+                f"It holds {'readings' if sheet.row_shape else channels}, and no labels. Train a "
+                "detector on it, save the labels as an array y, or name their column with --label."
             )
         if set(grouping) & set(places):
             raise InputError("--group names the label. Give it another column, or use --label.")
@@ -91,8 +92,9 @@ def read_training(
 
         runs: list[int] = []
         picking = ignored or options.window
-        if sheet.matrix is not None and places == sheet.labels and not picking:
-            features = dict(enumerate(sheet.columns[: places[0]]))
+        whole = places == sheet.labels or (sheet.row_shape and not places)
+        if sheet.matrix is not None and whole and not picking:
+            features = dict(enumerate(sheet.columns[: sheet.matrix.shape[1]]))
             names, X = None, sheet.matrix[rows]
             missing = cells.count_missing(X)
         else:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import hwnn
+from hwnn.data import read_training
 
 RANDOM = np.random.default_rng(0)
 HEALTHY = pd.DataFrame(RANDOM.normal(size=(400, 3)), columns=["amps", "volts", "heat"])
@@ -63,3 +64,13 @@ def test_watches_windows_of_a_recording(run):
     save("a.csv", HEALTHY)
     assert json.loads(run(f"{TRAIN} a.csv --window 4 --json").out)["features"] == 12
     assert len(run("predict --model m.pkl --data a.csv").lines) == 100
+
+
+def test_an_array_of_windows_needs_no_labels_for_a_detector(run):
+    np.savez("calm.npz", x=np.random.default_rng(0).integers(256, size=(120, 32, 1)))
+    assert (
+        "120 rows of 32 × 1 readings" in run("train wisard-detector --data calm.npz -o d.pkl").err
+    )
+    assert len(run("predict --model d.pkl --data calm.npz").out.splitlines()) == 120
+    with pytest.raises(hwnn.InputError, match="no labels"):
+        read_training("calm.npz")
