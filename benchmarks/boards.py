@@ -14,8 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from common import print_head, print_row, split_set
 from sklearn.datasets import load_digits
 
 import hwnn
@@ -68,15 +67,10 @@ CASES = [
 
 
 def load(folder: Path, name: str) -> list[Any]:
-    """Training features and labels, then test features and labels."""
-    if name == "digits":
-        X, y = load_digits(return_X_y=True)
-        return [X[::2], y[::2], X[1::2], y[1::2]]
-    if (images := folder / "images" / f"{name}.npz").exists():
-        arrays = np.load(images)
-        return [arrays[key] for key in ("x_train", "y_train", "x_test", "y_test")]
-    tables = [pd.read_csv(folder / "tabular" / f"{name}_{part}.csv") for part in ("train", "test")]
-    return [part for table in tables for part in (table.iloc[:, :-1], table.iloc[:, -1])]
+    if name != "digits":
+        return split_set(folder, name)
+    X, y = load_digits(return_X_y=True)
+    return [X[::2], X[1::2], y[::2], y[1::2]]
 
 
 def measure(case: Case, model: Any, board: str, rows: Any, out: Path) -> list[Any]:
@@ -94,11 +88,6 @@ def measure(case: Case, model: Any, board: str, rows: Any, out: Path) -> list[An
     return [*cells, routed.fmax_mhz, *rates]
 
 
-def show(*cells: Any) -> None:
-    texts = (f"{cell:,}" if type(cell) is int else str(cell) for cell in cells)
-    print("|", " | ".join(texts), "|", flush=True)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -107,14 +96,13 @@ def main() -> int:
     arguments = parser.parse_args()
     titles = ["Model", "Board", "Test score", "Architecture", "LUT", "FF", "BRAM", "DSP"]
     titles += ["Fmax, MHz", "Core, samples/s", "Link, samples/s"]
-    show(*titles)
-    show(*["---"] * len(titles))
+    print_head(*titles)
     failed = False
     for case in CASES:
         title = f"{case.name}, {case.data}" + ", in the harness" * case.harness
         if not (boards := [b for b in case.boards if arguments.only in f"{title} {b}"]):
             continue
-        X, y, X_test, y_test = load(arguments.data, case.data)
+        X, X_test, y, y_test = load(arguments.data, case.data)
         model = getattr(hwnn, case.estimator)(**case.settings, random_state=0).fit(X, y)
         score = f"{model.score(X_test, y_test):.1%}"
         for board in boards:
@@ -123,7 +111,7 @@ def main() -> int:
                     cells = measure(case, model, board, X_test[: arguments.rows], Path(out))
                 except hwnn.HwnnError as error:
                     cells, failed = [error], True
-            show(title, board, score, *cells)
+            print_row(title, board, score, *cells)
     return int(failed)
 
 

@@ -17,7 +17,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold, train_test_split
+from common import split_set
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler
 
 import hwnn
@@ -25,17 +26,6 @@ import hwnn
 BUDGETS = {"mnist": 10_000, "satimage": 3000, "segment": 3000, "vehicle": 3000}
 REGRESSION = {"concrete": 2000, "airfoil": 2000, "abalone": 2000}
 SEEDS = range(3)
-
-
-def load(folder: Path, name: str) -> list[Any]:
-    """Training and test rows, then their targets."""
-    if (images := folder / "images" / f"{name}.npz").exists():
-        return [np.load(images)[key] for key in ("x_train", "x_test", "y_train", "y_test")]
-    if (whole := folder / "tabular" / f"{name}.csv").exists():
-        parts = train_test_split(pd.read_csv(whole), train_size=2 / 3, random_state=0)
-    else:
-        parts = [pd.read_csv(whole.with_stem(f"{name}_{part}")) for part in ("train", "test")]
-    return [*(part.iloc[:, :-1] for part in parts), *(part.iloc[:, -1] for part in parts)]
 
 
 def score(answers: Any, truth: Any, regression: bool) -> float:
@@ -82,7 +72,7 @@ def main() -> None:
     print("| Set | Budget | Score | hpelm | LUTs | Flip-flops | Latency | Fit, CPU s |")
     print("|---" * 8 + "|")
     for name in arguments.sets:
-        X, X_test, y, y_test = data = load(arguments.data, name)
+        X, X_test, y, y_test = data = split_set(arguments.data, name)
         regression, budget = name in REGRESSION, (BUDGETS | REGRESSION)[name]
         kind = hwnn.ELMRegressor if regression else hwnn.ELMClassifier
         image, start = (28, 28) if name == "mnist" else None, time.process_time()

@@ -5,9 +5,9 @@
 Settings are the defaults but for those named here, and no test row chooses any of them.
 """
 
-import argparse
 import tempfile
 from dataclasses import replace
+from functools import partial, update_wrapper
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from common import run_parts
 
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor
@@ -111,16 +112,7 @@ def estimates(data: Path, out: Path) -> None:
     print(f"7-series LUT error: median {median(errors):.1%}, worst {max(errors):.1%}")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (activations, satimage, mnist, estimates)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("parts", nargs="*", choices=[*parts, []], default=[])
-    arguments = parser.parse_args()
-    for name in arguments.parts or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](arguments.data, Path(scratch, "build"))
-
-
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        out, parts = Path(scratch, "build"), (activations, satimage, mnist, estimates)
+        run_parts(__doc__, *(update_wrapper(partial(part, out=out), part) for part in parts))

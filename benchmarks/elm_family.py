@@ -7,7 +7,6 @@
 chosen. The other parts score test rows. `match` runs Yosys.
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import run_parts
 from sklearn.model_selection import train_test_split
-from threadpoolctl import threadpool_limits
 
 import hwnn
 from hwnn import ELMClassifier, EvolvedELMClassifier, SphereELMClassifier, VotingELMClassifier
@@ -37,7 +36,7 @@ Splits = list[tuple[Any, ...]]
 
 def load(folder: Path, names: tuple[str, ...], runs: int, first: int = FRESH) -> dict[str, Splits]:
     numbers = range(first, first + runs)
-    return {name: list(map(thesis.load(name, folder).split, numbers)) for name in names}
+    return {name: list(map(thesis.load(name, folder / "tabular").split, numbers)) for name in names}
 
 
 def trained(make: Maker, splits: Splits) -> tuple[float, list[Any]]:
@@ -161,11 +160,4 @@ def spheres(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (validation, evolved, noise, match, voting, spheres)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds tabular/")
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    options = parser.parse_args()
-    with threadpool_limits(1):
-        for part in options.parts:
-            parts[part](options.data / "tabular")
+    run_parts(__doc__, validation, evolved, noise, match, voting, spheres)

@@ -6,14 +6,13 @@ All models are in fixed point. Each chooses its own C from its training rows; no
 anything. Figures are the mean and standard deviation over seeds.
 """
 
-import argparse
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import run_parts, split_set
 from sklearn.metrics import balanced_accuracy_score
-from threadpoolctl import threadpool_limits
 
 from hwnn import OnlineELMClassifier
 from hwnn.data import read_training
@@ -49,13 +48,8 @@ def compare(name: str, splits: list[Any], first: int, step: int, **shared: Any) 
         print(f"| {name} | {title} | {len(found)} runs | {spread} | {seconds:.1f} s |", flush=True)
 
 
-def pairs(data: Path, name: str) -> list[np.ndarray]:
-    arrays = np.load(data / "images" / f"{name}.npz")
-    return [arrays[key] for key in ("x_train", "x_test", "y_train", "y_test")]
-
-
 def mnist(data: Path) -> None:
-    splits = [pairs(data, "mnist")] * 5
+    splits = [split_set(data, "mnist")] * 5
     compare("MNIST", splits, 15000, 500, autoencoders=(200, 200), few=1000, image_shape=(28, 28))
 
 
@@ -71,7 +65,7 @@ def orl(data: Path) -> None:
 
 
 def cifar(data: Path) -> None:
-    splits, shape = [pairs(data, "cifar10_small")] * 3, (32, 32, 3)
+    splits, shape = [split_set(data, "cifar10_small")] * 3, (32, 32, 3)
     compare(
         "CIFAR-10 subset", splits, 2000, 100, autoencoders=(200, 200), few=200, image_shape=shape
     )
@@ -123,11 +117,4 @@ def steps(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (mnist, orl, cifar, shuttle, swap, steps)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True, help="holds tabular/ and images/")
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    options = parser.parse_args()
-    with threadpool_limits(1):
-        for part in options.parts:
-            parts[part](options.data)
+    run_parts(__doc__, mnist, orl, cifar, shuttle, swap, steps)

@@ -1,6 +1,6 @@
 """Time and peak memory of every step, for each kind and option, through the API and the CLI.
 
-    python benchmarks/suite.py [--parts api cli scaling] [--cases wisard elm] [--sizes small rows]
+    python benchmarks/suite.py [--parts api cli jobs scaling] [--cases wisard] [--sizes small]
 
 It makes its own data and prints Markdown tables; docs/results.md has the method. It needs Linux.
 """
@@ -21,11 +21,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from common import print_head, print_row
 from peers import reset_peak, resident_mib
+from scipy.io import wavfile
 
 import hwnn
 from hwnn.data import read_training
-from hwnn.models.kinds import ALL_KINDS, DETECTORS, KINDS, estimator_class, told_shape
+from hwnn.models.kinds import DETECTORS, KINDS, estimator_class, told_shape
 
 SIZES = {  # rows, features, classes
     "small": (150, 4, 3),
@@ -34,11 +36,11 @@ SIZES = {  # rows, features, classes
     "features": (10_000, 160, 3),
     "classes": (10_000, 16, 30),
 }
-USUAL_SIZES = {"api": list(SIZES), "cli": ["small", "rows"]}
-STEPS = ("Read", "Train", "Predict", "Save", "Load", "Build", "Verify", "Prove")
+USUAL_SIZES = {"api": list(SIZES), "cli": ["small", "rows"], "jobs": ["usual", "rows"]}
+STEPS = ("Read", "Train", "Predict", "Save", "Load", "Build", "Verify", "Prove", "Refit")
 VERIFIED_ROWS = 4
 SIMULATOR = "icarus"  # it caches nothing, so that a second run measures the same
-STEPS_A_FEATURE = 8  # a window is this much longer than a table's row
+STEPS_A_FEATURE = 8  # a window or an image is this much longer than a table's row
 
 
 class Case(NamedTuple):
@@ -46,9 +48,18 @@ class Case(NamedTuple):
     settings: dict[str, Any] = {}  # noqa: RUF012
     options: dict[str, Any] = {}  # noqa: RUF012
     regression: bool = False
+    form: str = "table"  # or "windows" or "images"
 
 
-CASES = {kind: Case(kind) for kind in KINDS | DETECTORS} | {
+def windowed(kind: str, *given: Any, **named: Any) -> Case:
+    return Case(kind, *given, **named, form="windows")
+
+
+RELOADABLE, FRONT_END = {"reloadable": True}, {"bands": 6, "frame_steps": 16}
+BOARD = {"board": "arty_a7"}
+CASES = {
+    name: windowed(name) if kind.scans else Case(name) for name, kind in (KINDS | DETECTORS).items()
+} | {
     "tuned-regressor": Case("tuned-wisard", regression=True),
     "elm-regressor": Case("elm", regression=True),
     "elm-budget": Case("elm", {"lut_budget": 2000}),
@@ -58,10 +69,38 @@ CASES = {kind: Case(kind) for kind in KINDS | DETECTORS} | {
     "max-luts": Case("elm", options={"max_luts": 1500}),
     "bus": Case("wisard", options={"bus": "axi-lite"}),
     "reloadable": Case("tuned-wisard", options={"reloadable": True, "bus": "wishbone"}),
-    "scanning-regressor": Case("scanning-wisard", regression=True),
-    "front-end": Case("scanning-wisard", {"bands": 6, "frame_steps": 16}),
-    "hop": Case("scanning-wisard", options={"hop": 32}),
+    "reloadable-decline": Case("elm", {"decline": 0.1}, RELOADABLE),
+    "reloadable-regressor": Case("tuned-wisard", options=RELOADABLE, regression=True),
+    "reloadable-detector": Case("wisard-detector", options=RELOADABLE),
+    "reloadable-scan": windowed("scanning-wisard", options=RELOADABLE),
+    "balanced": Case("tuned-wisard", {"class_weight": "balanced"}),
+    "board": Case("tuned-wisard", BOARD, BOARD | {"clock_mhz": 150}),
+    "interval": Case("elm", options={"interval": 64}),
+    "inline": Case("tuned-wisard", options={"inline": True}),
+    "scanning-regressor": windowed("scanning-wisard", regression=True),
+    "front-end": windowed("scanning-wisard", FRONT_END),
+    "tuned-windows": windowed("tuned-wisard", FRONT_END),
+    "elm-windows": windowed("elm", regression=True),  # which tries trends too
+    "detector-windows": windowed("wisard-detector"),
+    "hop": windowed("scanning-wisard", options={"hop": 32}),
+    "hop-bus": windowed("wisard-detector", FRONT_END, {"hop": 32, "bus": "wishbone"}),
+    "tuned-images": Case("tuned-wisard", form="images"),  # with edges, warps and hidden LUTs
+    "scanning-images": Case("scanning-wisard", form="images"),
 }
+# Commands that are no step of one model. They run in order, in the folder that `job_files` fills.
+JOBS = {
+    "no KIND": "train --data rows.csv -o best.pkl",
+    "groups": "train elm --data groups.csv --group site -o groups.pkl",
+    "time order": "train wisard --data rows.csv --in-time-order -o ordered.pkl",
+    "test files": "train wisard --data rows.csv --test later.csv --no-held-out -o tested.pkl",
+    "recording": "train scanning-wisard --data steps.csv --window 64 -o steps.pkl",
+    "every window": "predict --model steps.pkl --data steps.csv --stride 1",
+    "sounds": "train scanning-wisard --data sounds -o sounds.pkl",
+    "predict sounds": "predict --model sounds.pkl --data sounds",
+    "sweep": "compare --data rows.csv --models elm --sweep n_hidden=16,64 --runs 2 -o sweep",
+    "explore": "explore --data rows.csv --models elm wisard --trials 8 -o explored",
+}
+CLIP_STEPS, ROWS_A_CLIP = 2000, 250
 
 # A search takes the same time on any number of rows and would flatter the ratio, so none is left.
 ELM_GIVEN = {"C": 1.0, "input_bits": 8, "weight_bits": 6, "hidden_bits": 8, "beta_bits": 8}
@@ -123,10 +162,13 @@ def generated(rows: int, features: int, classes: int) -> tuple[pd.DataFrame, np.
 
 def data_file(folder: Path, size: str, case: Case) -> Path:
     rows, features, classes = SIZES[size]
-    X, y = generated(rows, features * (STEPS_A_FEATURE if scans(case) else 1), classes)
-    if scans(case):
+    X, y = generated(rows, features * (1 if case.form == "table" else STEPS_A_FEATURE), classes)
+    if case.form != "table":
         y = X.mean(axis=1).to_numpy() if case.regression else y.astype(str)
-        np.savez(path := folder / "rows.npz", x=X.to_numpy(np.uint8)[..., None], y=y)
+        shape = image_shape(size) if case.form == "images" else (-1, 1)
+        arrays = {"x": X.to_numpy(np.uint8).reshape(rows, *shape)}
+        arrays |= {} if case.kind in DETECTORS else {"y": y}
+        np.savez(path := folder / "rows.npz", **arrays)
         return path
     if case.kind not in DETECTORS:
         X = X.copy().assign(label=X.x0 * X.x1 / 255 + X.x2 if case.regression else y)
@@ -134,8 +176,29 @@ def data_file(folder: Path, size: str, case: Case) -> Path:
     return path
 
 
-def scans(case: Case) -> bool:
-    return ALL_KINDS[case.kind].scans
+def image_shape(size: str) -> tuple[int, int, int]:
+    return STEPS_A_FEATURE, SIZES[size][1], 1
+
+
+def job_files(folder: Path, size: str) -> None:
+    rows, features, classes = SIZES[size]
+    X, y = generated(rows + rows // 4, features, classes)
+    table, random = X.assign(label=y), np.random.default_rng(1)
+    table[:rows].to_csv(folder / "rows.csv", index=False)
+    table[rows:].to_csv(folder / "later.csv", index=False)
+    sites = X.assign(site=random.integers(50, size=len(y)), label=y)
+    sites[:rows].to_csv(folder / "groups.csv", index=False)
+
+    def tone(label: Any, steps: int) -> np.ndarray:
+        waves = 900 * np.sin(0.3 * (1 + label) * np.arange(steps)) + random.normal(0, 900, steps)
+        return waves.astype(np.int16)
+
+    states = np.arange(rows) * 4 * classes // rows % classes
+    steps = {"shake": tone(states, rows), "label": np.char.add("c", states.astype(str))}
+    pd.DataFrame(steps).to_csv(folder / "steps.csv", index=False)
+    for clip in range(max(8 * classes, rows // ROWS_A_CLIP)):
+        (own := folder / "sounds" / f"c{clip % classes}").mkdir(parents=True, exist_ok=True)
+        wavfile.write(own / f"{clip}.wav", 8000, tone(clip % classes, CLIP_STEPS))
 
 
 def provable(build: Path) -> bool:
@@ -154,22 +217,28 @@ def through_api(case: Case, data: Path, folder: Path) -> list[Used | str]:
     made, build = measured(hwnn.build, model, out=folder / "api", **case.options)
     _, verify = measured(made.verify, table.X, simulator=SIMULATOR, rows=VERIFIED_ROWS)
     prove = measured(made.prove)[1] if provable(made.folder) else ""
-    return [read, train, predict, save, load, build, verify, prove]
+    reloads = case.options.get("reloadable")
+    refit = measured(lambda: list(made.words(model.refit(table.X, table.y))))[1] if reloads else ""
+    return [read, train, predict, save, load, build, verify, prove, refit]
+
+
+def command(*words: Any, folder: Path | None = None) -> Used:
+    line = [sys.executable, "-m", "hwnn", *map(str, words)]
+    done = subprocess.run([sys.executable, "-Sc", LAUNCHER, *line], capture_output=True, cwd=folder)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(line)} failed:\n{done.stderr.decode()}")
+    return Used(*map(float, done.stdout.split()))
 
 
 def through_cli(case: Case, data: Path, folder: Path) -> list[Used | str]:
-    def command(*words: Any) -> Used:
-        line = [sys.executable, "-m", "hwnn", *map(str, words)]
-        done = subprocess.run([sys.executable, "-Sc", LAUNCHER, *line], capture_output=True)
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(line)} failed:\n{done.stderr.decode()}")
-        return Used(*map(float, done.stdout.split()))
-
     model, out = folder / "cli.pkl", folder / "cli"
     model.unlink(missing_ok=True)
     settings = [f"--set={name}={value}" for name, value in case.settings.items()]
     settings += ["--regression"] * case.regression
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in case.options.items()]
+    options = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in case.options.items()
+    ]
     train = command("train", case.kind, "--data", data, "-o", model, *settings)
     predict = command("predict", "--model", model, "--data", data)
     load = command("info", "--model", model)
@@ -178,17 +247,35 @@ def through_cli(case: Case, data: Path, folder: Path) -> list[Used | str]:
         "verify", out, "--data", data, "--rows", VERIFIED_ROWS, "--simulator", SIMULATOR
     )
     prove = command("verify", out, "--prove") if provable(out) else ""
-    return ["", train, predict, "", load, build, verify, prove]
+    like = "train", "--like", model, "--data", data, "-o", model
+    refit = command(*like) if case.options.get("reloadable") else ""
+    return ["", train, predict, "", load, build, verify, prove, refit]
 
 
-def print_row(*cells: Any) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def imports(size: str) -> dict[str, Used]:
+    """Each takes in a network of random arrays, and answers the rows."""
+    X, (_, features, classes) = generated(*SIZES[size])[0].to_numpy(), SIZES[size]
+    draw, luts = np.random.default_rng(0).integers, 100 * classes
+    cuts = np.sort(draw(256, size=(features, 8)))
+    layer = draw(cuts.size, size=(luts, 6)), draw(2, size=(luts, 64))
+    elm = draw(-3, 4, (features, 64)), draw(-99, 99, 64), draw(-7, 8, (64, classes))
+    makers = {
+        "from_tables": lambda: hwnn.from_tables(cuts, [layer], classes),
+        "from_weights": lambda: hwnn.ELMClassifier.from_weights(*elm, X, activation="sign"),
+    }
+    return {name: measured(lambda make=make: make().predict(X))[1] for name, make in makers.items()}
 
 
-def print_head(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print("|---" * len(titles) + "|")
+def print_jobs(sizes: list[str]) -> None:
+    columns = []
+    for size in sizes:
+        with TemporaryDirectory() as scratch:
+            job_files(folder := Path(scratch), size)
+            jobs = {name: command(*line.split(), folder=folder) for name, line in JOBS.items()}
+        columns.append(jobs | imports(size))
+    print_head("Job", *sizes)
+    for name in columns[0]:
+        print_row(name, *(column[name] for column in columns))
 
 
 def warm_up(cases: list[str], folder: Path) -> None:
@@ -206,7 +293,8 @@ def print_steps(part: str, cases: list[str], sizes: list[str], folder: Path) -> 
     measure = through_api if part == "api" else through_cli
     print_head(f"Case, through the {part.upper()}", "Size", *STEPS)
     for name, size in product(cases, sizes):
-        case = CASES[name]
+        if (case := CASES[name]).form == "images":
+            case = case._replace(settings=case.settings | {"image_shape": image_shape(size)})
         print_row(f"`{name}`", size, *measure(case, data_file(folder, size, case), folder))
 
 
@@ -245,6 +333,8 @@ def run(parts: list[str], cases: list[str], sizes: list[str] | None) -> None:
         for part in parts:
             if part == "scaling":
                 print_scaling(cases)
+            elif part == "jobs":
+                print_jobs(sizes or USUAL_SIZES[part])
             else:
                 print_steps(part, cases, sizes or USUAL_SIZES[part], Path(scratch))
     print(f"\nThe run took {cpu_seconds():.0f} CPU seconds.")
@@ -255,7 +345,9 @@ def main() -> None:
     parts = [*USUAL_SIZES, "scaling"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, help="else all, and two for cli")
+    parser.add_argument(
+        "--sizes", nargs="+", choices=SIZES, help="else all for api, and two for the others"
+    )
     options = parser.parse_args()
     # Libraries read these as they load, so the work goes to a new process.
     os.environ.update(NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
