@@ -113,7 +113,7 @@ class ReloadableDevice(Device):
     def _hold(self, stored: StoredModel) -> None:
         self._stored, self._network = stored, _network(stored)
         self._labels, self._id = kinds.answer_labels(stored), _id(self._network)
-        self._target_shape = stored.fitted.get("target_shape_")
+        self._target_shape, self._hops = stored.fitted.get("target_shape_"), self._hop_sender()
 
     def _with(self, network: Network) -> StoredModel:
         return replace(self._stored, fitted=self._stored.fitted | {"network_": network})

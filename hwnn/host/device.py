@@ -79,7 +79,7 @@ class Device:
                 raise self._lost(error) from None
             raise
         self._id = self._session.identity.model_id
-        self._hops = HopSender(self._session, network) if self._session.identity.hop else None
+        self._hops = self._hop_sender()
 
     def predict(self, X: Any) -> np.ndarray:
         """What the model's own `predict` gives, computed on the board."""
@@ -96,8 +96,9 @@ class Device:
         """
         if self._hops is None:
             raise InputError("This board takes whole samples. Build it again with --hop.")
-        interface = Interface.of(self._network)
+        interface = self._interface()
         size = payload_sizes(interface)[Kind.PREDICT].reply
+        self._session.expect(self._id)
         for replies in self._hops.follow(chunks, size, self._talking):
             yield from self._labelled(unpack_replies(interface, Kind.PREDICT, replies)[0])
 
@@ -118,12 +119,7 @@ class Device:
         """The circuit's raw outputs for input codes, and its scores if asked."""
         if scores and not self._session.identity.has_scores:
             raise InputError("This board gives no scores. Build it again without --no-scores.")
-        kind = Kind.SCORE if scores else Kind.PREDICT
-        interface = Interface.of(self._network)
-        if circuit := self._session.identity.circuit:
-            outputs = replace(interface.outputs, width=circuit.output_width)
-            fields = replace(interface.scores, width=circuit.score_width)
-            interface = replace(interface, outputs=outputs, scores=fields)
+        kind, interface = Kind.SCORE if scores else Kind.PREDICT, self._interface()
         size, replies = payload_sizes(interface)[kind].reply, bytearray()
         self._session.expect(self._id)
         with self._talking():
@@ -157,6 +153,18 @@ class Device:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _interface(self) -> Interface:
+        """A reloadable board's answers may be wider than those of the model that it holds."""
+        interface, circuit = Interface.of(self._network), self._session.identity.circuit
+        if circuit is None:
+            return interface
+        outputs = replace(interface.outputs, width=circuit.output_width)
+        scores = replace(interface.scores, width=circuit.score_width)
+        return replace(interface, outputs=outputs, scores=scores)
+
+    def _hop_sender(self) -> HopSender | None:
+        return HopSender(self._session, self._network) if self._session.identity.hop else None
 
     def _packed(self, codes: np.ndarray) -> list[bytes]:
         return pack_samples(self._network, codes, self._session.identity.field_bits)

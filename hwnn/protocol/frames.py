@@ -95,15 +95,16 @@ class Identity:
         buffer_bits = self.buffer_bytes.bit_length() - 1
         layout = self.has_scores | (self.field_bits or 0) << 1
         fixed = self.LAYOUT.pack(self.version, self.model_id, buffer_bits, layout)
-        if self.hop:
-            return fixed + self.hop.to_bytes(HOP_BYTES, "little")
-        return fixed + (_CIRCUIT.pack(*self.circuit) if self.circuit else b"")
+        circuit = _CIRCUIT.pack(*self.circuit) if self.circuit else b""
+        return fixed + circuit + (self.hop.to_bytes(HOP_BYTES, "little") if self.hop else b"")
 
     @classmethod
     def from_bytes(cls, payload: bytes) -> "Identity":
         version, model, buffer_bits, layout = cls.LAYOUT.unpack_from(payload)
         rest = payload[cls.LAYOUT.size :]
-        circuit = Circuit(*_CIRCUIT.unpack(rest)) if len(rest) == _CIRCUIT.size else None
+        circuit = None
+        if len(rest) >= _CIRCUIT.size:
+            circuit, rest = Circuit(*_CIRCUIT.unpack_from(rest)), rest[_CIRCUIT.size :]
         hop = int.from_bytes(rest, "little") if len(rest) == HOP_BYTES else None
         has_scores, field_bits = bool(layout & 1), layout >> 1 or None
         return cls(model, 1 << buffer_bits, has_scores, version, circuit, field_bits, hop)
@@ -134,7 +135,7 @@ def payload_sizes(interface: Interface) -> dict[Kind, Sizes]:
     }
     if words := interface.words:
         page, change = words.page_words * words.word_bytes, 2 * MODEL_ID_BYTES + ADDRESS_BYTES
-        sizes[Kind.IDENTIFY] = Sizes(0, Identity.LAYOUT.size + _CIRCUIT.size)
+        sizes[Kind.IDENTIFY] = Sizes(0, sizes[Kind.IDENTIFY].reply + _CIRCUIT.size)
         sizes[Kind.WRITE] = Sizes(change + page, MODEL_ID_BYTES)
         if words.learns:
             sizes[Kind.LEARN] = Sizes(change + sample, MODEL_ID_BYTES)

@@ -43,3 +43,17 @@ def test_the_sums_hold_any_entries_and_the_rest_is_fixed(tmp_path):
     assert build.words(high) != build.words(low)
     with pytest.raises(hwnn.InputError, match="in its bias"):
         build.words(low.with_last(bias=low.last.bias + 1))
+
+
+def test_a_board_that_follows_a_stream_is_reloaded(tmp_path):
+    sizes = {"steps": 8, "channels": 1, "rams": 2, "address_bits": 2, "classes": 3}
+    other = random_scan(0, image=False, entry_bits=3, **sizes)
+    built = other.with_last(entries=other.last.entries[..., ::-1] // 4)
+    build = hwnn.build(built, "icebreaker", out=tmp_path, reloadable=True, hop=4)
+    coder = built.coder
+    codes = np.random.default_rng(0).integers(1 << coder.widths, size=(2, 8), dtype=np.uint16)
+    with build.simulate("icarus") as board, hwnn.connect(built, board.port, build=build) as device:
+        for network in built, other:
+            _, scores = device.evaluate(codes, scores=True)
+            assert np.array_equal(scores, network.evaluate(codes).scores)
+            device.load(other)

@@ -70,11 +70,17 @@ class Link(wiring.Component):
         m.d.comb += reply.payload.eq(requests.payload)
         m.d.sync += self.m_axis_tready.eq(0)
 
+        # A reset, or a word that is written, begins a stream anew.
+        fresh = Signal(init=1)
+        if keeper and self.interface.hop:
+            with m.If(self.mem_valid & self.mem_ready):
+                m.d.sync += fresh.eq(1)
+
         with m.FSM():
             if keeper:
                 keeper.first_states(m)
-            if self.interface.hop:
-                self._fill_window(m, start)
+            if self.interface.hop:  # a reloadable core's window is filled only once it is needed
+                self._fill_window(m, "feed" if keeper else start)
             with m.State("header"):
                 m.d.comb += [reply.valid.eq(requests.valid), requests.ready.eq(reply.ready)]
                 with m.If(index == 0):
@@ -85,6 +91,9 @@ class Link(wiring.Component):
                         m.next = "identify"
                     if keeper:
                         keeper.dispatch(m)
+                        if self.interface.hop:
+                            with m.Elif(fresh):
+                                m.next = "fill"
                     with m.Else():
                         m.next = "feed"
             with m.State("identify"):
@@ -119,9 +128,8 @@ class Link(wiring.Component):
                 with m.If(answered & reply.ready & outbox.last):
                     m.d.sync += [index.eq(0), answered.eq(0), self.m_axis_tready.eq(1)]
                     if self.interface.hop:
-                        # After a reset the window holds zeros. The host takes this first reply for
+                        # A new stream's window holds zeros. The host takes this first reply for
                         # lost, and so sends the whole window again.
-                        fresh = Signal(init=1)
                         m.d.comb += outbox.spoils.eq(fresh)
                         m.d.sync += fresh.eq(0)
                     m.next = start
@@ -138,6 +146,8 @@ class Link(wiring.Component):
                 m.d.sync += left.eq(left - 1)
                 with m.If(left == 0):
                     m.next = "filled"
+                    if self.interface.words:  # it may be filled again
+                        m.d.sync += left.eq(left.init)
         with m.State("filled"):
             with m.If(self.m_axis_tvalid):
                 m.d.sync += self.m_axis_tready.eq(1)
