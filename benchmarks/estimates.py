@@ -3,8 +3,8 @@
     python benchmarks/estimates.py --data DIR
     python benchmarks/estimates.py --data DIR --refit --seed 0 --designs 60
 
-The second prints new values for the fitted factors of stages and families. Seeds
-below 400 are for that. Published errors come from seeds that were not used.
+The second prints new values for the fitted factors of the stages. Seeds below 410
+are for that. Published errors come from seeds that were not used.
 """
 
 import argparse
@@ -23,9 +23,8 @@ import hwnn
 from hwnn.boards import load_board
 from hwnn.compiler.design import Design
 from hwnn.compiler.options import Options
-from hwnn.gateware.fitted import STAGE_FACTORS, stage_kind
+from hwnn.gateware.fitted import FAMILIES, STAGE_FACTORS, stage_factor, stage_kind
 from hwnn.targets import families
-from hwnn.targets.family import COMPARING
 
 SETS = ("iris", "wine", "glass", "ecoli", "diabetes", "vehicle", "australian", "banana", "segment")
 BOARDS = ("arty_a7", "icebreaker", "ulx3s_85f", "tang_nano_9k")
@@ -33,14 +32,14 @@ KINDS = ("memory", "dense", "scan", "tuned", "sparse", "fixed memory", "wired sc
 KINDS += ("logic", "regressor", "bloom", "crowded", "bleaching logic", "frames", "distance")
 WINDOW_KINDS = ("scan", "wired scan", "frames", "distance")
 REGRESSION_SETS = ("airfoil", "concrete")
-PULL = 0.35  # an error of 35% on one design weighs as much as a factor changed e-fold
+PULL = 0.25  # an error of 25% on one design weighs as much as a factor changed e-fold
 STEPS = 64  # of a generated signal
 
 
 class Estimated(NamedTuple):
     """A design whose LUTs are not counted by hwnn."""
 
-    architecture: str
+    architecture: str  # of the core behind a front end, where there is one
     family: str
     stages: dict[str, float]
     counted: int  # by Yosys
@@ -139,38 +138,48 @@ def measure(data: Path, board: str, kind: str, seed: list[int], most_luts: int) 
 
 
 def refit(designs: list[Estimated]) -> None:
-    """Least squares on the logarithms, with a pull towards today's factors."""
-    stages = pd.DataFrame(
-        (number, design.architecture, design.family, stage_kind(stage), luts)
+    """Least squares on the logarithms, with a pull towards today's factors.
+
+    A factor moves by a term for its stage and LUT size, and one for its architecture and family.
+    """
+
+    def terms(architecture: str, stage: str, family: str) -> list[tuple[Any, ...]]:
+        if stage not in STAGE_FACTORS[architecture]:
+            return []
+        return [(architecture, stage, families()[family].fabric.lut_size), (architecture, family)]
+
+    rows = [
+        (number, luts, terms(owner, stage_kind(stage), design.family))
         for number, design in enumerate(designs)
         for stage, luts in design.stages.items()
-    ).set_axis(["design", "architecture", "family", "stage", "luts"], axis=1)
-    stages = stages[stages.luts > 0]
-    terms = [pd.get_dummies(stages.architecture + ":" + stages[by]) for by in ("stage", "family")]
-    terms.append(pd.get_dummies(("comparators:" + stages.family)[stages.stage.isin(COMPARING)]))
-    terms = pd.concat(terms, axis=1).astype(float).fillna(0)
+        for owner in ["frames" if stage in STAGE_FACTORS["frames"] else design.architecture]
+    ]
+    numbers, luts, each = zip(*rows, strict=True)
+    names = list(dict.fromkeys(term for own in each for term in own))
+    uses = np.array([[name in own for name in names] for own in each], float)
     counts = np.array([design.counted for design in designs])
 
     def errors(changes: np.ndarray) -> np.ndarray:
-        luts = stages.luts * np.exp(terms.to_numpy(float) @ changes)
-        return np.log(np.bincount(stages.design, luts) / counts)
+        return np.log(np.bincount(numbers, luts * np.exp(uses @ changes)) / counts)
 
-    found = least_squares(lambda x: np.append(errors(x), PULL * x), np.zeros(terms.shape[1])).x
+    found = least_squares(lambda x: np.append(errors(x), PULL * x), np.zeros(len(names))).x
     before, after = errors(0 * found).std(), errors(found).std()
     print(f"Spread on these designs: {before:.1%} today, {after:.1%} refitted")
-    for term, change in zip(terms, np.exp(found), strict=True):
-        architecture, name = term.split(":")
-        if name in families():
-            today = families()[name].scales[architecture]
-        else:
-            today = STAGE_FACTORS.get(architecture, {}).get(name, 1)
-        print(f"{architecture}, {name}: {today * change:.2f}")
+    changes = dict(zip(names, found, strict=True))
+    for architecture, stages in STAGE_FACTORS.items():
+        for stage in stages:
+            factors = (
+                stage_factor(architecture, stage, family)
+                * np.exp(sum(changes.get(term, 0) for term in terms(architecture, stage, family)))
+                for family in FAMILIES
+            )
+            print(f"{architecture}, {stage}:", ", ".join(f"{factor:.2f}" for factor in factors))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seed", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=410)
     parser.add_argument("--boards", nargs="+", default=list(BOARDS))
     parser.add_argument("--kinds", nargs="+", default=KINDS)
     parser.add_argument("--designs", type=int, default=10, help="on each board")
@@ -193,7 +202,8 @@ def main() -> None:
             stages = {name: cost["lut"] for name, cost in found["estimate"]["stages"].items()}
             if not found["mapped"]:
                 family, counted = load_board(board).family, found["synthesis"]["lut"]
-                estimated.append(Estimated(report["architecture"], family, stages, counted))
+                core = report["plan"].get("behind_frames", report["architecture"])
+                estimated.append(Estimated(core, family, stages, counted))
             print("    estimate, Yosys:", pairs, stages, flush=True)
             for name, (estimate, count) in pairs.items():
                 errors[name].append(abs(estimate - count) / (count if name in ("lut", "ff") else 1))

@@ -9,7 +9,7 @@ from hwnn.compiler.options import Options
 from hwnn.cores.architecture import NAMES, Candidate, architecture, shell_costs
 from hwnn.cores.target import Target
 from hwnn.errors import DoesNotFit, InputError
-from hwnn.gateware.fitted import stage_factored
+from hwnn.gateware.fitted import calibrated
 from hwnn.layers.frames.layer import Frames
 from hwnn.netlist.builder import PACKING, TooLarge
 from hwnn.netlist.cost import Cost
@@ -159,7 +159,7 @@ def _ceiling(options: Options, finalists: list[Candidate], target: Target) -> fl
 
 
 def _priced(name: str, network: Network, target: Target, interface: Interface) -> list[Candidate]:
-    """An estimate gets the shell's share, and the family's own factors."""
+    """An estimate gets the shell's share, and the factors that are fitted to Yosys."""
     target = replace(target, scores=target.scores or bool(network.least_lead))
     options = list(architecture(name).candidates(network, target, interface))
     if all(option.counted for option in options):
@@ -167,7 +167,7 @@ def _priced(name: str, network: Network, target: Target, interface: Interface) -
     shell, cycles = shell_costs(network, interface, target)
 
     def whole(option: Candidate) -> Candidate:
-        stages = target.family.scaled(name, stage_factored(name, shell | option.stages))
+        stages = calibrated(name, target.family.name, shell | option.stages)
         timing = replace(option.timing, latency=option.timing.latency + cycles)
         return replace(option, stages=stages, timing=timing)
 

@@ -17,9 +17,9 @@ from hwnn.protocol.beats import Interface
 # Each is a folder here, whose `planning` module defines ARCHITECTURE. `logic` is planned last, as
 # the others' sizes tell it when to give up.
 NAMES = ("frames", "distance", "memory", "mac", "scan", "logic")
-# Yosys has passed an estimate by at most this share of it, and ESTIMATE_LUTS more. It maps the wide
-# multiplexers and the hashes of a `memory` core the least predictably.
-ESTIMATE_SHARES = {"memory": 0.15, "mac": 0.12, "scan": 0.08, "frames": 0.15, "distance": 0.1}
+# Yosys has passed an estimate by at most this share of it, and ESTIMATE_LUTS more. It maps the
+# comparators of a `memory` core the least predictably.
+ESTIMATE_SHARES = {"memory": 0.12, "mac": 0.1, "scan": 0.08, "frames": 0.1}
 ESTIMATE_LUTS = 30
 
 

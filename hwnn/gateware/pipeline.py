@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
-from hwnn.netlist.cost import Cost
-
 BITS_A_REGISTER = 32  # simulators are slow to assemble anything wider than a machine word
 
 
@@ -51,8 +49,3 @@ class Pipeline:
             kept = value if flush is None else Mux(flush, 0, value)
             value = self.register(kept, f"{name}_{cycle}", reset=True)
         return value
-
-
-def handshake_cost(latency: int) -> Cost:
-    """The enable, and the valid and malformed flags that travel with a sample."""
-    return Cost(3, 2 * latency)

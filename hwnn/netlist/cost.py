@@ -42,6 +42,12 @@ def gate_luts(inputs: int, lut_size: int) -> int:
     return max(0, ceil_div(inputs - 1, lut_size - 1))
 
 
+def counter_cost(period: int, lut_size: int, luts_a_bit: int = 1) -> Cost:
+    """A counter, and the flag that marks its last count."""
+    bits = (period - 1).bit_length()
+    return Cost(luts_a_bit * bits + gate_luts(bits, lut_size) + 2, bits + 1) if bits else Cost()
+
+
 def mux_luts(choices: int, lut_size: int) -> float:
     """One bit of a multiplexer."""
     return 0 if choices < 2 else max(1, (choices - 1) / (3 if lut_size == 6 else 1.4))

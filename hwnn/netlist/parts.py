@@ -3,6 +3,7 @@
 Each part is a small netlist. The core builds that netlist, and its price counts the same one.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
@@ -26,6 +27,19 @@ KEPT_PARTS = 1 << 11  # of each kind; planning asks for the same shapes again an
 def inferred(fabric: Fabric) -> Fabric:
     """The fabric as a synthesis tool maps plain Verilog to it: one function in each LUT."""
     return replace(fabric, dual_output=False)
+
+
+def synthesised(netlist: Netlist, fabric: Fabric) -> dict[str, Cost]:
+    """By part, what Yosys counts of a netlist that it is given as plain Verilog.
+
+    It puts no two tables in one LUT, and does not see the cells that a router adds to a chain.
+    """
+    luts, registers = Counter[str](), Counter[str]()
+    for cell in netlist.cells:
+        chained = isinstance(cell, Chain) and len(cell.places)
+        luts[cell.part] += chained or fabric.luts(cell) * len(cell.outputs)
+        registers[cell.part] += isinstance(cell, Register)
+    return {part: Cost(luts[part], registers[part]) for part in luts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +95,8 @@ class Part:
     def cost_without(self, *unread: str) -> Cost:
         """Synthesis removes whatever serves only outputs that nothing reads."""
         if unread not in self._costs:
-            cells = self.netlist.swept(*unread).cells
-            registers = sum(isinstance(cell, Register) for cell in cells)
-            # Yosys counts a chain's places, but not the cells that a router puts at its ends.
-            luts = (len(c.places) if isinstance(c, Chain) else self.fabric.luts(c) for c in cells)
-            self._costs[unread] = Cost(sum(luts), registers)
+            parts = synthesised(self.netlist.swept(*unread), self.fabric)
+            self._costs[unread] = sum(parts.values(), Cost())
         return self._costs[unread]
 
     @cached_property

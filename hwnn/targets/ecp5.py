@@ -108,7 +108,7 @@ FAMILY = Family(
         stage_ns=4.4,
     ),
     library=Library(_table, _chain, _register, ("ecp5/common_sim.vh", "ecp5/ccu2c_sim.vh")),
-    arithmetic=Arithmetic(multipliers((18, 18), 9), shared_luts=False, mux4=2),
+    arithmetic=Arithmetic(multipliers((18, 18), 9), shared_luts=False, mux4=2, counter=2),
     flow=Flow(
         platform="LatticePlatform",
         platform_family="ecp5",
@@ -136,14 +136,6 @@ FAMILY = Family(
     block_size=1,
     lut_rams=((16, 1.5),),
     free_join=1,
-    join_cost=1.1,
-    scales={
-        "memory": 1.11,
-        "mac": 1.19,
-        "scan": 1.05,
-        "frames": 0.99,
-        "comparators": 0.9,
-        "tables": 1.0,
-    },
+    join_cost=1.4,
     link_luts=(362, 1.0),
 )

@@ -1,18 +1,19 @@
 """All that hwnn knows of an FPGA family."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hwnn.arithmetic import ceil_div
-from hwnn.netlist.cost import Cost, mux_luts
+from hwnn.netlist.cost import Cost, counter_cost, mux_luts
 from hwnn.netlist.fabric import Fabric
 from hwnn.targets.primitives import Library
 from hwnn.targets.store import Store
 
 # Left to join LUT4s into wider LUTs, Yosys buys a little speed with up to twice the area.
 NARROW_LUTS = "-nowidelut"
-COMPARING = ("encoder", "comparators")  # the stages that hold comparators
 
 
 class Arithmetic(NamedTuple):
@@ -21,6 +22,8 @@ class Arithmetic(NamedTuple):
     dsp_blocks: Callable[[int, int], float]  # for signed operands, the wider first; 0 for logic
     shared_luts: bool  # an adder's LUTs can also choose its operand, and a DSP block adds
     mux4: float  # LUTs for one bit of a four-way multiplexer
+    subtractor: int = 1  # LUTs a bit: 2 where a carry cell cannot invert its operand
+    counter: int = 1  # LUTs a bit: 2 where a carry cell's LUT cannot also clear its sum
 
 
 class Pll(NamedTuple):
@@ -70,9 +73,6 @@ class Family:
     free_join: int  # the LUTs that a slice's own multiplexers join into one larger table
     join_cost: float  # past that, what joining adds to each LUT of a table
     luts_a_flip_flop: float = 0  # where one with no LUT before it takes a whole cell
-    # Fitted: what Yosys counts for each LUT of an estimate, by architecture. Comparators with
-    # constants, and tables in LUTs, have a further factor each.
-    scales: dict[str, float]
     link_luts: tuple[int, float]  # fitted: the serial link's, and more for each bit of the answer
 
     @property
@@ -83,21 +83,27 @@ class Family:
         """An estimate, with the cells that its flip-flops are likely to take from the LUTs."""
         return cost + Cost(cost.ff * self.luts_a_flip_flop)
 
-    def scaled(self, architecture: str, stages: Mapping[str, Cost]) -> dict[str, Cost]:
-        """The stages of an estimate, with the LUTs that Yosys is likely to make of them."""
-
-        def factor(stage: str) -> float:
-            further = self.scales["comparators"] if stage in COMPARING else 1
-            return self.scales.get(architecture, 1) * further
-
-        return {name: replace(cost, lut=cost.lut * factor(name)) for name, cost in stages.items()}
+    def counter(self, period: int) -> Cost:
+        """One that logic clears or loads. Up to two bits, it takes no carry chain."""
+        luts_a_bit = self.arithmetic.counter if period > 4 else 1
+        return counter_cost(period, self.fabric.lut_size, luts_a_bit)
 
     def table_luts(self, depth: int) -> float:
         """One bit of a table in logic."""
         leaves = ceil_div(depth, 1 << self.fabric.lut_size)
         if leaves <= self.free_join:
-            return self.scales["tables"] * (1 << (leaves - 1).bit_length())
-        return self.scales["tables"] * (leaves * (1 + self.join_cost) - self.join_cost)
+            return 1 << (leaves - 1).bit_length()
+        # A last leaf that is partly empty often shares a LUT with its multiplexer.
+        spare = leaves - depth / (1 << self.fabric.lut_size)
+        return (leaves - spare / 2) * (1 + self.join_cost) - self.join_cost
+
+    def curve_cost(self, bits: np.ndarray) -> Cost:
+        """A smooth curve [entries, width] in LUTs, whose upper bits stay alike over long runs."""
+        leaf, luts = min(len(bits), 1 << self.fabric.lut_size), 0.0
+        for column in bits.T:
+            leaves = {row.tobytes() for row in column.reshape(-1, leaf) if row.min() < row.max()}
+            luts += self.table_luts(leaf * max(1, len(leaves)))
+        return Cost(luts, bits.shape[1])
 
     def store_cost(self, store: Store) -> Cost:
         """A memory with a registered output."""

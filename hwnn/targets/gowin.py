@@ -95,7 +95,7 @@ FAMILY = Family(
         stage_ns=4.4,
     ),
     library=Library(_table, _chain, _register, ("gowin/cells_sim.v",)),
-    arithmetic=Arithmetic(_dsp_blocks, shared_luts=False, mux4=2),
+    arithmetic=Arithmetic(_dsp_blocks, shared_luts=False, mux4=2, counter=2),
     flow=Flow(
         platform="GowinPlatform",
         platform_family=None,
@@ -128,14 +128,6 @@ FAMILY = Family(
     block_size=1,
     lut_rams=((16, 1.5),),
     free_join=1,
-    join_cost=1.1,
-    scales={
-        "memory": 1.13,
-        "mac": 1.19,
-        "scan": 1.05,
-        "frames": 1.0,
-        "comparators": 0.93,
-        "tables": 1.0,
-    },
+    join_cost=1.4,
     link_luts=(365, 1.33),
 )

@@ -82,7 +82,7 @@ FAMILY = Family(
         stage_ns=13.6,
     ),
     library=Library(_table, _chain, _register, ("ice40/cells_sim.v",)),
-    arithmetic=Arithmetic(multipliers((16, 16), 11), shared_luts=False, mux4=2),
+    arithmetic=Arithmetic(multipliers((16, 16), 11), shared_luts=False, mux4=2, subtractor=2),
     flow=Flow(
         platform="SiliconBluePlatform",
         platform_family=None,
@@ -113,15 +113,7 @@ FAMILY = Family(
     fills_blocks=True,
     lut_rams=((1, 0),),
     free_join=1,
-    join_cost=1.1,
+    join_cost=1.4,
     luts_a_flip_flop=0.45,
-    scales={
-        "memory": 1.11,
-        "mac": 1.05,
-        "scan": 1.07,
-        "frames": 0.96,
-        "comparators": 0.82,
-        "tables": 1.03,
-    },
     link_luts=(315, 0.98),
 )

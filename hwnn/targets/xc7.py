@@ -149,13 +149,5 @@ FAMILY = Family(
     lut_rams=((32, 4 / 6), (64, 4 / 3)),
     free_join=4,
     join_cost=0.55,
-    scales={
-        "memory": 1.24,
-        "mac": 1.07,
-        "scan": 0.99,
-        "frames": 0.77,
-        "comparators": 0.84,
-        "tables": 0.85,
-    },
     link_luts=(235, 0.57),
 )

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -138,3 +139,13 @@ def test_digits_spell_every_weight_in_range(low, span, lut_size, x):
         total += rows << digit.shift
     assert total.tolist() == (weights * x).tolist()
     assert sum(sign << shift for sign, shift in signed_powers(span)) == span
+
+
+def test_a_class_without_weights_gets_no_accumulator(tmp_path):
+    network = dense(4, 6, classes=2)
+    weights = network.last.connections.weights * [0, 1]
+    network = network.with_last(connections=Dense(weights), bias=np.array([-900, 0]))
+    build = hwnn.build(network, ARTY, out=tmp_path, arch="mac", interval=6)
+    assert build.report["plan"]["layers"][-1]["lanes"] == 2
+    assert len(re.findall(r":0\] \\?layer2_total", (tmp_path / "hwnn_core.v").read_text())) == 1
+    assert build.verify(rows=20, simulator="icarus").latency_cycles

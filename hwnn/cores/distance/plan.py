@@ -79,6 +79,10 @@ class DistancePlan(EnginePlan):
     def bias_bits(self) -> np.ndarray:
         return to_bits(np.append(self.layer.biases, 0)[:, None], self.width)
 
+    @property
+    def entry_bits(self) -> np.ndarray:
+        return to_bits(self.layer.entries[:, None], self.layer.entry_bits)
+
     def contents(self) -> Contents:
         if self.digit_room is None:
             return {}
@@ -95,9 +99,12 @@ class DistancePlan(EnginePlan):
         adding = 2.5 * self.width + 2 * stores["distance_sums"].width + 1.5 * score
         widths = [stores["distance_program"].width, self.width, score]
         port = word_port_cost(widths, len(self.program), target.lut_size) + Cost(score, score)
+        memories = {name: target.side_store_cost(store) for name, store in stores.items()}
+        if not stores["distance_table"].block:
+            memories["distance_table"] = target.family.curve_cost(self.entry_bits)
         return {
             "sums": Cost(adding, 2 * self.width + score + stores["distance_sums"].width),
-            "tables": total(map(target.side_store_cost, stores.values())),
+            "tables": total(memories.values()),
             "handshake": Cost(1.5 * counters + 20, counters + 30),
         } | ({} if self.digit_room is None else {"word port": port})
 
@@ -135,7 +142,7 @@ class DistanceEngine(Engine):
         row, finished, residual = digit_sums(pipe, working, flags, pooled, rows, bias_of, shift)
         size = residual[:-1] ^ residual[-1].replicate(len(residual) - 1)
         address = Mux(size[layer.address_bits :].any(), -1, size)[: layer.address_bits]
-        table = to_bits(layer.entries[:, None], layer.entry_bits), stores["distance_table"]
+        table = plan.entry_bits, stores["distance_table"]
         entry = read(pipe, "distance_table", *table, pipe.register(address, "size"), None).word
 
         answer, score = self.answer, Signal(plan.network.score_fields.width, reset_less=True)

@@ -18,11 +18,13 @@ from hwnn.cores.frames.front import Front
 from hwnn.cores.frames.plan import FramedPlan, costs, deadline, framed_timing, memories
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
+from hwnn.gateware.fitted import calibrated
 from hwnn.layers.distance.layer import Distance
 from hwnn.layers.frames.chains import behind_frames
 from hwnn.layers.frames.layer import Frames
 from hwnn.layers.scan.layer import Scan
 from hwnn.netlist.cost import total
+from hwnn.netlist.parts import synthesised
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface, whole_bytes
 from hwnn.targets.store import Store
@@ -30,10 +32,6 @@ from hwnn.targets.store import Store
 # The cores that can share this one's word port.
 RELOADED: dict[Any, str] = {Scan: "scan", Distance: "distance"}
 USUAL_STEP_CYCLES = 1000  # with no wish for a pace, a smaller core may be up to this slow
-# hwnn counts a `logic` core with two functions in a LUT where a family allows that. Here it is left
-# to synthesis, which pairs none and has taken 1.2 to 1.6 times those LUTs. With the family's own
-# factor, this comes to the most of that, so that a budget holds.
-UNPAIRED_LOGIC = 2.1
 
 
 def _rest(network: Network, scores: bool) -> tuple[Network, Interface]:
@@ -85,8 +83,9 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
 
     for inner in architecture(name).candidates(rest, own, rest_interface):
         latest = deadline(front, inner.timing, rest_interface)
-        factor = UNPAIRED_LOGIC if inner.counted and target.family.fabric.dual_output else 1
-        stages = {key: replace(c, lut=factor * c.lut) for key, c in (shell | inner.stages).items()}
+        netlist = inner.counted and inner.plan().netlist()  # here synthesis maps it, and not hwnn
+        stages = shell | (synthesised(netlist, target.family.fabric) if netlist else inner.stages)
+        stages = calibrated(name, target.family.name, stages)
         stages = {"frame input" if key == "input" else key: c for key, c in stages.items()}
         stages = costs(network, front, interface, latest, stores, target) | stages
         timing = framed_timing(front, interface, latest)

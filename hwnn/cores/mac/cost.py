@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.beta import Beta
@@ -20,7 +20,7 @@ from hwnn.netlist import cost
 from hwnn.netlist.cost import Cost
 from hwnn.netlist.parts import argmax_part, greater_part, tally_part
 from hwnn.network.base import Network
-from hwnn.targets.family import Family
+from hwnn.targets.family import Arithmetic, Family
 from hwnn.targets.store import Store
 
 
@@ -30,15 +30,19 @@ def dsp_blocks(dot: Dot, family: Family) -> float:
     return family.arithmetic.dsp_blocks(wide, narrow)
 
 
-def _tree(terms: Sequence[tuple[int, int]]) -> Cost:
-    """An adder tree over (shift, largest value) terms."""
+def _tree(terms: Sequence[tuple[int, int]], kind: Arithmetic) -> Cost:
+    """An adder tree over (shift, largest value) terms.
+
+    With shared LUTs, the places where only one term has a bit take just the carry logic.
+    """
     luts = ffs = 0
     while len(terms) > 1:
         summed = []
         for (shift, high), (other_shift, other) in zip(terms[::2], terms[1::2], strict=False):
             gap = other_shift - shift
-            luts += max(0, min(high.bit_length() - gap, other.bit_length()))
-            summed.append((shift, high + (other << gap)))
+            summed.append((shift, largest := high + (other << gap)))
+            if (overlap := min(high.bit_length() - gap, other.bit_length())) > 0:
+                luts += overlap if kind.shared_luts else largest.bit_length() - gap
         terms = [*summed, *terms[2 * len(summed) :]]
         ffs += sum(high.bit_length() for _, high in terms)
     return Cost(luts, ffs)
@@ -60,7 +64,7 @@ def dot_cost(dot: Dot, family: Family, constant: bool = False) -> tuple[Cost, Co
         for chain in dot.lut_chains:
             adders = (len(chain) - 1) * (1 - constant / len(digit.values))
             # On its own, a row that is x or 0 is just a flip-flop's reset.
-            alone = kind.shared_luts and len(chain) == 1 and digit.values == (0, 1)
+            alone = len(chain) == 1 and digit.values == (0, 1)
             luts += (1 if alone else bits) * choosing + (bits + 1) * adders
             ffs += sum(bits + place.bit_length() for place in range(len(chain)))
             ffs += (dot.chain_cycles - len(chain)) * bits
@@ -72,12 +76,7 @@ def dot_cost(dot: Dot, family: Family, constant: bool = False) -> tuple[Cost, Co
     if not constant:
         ffs += waits[0] * dot.weight_bits + waits[1] * dot.code_bits
     blocks = dot.dsp_inputs * dsp_blocks(dot, family)
-    return Cost(luts, ffs, dsp=blocks) + _tree(terms), Cost(ff=sum(waits) * dot.x_bits)
-
-
-def _counter(period: int) -> Cost:
-    bits = (period - 1).bit_length()
-    return Cost(2 + bits, bits + 1) if bits else Cost()
+    return Cost(luts, ffs, dsp=blocks) + _tree(terms, kind), Cost(ff=sum(waits) * dot.x_bits)
 
 
 class Prices:
@@ -85,11 +84,11 @@ class Prices:
 
     def __init__(self, target: Target) -> None:
         self.target, self.family = target, target.family
-        self.kind = self.family.arithmetic
-        self.store = lru_cache(maxsize=None)(self._choose_store)
-        self._store_cost = lru_cache(maxsize=None)(target.side_store_cost)
-        self.contents = lru_cache(maxsize=None)(Contents)
-        self.table = lru_cache(maxsize=None)(self._table_cost)
+        self.kind, self.counter = self.family.arithmetic, cache(self.family.counter)
+        self.store = cache(self._choose_store)
+        self._store_cost = cache(target.side_store_cost)
+        self.contents = cache(Contents)
+        self.table = cache(self._table_cost)
 
     def _choose_store(self, depth: int, width: int) -> Store:
         """Block RAM wins unless it takes a quarter more of the device: the MACs need the LUTs."""
@@ -115,7 +114,7 @@ class Prices:
         price = self._store_cost(Store(depth, round(varying), block))
         if information and not block:  # a column that is seldom 1 takes fewer LUTs, down to one
             price = replace(price, lut=max(varying, price.lut * min(1, information / varying)))
-        return price + _counter(depth)
+        return price + self.counter(depth)
 
     def pick(self, choices: int) -> Cost:
         """One bit of a pipelined multiplexer."""
@@ -128,7 +127,8 @@ class Prices:
 
     def clip(self, width: int, bits: int) -> Cost:
         spare = cost.gate_luts(max(0, width - bits - 1), self.target.lut_size)
-        return Cost(min(bits, width) + max(1, spare), bits)
+        # Where an adder's LUTs have inputs to spare, they take in about half of the clip.
+        return Cost(min(bits, width) * self.kind.counter / 2 + max(1, spare), bits)
 
     def inputs(self, inputs: Sequence[Input]) -> Cost:
         cycles, total = max(each.cycles for each in inputs), Cost()
@@ -137,10 +137,13 @@ class Prices:
                 total += Cost(1, cycles)
                 continue
             top, width = (1 << each.code_bits) - 1, shape_of(*each.span).width
-            total += _tree([(shift, top) for _, shift in each.powers])
-            inverters = each.code_bits * sum(sign < 0 for sign, _ in each.powers) / 2
-            inverters += (each.addend % (1 << width)).bit_count()
-            total += Cost(inverters, width - each.shift if each.addend else 0)
+            total += _tree([(shift, top) for _, shift in each.powers], self.kind)
+            total += Cost(each.code_bits if any(sign < 0 for sign, _ in each.powers) else 0)
+            if addend := each.addend % (1 << width):
+                # Its low zeros take no adder, and with shared LUTs only its ones take a LUT.
+                places = width + 1 - (addend & -addend).bit_length()
+                adding = addend.bit_count() if self.kind.shared_luts else places
+                total += Cost(adding, width - each.shift)
             total += self.clip(width - each.shift, each.bits) if each.clips else Cost()
             total += Cost(ff=(cycles - each.cycles) * each.bits)
         return total
@@ -148,7 +151,7 @@ class Prices:
     def layer(self, layout: LayerLayout) -> dict[str, Cost]:
         front = layout.front
         parts = self._window(layout, front) if isinstance(front, Window) else self._array(layout)
-        control = _counter(front.burst) + _counter(front.chunks) + _counter(front.ring)
+        control = self.counter(front.burst) + self.counter(front.chunks) + self.counter(front.ring)
         parts["accumulators"] = self._accumulators(layout) + control + Cost(2, 2 * layout.depth)
         if layout.facts.layer.activation is not None:
             parts["activation"] = self._activation(layout) * front.lanes
@@ -166,15 +169,17 @@ class Prices:
             bits = facts.gap_bits
             word_bits = dot.inputs * bits
             if facts.metric == "l1":
-                lane = _tree([(0, (1 << bits) - 1)] * dot.inputs)
+                lane = _tree([(0, (1 << bits) - 1)] * dot.inputs, self.kind)
             elif facts.metric == "linf":
                 larger = greater_part(self.family.fabric, bits).cost + Cost(bits, bits)
                 lane = larger * (dot.inputs - (array.chunks == 1))
-            subtracting = bits / 2 if array.steps == 1 else bits
-            lane, shared = lane + Cost(subtracting + bits + 1, 2 * bits + 1) * dot.inputs, Cost()
+            # A difference, and its size: a row of XORs and an increment.
+            subtracting = bits / 2 if array.steps == 1 else bits * self.kind.subtractor
+            sizing = bits * self.kind.counter + 1
+            lane, shared = lane + Cost(subtracting + sizing, 2 * bits + 1) * dot.inputs, Cost()
         width = array.lanes * word_bits
         return {
-            "inputs": (Cost(ff=held) + picking) * facts.x_bits + _counter(array.choices),
+            "inputs": (Cost(ff=held) + picking) * facts.x_bits + self.counter(array.choices),
             "weights": self.words(
                 array.steps, width, *contents.weight_columns(layout), block=array.block_ram
             ),
@@ -206,7 +211,7 @@ class Prices:
         else:
             lane += Cost(ff=width * waiting)
         contents, word = self.contents(facts), front.lanes * width
-        total = lane * layout.lanes_built + self.words(
+        total = lane * layout.varying_lanes + self.words(
             layout.start_rows, word, word if contents.starts_vary else 0
         )
         if layout.scale is None or facts.multipliers is None:
@@ -245,23 +250,23 @@ class Prices:
         words = table_words(table, slope)
         if block:
             return self._store_cost(Store(len(words), words.shape[1], True))
-        leaf, luts = min(len(words), 1 << self.target.lut_size), 0.0
-        for column in words.T:
-            leaves = {row.tobytes() for row in column.reshape(-1, leaf) if row.min() < row.max()}
-            luts += self.target.family.table_luts(leaf * max(1, len(leaves)))
-        return Cost(FITTED["activation table"] * luts, words.shape[1])
+        price = self.family.curve_cost(words)
+        return replace(price, lut=FITTED["activation table"] * price.lut)
 
-    def head(self, network: Network, nodes: Assignment) -> Cost:
+    def head(self, network: Network, nodes: Assignment, varying: int) -> Cost:
+        """Only `varying` lanes have levels that are not constant."""
         width, fabric = network.readout.levels.width, self.family.fabric
         collector = Cost(ff=nodes.lanes * nodes.beats * width if nodes.beats > 1 else 0)
         if network.head == "outputs":
-            return collector + _counter(nodes.beats)
+            return collector + self.counter(nodes.beats)
         classes, part = len(network.classes), beat_argmax(network, nodes, fabric)
         total = part.cost_without("score")
+        if (nodes.lanes, varying) == (2, 1):  # a comparison with a constant
+            total = replace(total, lut=cost.gate_luts(width, self.target.lut_size))
         if nodes.round_beats > 1:
             index = network.output_fields.width
             total = part.cost + greater_part(fabric, width, True).cost + Cost(index, width + index)
-        total = total * nodes.blocks + _counter(nodes.round_beats) * 2
+        total = total * nodes.blocks + self.counter(nodes.round_beats)
         if network.head == "argmax":
             waiting = Cost(ff=nodes.lanes * width * part.cycles)
             return total + waiting + collector if self.target.scores else total

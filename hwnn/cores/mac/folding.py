@@ -75,8 +75,8 @@ class Planner:
             stages[f"layer {len(layouts)} weights"], stages["word port"] = self.beta_cost(
                 layouts[-1]
             )
-        stages["head"] = self.head_cost(plan.last_nodes)
-        stages["handshake"] = Cost(5 + plan.timing.interval.bit_length(), 24)
+        stages["head"] = self.head_cost(plan.last_nodes, layouts[-1].varying_lanes)
+        stages["handshake"] = self.prices.counter(plan.timing.interval) + Cost(5, 20)
         return Candidate("mac", plan.timing, stages, lambda: plan, ADVICE)
 
     def foldings(self) -> Iterator[Layouts]:

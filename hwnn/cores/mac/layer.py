@@ -61,17 +61,20 @@ def _accumulate(
         totals = _offset(path, largest, starts, finishing, shape, f"{name}_bias")
         return totals, path.delay(finishing, 1, f"{name}_largest_done")
 
-    bits = lane_bits(starts - front.chunks, shape.width)  # each addition adds one too many
-    words = path.words(coming & at_first, bits, f"{name}_bias")
-    turning, totals = path.when(present, f"{name}_turning"), []
-    for value, start in zip(sums.values, words, strict=True):
+    surplus = np.where(layout.constant_lanes, 0, front.chunks)  # each addition adds one too many
+    words = path.words(coming & at_first, lane_bits(starts - surplus, shape.width), f"{name}_bias")
+    turning, totals = path.when(present, f"{name}_turning"), list[Value]()
+    for value, start, constant in zip(sums.values, words, layout.constant_lanes, strict=True):
+        if constant:
+            totals.append(start.as_signed() if shape.signed else start)
+            continue
         total = oldest = Signal(shape, name=f"{name}_total", reset_less=True)
         for _ in range(front.ring - 1):
             oldest = turning.register(oldest, f"{name}_ring")
         before = Mux(first, start, oldest.as_unsigned())
         turning.update(total, add_plus_one(value, ~before, shape.width))
         totals.append(total)
-    return list(totals), finishing
+    return totals, finishing
 
 
 def _largest(path: Datapath, value: Value, first: Value, name: str) -> Value:

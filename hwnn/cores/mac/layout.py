@@ -268,6 +268,15 @@ class LayerLayout:
         return self.facts.silent[self.front.order(repeat=True)].all(axis=0)
 
     @property
+    def constant_lanes(self) -> np.ndarray:
+        """Which lanes always give the same total, and so need no accumulator."""
+        return self.silent_lanes & (self.start_rows == 1)
+
+    @property
+    def varying_lanes(self) -> int:
+        return self.front.lanes - int(self.constant_lanes.sum())
+
+    @property
     def lanes_built(self) -> int:
         return self.front.lanes - int(self.silent_lanes.sum())
 

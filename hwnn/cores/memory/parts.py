@@ -6,8 +6,9 @@ import numpy as np
 
 from hwnn.layers.rams.lowering import is_decided
 from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tests.layer import Tests
 from hwnn.netlist.argmax import argmax
-from hwnn.netlist.builder import Builder, split
+from hwnn.netlist.builder import Builder, Word, split
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.heads import HEAD
 from hwnn.netlist.one_clock import lower_layers
@@ -16,10 +17,13 @@ from hwnn.network.base import Network
 from hwnn.network.heads import Fields
 
 
-def front_part(fabric: Fabric, network: Network) -> tuple[Part, dict[int, int]]:
+def front_part(
+    fabric: Fabric, network: Network, *, as_synthesised: bool = False
+) -> tuple[Part, dict[int, int]]:
     """The layers before the RAMs, from `codes` to `bits`, within the cycle.
 
     Beside it, where each input of the RAMs lies among those bits. Equal ones share a place.
+    Synthesis finds that a code's tests can share its unused top bits, and so must a price.
     """
     places: dict[int, int] = {}
 
@@ -27,12 +31,23 @@ def front_part(fabric: Fabric, network: Network) -> tuple[Part, dict[int, int]]:
         widths = network.coder.widths
         bits, ends = builder.input("codes", int(widths.sum())), np.cumsum(widths).tolist()
         codes = [bits[end - width : end] for end, width in zip(ends, widths.tolist(), strict=True)]
+        if as_synthesised:
+            codes = [_narrowed(builder, code, network.layers[0], j) for j, code in enumerate(codes)]
         words, distinct = lower_layers(builder, network.layers[:-1], codes).words, {0: 0}
         for bit in np.unique(network.last.mapping).tolist():
             places[bit] = distinct.setdefault(0 if bit == UNUSED else words[bit][0], len(distinct))
         builder.output("bits", list(distinct))
 
     return Part.of(fabric, "encoder", make, staged=False), places
+
+
+def _narrowed(builder: Builder, code: Word, tests: Tests, feature: int) -> Word:
+    """The code with all its bits above the feature's highest threshold joined into one."""
+    own = np.flatnonzero(tests.features == feature)
+    if not tests.sets.keys().isdisjoint(own.tolist()):
+        return code
+    used = int(tests.values[own].max(initial=0)).bit_length()
+    return [*code[:used], builder.any_of(code[used:])] if used < len(code) else code
 
 
 @lru_cache(1 << 8)

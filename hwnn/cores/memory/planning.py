@@ -1,6 +1,7 @@
 """Plan and price the `memory` architecture."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,6 @@ from hwnn.cores.memory.words import (
 )
 from hwnn.cores.target import COMFORTABLE_SHARE, Target
 from hwnn.gateware.fitted import FITTED
-from hwnn.gateware.pipeline import handshake_cost
 from hwnn.gateware.word_port import word_port_cost
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.tables.layer import Tables
@@ -56,7 +56,7 @@ def candidates(
     entries, largest_count = contents_of(network, target)
     growing = target.reloadable and not network.last.tables.fixed_size
     advice = BLOOM_ADVICE if network.last.tables.storage == "bloom" else ADVICE
-    front, places = front_part(target.family.fabric, network)
+    front, places = front_part(target.family.fabric, network, as_synthesised=True)
     tables = int(network.last.rams_per_class.max())
     encoder = front.cost + Cost(ff=max(places.values()))
     for headroom in SPARSE_HEADROOMS if growing else (1,):
@@ -154,6 +154,8 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
     memories = target.store_cost(lane.words)
     if lane.displacements is None:
         return memories, Cost()
+    if not (lane.words.block or lane.words.ram_style):
+        memories = replace(memories, lut=FITTED["tagged words"] * memories.lut)
     home_bits, size = lane.home_bits, target.lut_size
     mixing, tag_bits = home_bits + lane.displacements.address_bits, key_bits - home_bits
     mix = sum(cost.gate_luts(1 + (key_bits - row) // 2, size) for row in range(mixing))
@@ -181,17 +183,19 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
         addresses += (selecting + hashing) * float(filled_shares[list(lane.tables)].mean())
     vote = Cost(ff=1)
     if layout.holds_counts:
-        vote += greater_part(layout.fabric, layout.counter_bits + 1).cost
+        vote += greater_part(layout.fabric, layout.counter_bits).cost + Cost(1)
     if layout.turns > 1:
         vote += Cost(1, 1)
     sums = Cost(ff=rams.sums * layout.sum_bits)
     accumulates = layout.round_cycles > 1 or (rams.biases and layout.reloadable)
-    adding = Cost(sums.ff if accumulates else 0)
+    a_bit = 1 if target.family.arithmetic.shared_luts else 2  # to start a sum anew, and to add
+    adding = Cost(a_bit * sums.ff if accumulates else 0)
     head = layout.head.cost if target.scores else layout.head.cost_without("scores")
-    sequencer = Cost(8 + (layout.steps - 1).bit_length(), 12)
+    flags = 2 * (layout.timing.latency - layout.round_cycles)  # that travel with a sample
+    sequencer = Cost(6 + (layout.steps - 1).bit_length(), 12 + flags)
     if dynamic:
         head += sums if target.scores else Cost()
-        sequencer += Cost(layout.counter_bits)
+        sequencer += Cost(layout.counter_bits + 12)
     stages = {
         "encoder": encoder,
         "addresses": addresses,
@@ -201,7 +205,7 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
         + sums
         + adding,
         "head": head,
-        "handshake": handshake_cost(layout.timing.latency - layout.round_cycles) + sequencer,
+        "handshake": sequencer,
     }
     if layout.reloadable:
         stores = [store for lane in layout.lanes for store in (lane.words, lane.displacements)]
@@ -215,10 +219,9 @@ def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str
 
 
 def _selecting_luts(tables: int, lut_size: int) -> float:
-    """One address bit. Past one LUT, Yosys packs a multiplexer of LUT6s less tightly."""
-    return cost.mux_luts(tables, lut_size) * (
-        FITTED["wide multiplexer"] if lut_size == 6 and tables > 4 else 1
-    )
+    """One address bit. Past one LUT, Yosys packs a multiplexer less tightly than it could."""
+    fewest = cost.mux_luts(tables, lut_size)
+    return fewest * FITTED[f"multiplexer of LUT{lut_size}s"] if fewest > 1 else fewest
 
 
 def _bloom_hash_cost(layout: MemoryLayout) -> Cost:

@@ -19,7 +19,7 @@ from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.plan import Engine, Timing
 from hwnn.gateware.trees import select
 from hwnn.layers.scan.layer import NO_CHANNEL
-from hwnn.netlist.cost import Cost, mux_luts
+from hwnn.netlist.cost import Cost, counter_cost, mux_luts
 from hwnn.netlist.parts import greater_part
 from hwnn.protocol.bits import to_bits
 from hwnn.protocol.words import Contents
@@ -118,18 +118,23 @@ class FoldedPlan(ScanPlan):
         network, size, stores = self.network, target.lut_size, self.stores
         code, ring, adders = self.code_bits, self.ring_bits, self.adders([1] * self.lanes)
         writing = Cost(code * mux_luts(network.last.grid.channels, size) + ring + 4, ring + 4)
-        counters = (self.tests + self.rest).bit_length() + stores["table"].address_bits
-        comparing = Cost(2 * ring + 2 * code + 4, 2 * ring + 4 * code + 16)
+        kind = target.family.arithmetic
+        places = 2 * (ring + 1) * kind.subtractor
+        level = (code + 1) * (1 if kind.shared_luts else 2)  # a second reading may be masked
+        comparing = Cost(places + level + 1, 2 * ring + 4 * code + 16)
+        table = stores["table"].address_bits - self.scan.address_bits
+        sequencer = counter_cost(self.tests + self.rest, size) + Cost(table + 14, table + 8 * ENTRY)
         comparing += greater_part(self.fabric, code + 1, True).cost
+        masks = self.lanes * self.word_bits if self.lanes > 1 else 0
+        negating = self.word_bits if self.sliding and not kind.shared_luts else 0
         return {
             "delay lines": writing + target.store_cost(stores["ring"]) * (2 * self.lanes),
             "comparators": (comparing + target.side_store_cost(stores["program"])) * self.lanes,
             "tables": target.store_cost(stores["table"]) * self.lanes,
-            "sums": adders.cost * self.scan.sums
-            + Cost(self.lanes * self.word_bits if self.lanes > 1 else 0),
+            "sums": adders.cost * self.scan.sums + Cost(masks + negating),
             **self.tally.costs(self.gain_bits(adders), target.scores),
             "handshake": position_cost(network, network.last.grid, self.interface.hop, 0, size)
-            + Cost(counters + 20, 2 * counters + 8 * ENTRY),
+            + sequencer,
         }
 
 

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from hwnn.gateware.plan import Engine
 from hwnn.layers.scan.grid import Grid
-from hwnn.netlist.cost import Cost, gate_luts
+from hwnn.netlist.cost import Cost, counter_cost, gate_luts
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 
@@ -108,10 +108,11 @@ class Position:
 
 def position_cost(network: Network, grid: Grid, hop: int | None, marks: int, lut_size: int) -> Cost:
     """With `marks` different steps asked of `reached`."""
-    bits = max(grid.steps, hop or 0).bit_length() + grid.is_image
-    cuts = 0 if hop else len(grid.row_cuts) + len(grid.column_cuts)
-    matching = Cost(1 + gate_luts(bits, lut_size), 1)
+    steps = max(grid.steps, hop or 0)
+    cuts = 0 if hop else len(grid.row_cuts) + len(grid.column_cuts) - 2
+    # Matches of one counter share the decoding of its upper bits, so each takes about a LUT.
+    counting = counter_cost(steps << grid.is_image, lut_size) + Cost(4 + cuts, 4 + cuts)
     code = int(network.coder.widths.max())
-    watching = Cost(gate_luts(2 * code, lut_size) + bits + 2, code + bits + 2) + matching
+    watching = Cost(gate_luts(2 * code, lut_size), code) + counter_cost(grid.steps, lut_size)
     watching *= len(network.watched) if network.watches else 0
-    return Cost(12 + bits, bits + 6) + matching * (marks + cuts + 1) + watching
+    return counting + Cost(1.5, 1) * marks + watching

@@ -146,10 +146,14 @@ class WiredPlan(ScanPlan):
         lines = total(_line_cost(lags, in_luts) for lags in self.channel_lags.values()) * code_bits
         lines += total(_line_cost(delays, in_luts) for delays in self.test_delays.values())
         comparing = total(self.comparator(test).cost for test in self.test_delays)
-        # Synthesis gives one subtractor to all the tests of one pair of readings.
+        # Synthesis gives one subtractor to all the tests of one pair of readings, and one row of
+        # inverters to all those that subtract the same reading.
         pairs = [test[:THRESHOLD] for test in self.test_delays if test[2] != NO_CHANNEL]
         subtractor = sum_part(self.fabric, word_weights([1, -1], code_bits), code_bits + 1).cost
-        comparing += Cost(subtractor.lut * (len(set(pairs)) - len(pairs)))
+        inverters = 0 if target.family.arithmetic.shared_luts else code_bits
+        shared = subtractor.lut * (len(pairs) - len(set(pairs)))
+        shared += inverters * (len(set(pairs)) - len({pair[2:] for pair in pairs}))
+        comparing += Cost(-shared)
         adders = self.adders(self.factors)
         marks = len(self.late_starts) + 1
         return {
