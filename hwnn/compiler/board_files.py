@@ -23,6 +23,8 @@ from hwnn.targets import families
 from hwnn.targets.family import Family
 from hwnn.toolchain import openxc7
 from hwnn.toolchain.bitstream import BOARD_FILE
+from hwnn.toolchain.run import yosys_command
+from hwnn.toolchain.yosys import synth_command
 
 # The banner of whichever Yosys wrote the file, and thousands of lines that zero the link's buffer,
 # which never reads a byte that it has not written.
@@ -57,11 +59,11 @@ def harness_files(board: Board, interface: Interface, core: CoreFiles) -> dict[s
 def part_files(board: Board, clock: Clocking, core: CoreFiles) -> dict[str, str]:
     """For a bare part, which has no pins to give the core."""
     family = families()[board.family]
-    if (flow := family.flow).uses_vivado:
+    if family.flow.uses_vivado:
         timing = clock.mhz, family.fabric.register_ns
         return {f"{core.module}_ooc.tcl": scripts.vivado_out_of_context(core, board.part, *timing)}
-    synth = flow.synth(board.part, board.capacity["dsp"] > 0) + flow.core_only
-    return {f"{core.module}_ooc.sh": scripts.yosys_out_of_context(core, synth)}
+    script = scripts.yosys_out_of_context(core, synth_command(core, board))
+    return {f"{core.module}_ooc.sh": script}
 
 
 def _project(
@@ -106,8 +108,7 @@ def _project(
         read = [name for name in sources if name.endswith(".v")]
         synth = flow.synth(board.part, board.capacity["dsp"] > 0)
         script = f"read_verilog {' '.join(read)}; {synth} -top {TOP}; write_json {TOP}.json"
-        yosys = ["yosys", "-q", "-l", "yosys.txt", "-p", script]
-        commands = [yosys, [*route, "--report", "nextpnr.json"], pack]
+        commands = [yosys_command(script), [*route, "--report", "nextpnr.json"], pack]
         files[f"{TOP}.sh"] = scripts.shell_script(commands, sources, bitstream, {})
     uart = f"uart_{board.uart}"
     description = {

@@ -63,8 +63,8 @@ def load_writes(circuit: Circuit, network: Network) -> list[tuple[int, int]]:
 def built_circuit(folder: Path, network: Network, report: Report) -> Circuit:
     """The circuit that a folder holds, whatever this hwnn would plan for the same model."""
     options, interface = Options.from_dict(report["options"]), interface_of(report)
-    target, core, planned = options.target, architecture(report["architecture"]), network
-    planned = for_hop(planned, options.hop)
+    target, core = options.target, architecture(report["architecture"])
+    planned = for_hop(network, options.hop)
     if options.reloadable:
         planned = reloading_of(network, target).with_room(network, options.learning)
 
@@ -81,7 +81,7 @@ def built_circuit(folder: Path, network: Network, report: Report) -> Circuit:
             raise InputError(f"{folder / PLAN} is missing or has changed. Build the model again.")
         stored = json.loads((folder / PLAN).read_text("utf-8"))
         return of(core.restore(planned, target, interface, stored))
-    if core.reloading and interface.words:
+    if interface.words:
         for plan in core.reloading.recovered(planned, target, report):
             if word_map(network, plan, options.learning) == interface.words:
                 return of(plan)

@@ -6,12 +6,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader
 
 from hwnn import __version__
 from hwnn.compiler import vhdl
 from hwnn.compiler.c_model import CModel
 from hwnn.compiler.folder import digest
+from hwnn.compiler.page import environment_of
 from hwnn.compiler.report import Report, interface_of
 from hwnn.inputs.windows import channel_names
 from hwnn.kernels.jit import interpreted
@@ -29,13 +30,7 @@ EXAMPLES = 8
 def templates() -> Environment:
     """Those of the compiler, and each layer's under the name of its folder."""
     folders = PackageLoader("hwnn.compiler", "templates"), PackageLoader("hwnn", "layers")
-    environment = Environment(
-        loader=ChoiceLoader(folders),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = environment_of(folders, autoescape=False)
     environment.filters |= {"c_text": c_text, "quoted": quoted, "capitals": capitals}
     environment.filters["vhdl"] = vhdl.identifier
     return environment

@@ -10,6 +10,7 @@ from hwnn.cores.architecture import NAMES, Reloading, architecture
 from hwnn.cores.target import Target
 from hwnn.errors import InputError
 from hwnn.gateware.plan import Plan
+from hwnn.layers.rams.layer import Rams
 from hwnn.netlist.doubt import LEAD, lead_word
 from hwnn.network.base import Network
 from hwnn.protocol.words import Contents, WordMap
@@ -24,7 +25,12 @@ def reloading_of(network: Network, target: Target) -> Reloading:
             "declined. Train without decline, or use --reloadable."
         )
     for name in NAMES:
-        if (core := architecture(name)).reloading and core.takes(network, target):
+        if (core := architecture(name)).takes(network, target):
+            if target.learning and not isinstance(network.last, Rams):
+                raise InputError(
+                    "Only a WiSARD whose RAMs count rows learns on the chip. Use --reloadable, and "
+                    "load each new model."
+                )
             return core.reloading
     raise InputError("This kind of model has no reloadable core. Build it fixed.")
 
@@ -70,9 +76,7 @@ def require_same_shape(built: Network, plan: Plan, network: Network) -> None:
 
 
 def _reloading(plan: Plan) -> Reloading:
-    reloading = architecture(plan.architecture).reloading
-    assert reloading is not None
-    return reloading
+    return architecture(plan.architecture).reloading
 
 
 def _common_parts(network: Network) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """HTML pages that need no other file, no script and no plotting library."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from hwnn.compiler.pictures import mental_pictures
 from hwnn.network.base import Network
@@ -14,17 +14,22 @@ PAGE = "report.html"
 RESOURCES = {"lut": "LUTs", "ff": "Flip-flops", "bram": "Block RAMs", "dsp": "DSPs"}
 
 
-def render(template: str, values: dict[str, Any], package: str = "hwnn.compiler") -> str:
-    """A template of `package`, which may use this package's frame and parts. Text is escaped."""
-    loaders = [PackageLoader(name, ".") for name in (package, "hwnn.compiler")]
-    templates = Environment(
+def environment_of(loaders: Sequence[BaseLoader], *, autoescape: bool) -> Environment:
+    """Templates in which a block's own line leaves no trace, and a missing name is an error."""
+    return Environment(
         loader=ChoiceLoader(loaders),
-        autoescape=True,
+        autoescape=autoescape,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+def render(template: str, values: dict[str, Any], package: str = "hwnn.compiler") -> str:
+    """A template of `package`, which may use this package's frame and parts. Text is escaped."""
+    loaders = [PackageLoader(name, ".") for name in (package, "hwnn.compiler")]
+    templates = environment_of(loaders, autoescape=True)
     templates.filters |= {"number": number, "strokes": _strokes}
     templates.globals["RESOURCES"] = RESOURCES
     return templates.get_template(template).render(values)

@@ -116,5 +116,5 @@ def vivado_out_of_context(core: CoreFiles, part: str, mhz: float, register_ns: f
 
 def yosys_out_of_context(core: CoreFiles, synth: str) -> str:
     name = core.module
-    script = f"read_verilog {core.verilog}; {synth} -top {name}; stat; write_json {name}_ooc.json"
+    script = f"read_verilog {core.verilog}; {synth}; stat; write_json {name}_ooc.json"
     return f'#!/bin/sh\nset -e\ncd "$(dirname "$0")"\n{shlex.join(["yosys", "-p", script])}\n'

@@ -50,12 +50,12 @@ class Candidate:
 class Reloading:
     """How a core holds other models than the one that it was built for."""
 
-    # The network to plan for, from the built one and whether it learns. It may refuse.
-    with_room: Callable[[Any, bool], Network]
     # All that the circuit of a plan fixes of a network, by the name that a user knows it by.
     fixed_parts: Callable[[Any, Any], dict[str, Any]]
     # From a plan, its network and another, to the same circuit with the other's contents.
     refilled: Callable[[Any, Any, Any], Plan]
+    # The network to plan for, from the built one and whether it learns. It may refuse.
+    with_room: Callable[[Any, bool], Network] = lambda network, learning: network
     # The plans that a report of format 1, which stored none, may have been written for.
     recovered: Callable[[Any, Target, Any], Iterator[Plan]] = lambda *_: iter(())
 
@@ -66,9 +66,9 @@ class Architecture:
 
     takes: Callable[[Network, Target], bool]
     candidates: Callable[[Any, Target, Interface], Iterable[Candidate]]
-    default: Callable[[list[Candidate], Target], Candidate]
     restore: Callable[[Any, Target, Interface, dict[str, Any]], Plan]  # from `Plan.stored`
-    reloading: Reloading | None = None
+    reloading: Reloading
+    default: Callable[[list[Candidate], Target], Candidate] = lambda options, target: options[0]
 
 
 def shell_costs(

@@ -19,6 +19,12 @@ def core_members(interface: Interface) -> dict[str, Any]:
     return {name: (In if port.is_input else Out)(port.bits) for name, port in ports}
 
 
+def reloading_members(interface: Interface) -> dict[str, Any]:
+    """The ports for words and labels, which a wrapper passes through."""
+    members = core_members(interface).items()
+    return {name: member for name, member in members if name.startswith(("mem_", "s_axis_tuser"))}
+
+
 def _ports(core: Component) -> dict[str, Value]:
     ports = {name: getattr(core, name) for name in core.signature.members}
     return ports | {"rst": ResetSignal(allow_reset_less=True)}

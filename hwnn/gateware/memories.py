@@ -23,6 +23,12 @@ class Reading(NamedTuple):
     write_port: Any  # None unless the memory is reloadable
 
 
+def _add(m: Module, name: str, bits: np.ndarray, store: Store) -> FileMemory:
+    memory = FileMemory(name, bits, block=store.block, ram_style=store.ram_style)
+    m.submodules[name] = memory
+    return memory
+
+
 def read(
     pipe: Pipeline,
     name: str,
@@ -33,9 +39,7 @@ def read(
 ) -> Reading:
     """A memory's word at `address`, a cycle later. With `words`, the memory is on that port."""
     m = pipe.m
-    m.submodules[name] = memory = FileMemory(
-        name, bits, block=store.block, ram_style=store.ram_style
-    )
+    memory = _add(m, name, bits, store)
     port = memory.read_port()
     address = asked = address[: len(port.addr)]
     if words and words.words.learns:
@@ -47,6 +51,10 @@ def read(
 
 def program_bits(program: np.ndarray) -> np.ndarray:
     return to_bits(program, field_widths(program))
+
+
+def program_store(program: np.ndarray, ram_style: str | None = None) -> Store:
+    return Store(len(program), int(field_widths(program).sum()), False, ram_style)
 
 
 def instructions(
@@ -67,10 +75,7 @@ def scratch(
     m: Module, name: str, store: Store, address: Value, reads: Value | int = 1
 ) -> tuple[Any, Value]:
     """A memory that starts blank. Gives its write port, and its word at `address` a cycle later."""
-    blank = np.zeros((store.depth, store.width), np.uint8)
-    m.submodules[name] = memory = FileMemory(
-        name, blank, block=store.block, ram_style=store.ram_style
-    )
+    memory = _add(m, name, np.zeros((store.depth, store.width), np.uint8), store)
     writing, reading = memory.write_port(), memory.read_port()
     m.d.comb += [reading.addr.eq(address), reading.en.eq(reads)]
     return writing, reading.data

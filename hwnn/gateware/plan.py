@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from amaranth import Module, ResetInserter, Signal, Value
@@ -20,6 +20,8 @@ from hwnn.netlist.fabric import Fabric
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.words import Contents
+
+AnyPlan = TypeVar("AnyPlan", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,14 @@ class Engine(Component):
         advance = Signal()
         m.d.comb += advance.eq(self.answer.ready | ~self.answer.valid)
         return Pipeline(m, advance)
+
+
+class StepEngine(Engine, Generic[AnyPlan]):
+    """The engine of a plan whose `network` takes a sample a step at a time."""
+
+    def __init__(self, plan: AnyPlan) -> None:
+        self.plan = plan
+        super().__init__(plan.network, plan.network.step_coder)
 
 
 class EnginePlan(Plan):

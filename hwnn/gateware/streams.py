@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Shape
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import Component, In, Out
 
-from hwnn.gateware.core import Core, core_members
+from hwnn.gateware.core import Core, reloading_members
 from hwnn.network.heads import Fields
 from hwnn.protocol.beats import Interface
 
@@ -31,11 +31,7 @@ class StreamCore(Component):
         if interface.user_bits > 1:
             answer["scores"] = _array(interface.scores)
         beat = data.StructLayout({"data": interface.bus_bits, "last": 1})
-        self._others = {
-            name: member
-            for name, member in core_members(interface).items()
-            if name.startswith("mem_") or name == "s_axis_tuser"
-        }
+        self._others = reloading_members(interface)
         super().__init__(
             {
                 "sample": In(stream.Signature(beat)),

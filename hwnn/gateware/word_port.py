@@ -9,7 +9,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from hwnn.gateware.fitted import FITTED
 from hwnn.gateware.trees import balanced
 from hwnn.netlist.cost import Cost, gate_luts
-from hwnn.protocol.bits import to_bytes
+from hwnn.protocol.bits import to_integers
 from hwnn.protocol.words import WordMap
 
 
@@ -61,7 +61,7 @@ class WordPort:
 
     def register(self, m: Module, name: str, bits: np.ndarray) -> Signal:
         """A region of one word. Like a memory, it keeps its value through a reset."""
-        first = int.from_bytes(to_bytes(bits).tobytes(), "little")
+        (first,) = to_integers(bits)
         register = Signal(bits.shape[1], init=first, reset_less=True, name=name)
         with m.If(self.writing & self._names(name)):
             m.d.sync += register.eq(self.data)

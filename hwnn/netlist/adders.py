@@ -57,20 +57,20 @@ class AdderTree:
 
 @cache
 def plan_tree(
-    heights: Heights, choices: Choices, choosiness: tuple[float, ...], width: int | None = None
+    heights: Heights, choices: Choices, efficiencies: tuple[float, ...], width: int | None = None
 ) -> AdderTree:
     """The cheapest of several greedy trees, where a level of latency is worth two LUTs.
 
-    There is one tree for each `choosiness`. With `width` the sum is modulo 2**width.
+    There is one tree for each of the least `efficiencies`. With `width` the sum is modulo 2**width.
     """
     width = width or max(1, largest_sum(heights).bit_length())
     padded = (*heights, *[0] * width)[:width]
-    trees = [_greedy_tree(padded, choices, least) for least in choosiness]
+    trees = [_greedy_tree(padded, choices, least) for least in efficiencies]
     return min(trees, key=lambda tree: tree.luts + 2 * len(tree.levels))
 
 
-def _greedy_tree(heights: Heights, choices: Choices, choosiness: float) -> AdderTree:
-    """Each level takes the compressors that remove at least `choosiness` bits for each LUT."""
+def _greedy_tree(heights: Heights, choices: Choices, efficiency: float) -> AdderTree:
+    """Each level takes the compressors that remove at least `efficiency` bits for each LUT."""
     levels, level_bits = [], []
     while max(heights) > 1:
         left, made = list(heights), [0] * len(heights)
@@ -78,7 +78,7 @@ def _greedy_tree(heights: Heights, choices: Choices, choosiness: float) -> Adder
         while max(left) > 1:
             # Options look no deeper than eight bits, so tall heaps share their answers.
             best, taken = _best_compressor(tuple(min(height, 8) for height in left), choices)
-            if level and best.removed < max(1, choosiness * best.luts):
+            if level and best.removed < max(1, efficiency * best.luts):
                 break
             level.append(best)
             left = [height - count for height, count in zip(left, taken, strict=True)]

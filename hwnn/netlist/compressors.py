@@ -14,7 +14,7 @@ from hwnn.netlist.adders import Choices, Compressor, Heights, Option, largest_su
 from hwnn.netlist.fabric import Fabric
 
 LONGEST_CHAIN = 24
-CHOOSINESS = (0, 0.5, 0.9, 1.2, 1.55, 1.8)
+EFFICIENCIES = (0, 0.5, 0.9, 1.2, 1.55, 1.8)  # the bits that a compressor must remove for each LUT
 
 
 class Link(NamedTuple):

@@ -19,7 +19,11 @@ from hwnn.protocol.beats import Interface
 
 def has_logic(layers: Sequence[Layer]) -> bool:
     """Whether each of the layers can be worked out within a clock."""
-    return all((own := layer.module("lowering")) and own.can_lower(layer) for layer in layers)
+    for layer in layers:
+        own = layer.module("lowering")
+        if own is None or (hasattr(own, "can_lower") and not own.can_lower(layer)):
+            return False
+    return True
 
 
 def lower_layers(

@@ -7,7 +7,7 @@ from functools import cache
 from hwnn.arithmetic import signed_powers
 from hwnn.netlist.adders import Compressor, Heights, plan_tree
 from hwnn.netlist.builder import Builder, Sum, Word
-from hwnn.netlist.compressors import CHOOSINESS, choices_on, counter_span
+from hwnn.netlist.compressors import EFFICIENCIES, choices_on, counter_span
 from hwnn.netlist.functions import Bit, Operand, combine, truth_table
 
 Terms = Iterable[tuple[Bit, int]]  # bits and their weights, of either sign
@@ -36,7 +36,7 @@ def total(builder: Builder, terms: Terms, constant: int, width: int) -> Word:
                 constant -= (sign < 0) << column
     for column, bits in enumerate(heap):
         bits += [1] * (constant >> column & 1)
-    tree = plan_tree(tuple(map(len, heap)), choices_on(builder.fabric), CHOOSINESS, width)
+    tree = plan_tree(tuple(map(len, heap)), choices_on(builder.fabric), EFFICIENCIES, width)
     for level in tree.levels:
         for bits in heap:  # the earliest are taken first, from the end
             bits.sort(key=lambda bit: -builder.arrival(bit))

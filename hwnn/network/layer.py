@@ -5,7 +5,7 @@ A kind of layer is a folder of `hwnn.layers`, with these modules:
 layer
     The frozen record, which validates and evaluates itself, and the `RECORDS` that files may hold.
 lowering
-    `lower(builder, layer, words, ways)` makes its logic, if `can_lower(layer)`.
+    `lower(builder, layer, words, ways)` makes its logic. `can_lower(layer)` may exclude some.
 specification
     `specify(algebra, layer, words)` says what that logic must equal, without the netlist's code.
 vectors

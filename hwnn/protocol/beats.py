@@ -11,7 +11,7 @@ from hwnn.arithmetic import ceil_div
 from hwnn.errors import InputError
 from hwnn.network.base import Answers, Network
 from hwnn.network.heads import Fields
-from hwnn.protocol.bits import from_bits, to_bits, to_bytes
+from hwnn.protocol.bits import from_bits, to_bits, to_bytes, to_integers
 from hwnn.protocol.words import WordMap
 
 MAX_BUS_BITS = 32_768  # Amaranth converts ports of up to 65,534 bits
@@ -198,8 +198,7 @@ def answer_words(answers: Answers, interface: Interface) -> tuple[list[int], lis
 
     def words(values: np.ndarray, fields: Fields, padding: int = 0) -> list[int]:
         bits = to_bits(values.astype(np.int64), fields.width)
-        packed = to_bytes(np.pad(bits, ((0, 0), (0, padding)), "edge") if padding else bits)
-        return [int.from_bytes(row.tobytes(), "little") for row in packed]
+        return to_integers(np.pad(bits, ((0, 0), (0, padding)), "edge") if padding else bits)
 
     outputs = interface.outputs
     extended = outputs.signed and interface.extends_sign

@@ -27,6 +27,11 @@ def to_bytes(bits: np.ndarray) -> np.ndarray:
     return np.packbits(bits, axis=1, bitorder="little")
 
 
+def to_integers(bits: np.ndarray) -> list[int]:
+    """Each row of bits as one integer, of any width."""
+    return [int.from_bytes(row.tobytes(), "little") for row in to_bytes(bits)]
+
+
 def hex_lines(words: np.ndarray, width: int) -> list[str]:
     """Each row of little-endian bytes as one hex number of `width` bits."""
     text = words[:, ::-1].tobytes().hex()

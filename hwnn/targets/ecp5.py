@@ -18,6 +18,7 @@ from hwnn.targets.family import (
     multipliers,
 )
 from hwnn.targets.primitives import (
+    Join,
     Library,
     NewNets,
     Primitive,
@@ -37,12 +38,7 @@ def _lut(inputs: Sequence[Bit], truth: int, output: Bit) -> Primitive:
 
 
 def _table(table: Table, new_nets: NewNets) -> Iterator[Primitive]:
-    def join(kind: str, *pins: str) -> Any:
-        return lambda *nets: Primitive(
-            kind, {}, dict(zip(pins, nets, strict=False)), {"Z": nets[3]}
-        )
-
-    joins = [join("PFUMX", "BLUT", "ALUT", "C0"), join("L6MUX21", "D0", "D1", "SD")]
+    joins = Join("PFUMX", "BLUT", "ALUT", "C0", "Z"), Join("L6MUX21", "D0", "D1", "SD", "Z")
     return joined_luts(table, new_nets, _lut, joins, 4)
 
 

@@ -1,7 +1,9 @@
 """All that hwnn knows of an FPGA family."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,6 +135,16 @@ class Family:
 
 
 BLOCKS_OF_18_KBIT = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
+
+
+def weighed(cells: Mapping[str, int], weights: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
+    """Each figure, from the counts of cells and what those that match each pattern take of it."""
+    figures = {}
+    for figure, own in weights.items():
+        pairs = product(cells.items(), own.items())
+        total = sum(n * weight for (cell, n), (kind, weight) in pairs if re.fullmatch(kind, cell))
+        figures[figure] = int(total) if total == int(total) else total
+    return figures
 
 
 def multipliers(widest: tuple[int, int], least_product: int) -> Callable[[int, int], float]:

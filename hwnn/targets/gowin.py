@@ -9,7 +9,7 @@ from hwnn.netlist.cells import Chain, Register, Table
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit
 from hwnn.targets.family import BLOCKS_OF_18_KBIT, NARROW_LUTS, Arithmetic, Family, Flow, Pll
-from hwnn.targets.primitives import Library, NewNets, Primitive, Sized, addends, joined_luts
+from hwnn.targets.primitives import Join, Library, NewNets, Primitive, Sized, addends, joined_luts
 
 ADD_OR_SUBTRACT = 2  # the ALU's mode; it adds while I3 is high
 
@@ -21,12 +21,8 @@ def _lut(inputs: Sequence[Bit], truth: int, output: Bit) -> Primitive:
 
 
 def _table(table: Table, new_nets: NewNets) -> Iterator[Primitive]:
-    def join(kind: str) -> Any:
-        return lambda low, high, select, output: Primitive(
-            kind, {}, {"I0": low, "I1": high, "S0": select}, {"O": output}
-        )
-
-    return joined_luts(table, new_nets, _lut, [join("MUX2_LUT5"), join("MUX2_LUT6")], 4)
+    joins = [Join(kind, "I0", "I1", "S0", "O") for kind in ("MUX2_LUT5", "MUX2_LUT6")]
+    return joined_luts(table, new_nets, _lut, joins, 4)
 
 
 def _chain(chain: Chain, new_nets: NewNets) -> Iterator[Primitive]:

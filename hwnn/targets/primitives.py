@@ -37,6 +37,16 @@ class Library(NamedTuple):
     ram: Callable[[Ram], Primitive] | None = None
 
 
+class Join(NamedTuple):
+    """A slice's multiplexer that joins two LUTs, by its kind and the names of its pins."""
+
+    kind: str
+    low: str
+    high: str
+    select: str
+    output: str
+
+
 def repeated(truth: int, inputs: int, wanted: int) -> int:
     """The truth table with more inputs, on which it does not depend."""
     return truth * (all_ones(wanted) // all_ones(inputs))
@@ -46,10 +56,10 @@ def joined_luts(
     table: Table,
     new_nets: NewNets,
     lut: Callable[[Sequence[Bit], int, Bit], Primitive],
-    joins: Sequence[Callable[[Bit, Bit, Bit, Bit], Primitive]],
+    joins: Sequence[Join],
     lut_size: int,
 ) -> Iterator[Primitive]:
-    """A table as LUTs and the slice's multiplexers, which take (low, high, select, output)."""
+    """A table as LUTs and the slice's multiplexers, the lowest of which is the first join."""
     inputs, (truth,), (output,) = table.inputs, table.truths, table.outputs
     if len(inputs) <= lut_size:
         yield lut(inputs, truth, output)
@@ -58,7 +68,9 @@ def joined_luts(
     for net, half in zip((high, low), divmod(truth, 1 << (1 << len(inputs) - 1)), strict=True):
         part = Table(inputs[:-1], (half,), (net,), table.part)
         yield from joined_luts(part, new_nets, lut, joins, lut_size)
-    yield joins[len(inputs) - lut_size - 1](low, high, inputs[-1], output)
+    join = joins[len(inputs) - lut_size - 1]
+    pins = {join.low: low, join.high: high, join.select: inputs[-1]}
+    yield Primitive(join.kind, {}, {**pins}, {join.output: output})
 
 
 def addends(chain: Chain) -> list[tuple[Bit, Bit]]:

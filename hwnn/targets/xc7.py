@@ -9,7 +9,7 @@ from hwnn.netlist.cells import Chain, Ram, Register, Table
 from hwnn.netlist.fabric import Fabric
 from hwnn.netlist.functions import Bit, Function
 from hwnn.targets.family import BLOCKS_OF_18_KBIT, Arithmetic, Family, Flow, Pll, multipliers
-from hwnn.targets.primitives import Library, NewNets, Primitive, Sized, joined_luts, repeated
+from hwnn.targets.primitives import Join, Library, NewNets, Primitive, Sized, joined_luts, repeated
 
 
 def _lut(inputs: Sequence[Bit], truth: int, output: Bit) -> Primitive:
@@ -29,15 +29,11 @@ def _dual_lut(inputs: Sequence[Bit], truths: Sequence[int], outputs: Sequence[Bi
 
 
 def _table(table: Table, new_nets: NewNets) -> Iterator[Primitive]:
-    def join(kind: str) -> Any:
-        return lambda low, high, select, output: Primitive(
-            kind, {}, {"I0": low, "I1": high, "S": select}, {"O": output}
-        )
-
+    joins = [Join(kind, "I0", "I1", "S", "O") for kind in ("MUXF7", "MUXF8")]
     if len(table.outputs) == 2:
         yield _dual_lut(table.inputs, table.truths, table.outputs)
     else:
-        yield from joined_luts(table, new_nets, _lut, [join("MUXF7"), join("MUXF8")], 6)
+        yield from joined_luts(table, new_nets, _lut, joins, 6)
 
 
 def _chain(chain: Chain, new_nets: NewNets) -> Iterator[Primitive]:

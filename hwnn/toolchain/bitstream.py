@@ -16,7 +16,7 @@ from hwnn.targets import families
 from hwnn.targets.family import Flow
 from hwnn.toolchain import openxc7
 from hwnn.toolchain.route_reports import overused_sites, parse_nextpnr, parse_openxc7, parse_vivado
-from hwnn.toolchain.run import ToolFailed, find_tool, run_cached, run_tool
+from hwnn.toolchain.run import OPENXC7_TOOLS, ToolFailed, find_tool, run_cached, run_tool
 from hwnn.toolchain.yosys import read_source, read_sources
 
 BOARD_FILE = "board.json"
@@ -78,11 +78,11 @@ def _runner(folder: Path, board: Mapping[str, Any]) -> Callable[..., tuple[dict[
         return partial(_run_open, job="bitstream", pack=True)
     if shutil.which("vivado"):
         return _run_vivado
-    if "open_commands" in board and all(map(shutil.which, openxc7.TOOLS)):
+    if "open_commands" in board and all(map(shutil.which, OPENXC7_TOOLS)):
         return _run_openxc7
     raise CheckFailed(
         f"A bitstream for {board['name']} needs Vivado on PATH, or openXC7 "
-        f"({', '.join(openxc7.TOOLS)}). The project is complete; where Vivado is, run: "
+        f"({', '.join(OPENXC7_TOOLS)}). The project is complete; where Vivado is, run: "
         f"vivado -mode batch -source {shlex.quote(str(folder / f'{TOP}.tcl'))}"
     )
 

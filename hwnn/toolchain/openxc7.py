@@ -7,8 +7,8 @@ from pathlib import Path
 from string import Template
 
 from hwnn.protocol.names import TOP
+from hwnn.toolchain.run import yosys_command
 
-TOOLS = ("nextpnr-xilinx", "fasm2frames", "xc7frames2bit")
 CONSTRAINTS = f"{TOP}_openxc7.xdc"
 # The variables that name its two databases, and where packages put them.
 DATABASES = {
@@ -38,8 +38,7 @@ def commands(
         f"xc7frames2bit --part_file {series}/{part}/part.yaml --part_name {part} "
         f"--frm_file {TOP}.frames --output_file {TOP}.bit"
     )
-    yosys = ["yosys", "-q", "-l", "yosys.txt", "-p", script]
-    return [yosys, route.split(), frames.split(), pack.split()]
+    return [yosys_command(script), route.split(), frames.split(), pack.split()]
 
 
 def constraints(xdc: str) -> str:

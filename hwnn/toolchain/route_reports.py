@@ -6,6 +6,7 @@ from typing import Any
 
 from hwnn.errors import CheckFailed
 from hwnn.targets import families
+from hwnn.targets.family import weighed
 
 _VIVADO_ROWS = {
     "lut": "Slice LUTs",
@@ -29,11 +30,8 @@ def parse_nextpnr(report: str, log: str, family: str) -> dict[str, Any]:
     data = json.loads(report)
     if not data["fmax"]:
         raise CheckFailed("nextpnr found no clocked path, so synthesis has removed the design.")
-    sites, flow = data["utilization"], families()[family].flow
-    figures = {
-        figure: _plain(sum(sites.get(s, {"used": 0})["used"] * w for s, w in weights.items()))
-        for figure, weights in (flow.sites or {}).items()
-    }
+    flow, used = families()[family].flow, {k: v["used"] for k, v in data["utilization"].items()}
+    figures = weighed(used, flow.sites or {})
     if flow.flip_flops_in_log:
         figures["ff"] = sum(map(int, re.findall(flow.flip_flops_in_log, log)))
     clock = min(data["fmax"], key=lambda name: data["fmax"][name]["achieved"])
@@ -60,10 +58,7 @@ def parse_openxc7(log: str) -> dict[str, Any]:
         raise CheckFailed(
             "nextpnr-xilinx gave no timing or no use. See its log in the build's logs/."
         )
-    figures: dict[str, Any] = {
-        figure: _plain(sum(used.get(site, 0) * weight for site, weight in weights.items()))
-        for figure, weights in _OPENXC7_SITES.items()
-    }
+    figures = weighed(used, _OPENXC7_SITES)
     return figures | {"fmax_mhz": min(map(float, clocks.values())), "tool": "nextpnr-xilinx"}
 
 

@@ -11,8 +11,9 @@ from hwnn.boards import Board
 from hwnn.errors import InputError
 from hwnn.protocol.names import CoreFiles
 from hwnn.targets import families
+from hwnn.targets.family import weighed
 from hwnn.toolchain.paths import longest_paths
-from hwnn.toolchain.run import run_cached
+from hwnn.toolchain.run import run_cached, yosys_command
 
 # Straight after synthesis `sta` misses paths, so it reads the netlist afresh.
 _TIMING = (
@@ -24,7 +25,7 @@ _TIMING = (
 
 def synthesize(folder: Path, core: CoreFiles, board: Board) -> dict[str, Any]:
     """Yosys's count for a core of the folder, on the board's part."""
-    flow, command = families()[board.family].flow, _synth_command(core, board)
+    flow, command = families()[board.family].flow, synth_command(core, board)
     script, outputs = f"{command}; tee -q -o stat stat -json", ["stat"]
     if flow.uses_vivado:  # with no router for it, the paths stand in for a clock figure
         script, outputs = f"{script}; {_TIMING.format(top=core.module)}", [*outputs, "cells", "sta"]
@@ -54,7 +55,7 @@ def _timing(files: Mapping[str, bytes], top: str) -> dict[str, Any]:
 
 def netlist(folder: Path, core: CoreFiles, board: Board) -> str:
     """The synthesised core as Verilog, with the contents of its init files inside its cells."""
-    script = f"{_synth_command(core, board)}; write_verilog -noattr out"
+    script = f"{synth_command(core, board)}; write_verilog -noattr out"
     return _run(folder, core, "netlist", script, ["out"])["out"].decode()
 
 
@@ -68,7 +69,7 @@ def flat_module(folder: Path, core: CoreFiles, family: str | None, kept: Iterabl
         f"hierarchy -check -top {core.module}; proc -noopt; flatten; opt_expr -keepdc; "
         f"memory_collect; techmap c:*{others}; opt_clean; json -o cells {core.module}"
     )
-    command, job = ["yosys", "-q", "-l", "yosys.txt", "-p", script], f"proof-{family or 'portable'}"
+    command, job = yosys_command(script), f"proof-{family or 'portable'}"
     cells = run_cached(job, files, [command], ["cells"], folder / "logs")["cells"]
     return json.loads(cells)["modules"][core.module]
 
@@ -89,16 +90,7 @@ def cell_models(family: str, verilog: bytes) -> bytes:
 
 
 def count_cells(cells: Mapping[str, int], family: str) -> dict[str, Any]:
-    counts = {}
-    for figure, weights in families()[family].flow.cells.items():
-        total = sum(
-            number * weight
-            for cell, number in cells.items()
-            for pattern, weight in weights.items()
-            if re.fullmatch(pattern, cell)
-        )
-        counts[figure] = int(total) if total == int(total) else total
-    return counts
+    return weighed(cells, families()[family].flow.cells)
 
 
 def read_sources(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
@@ -115,7 +107,7 @@ def read_source(folder: Path, name: str) -> bytes:
         ) from None
 
 
-def _synth_command(core: CoreFiles, board: Board) -> str:
+def synth_command(core: CoreFiles, board: Board) -> str:
     flow = families()[board.family].flow
     return f"{flow.synth(board.part, board.capacity['dsp'] > 0)}{flow.core_only} -top {core.module}"
 
@@ -123,5 +115,5 @@ def _synth_command(core: CoreFiles, board: Board) -> str:
 def _run(
     folder: Path, core: CoreFiles, job: str, script: str, outputs: list[str]
 ) -> dict[str, bytes]:
-    command = ["yosys", "-q", "-l", "yosys.txt", "-p", f"read_verilog {core.verilog}; {script}"]
+    command = yosys_command(f"read_verilog {core.verilog}; {script}")
     return run_cached(job, read_sources(folder, core.all), [command], outputs, folder / "logs")

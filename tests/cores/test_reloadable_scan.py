@@ -57,3 +57,7 @@ def test_a_board_that_follows_a_stream_is_reloaded(tmp_path):
             _, scores = device.evaluate(codes, scores=True)
             assert np.array_equal(scores, network.evaluate(codes).scores)
             device.load(other)
+        readings = [coder.readings(row) for row in codes]
+        answers = list(device.follow([np.ravel(readings)]))
+    windows = build.interface.stream_windows(codes.reshape(-1, 1))
+    assert answers == other.decode(other.evaluate(windows).outputs).tolist()

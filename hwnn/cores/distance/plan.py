@@ -1,6 +1,6 @@
 """The plan and the circuit of a `Distance` layer."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,16 +9,16 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from hwnn.cores.target import Target
 from hwnn.gateware.digit_sums import digit_sums, program
-from hwnn.gateware.memories import instructions, program_bits, read, scratch
+from hwnn.gateware.memories import instructions, program_bits, program_store, read, scratch
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.gateware.plan import Engine, EnginePlan, Timing
+from hwnn.gateware.plan import Engine, EnginePlan, StepEngine, Timing
 from hwnn.gateware.word_port import WordPort, word_port_cost
 from hwnn.layers.distance.layer import MAX_WEIGHT, Distance
 from hwnn.netlist.cost import Cost, total
 from hwnn.network.base import Network
-from hwnn.protocol.bits import field_widths, to_bits
+from hwnn.protocol.bits import to_bits
 from hwnn.protocol.words import Contents
-from hwnn.targets.store import Store
+from hwnn.targets.store import Store, stores_as_dict
 
 BAR = "bar"
 STEP_CYCLES = 2  # to read a sum, and to write it back
@@ -68,9 +68,7 @@ class DistancePlan(EnginePlan):
         style = None if self.digit_room is None else "block"
         return {
             "distance_sums": Store(max(2, layer.features), top.bit_length(), False, "block"),
-            "distance_program": Store(
-                len(self.program), int(field_widths(self.program).sum()), False, style
-            ),
+            "distance_program": program_store(self.program, style),
             "distance_biases": Store(len(layer.biases) + 1, self.width, False, style),
             "distance_table": Store(len(layer.entries), layer.entry_bits, False),
         }
@@ -115,15 +113,11 @@ class DistancePlan(EnginePlan):
         return {"instructions": len(self.program)}
 
     def stored(self) -> dict[str, Any]:
-        return {name: asdict(store) for name, store in self.stores.items()}
+        return stores_as_dict(self.stores)
 
 
-class DistanceEngine(Engine):
+class DistanceEngine(StepEngine[DistancePlan]):
     """The circuit of a `DistancePlan`. It takes no value until its last answer has left."""
-
-    def __init__(self, plan: DistancePlan) -> None:
-        self.plan = plan
-        super().__init__(plan.network, plan.network.step_coder)
 
     def elaborate(self, platform: Any) -> Module:
         m, plan, layer, stores = Module(), self.plan, self.plan.layer, self.plan.stores

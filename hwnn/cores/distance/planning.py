@@ -11,7 +11,7 @@ from hwnn.errors import InputError
 from hwnn.layers.distance.layer import Distance
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
-from hwnn.targets.store import Store
+from hwnn.targets.store import stores_of
 
 ADVICE = "Train with fewer bands or channels, or for this board"
 
@@ -29,16 +29,7 @@ def candidates(network: Network, target: Target, interface: Interface) -> Iterat
 def restore(
     network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> DistancePlan:
-    stores = {name: Store(**store) for name, store in stored.items()}
-    return DistancePlan(network, stores, _digit_room(network, target))
-
-
-def _with_room(network: Network, learning: bool) -> Network:
-    if learning:
-        raise InputError(
-            "Only a WiSARD whose RAMs count rows learns on the chip. Use --reloadable."
-        )
-    return network
+    return DistancePlan(network, stores_of(stored), _digit_room(network, target))
 
 
 def _fixed_parts(plan: DistancePlan, network: Network) -> dict[str, Any]:
@@ -56,7 +47,6 @@ def _refilled(plan: DistancePlan, built: Network, network: Network) -> DistanceP
 ARCHITECTURE = Architecture(
     takes=lambda network, target: network.is_chain(Distance) and network.is_argmax,
     candidates=candidates,
-    default=lambda options, target: options[0],
     restore=restore,
-    reloading=Reloading(_with_room, _fixed_parts, _refilled),
+    reloading=Reloading(_fixed_parts, _refilled),
 )

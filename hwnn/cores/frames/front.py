@@ -11,14 +11,13 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from hwnn.cores.frames.mixer import Mixer
 from hwnn.cores.frames.program import Action, program
 from hwnn.cores.target import Target
-from hwnn.gateware.memories import instructions, scratch
+from hwnn.gateware.memories import instructions, program_store, scratch
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
 from hwnn.layers.frames.chains import mix_of
 from hwnn.layers.frames.layer import FRACTION_BITS, MANTISSA_BITS, Frames
 from hwnn.netlist.cost import Cost, mux_luts, total
 from hwnn.network.base import Network
-from hwnn.protocol.bits import field_widths
 from hwnn.targets.store import Store
 
 # From a step's last instruction to its last output in a memory: two cycles to fetch the
@@ -62,9 +61,7 @@ class Front:
     def memories(self) -> dict[str, Store]:
         slots = max(2, int(self.program[:, -1].max()) + 1)
         return {
-            "frames_program": Store(
-                len(self.program), int(field_widths(self.program).sum()), False
-            ),
+            "frames_program": program_store(self.program),
             "frames_state": Store(slots, self.width, False, "block"),
         }
 

@@ -9,11 +9,11 @@ from amaranth import Module, Mux, Signal, Value
 
 from hwnn.cores.target import Target
 from hwnn.gateware.digit_sums import digit_sums, program
-from hwnn.gateware.memories import instructions, read
+from hwnn.gateware.memories import instructions, program_store, read
 from hwnn.gateware.pipeline import Pipeline
 from hwnn.layers.neurons.layer import Neurons
 from hwnn.netlist.cost import Cost, total
-from hwnn.protocol.bits import field_widths, to_bits
+from hwnn.protocol.bits import to_bits
 from hwnn.targets.store import Store
 
 DRAIN_CYCLES = 4  # after the last instruction's address: fetch, read the ring, and add twice
@@ -49,7 +49,7 @@ class Mixer:
 
     def memories(self) -> dict[str, Store]:
         return {
-            "mix_program": Store(len(self.program), int(field_widths(self.program).sum()), False),
+            "mix_program": program_store(self.program),
             "mix_biases": Store(self.layer.nodes + 1, self.width, False),
         }
 

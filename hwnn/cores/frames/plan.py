@@ -1,6 +1,6 @@
 """The front end writes frames into a ring, from which each window is played to another core."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any, ClassVar
@@ -13,14 +13,14 @@ from hwnn.cores.scan.position import Position, position_cost
 from hwnn.cores.target import Target
 from hwnn.gateware.core import Core
 from hwnn.gateware.memories import scratch
-from hwnn.gateware.plan import Engine, EnginePlan, Plan, Timing
+from hwnn.gateware.plan import Engine, EnginePlan, Plan, StepEngine, Timing
 from hwnn.layers.frames.layer import Frames
 from hwnn.layers.scan.grid import Grid
 from hwnn.netlist.cost import Cost
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.words import Contents
-from hwnn.targets.store import Store
+from hwnn.targets.store import Store, stores_as_dict
 
 SPARE_FRAMES = 3  # in the ring, so that new frames need not wait for a window to be read
 PLAYING_CYCLES = 4  # that the ring and the handshakes add to the other core's time
@@ -79,7 +79,7 @@ class FramedPlan(EnginePlan):
 
     def stored(self) -> dict[str, Any]:
         return {
-            "stores": {name: asdict(store) for name, store in self.stores.items()},
+            "stores": stores_as_dict(self.stores),
             "architecture": self.rest.architecture,
             "scores": self.rest_interface.scores_on_port,
             "rest": self.rest.stored(),
@@ -130,12 +130,8 @@ def costs(
     return front.costs(target, stores) | own | mixing
 
 
-class FramedEngine(Engine):
+class FramedEngine(StepEngine[FramedPlan]):
     """The circuit of a `FramedPlan`."""
-
-    def __init__(self, plan: FramedPlan) -> None:
-        self.plan = plan
-        super().__init__(plan.network, plan.network.step_coder)
 
     def elaborate(self, platform: Any) -> Module:
         m, plan, layer = Module(), self.plan, self.plan.layer

@@ -27,7 +27,7 @@ from hwnn.netlist.cost import total
 from hwnn.netlist.parts import synthesised
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface, whole_bytes
-from hwnn.targets.store import Store
+from hwnn.targets.store import stores_of
 
 # The cores that can share this one's word port.
 RELOADED: dict[Any, str] = {Scan: "scan", Distance: "distance"}
@@ -111,11 +111,10 @@ def restore(
     rest, own = _rest(network, stored["scores"])
     core = architecture(stored["architecture"])
     plan = core.restore(rest, _for_rest(target, own), own, stored["rest"])
-    stores = {name: Store(**store) for name, store in stored["stores"].items()}
-    return FramedPlan(network, interface, plan, own, stores)
+    return FramedPlan(network, interface, plan, own, stores_of(stored["stores"]))
 
 
-def _inner(network: Network) -> Any:
+def _inner(network: Network) -> Reloading:
     """How the core behind the front end is reloaded."""
     return architecture(RELOADED[type(network.last)]).reloading
 
@@ -133,5 +132,5 @@ def _refilled(plan: FramedPlan, built: Network, network: Network) -> FramedPlan:
 
 
 ARCHITECTURE = Architecture(
-    takes, candidates, default, restore, Reloading(_with_room, _fixed_parts, _refilled)
+    takes, candidates, restore, Reloading(_fixed_parts, _refilled, _with_room), default
 )

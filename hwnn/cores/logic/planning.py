@@ -118,7 +118,6 @@ def _refilled(plan: ReloadablePlan, built: Network, network: Network) -> Reloada
 ARCHITECTURE = Architecture(
     takes=takes,
     candidates=candidates,
-    default=lambda options, target: options[0],
     restore=restore,
-    reloading=Reloading(with_room, lambda _, network: fixed_of_rams(network, False), _refilled),
+    reloading=Reloading(lambda _, network: fixed_of_rams(network, False), _refilled, with_room),
 )

@@ -17,7 +17,7 @@ from hwnn.cores.logic.plan import LogicPlan
 from hwnn.cores.target import Target
 from hwnn.layers.rams.layer import Rams
 from hwnn.layers.rams.lowering import TABLES
-from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tables.lowering import address_nets
 from hwnn.netlist.builder import Builder, Word
 from hwnn.netlist.cells import Netlist, Ram
 from hwnn.netlist.comparators import equal_to
@@ -31,7 +31,7 @@ from hwnn.netlist.shell import SCORES, Shell, codes_of
 from hwnn.netlist.sums import total, weighted
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
-from hwnn.protocol.bits import to_bits, to_bytes
+from hwnn.protocol.bits import to_bits, to_integers
 from hwnn.protocol.words import Contents, WordMap
 
 VOTES, BIASES, WORD_PORT = "votes", "biases", "word port"
@@ -106,7 +106,7 @@ def lower(
     builder, rams, size = Builder(fabric, most_luts), network.last, fabric.lut_size
     codes = codes_of(builder.input("words", sum(interface.feature_bits)), interface)
     bits = lower_layers(builder, network.layers[:-1], codes, ways).words
-    inputs = ([0 if bit == UNUSED else bits[bit][0] for bit in own] for own in rams.mapping)
+    inputs = address_nets(rams.mapping, bits)
     nets, addresses = zip(*(_wired(own, size) for own in inputs), strict=True)
     lowered = Lowered(builder.netlist, np.array(addresses), rams.sum_bits, {})
     regions = lowered.contents(network)
@@ -114,8 +114,7 @@ def lower(
     def ram(place: Place, address: tuple[Bit, ...]) -> Bit:
         first = regions[place.region][place.row << size :][: 1 << size, place.column]
         (output,) = builder.netlist.new_nets(1)
-        truth = int.from_bytes(to_bytes(first[None]).tobytes(), "little")
-        builder.add(Ram(address, truth, output, TABLES))
+        builder.add(Ram(address, to_integers(first[None])[0], output, TABLES))
         lowered.places[output] = place
         return output
 

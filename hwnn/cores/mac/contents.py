@@ -15,7 +15,7 @@ from hwnn.cores.mac.layout import Array, LayerFacts, LayerLayout
 from hwnn.protocol.bits import to_bits
 
 
-class Contents:
+class WordStatistics:
     """What varies in the words of one layer, worked out once for all its foldings."""
 
     def __init__(self, facts: LayerFacts) -> None:

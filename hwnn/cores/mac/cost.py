@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from hwnn.arithmetic import ceil_div
 from hwnn.cores.mac.beta import Beta
-from hwnn.cores.mac.contents import Contents
+from hwnn.cores.mac.contents import WordStatistics
 from hwnn.cores.mac.dot import Dot
 from hwnn.cores.mac.head import beat_argmax
 from hwnn.cores.mac.inputs import Input
@@ -87,14 +87,20 @@ class Prices:
         self.kind, self.counter = self.family.arithmetic, cache(self.family.counter)
         self.store = cache(self._choose_store)
         self._store_cost = cache(target.side_store_cost)
-        self.contents = cache(Contents)
+        self.contents = cache(WordStatistics)
         self.table = cache(self._table_cost)
 
-    def _choose_store(self, depth: int, width: int) -> Store:
+    def _prefers_block(self, in_logic: Cost, in_block: Cost) -> bool:
         """Block RAM wins unless it takes a quarter more of the device: the MACs need the LUTs."""
-        logic, block = (Store(depth, width, block) for block in (False, True))
-        in_logic, in_block = (self.target.share(self._store_cost(it)) for it in (logic, block))
-        return block if in_block < 1.25 * in_logic else logic
+        return self.target.share(in_block) < 1.25 * self.target.share(in_logic)
+
+    def _choose_store(self, depth: int, width: int) -> Store:
+        costs = (self._store_cost(Store(depth, width, block)) for block in (False, True))
+        return Store(depth, width, bool(self._prefers_block(*costs)))
+
+    def table_in_block(self, table: Lookup, slope: Dot | None) -> bool:
+        costs = (self.table(table, slope, block) for block in (False, True))
+        return bool(self._prefers_block(*costs))
 
     def words(
         self,

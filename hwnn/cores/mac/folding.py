@@ -163,10 +163,7 @@ class Planner:
         if isinstance(layer.activation, Lookup) and layer.activation.fraction_bits:
             slope = dot(int(layer.activation.fraction_bits), np.diff(layer.activation.values))
         table = layer.activation
-        in_block = isinstance(table, Lookup) and min(
-            (False, True),
-            key=lambda block: self.target.share(self.prices.table(table, slope, block)),
-        )
+        in_block = isinstance(table, Lookup) and self.prices.table_in_block(table, slope)
         return main, scale, slope, in_block
 
     def variants(self, folding: Layouts) -> Iterator[Layouts]:

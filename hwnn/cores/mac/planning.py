@@ -59,5 +59,5 @@ ARCHITECTURE = Architecture(
     candidates=candidates,
     default=default,
     restore=restore,
-    reloading=Reloading(with_room, fixed_parts, with_beta, recovered),
+    reloading=Reloading(fixed_parts, with_beta, with_room, recovered),
 )

@@ -51,8 +51,6 @@ def widened(built: Network, network: Network) -> Network:
 
 
 def with_room(network: Network, learning: bool) -> Network:
-    if learning:
-        raise InputError("Only a WiSARD learns on the chip. Use --reloadable, and load each new β.")
     return widened(network, network)
 
 

@@ -12,7 +12,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from hwnn.cores.memory.lane import Lane, look_up, parities
 from hwnn.cores.memory.layout import MemoryLayout
-from hwnn.cores.memory.learning import Lesson, write_back, write_delay
+from hwnn.cores.memory.learning import Update, write_back
 from hwnn.cores.memory.parts import front_part
 from hwnn.gateware.memories import Reading, read
 from hwnn.gateware.parts import is_greater, through
@@ -95,10 +95,10 @@ class MemoryEngine(Engine):
         holder = Pipeline(m, pipe.wire(self.sample.ready & self.sample.valid, "taking"))
         bits = self._input_bits(holder)
         flags = holder.register(self.sample.payload.flags, "flags")
-        lesson, staying = None, ~done
+        update, staying = None, ~done
         if self.words and layout.learning:
             answered = done if dynamic else wraps
-            lesson, counting = self._lesson(pipe, holder, busy & answered, wraps, turn)
+            update, counting = self._update(pipe, holder, busy & answered, wraps, turn)
             free, running, staying = free & ~self.words.counting, busy | counting, busy & ~answered
         m.d.comb += self.sample.ready.eq(pipe.advance & free)
         pipe.update(busy, Mux(free, self.sample.valid, staying))
@@ -109,7 +109,7 @@ class MemoryEngine(Engine):
 
         flush = done if dynamic else None
         read = pipe.delay(busy & wraps, 1 + layout.read_cycles, "round_read", flush=flush)
-        votes = self._votes(pipe, bits, step, turn, self._threshold(pipe, busy, read), lesson)
+        votes = self._votes(pipe, bits, step, turn, self._threshold(pipe, busy, read), update)
         starting = (step == 0) & (turn == 0)
         first = pipe.delay(starting, 2 + layout.read_cycles + layout.count_cycles, "first")
         sums = [self._sum(pipe, index, own, first) for index, own in enumerate(votes)]
@@ -142,9 +142,9 @@ class MemoryEngine(Engine):
         held = [Const(0, 1), *holder.register_bits(bits[1:], "encoded")]
         return {bit: held[place] for bit, place in places.items()}
 
-    def _lesson(
+    def _update(
         self, pipe: Pipeline, holder: Pipeline, answered: Value, wraps: Value, turn: Value
-    ) -> tuple[Lesson, Value]:
+    ) -> tuple[Update, Value]:
         """What the lanes need to learn, and whether the learning round is being issued."""
         layout, words, counting = self._layout, self.words, Signal(name="counting")
         assert words is not None
@@ -154,11 +154,9 @@ class MemoryEngine(Engine):
         pipe.update(words.counting, Mux(holder.advance, labelled, words.counting & ~finished))
         pipe.update(counting, Mux(counting, ~wraps, answered & words.counting))
         ends = pipe.delay(Cat(turn == 0, turn == layout.turns - 1), 2 + layout.read_cycles, "ends")
-        writing = pipe.delay(
-            counting, 1 + layout.read_cycles + write_delay(layout.turns), "writing"
-        )
+        writing = pipe.delay(counting, layout.settling_cycles, "writing")
         label = holder.register(words.label, "label")
-        return Lesson(label, layout.counter_bits, layout.turns, ends[0], ends[1], writing), counting
+        return Update(label, layout.counter_bits, layout.turns, ends[0], ends[1], writing), counting
 
     def _threshold(self, pipe: Pipeline, busy: Value, round_read: Value) -> Any:
         """The threshold of the round whose words are leaving the memories, if they hold counts."""
@@ -182,7 +180,7 @@ class MemoryEngine(Engine):
         step: Value,
         turn: Value,
         threshold: Value | None,
-        lesson: Lesson | None,
+        update: Update | None,
     ) -> list[list[Value]]:
         """Each class's registered votes in one step, one from each lane that serves it."""
         layout, network = self._layout, self._layout.network
@@ -200,9 +198,9 @@ class MemoryEngine(Engine):
             found, hit = self._look_up(pipe, lane, address, key_step, key_turn, name)
             if lane.shape.short:
                 hit = pipe.delay(step < len(tuples), arrival, f"{name}_present")
-            if lesson:
+            if update:
                 port = found.write_port
-                write_back(pipe, lesson, classes, port, found.address, found.word, hit, name)
+                write_back(pipe, update, classes, port, found.address, found.word, hit, name)
             counters = [found.word[width * column :][:width] for column in range(len(classes))]
             if threshold is not None:
                 counters = [

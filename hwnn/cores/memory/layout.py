@@ -1,11 +1,13 @@
 """Where the `memory` architecture keeps each table, and the cycles that it then takes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from hwnn.cores.memory.lane import LaneShape
 from hwnn.cores.memory.learning import write_delay
 from hwnn.cores.memory.parts import round_part
+from hwnn.cores.target import Target
 from hwnn.gateware.plan import Timing
 from hwnn.layers.rams.counters import BloomTables
 from hwnn.netlist.fabric import Fabric
@@ -25,6 +27,13 @@ class MemoryLayout:
     largest_count: int  # 1 under a fixed threshold, where a word holds votes, not counts
     reloadable: bool = False
     learning: bool = False
+
+    @classmethod
+    def of(
+        cls, network: Network, target: Target, steps: int, lanes: Iterable[LaneShape], largest: int
+    ) -> "MemoryLayout":
+        fabric, features = target.family.fabric, (target.reloadable, target.learning)
+        return cls(network, fabric, network.last.sum_bits, steps, tuple(lanes), largest, *features)
 
     @property
     def holds_counts(self) -> bool:

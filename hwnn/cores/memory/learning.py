@@ -13,7 +13,7 @@ from hwnn.gateware.pipeline import Pipeline
 from hwnn.gateware.trees import select
 
 
-class Lesson(NamedTuple):
+class Update(NamedTuple):
     """What all lanes share. Each strobe is timed for the place where it is used."""
 
     label: Value
@@ -31,7 +31,7 @@ def write_delay(turns: int) -> int:
 
 def write_back(
     pipe: Pipeline,
-    lesson: Lesson,
+    update: Update,
     classes: range,
     port: Any,
     address: Value,
@@ -40,32 +40,32 @@ def write_back(
     name: str,
 ) -> None:
     """`address` is a cycle ahead of `word`, and `present` says that the lane has this table."""
-    width, wait = lesson.counter_bits, write_delay(lesson.turns)
+    width, wait = update.counter_bits, write_delay(update.turns)
     columns = [word[width * column :][:width] for column in range(len(classes))]
-    own = pipe.register(select(columns, lesson.label), f"{name}_own")
+    own = pipe.register(select(columns, update.label), f"{name}_own")
     smallest = Signal(width, reset_less=True, name=f"{name}_smallest")
-    if lesson.turns == 1:
+    if update.turns == 1:
         pipe.update(smallest, own)
         rises = ~smallest.all()
     else:
         so_far = Signal(width, reset_less=True, name=f"{name}_so_far")
-        least = pipe.wire(Mux(lesson.first | (own < so_far), own, so_far), f"{name}_least")
+        least = pipe.wire(Mux(update.first | (own < so_far), own, so_far), f"{name}_least")
         pipe.update(so_far, least)
-        pipe.update(smallest, Mux(lesson.last, least, smallest))
-        rises = ~smallest.all() & (pipe.delay(own, lesson.turns, f"{name}_was") == smallest)
+        pipe.update(smallest, Mux(update.last, least, smallest))
+        rises = ~smallest.all() & (pipe.delay(own, update.turns, f"{name}_was") == smallest)
 
     raised = pipe.wire((smallest + 1)[:width], f"{name}_raised")
     if len(classes) == 1:
-        rises, changed = rises & (lesson.label == classes[0]), raised
+        rises, changed = rises & (update.label == classes[0]), raised
     else:
         held = pipe.delay(word, wait, f"{name}_held")
         changed = Cat(
-            Mux(lesson.label == column, raised, held[width * column :][:width])
+            Mux(update.label == column, raised, held[width * column :][:width])
             for column in classes
         )
     address, present = (
         pipe.delay(address, wait + 1, f"{name}_place"),
         pipe.delay(present, wait, name),
     )
-    with pipe.m.If(lesson.writing):
+    with pipe.m.If(update.writing):
         pipe.m.d.comb += [port.addr.eq(address), port.data.eq(changed), port.en.eq(rises & present)]

@@ -115,11 +115,8 @@ def _layout(
             target, tables, count, steps << network.last.tuple_size, key_bits, value_bits
         )
 
-    dealt = deal(network, entries, headroom, steps)
-    lanes, features = tuple(map(shape, dealt)), (target.reloadable, target.learning)
-    return MemoryLayout(
-        network, target.family.fabric, network.last.sum_bits, steps, lanes, largest_count, *features
-    )
+    lanes = map(shape, deal(network, entries, headroom, steps))
+    return MemoryLayout.of(network, target, steps, lanes, largest_count)
 
 
 def _store(target: Target, depth: int, width: int) -> Store:
@@ -172,11 +169,9 @@ def _lane_costs(lane: LaneShape, key_bits: int, target: Target) -> tuple[Cost, C
 def stage_costs(layout: MemoryLayout, target: Target, encoder: Cost) -> dict[str, Cost]:
     network, size = layout.network, target.lut_size
     rams, dynamic = network.last, network.last.bleaching.dynamic
-    key_bits = network.last.tuple_size + (layout.steps - 1).bit_length()
+    key_bits = rams.tuple_size + (layout.steps - 1).bit_length()
     lanes = [_lane_costs(lane, key_bits, target) for lane in layout.lanes]
-    filled_shares = (network.last.mapping != UNUSED).mean(
-        axis=1
-    )  # a padded address bit costs nothing
+    filled_shares = (rams.mapping != UNUSED).mean(axis=1)  # a padded address bit costs nothing
     addresses = _bloom_hash_cost(layout) * len(lanes)
     for lane, (_, hashing) in zip(layout.lanes, lanes, strict=True):
         selecting = Cost(_selecting_luts(len(lane.tables), size), 1) * network.last.tuple_size
@@ -253,5 +248,5 @@ ARCHITECTURE = Architecture(
     candidates=candidates,
     default=default,
     restore=restore,
-    reloading=Reloading(with_room, fixed_parts, refilled, recovered),
+    reloading=Reloading(fixed_parts, refilled, with_room, recovered),
 )

@@ -30,7 +30,7 @@ def restore(
         )
         for lane in stored["lanes"]
     )
-    layout = _layout(network, target, stored["steps"], shapes, stored["largest_count"])
+    layout = MemoryLayout.of(network, target, stored["steps"], shapes, stored["largest_count"])
     if not target.reloadable:
         return filled(layout)
     # A running board has these hashes in its logic, so they are kept and not searched for again.
@@ -51,10 +51,8 @@ def recovered(network: Network, target: Target, report: Any) -> Iterator[MemoryP
     stores = {name: target.ram(depth, width) for name, depth, width in regions}
     entries, largest_count = contents_of(network, target)
     value_bits = network.last.tables.counters.shape[-1] * largest_count.bit_length()
-    key_bits, whole = (
-        network.last.tuple_size + (steps - 1).bit_length(),
-        whole_tables(network, True),
-    )
+    key_bits = network.last.tuple_size + (steps - 1).bit_length()
+    whole = whole_tables(network, True)
     for headroom in (1,) if whole else SPARSE_HEADROOMS:
         shapes = []
         for number, tables in enumerate(deal(network, entries, headroom, steps)):
@@ -63,13 +61,4 @@ def recovered(network: Network, target: Target, report: Any) -> Iterator[MemoryP
             shapes.append(
                 LaneShape(tables, words, hashed, home_bits, whole and len(tables) < steps)
             )
-        yield filled(_layout(network, target, steps, tuple(shapes), largest_count))
-
-
-def _layout(
-    network: Network, target: Target, steps: int, shapes: tuple[LaneShape, ...], largest: int
-) -> MemoryLayout:
-    features = target.reloadable, target.learning
-    return MemoryLayout(
-        network, target.family.fabric, network.last.sum_bits, steps, shapes, largest, *features
-    )
+        yield filled(MemoryLayout.of(network, target, steps, shapes, largest_count))

@@ -16,7 +16,7 @@ from hwnn.cores.target import Target
 from hwnn.gateware.memories import read, scratch
 from hwnn.gateware.parts import is_greater
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.gateware.plan import Engine, Timing
+from hwnn.gateware.plan import Engine, StepEngine, Timing
 from hwnn.gateware.trees import select
 from hwnn.layers.scan.layer import NO_CHANNEL
 from hwnn.netlist.cost import Cost, counter_cost, mux_luts
@@ -162,12 +162,8 @@ class Turn(NamedTuple):
     marks: Marks
 
 
-class FoldedEngine(Engine):
+class FoldedEngine(StepEngine[FoldedPlan]):
     """The circuit of a `FoldedPlan`."""
-
-    def __init__(self, plan: FoldedPlan) -> None:
-        self.plan = plan
-        super().__init__(plan.network, plan.network.step_coder)
 
     def elaborate(self, platform: Any) -> Module:
         m, plan, network = Module(), self.plan, self.plan.network

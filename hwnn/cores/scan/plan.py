@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -21,7 +21,7 @@ from hwnn.netlist.parts import Part, sum_part, word_weights
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
 from hwnn.protocol.words import Contents
-from hwnn.targets.store import Store
+from hwnn.targets.store import Store, stores_as_dict
 
 
 @dataclass(frozen=True)
@@ -111,5 +111,5 @@ class ScanPlan(EnginePlan):
         }
 
     def stored(self) -> dict[str, Any]:
-        stores = {name: asdict(store) for name, store in self.stores.items()}
+        stores = stores_as_dict(self.stores)
         return {"lanes": self.describe()["lanes"], "stores": stores}

@@ -11,14 +11,13 @@ from hwnn.cores.scan.folded import FoldedPlan
 from hwnn.cores.scan.plan import ScanPlan
 from hwnn.cores.scan.wired import LONGEST_LINE, WiredPlan
 from hwnn.cores.target import Target
-from hwnn.errors import InputError
 from hwnn.gateware.plan import Plan
 from hwnn.gateware.word_port import word_port_cost
 from hwnn.layers.scan.layer import Scan
 from hwnn.netlist.cost import total
 from hwnn.network.base import Network
 from hwnn.protocol.beats import Interface
-from hwnn.targets.store import Store
+from hwnn.targets.store import stores_of
 
 ADVICE = "Train with a smaller table_budget or lut_budget, or build with a longer --interval"
 
@@ -85,18 +84,13 @@ def default(options: list[Candidate], target: Target) -> Candidate:
 def restore(
     network: Network, target: Target, interface: Interface, stored: dict[str, Any]
 ) -> ScanPlan:
-    stores = {name: Store(**store) for name, store in stored["stores"].items()}
+    stores = stores_of(stored["stores"])
     if stored["lanes"] is None:
         return WiredPlan(network, interface, target.family.fabric, stores)
     return FoldedPlan(network, interface, target.family.fabric, stores, stored["lanes"])
 
 
 def with_room(network: Network, learning: bool) -> Network:
-    if learning:
-        raise InputError(
-            "Only a WiSARD whose RAMs count rows learns on the chip. Use --reloadable, and load "
-            "each refitted model."
-        )
     return network.with_last(roomy=True)
 
 
@@ -121,5 +115,5 @@ ARCHITECTURE = Architecture(
     candidates=candidates,
     default=default,
     restore=restore,
-    reloading=Reloading(with_room, fixed_parts, refilled),
+    reloading=Reloading(fixed_parts, refilled, with_room),
 )

@@ -17,7 +17,7 @@ from hwnn.cores.target import Target
 from hwnn.gateware.memories import read
 from hwnn.gateware.parts import through
 from hwnn.gateware.pipeline import Pipeline
-from hwnn.gateware.plan import Engine, Timing
+from hwnn.gateware.plan import Engine, StepEngine, Timing
 from hwnn.layers.scan.layer import NO_CHANNEL, THRESHOLD, undelayed
 from hwnn.netlist.cost import Cost, total
 from hwnn.netlist.parts import Part, exceeds_part, sum_part, word_weights
@@ -196,12 +196,8 @@ def _delay_line(m: Module, value: Value, taps: set[int], moves: Value, name: str
     return [line[lag * width : (lag + 1) * width] for lag in range(length)]
 
 
-class WiredEngine(Engine):
+class WiredEngine(StepEngine[WiredPlan]):
     """The circuit of a `WiredPlan`."""
-
-    def __init__(self, plan: WiredPlan) -> None:
-        self.plan = plan
-        super().__init__(plan.network, plan.network.step_coder)
 
     def elaborate(self, platform: Any) -> Module:
         m, plan, network = Module(), self.plan, self.plan.network

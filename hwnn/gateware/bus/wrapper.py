@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
-from hwnn.gateware.core import core_members
+from hwnn.gateware.core import reloading_members
 from hwnn.gateware.trees import select
 from hwnn.protocol.registers import WORD_BITS, RegisterMap
 
@@ -22,11 +22,7 @@ class Wrapper(Component):
 
     def __init__(self, core: str, registers: RegisterMap, members: dict[str, Any]) -> None:
         self._core, self._map = core, registers
-        self._passed = {
-            name: member
-            for name, member in core_members(registers.interface).items()
-            if name.startswith("mem_") or name == "s_axis_tuser"
-        }
+        self._passed = reloading_members(registers.interface)
         super().__init__(
             members | self._passed | ({"irq": Out(1)} if registers.interface.hop else {})
         )
@@ -44,11 +40,7 @@ class Wrapper(Component):
             for name, port in interface.ports.items()
         }
         offered, answered = core["s_axis_tvalid"], core["m_axis_tvalid"]
-        restart, feeding, waiting = (
-            Signal(name="restart"),
-            Signal(name="feeding"),
-            Signal(name="waiting"),
-        )
+        restart, feeding, waiting = (Signal(name=n) for n in ("restart", "feeding", "waiting"))
         for_data = write_index == places["DATA"].offset // 4
         m.d.comb += feeding.eq(writing & for_data)
         restarts = (places[name].offset // 4 for name in ("RESTART", "ADDRESS") if name in places)

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from hwnn.gateware.core import core_members
 from hwnn.gateware.link.framing import Inbox, Outbox
 from hwnn.gateware.link.uart import UartReceiver, UartTransmitter
-from hwnn.gateware.link.words import Keeper
+from hwnn.gateware.link.words import Loader
 from hwnn.gateware.trees import select_byte
 from hwnn.netlist.shell import DEEPEST_SHIFT
 from hwnn.protocol.beats import Interface, whole_bytes
@@ -60,10 +60,10 @@ class Link(wiring.Component):
         longest = max(self.sizes[Kind.IDENTIFY].reply, self.sizes[Kind.SCORE].reply)
         index = Signal(range(max(longest, words.word_bytes if words else 0)))
         identity = Cat(Const(byte, 8) for byte in self.identity.to_bytes())
-        keeper, start = None, "header"
+        loader, start = None, "header"
         if words:
-            keeper, start = Keeper(self, requests, outbox, kind, index), "start"
-            identity = Cat(identity[:8], keeper.model_id, identity[8 + len(keeper.model_id) :])
+            loader, start = Loader(self, requests, outbox, kind, index), "start"
+            identity = Cat(identity[:8], loader.model_id, identity[8 + len(loader.model_id) :])
         answer = Cat(self.m_axis_tdata[: 8 * self.interface.answer_bytes], self.m_axis_tuser)
         with m.If(reply.valid & reply.ready):
             m.d.sync += index.eq(index + 1)
@@ -72,15 +72,15 @@ class Link(wiring.Component):
 
         # A reset, or a word that is written, begins a stream anew.
         fresh = Signal(init=1)
-        if keeper and self.interface.hop:
+        if loader and self.interface.hop:
             with m.If(self.mem_valid & self.mem_ready):
                 m.d.sync += fresh.eq(1)
 
         with m.FSM():
-            if keeper:
-                keeper.first_states(m)
+            if loader:
+                loader.first_states(m)
             if self.interface.hop:  # a reloadable core's window is filled only once it is needed
-                self._fill_window(m, "feed" if keeper else start)
+                self._fill_window(m, "feed" if loader else start)
             with m.State("header"):
                 m.d.comb += [reply.valid.eq(requests.valid), requests.ready.eq(reply.ready)]
                 with m.If(index == 0):
@@ -89,8 +89,8 @@ class Link(wiring.Component):
                     m.d.sync += index.eq(0)
                     with m.If(kind == Kind.IDENTIFY):
                         m.next = "identify"
-                    if keeper:
-                        keeper.dispatch(m)
+                    if loader:
+                        loader.dispatch(m)
                         if self.interface.hop:
                             with m.Elif(fresh):
                                 m.next = "fill"
@@ -133,8 +133,8 @@ class Link(wiring.Component):
                         m.d.comb += outbox.spoils.eq(fresh)
                         m.d.sync += fresh.eq(0)
                     m.next = start
-            if keeper:
-                keeper.states(m)
+            if loader:
+                loader.states(m)
         return m
 
     def _fill_window(self, m: Module, then: str) -> None:

@@ -8,7 +8,7 @@ from hwnn.gateware.trees import select_byte
 from hwnn.protocol.frames import ADDRESS_BYTES, CHANGES, MODEL_ID_BYTES, Kind
 
 
-class Keeper:
+class Loader:
     """Holds the model id in a register, and lets a change through only if it names that id.
 
     The change then gives the board its next id. So a repeat, or one out of turn, does nothing.

@@ -14,6 +14,7 @@ from hwnn.netlist.functions import Bit
 from hwnn.netlist.heads import Levels
 from hwnn.netlist.lookups import WIDEST_TRUTH_TABLE
 from hwnn.netlist.sums import total, weighted
+from hwnn.protocol.bits import to_integers
 
 TABLED_INPUTS = 6  # a node that reads no more bits than this is a table
 MOST_BITS_A_LUT = 3  # that any compressor takes off a sum
@@ -87,8 +88,8 @@ def _tables(
     builder: Builder, bits: Word, function: Callable[[np.ndarray], np.ndarray], width: int
 ) -> Word:
     values = function(np.arange(1 << len(bits))).astype(np.int64)
-    planes = np.packbits(values >> np.arange(width)[:, None] & 1, axis=1, bitorder="little")
-    return [builder.table(int.from_bytes(plane.tobytes(), "little"), bits) for plane in planes]
+    truths = to_integers(values >> np.arange(width)[:, None] & 1)
+    return [builder.table(truth, bits) for truth in truths]
 
 
 def _range(terms: Terms, constant: int) -> tuple[int, int]:

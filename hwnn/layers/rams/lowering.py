@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwnn.layers.rams.layer import Rams
-from hwnn.layers.tests.bits import UNUSED
+from hwnn.layers.tables.lowering import address_nets
 from hwnn.netlist.argmax import Winner, argmax
 from hwnn.netlist.builder import Builder, TooLarge, Word, joined, split
 from hwnn.netlist.comparators import at_least
@@ -34,10 +34,7 @@ def can_lower(layer: Rams) -> bool:
 
 
 def lower(builder: Builder, layer: Rams, words: Sequence[Word], ways: int) -> Levels:
-    addresses = [
-        [0 if bit == UNUSED else words[bit][0] for bit in inputs]
-        for inputs in layer.mapping.tolist()
-    ]
+    addresses = address_nets(layer.mapping, words)
     entries = [layer.tables.entries(table) for table in range(len(addresses))]
     worths, biases = layer.vote_worths.tolist(), layer.biases or (0,) * layer.sums
     width = layer.sum_bits

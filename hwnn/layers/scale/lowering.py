@@ -12,10 +12,6 @@ from hwnn.netlist.heads import Levels
 from hwnn.netlist.sums import weighted
 
 
-def can_lower(layer: Scale) -> bool:
-    return True
-
-
 def lower(builder: Builder, layer: Scale, words: Sequence[Word], ways: int) -> Levels:
     builder.part, outputs = "input stage", []
     for feature, category, gain, offset, shift in layer.each():

@@ -49,11 +49,6 @@ class Tables(Layer):
     def apply(self, values: Any) -> np.ndarray:
         return np.ascontiguousarray(self.entries.ravel().take(self.places(values)).T)
 
-    def truths(self) -> list[int]:
-        """Each table as an integer, whose bit a is the entry at address a."""
-        packed = np.packbits(self.entries, axis=1, bitorder="little")
-        return [int.from_bytes(row.tobytes(), "little") for row in packed]
-
     def describe(self) -> dict[str, Any]:
         wired = (self.wiring != UNUSED).sum(axis=1)
         return {"hidden_tables": [int(np.count_nonzero(wired > 1))]}

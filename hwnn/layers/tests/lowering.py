@@ -14,10 +14,6 @@ from hwnn.netlist.functions import Bit, all_ones
 from hwnn.netlist.heads import Levels
 
 
-def can_lower(layer: Tests) -> bool:
-    return True
-
-
 def lower(builder: Builder, layer: Tests, words: Sequence[Word], ways: int) -> Levels:
     builder.part = "encoder"
     tests, thresholds = list(layer.each()), defaultdict[int, list[Any]](list)
