@@ -25,7 +25,8 @@ TOOLS = {
     "nextpnr-xilinx": 'test -f "$2" && cp "$4" "$6" "$HERE" && cat "$HERE/log" >&2 && echo > "$8"',
     "fasm2frames": 'test -d "$4" && cp "$5" "$6"',
     "xc7frames2bit": 'test -f "$2" && cp "$6" "$8"',
-    "yosys": "echo > hwnn_top.json",  # for the script; hwnn runs its own
+    # For the script: hwnn runs its own. Amaranth asks any on PATH for its version, from any folder.
+    "yosys": 'case "$*" in *write_json*) echo > hwnn_top.json;; esac',
 }
 
 
