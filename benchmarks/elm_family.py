@@ -1,13 +1,11 @@
 """Evolved, voting and sphere-cover ELMs beside plain ones, on the thesis's splits.
 
-    python benchmarks/elm_family.py --data DIR [validation] [evolved] [noise] [match] [voting]
-        [spheres]
+    python benchmarks/elm_family.py --data DIR [validation] [evolved] [noise] [voting] [spheres]
 
 `validation` ranks the searches on rows cut from the training rows, which is how the default was
-chosen. The other parts score test rows. `match` runs Yosys.
+chosen. The other parts score test rows.
 """
 
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -18,17 +16,14 @@ import numpy as np
 from common import run_parts
 from sklearn.model_selection import train_test_split
 
-import hwnn
 from hwnn import ELMClassifier, EvolvedELMClassifier, SphereELMClassifier, VotingELMClassifier
 from hwnn.models.elm.evolved.methods import METHODS
 from hwnn.study import thesis
 
 EVOLVED_SETS = ("segment", "vehicle", "satimage", "letter")
 SPHERE_SETS = ("iris", "wine", "diabetes", "australian", "banana", "vehicle")
-NEURONS = (16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 192, 256)
 FRESH = 1000  # the first split that is scored; defaults were chosen on splits from 0 on
 NOISE_COLUMNS = 10
-INTERVAL = 16  # cycles a sample, for both circuits of a pair
 
 Maker = Callable[..., Any]
 Splits = list[tuple[Any, ...]]
@@ -96,28 +91,6 @@ def noise(folder: Path) -> None:
         print(f"| {method} | {before:.1f} | {np.mean(after):.1f} | {dropped:.0%} |")
 
 
-def match(folder: Path) -> None:
-    """The smallest plain ELM that is as accurate, and the first run's circuits of both."""
-    print("\n| Set | Model | Neurons | Accuracy | LUT | DSP | BRAM | Interval |")
-    for name, splits in load(folder, EVOLVED_SETS, 10).items():
-        goal = trained(EvolvedELMClassifier, splits)
-        for neurons in NEURONS:
-            plain = trained(partial(ELMClassifier, neurons), splits)
-            if plain[0] >= goal[0]:
-                break
-        else:
-            raise SystemExit(f"No plain ELM of up to {NEURONS[-1]} neurons matches on {name}.")
-        for title, (accuracy, (model, *_)) in {"evolved": goal, "plain": plain}.items():
-            with tempfile.TemporaryDirectory() as out:
-                build = hwnn.build(model, out=Path(out, "core"), interval=INTERVAL, scores=False)
-                build.verify(splits[0][1], rows=40)
-                cost, interval = build.synthesize(), build.report["timing"]["interval_cycles"]
-            print(
-                f"| {name} | {title} | {model.n_hidden} | {accuracy:.1f} | {cost.lut:,.0f} "
-                f"| {cost.dsp:g} | {cost.bram:g} | {interval} |"
-            )
-
-
 def voting(folder: Path) -> None:
     makers: dict[str, Maker] = {
         "one ELM of 64": partial(ELMClassifier, 64),
@@ -160,4 +133,4 @@ def spheres(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, validation, evolved, noise, match, voting, spheres)
+    run_parts(__doc__, validation, evolved, noise, voting, spheres)

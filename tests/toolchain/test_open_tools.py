@@ -1,4 +1,4 @@
-"""Yosys and nextpnr themselves, on one tiny iCE40 design. benchmarks/boards.py routes the rest."""
+"""Yosys and nextpnr themselves, on one tiny iCE40 design. benchmarks/ routes the rest."""
 
 import json
 import logging

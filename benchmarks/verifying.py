@@ -1,0 +1,70 @@
+"""How long `hwnn verify` takes: each run is a whole process, and starts with nothing cached.
+
+    python benchmarks/verifying.py --data DIR [rows] [hop] [proofs]
+
+rows    a tuned WiSARD of Satimage, with and without --rows
+hop     scanning WiSARDs of the bearing set that follow a stream, under Icarus
+proofs  --prove on tuned WiSARDs and on an ELM, all of Satimage. It needs the `prove` extra
+"""
+
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from common import print_head, print_row, run_parts, split_set
+
+import hwnn
+
+HOPS = {64: 30, 256: 1000}  # steps, and the cycles that each may take
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_check(model: Any, check: str, **options: Any) -> None:
+    with TemporaryDirectory() as scratch:
+        build = hwnn.build(model, out=Path(scratch, "core"), scores=False, **options)
+        command = [sys.executable, "-m", "hwnn", "verify", build.folder, *check.split()]
+        cold, start = os.environ | {"HWNN_CACHE_DIR": f"{scratch}/cache"}, children_seconds()
+        subprocess.run(command, env=cold, check=True, capture_output=True)
+        seconds, luts = children_seconds() - start, build.report["resources"]["estimate"]["lut"]
+    print_row(type(model).__name__, options or "", luts, check, f"{seconds:.1f}")
+
+
+def of_satimage(data: Path, model: Any) -> Any:
+    X, _, y, _ = split_set(data, "satimage")
+    return model.set_params(random_state=0).fit(X, y)
+
+
+def rows(data: Path) -> None:
+    model = of_satimage(data, hwnn.TunedWiSARDClassifier(500))
+    for check in ("", "--rows 20"):
+        time_check(model, check)
+
+
+def hop(data: Path) -> None:
+    arrays = np.load(data / "signals" / "bearing.npz")
+    model = hwnn.ScanningWiSARDClassifier(table_budget=56_000, random_state=0)
+    model.fit(X := arrays["x_train"], arrays["y_train"])
+    for hop, cycles in HOPS.items():
+        time_check(model, "--simulator icarus", hop=hop, interval=X.shape[1] * cycles)
+
+
+def proofs(data: Path) -> None:
+    for model in (
+        *map(hwnn.TunedWiSARDClassifier, (500, 3000)),
+        hwnn.ELMClassifier(lut_budget=3000),
+    ):
+        time_check(of_satimage(data, model), "--prove")
+
+
+if __name__ == "__main__":
+    print_head("Model", "Built with", "LUTs", "verify", "CPU s")
+    run_parts(__doc__, rows, hop, proofs)
