@@ -98,7 +98,7 @@ def test_the_seed_alone_decides_the_model(monkeypatch, no_trials):
 
 
 def test_warped_copies_teach_shifted_images(no_trials, monkeypatch):
-    monkeypatch.setattr("hwnn.models.wisard.tuned.training.find_edges", lambda *_: [])
+    monkeypatch.setattr("hwnn.models.wisard.tuned.training.find_patches", lambda *_: [])
     X, y = DIGITS
     moved = np.pad(X.reshape(-1, 8, 8), ((0, 0), (0, 0), (1, 0)))[:, :, :8].reshape(-1, 64)
     shifted, unshifted, plain = (

@@ -15,6 +15,7 @@ from hwnn.layers.tests.code_sets import CELL_BITS, CELLS, CodeSet
 from hwnn.layers.tests.layer import Tests
 from hwnn.layers.tests.lowering import half_luts
 from hwnn.models.budget import LutBudget
+from hwnn.models.wisard.tuned.patches import Patch
 from hwnn.models.wisard.tuned.sets import code_bit, ranked_sets, telling_shifts
 from hwnn.models.wisard.tuned.sizing import OUT_OF_REACH
 from hwnn.network.layer import Layer
@@ -23,19 +24,10 @@ MOST_THRESHOLDS = 96
 FEWEST_FOR_CUTS = 8  # with fewer thresholds each, features are too many for one to decide a class
 MOST_CATEGORIES = 1024
 NUMBER_SETS = 8  # for each place in a number's code that tells
-RARE_EDGE = 0.2  # two pixels that differ in fewer of the images are not worth a LUT
 CODE_BITS = (2, 3)  # the top bits that RAMs may read as they are: of very many features, and of few
 
-
-class Edge(NamedTuple):
-    """Whether a pixel's top bits differ from a neighbour's. One LUT holds that, and many such bits
-    tell a texture, which thresholds of single pixels cannot."""
-
-    neighbour: int
-    bits: int
-
-
-Test = int | CodeSet | Edge  # a number is a threshold, or on a categorical feature the one category
+# A number is a threshold, or on a categorical feature the one category.
+Test = int | CodeSet | Patch
 
 
 class Candidates(NamedTuple):
@@ -51,9 +43,8 @@ class Candidates(NamedTuple):
         feature, test = int(self.features[bit]), self.tests[bit]
         if isinstance(test, CodeSet):
             return test.holds(columns[feature])
-        if isinstance(test, Edge):
-            shift = int(self.coder.widths[feature]) - test.bits
-            return (columns[feature] ^ columns[test.neighbour]) >> shift != 0
+        if isinstance(test, Patch):
+            return test.passes(columns)
         compare = np.equal if feature in self.coder.categories else np.greater_equal
         return compare(columns[feature], test)
 
@@ -63,22 +54,20 @@ class Candidates(NamedTuple):
         barred = sets & ~self.coder.categorical[self.features]
         return self._replace(half_luts=np.where(barred, OUT_OF_REACH, self.half_luts))
 
-    def layers(self, bits: np.ndarray) -> list[Layer]:
+    def layers(self, bits: np.ndarray, lut_size: int) -> list[Layer]:
         """The layers that make these candidates."""
         chosen = [(int(self.features[bit]), self.tests[bit]) for bit in bits]
-        edges = {place: test for place, (_, test) in enumerate(chosen) if isinstance(test, Edge)}
-        if not edges:
+        if not any(isinstance(test, Patch) for _, test in chosen):
             return [tests_layer(self.coder, chosen)]
-        plain = [place for place in range(len(chosen)) if place not in edges]
-        tests, depth = [chosen[place] for place in plain], next(iter(edges.values())).bits
-        wiring, entries = passing(np.searchsorted(plain, range(len(chosen))), 2 * depth)
-        for place, edge in edges.items():
-            wiring[place] = len(tests) + np.arange(2 * depth)
-            entries[place] = 1 - np.eye(1 << depth).ravel()
-            for pixel in chosen[place][0], edge.neighbour:
-                top = int(self.coder.widths[pixel])
-                tests += [(pixel, code_bit(bit)) for bit in range(top - depth, top)]
-        return [tests_layer(self.coder, tests), Tables(wiring, entries)]
+        places: dict[tuple[int, Test], int] = {}  # of the first layer's tests
+        wiring, entries = passing(bits, lut_size)
+        for table, (feature, test) in enumerate(chosen):
+            read: list[tuple[int, Test]] = [(feature, test)]
+            if isinstance(test, Patch):
+                read = [(pixel, code_bit(place)) for pixel, place in test.inputs()]
+                entries[table] = test.entries(lut_size)
+            wiring[table, : len(read)] = [places.setdefault(each, len(places)) for each in read]
+        return [tests_layer(self.coder, list(places)), Tables(wiring, entries)]
 
 
 def tests_layer(coder: Coder, chosen: Sequence[tuple[int, Any]]) -> Tests:
@@ -103,7 +92,7 @@ def priced(coder: Coder, found: list[tuple[int, Test]], lut_size: int) -> Candid
     fabric = LutBudget.for_lut_size(None, lut_size).fabrics[0]
 
     def price(feature: int, test: Test) -> int:
-        if isinstance(test, Edge):
+        if isinstance(test, Patch):
             return 2
         return half_luts(int(coder.widths[feature]), test, feature in coder.categories, fabric)
 
@@ -157,20 +146,6 @@ def find_tests(
                 tests += ranked_sets(column, shift, ample, NUMBER_SETS)
         found += [(feature, test) for test in tests]
     return found
-
-
-def find_edges(
-    coder: Coder, codes: np.ndarray, shape: Sequence[int], lut_size: int
-) -> list[tuple[int, Test]]:
-    """Between each pixel and the next across and down, where a sample of codes shows some."""
-    pixels, depth = np.arange(codes.shape[1]).reshape(*shape[:2], -1), lut_size // 2
-    if len(set(coder.widths.tolist())) > 1 or coder.widths[0] < depth:
-        return []
-    first = np.append(pixels[:, :-1], pixels[:-1])
-    second, tops = np.append(pixels[:, 1:], pixels[1:]), codes >> int(coder.widths[0]) - depth
-    seen = (tops[:, first] != tops[:, second]).mean(axis=0) > RARE_EDGE
-    pairs = zip(first[seen].tolist(), second[seen].tolist(), strict=True)
-    return [(pixel, Edge(neighbour, depth)) for pixel, neighbour in pairs]
 
 
 def thresholds(seen: np.ndarray, mass: np.ndarray, count: int) -> list[int]:

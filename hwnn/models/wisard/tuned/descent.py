@@ -122,7 +122,7 @@ class Descent:
         """The layers that make the bits which a mapping reads, and the mapping in their terms."""
         used, mapping = renumbered(mapping)
         tests = used - self.rows.hidden_room if len(used) else np.arange(1)
-        return self.rows.candidates.layers(tests), mapping
+        return self.rows.candidates.layers(tests, self.sizing.lut_size), mapping
 
     def _correct_budget(self, luts: float) -> None:
         """Make the plan agree with the exact count."""

@@ -23,7 +23,7 @@ class Ladder(NamedTuple):
     untried: Style  # for a table that is too small to hold rows out
     taught: Style  # the loosest for a teacher's rows, which have no noise to guard against
     deep: Style  # with hidden LUTs, which learn the given rows by heart unless the margin is wide
-    deep_warped: Style  # the same, where warped copies guard against that
+    bold: Style  # for images with bold warps, which guard against that
 
     @property
     def closer(self) -> tuple[Style, ...]:
@@ -44,7 +44,7 @@ LADDERS: dict[type[Loss], Ladder] = {
         untried=Style(1.2, 0.05, 0.125),
         taught=Style(1.5, 1.0, 1, 1, (2000, 12_000)),
         deep=Style(4.2, 1.0, 1, 5, (6000, 24_000)),
-        deep_warped=Style(3.8, 1.0, 1, 2, (6000, 24_000)),
+        bold=Style(4.3, 1.0, 1, 2, (4000, 64_000)),
     ),
     SquaredError: Ladder(
         (Style(0.25, 0.1, 0.125), Style(0.45, 0.4, 0.06), Style(0.7, 1.0, 0.35)),
@@ -52,6 +52,6 @@ LADDERS: dict[type[Loss], Ladder] = {
         untried=Style(0.25, 0.1, 0.125),
         taught=Style(0.35, 1.0, 1, draws=(2000, 12_000)),
         deep=Style(0.7, 1.0, 1),
-        deep_warped=Style(0.7, 1.0, 1),
+        bold=Style(0.7, 1.0, 1),
     ),
 }

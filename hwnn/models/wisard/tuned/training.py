@@ -15,10 +15,11 @@ from hwnn.limits import check_limit
 from hwnn.models.calibration import Unseen
 from hwnn.models.related.splitter import Fold, Splitter, scored_rows
 from hwnn.models.warps import moved_columns, random_moves
-from hwnn.models.wisard.tuned.candidates import Candidates, find_edges, find_tests, priced
+from hwnn.models.wisard.tuned.candidates import Candidates, find_tests, priced
 from hwnn.models.wisard.tuned.deep_descent import DeepDescent
 from hwnn.models.wisard.tuned.descent import Descent
 from hwnn.models.wisard.tuned.losses import Loss
+from hwnn.models.wisard.tuned.patches import find_patches
 from hwnn.models.wisard.tuned.rows import PackedRows, joined, pack_rows, whole_blocks
 from hwnn.models.wisard.tuned.sizing import Sizing
 from hwnn.models.wisard.tuned.styles import LADDERS, Ladder, Style
@@ -29,14 +30,15 @@ SWEEPS = (6, 36)  # the least, and the most that a table gets for its rows alone
 ROWS_A_SWEEP = 640  # a large table earns a further sweep with so many rows
 MOST_SWEEPS = 80
 MOST_REFITS = 90_000  # sweeps x LUTs, which bounds the time for large budgets
-DEEP_SWEEPS = 3  # times as many, with hidden LUTs, which go on gaining for longer
+DEEP_SWEEPS, BOLD_SWEEPS = 3, 6  # times as many: hidden LUTs and bold warps go on gaining longer
 TAUGHT_SWEEPS = 12
 TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
 TRIAL_SWEEPS = (4, 8)  # half the final descent's, between these, as short ones hide overfitting
 COPIES = 16  # of each image
 # The most that a copy is sheared or scaled, and moved in pixels. Bold warps pay only where the
-# classes are so clear that hidden LUTs pay too. Elsewhere they waste RAMs on unreal images.
+# classes are clear. Elsewhere they waste RAMs on unreal images.
 MILD_WARPS, BOLD_WARPS = (0.06, 0.8), (0.12, 1.2)
+CLEAR_LOSS = 0.045  # the held-out loss under which they are: about one error in 35
 FEWEST_DEEP_ROWS = 8000  # on fewer, hidden LUTs gained nothing
 # The share of the budget for hidden LUTs, between two numbers of features. Where features are
 # many, each bit says little, and a LUT that pools six is worth more than another vote.
@@ -93,7 +95,9 @@ def train(
         # Sets of codes would learn a few heavy rows by heart, and miss new rows like them.
         candidates = candidates.without_number_sets()
     sizing.require(int(candidates.half_luts.min()))
-    hidden = _hidden_luts(sizing, codes.shape[1]) if total >= FEWEST_DEEP_ROWS else 0
+    # An image's patches take the place of hidden LUTs, and more of those gained nothing.
+    deepens = total >= FEWEST_DEEP_ROWS and image_shape is None
+    hidden = _hidden_luts(sizing, codes.shape[1]) if deepens else 0
 
     def packed(warps: tuple[float, float]) -> PackedRows:
         shape = image_shape or ()
@@ -120,7 +124,7 @@ def train(
 
         return Trials(partial(start, rows, sizing), loss, folds, sweeps, after_sweep)
 
-    style, taught, unseen = ladder.untried, None, None
+    style, taught, unseen, bold = ladder.untried, None, None, False
     if folds:
         own, fitted, style, unseen = trials(rows).best(ladder)
         # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
@@ -129,27 +133,24 @@ def train(
         # Hidden LUTs learn noise readily, so they are tried where a close fit has won.
         deeper, deep = replace(sizing, hidden=hidden), None
         if hidden and style in ladder.closer and own >= CLEAN_LOSS:
-            deep_style = ladder.deep_warped if copies else ladder.deep
-            deep = trials(rows, deeper, 2 * trial_sweeps).of(deep_style)
+            deep = trials(rows, deeper, 2 * trial_sweeps).of(ladder.deep)
         if augment and not copies:
             between = fitted if small is sizing else 0, own
             student = deeper if deep and deep.held_out < TAUGHT_DEEP_LOSS * own else sizing
             if taught := _taught(examples, rows.candidates, student, folds, between, seed):
                 sizing = student
-        # Where they have learnt the mild warps by heart, bold ones make up for a narrow loss.
-        allowed = TAUGHT_DEEP_LOSS if deep and copies and deep.fitted < CLEAN_LOSS else 1
-        if deep and deep.held_out < allowed * own and not taught:
+        if deep and deep.held_out < own and not taught:
             sizing, style, unseen = deeper, deep.style, deep.unseen
-            if copies:
-                del rows  # which are too large to hold twice
-                rows = packed(BOLD_WARPS)
+        if bold := bool(copies) and style in ladder.closer and own < CLEAR_LOSS:
+            del rows  # which are too large to hold twice
+            rows, style = packed(BOLD_WARPS), ladder.bold
     if taught:
         style = _taught_style(ladder, style, len(codes), sizing)
         descent = _descent(*taught[:2], sizing, style, seed)
     else:
         descent = start(rows, sizing, style, loss.weights)
     sweeps, swept = max(_sweeps(total, sizing), TAUGHT_SWEEPS if taught else 0), count(1)
-    sweeps *= DEEP_SWEEPS if sizing.hidden else 1
+    sweeps *= DEEP_SWEEPS if sizing.hidden else BOLD_SWEEPS if bold else 1
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
     if unseen and sizing.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
         spreads = [
@@ -238,7 +239,7 @@ def _candidates(
     total_rows: int,
     random: np.random.Generator,
 ) -> Candidates:
-    """Shuffled, so that any block is a fair draw, but with the free ones and the edges apart."""
+    """Shuffled, so that any block is a fair draw, but with free tests, edges and pools apart."""
     coder, codes, loss, groups, splitter = examples
     count = max(1500, 3 * codes.shape[1], sizing.most_rams * 9 // 8)
     some = splitter.distinct_rows()  # copies would make chance look like a pattern
@@ -248,7 +249,8 @@ def _candidates(
     count = min(count, CANDIDATE_CELLS // total_rows)
     found = find_tests(coder, codes[some], groups[some], wanted, count)
     dear = priced(coder, found, sizing.lut_size).half_luts[: len(found)] > 0
-    edges = find_edges(coder, codes[some], image_shape, sizing.lut_size) if image_shape else []
-    sorts, found = np.append(dear, np.full(len(edges), 2)), found + edges
+    patches = find_patches(coder, codes[some], image_shape, sizing.lut_size) if image_shape else []
+    sorts = np.append(dear, np.repeat(2 + np.arange(len(patches)), list(map(len, patches))))
+    found += [(patch.pixels[0], patch) for patch in chain(*patches)]
     order = np.lexsort((random.random(len(found)), sorts))
     return priced(coder, [found[place] for place in order], sizing.lut_size)
