@@ -6,12 +6,13 @@ from itertools import product
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.neighbors import NearestNeighbors
 
 from hwnn.inputs.coder import Coder
 from hwnn.kernels.chunks import row_chunks, some_rows
 from hwnn.models.related.splitter import Fold
+from hwnn.models.wisard.tuned.losses import Loss
 
 CENTRES = 800  # of the kernel
 GAMMAS = (0.15, 0.8, 4.0)  # over the number of features
@@ -37,11 +38,10 @@ def density(rows: int) -> float:
 class Teacher:
     """A blend of kernel ridge and extra trees, whose settings `choose` finds on held-out rows."""
 
-    def __init__(
-        self, coder: Coder, codes: np.ndarray, wanted: np.ndarray, weights: np.ndarray, seed: int
-    ) -> None:
-        self.coder, self.codes, self.wanted, self.seed = coder, codes, wanted, seed
-        self.weights = weights / weights.mean()
+    def __init__(self, coder: Coder, codes: np.ndarray, loss: Loss, sums: int, seed: int) -> None:
+        self.coder, self.codes, self.loss, self.seed = coder, codes, loss, seed
+        self.wanted = loss.as_matrix(loss.targets, sums)
+        self.weights = loss.weights / loss.weights.mean()
         self.numeric = ~coder.categorical
         self.mean = codes[:, self.numeric].mean(axis=0)
         self.spread = codes[:, self.numeric].std(axis=0)
@@ -113,9 +113,13 @@ class Teacher:
 
     def _trees(self, rows: np.ndarray) -> Models:
         share = 0.3 if self.points.shape[1] > 12 else 0.7
-        forest = ExtraTreesRegressor(TREES, max_features=share, random_state=self.seed)
-        forest.fit(self.points[rows], self.wanted[rows].squeeze(), self.weights[rows])
-        return lambda points: forest.predict(points).reshape(1, len(points), -1)
+        kind = ExtraTreesRegressor if self.loss.linear else ExtraTreesClassifier
+        forest = kind(TREES, max_features=share, random_state=self.seed)
+        forest.fit(self.points[rows], self.loss.targets[rows].squeeze(), self.weights[rows])
+        if self.loss.linear:
+            return lambda points: forest.predict(points).reshape(1, len(points), -1)
+        places = self.loss.as_matrix(forest.classes_, self.wanted.shape[1])  # rows may lack a class
+        return lambda points: (forest.predict_proba(points) @ places)[None]
 
 
 def _gaussians(centres: np.ndarray, gamma: float, points: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ FEWEST_DEEP_ROWS = 8000  # on fewer, hidden LUTs gained nothing
 # The share of the budget for hidden LUTs, between two numbers of features. Where features are
 # many, each bit says little, and a LUT that pools six is worth more than another vote.
 HIDDEN_SHARES = {16: 0.18, 256: 0.35}
-TAUGHT_DEEP_LOSS = 1.15  # a teacher's rows make up for hidden LUTs whose trial lost by this ratio
+TAUGHT_DEEP_LOSS = 1.2  # a teacher's rows make up for hidden LUTs whose trial lost by this ratio
 FEWEST_TRIAL_ROWS = 30
 ROWS_A_TRIAL_RAM, FEWEST_TRIAL_RAMS = 5, 24  # more RAMs would only make the trials slower
 CLEAN_LOSS = 0.01
@@ -205,9 +205,7 @@ def _taught(
     if not (synthetic := _synthetic_count(codes, sizing)):
         return None
     with threadpool_limits(1):  # or the last bits of its sums would depend on the threads
-        teacher = Teacher(
-            coder, codes, loss.as_matrix(loss.targets, sizing.sums), loss.weights, seed
-        )
+        teacher = Teacher(coder, codes, loss, sizing.sums, seed)
         judge = loss.of_rows(held := scored_rows(folds)).judge
         checked = teacher.choose(folds, judge)
         if not between[0] <= judge(checked) < between[1]:
