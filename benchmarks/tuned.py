@@ -4,7 +4,7 @@
 
 headline    sets and budgets, three seeds each; seed 0 is built for the Arty
 regression  1,000 LUTs beside scikit-learn's histogram boosting, on five sets
-budgets     tabular sets at doubling budgets
+budgets     tabular sets of classes at doubling budgets, on five random splits each
 unseen      300 LUTs beside boosting, on sets that no constant was chosen on
 thesis      3,000 LUTs beside the thesis-setting WiSARD, on the thesis's 14 sets
 
@@ -22,7 +22,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.model_selection import train_test_split
 
 import hwnn
 from hwnn.data import read_training
@@ -48,6 +50,7 @@ HEADLINE = [  # the set, the budget and any other parameters
 REGRESSION = ("california", "concrete", "airfoil", "abalone", "magic_length")
 TABULAR = (*thesis.SETS, "shuttle", "vowel", "unsw", "magic", "pendigits", "spambase", *REGRESSION)
 BUDGETS = (100, 200, 400, 800, 1600, 3200)
+SPLITS = 5
 Split = tuple[Any, Any, np.ndarray, np.ndarray]  # X_train, X_test, y_train, y_test
 
 
@@ -147,11 +150,30 @@ def beside_boosting(options: argparse.Namespace) -> list[dict[str, Any]]:
 
 
 def budgets(options: argparse.Namespace) -> list[dict[str, Any]]:
-    return [
-        announced({"name": name} | {b: measured(name, b, options)["score"] for b in BUDGETS})
-        for name in TABULAR
-        if wanted(name, 0, options)
-    ]
+    """`worst` is the most that a doubling loses, beyond the standard error of that loss."""
+    results = []
+    for name in (name for name in TABULAR if name not in REGRESSION and wanted(name, 0, options)):
+        scores = np.array([doubled(name, seed, options.data) for seed in range(SPLITS)])
+        losses = -np.diff(scores)
+        worst = np.nanmax(losses.mean(axis=0) - sem(losses))
+        means = dict(zip(map(str, BUDGETS), scores.mean(axis=0).round(2), strict=True))
+        results.append(announced({"name": name, **means, "worst": round(worst, 2)}))
+    return results
+
+
+def doubled(name: str, seed: int, data: Path) -> list[float]:
+    """The accuracy at each budget, on a random third of all the rows. NaN marks one too small."""
+    *features, y, y_test = load(name, data)
+    X, y = pd.concat(map(pd.DataFrame, features)), np.append(y, y_test)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, random_state=seed)
+    scores = []
+    for budget in BUDGETS:
+        try:
+            model = hwnn.TunedWiSARDClassifier(budget, random_state=seed).fit(X, y)
+            scores.append(figure(name, model.predict(X_test), y_test))
+        except hwnn.InputError:
+            scores.append(np.nan)
+    return scores
 
 
 def unseen(options: argparse.Namespace) -> list[dict[str, Any]]:

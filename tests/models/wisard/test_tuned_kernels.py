@@ -124,3 +124,20 @@ def test_a_texture_is_told_by_edges_between_pixels(lut_size, tmp_path):
     board = "arty_a7" if lut_size == 6 else "icebreaker"
     build = hwnn.build(model, board, out=tmp_path, scores=False)
     assert build.report["resources"]["mapped"]["lut"] <= 20 and build.verify(X[400:440]).rows == 40
+
+
+@pytest.mark.parametrize(("lut_size", "inverted"), [(6, False), (6, True), (4, False)])
+def test_a_dot_anywhere_on_a_line_is_told_by_pools(lut_size, inverted, tmp_path):
+    """Each class has its dot on a line of its own. Too few LUTs are given to read each pixel."""
+    random, y = np.random.default_rng(0), np.arange(900) % 3
+    images = random.integers(100, size=(900, 24, 24), dtype=np.uint8)
+    images[np.arange(900), 4 + 6 * y, random.integers(3 * lut_size, size=900)] = 255
+    images[:2] = np.array([0, 255])[:, None, None]  # so that every pixel spans the same range
+    X = (255 - images if inverted else images).reshape(900, -1)
+    settings = {"image_shape": (24, 24), "augment": False, "tuple_size": lut_size}
+    model = hwnn.TunedWiSARDClassifier(40, random_state=0, **settings).fit(X[:700], y[:700])
+    assert model.network_.describe()["hidden_tables"][0] and model.score(X[700:], y[700:]) > 0.95
+    board = "arty_a7" if lut_size == 6 else "icebreaker"
+    build = hwnn.build(model, board, out=tmp_path, scores=False)
+    assert build.report["resources"]["mapped"]["lut"] <= 40 and build.verify(X[700:720]).rows == 20
+    build.prove()

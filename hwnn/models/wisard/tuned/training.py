@@ -30,7 +30,8 @@ SWEEPS = (6, 36)  # the least, and the most that a table gets for its rows alone
 ROWS_A_SWEEP = 640  # a large table earns a further sweep with so many rows
 MOST_SWEEPS = 80
 MOST_REFITS = 90_000  # sweeps x LUTs, which bounds the time for large budgets
-DEEP_SWEEPS, BOLD_SWEEPS = 3, 6  # times as many: hidden LUTs and bold warps go on gaining longer
+# Times as many sweeps: with warped copies or hidden LUTs, training goes on gaining for longer.
+MILD_SWEEPS, DEEP_SWEEPS, BOLD_SWEEPS = 2, 3, 6
 TAUGHT_SWEEPS = 12
 TAUGHT_SLOPE = 1.25  # sharpness for the root of the rows that each LUT has to itself
 TRIAL_SWEEPS = (4, 8)  # half the final descent's, between these, as short ones hide overfitting
@@ -39,6 +40,7 @@ COPIES = 16  # of each image
 # classes are clear. Elsewhere they waste RAMs on unreal images.
 MILD_WARPS, BOLD_WARPS = (0.06, 0.8), (0.12, 1.2)
 CLEAR_LOSS = 0.045  # the held-out loss under which they are: about one error in 35
+LEAST_BOLD_SIDE = 20  # pixels; they would move a smaller image too far
 FEWEST_DEEP_ROWS = 8000  # on fewer, hidden LUTs gained nothing
 # The share of the budget for hidden LUTs, between two numbers of features. Where features are
 # many, each bit says little, and a LUT that pools six is worth more than another vote.
@@ -124,7 +126,7 @@ def train(
 
         return Trials(partial(start, rows, sizing), loss, folds, sweeps, after_sweep)
 
-    style, taught, unseen, bold = ladder.untried, None, None, False
+    style, taught, unseen, longer = ladder.untried, None, None, MILD_SWEEPS if copies else 1
     if folds:
         own, fitted, style, unseen = trials(rows).best(ladder)
         # Where thresholds alone leave next to no error, sets only go wrong on rare readings.
@@ -141,16 +143,17 @@ def train(
                 sizing = student
         if deep and deep.held_out < own and not taught:
             sizing, style, unseen = deeper, deep.style, deep.unseen
-        if bold := bool(copies) and style in ladder.closer and own < CLEAR_LOSS:
+        roomy = image_shape is not None and min(image_shape[:2]) >= LEAST_BOLD_SIDE
+        if copies and roomy and style in ladder.closer and own < CLEAR_LOSS:
             del rows  # which are too large to hold twice
-            rows, style = packed(BOLD_WARPS), ladder.bold
+            rows, style, longer = packed(BOLD_WARPS), ladder.bold, BOLD_SWEEPS
     if taught:
         style = _taught_style(ladder, style, len(codes), sizing)
         descent = _descent(*taught[:2], sizing, style, seed)
     else:
         descent = start(rows, sizing, style, loss.weights)
     sweeps, swept = max(_sweeps(total, sizing), TAUGHT_SWEEPS if taught else 0), count(1)
-    sweeps *= DEEP_SWEEPS if sizing.hidden else BOLD_SWEEPS if bold else 1
+    sweeps *= DEEP_SWEEPS if sizing.hidden else longer
     descent.run(sweeps, lambda: report((1 + next(swept) / sweeps) / 2), exact=True)
     if unseen and sizing.argmax:  # a longer descent, or a teacher's rows, spread the scores wider
         spreads = [
