@@ -88,6 +88,10 @@ def _whole_extent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def sorted_columns(values: np.ndarray) -> np.ndarray:
     """[features, rows]: each column's finite values in rising order, then NaN for the others."""
+    if values.dtype.kind in "bu" and values.max(initial=0) <= 1:  # bits need only be counted
+        zeros = len(values) - values.sum(axis=0, dtype=np.int32)
+        rising = np.arange(len(values), dtype=np.int32) >= zeros[:, None]
+        return rising.astype(np.promote_types(values.dtype, np.float32))
     ordered = np.array(values.T, np.promote_types(values.dtype, np.float32), order="C")
     if values.dtype.kind == "f":
         ordered[np.isinf(ordered)] = np.nan

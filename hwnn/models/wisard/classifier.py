@@ -156,12 +156,13 @@ class WiSARDClassifier(NetworkClassifier):
         table, labels, classes = examples.table, examples.y, examples.classes
         assert classes is not None
         self._check_parameters(table.width)
-        seed = draw_seed(self.random_state)
-        if self.table != "bloom" and not needs_search(self.get_params()):
+        seed, parameters = draw_seed(self.random_state), self.get_params()
+        searches = needs_search(parameters)
+        if self.table != "bloom" and not searches:
             examples = replace(examples, probed=GLANCED_ROWS)
         # These spacings are in the readings' own units, which only a linear code keeps.
         linear = self.thresholds in ("even", "gaussian") or (
-            is_auto(self.thresholds) and not needs_search(self.get_params())
+            is_auto(self.thresholds) and not searches
         )
         coder = self._fit_coder(table, None if linear else Guide(labels))
 
@@ -176,7 +177,6 @@ class WiSARDClassifier(NetworkClassifier):
             return SearchRows(thermometers, codes, labels[rows], *whole, *weighed)
 
         sample = search_rows(rows, codes)
-        parameters = self.get_params()
         parameters["memory_bits"] = self.memory_bits and ceil_div(self.memory_bits, self.clusters)
         if self.table == "bloom":
             rows = bloom_rows(len(table), table.width)

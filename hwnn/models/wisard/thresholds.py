@@ -26,13 +26,18 @@ class Thermometers:
     ) -> None:
         self.coder, self.codes = coder, codes
         self.labels = np.zeros(len(codes), int) if labels is None else labels
-        self.ordered = sorted_columns(codes)
-        # A constant feature gets the whole code range: later batches may vary it.
-        low, high = robust_range(self.ordered, np.zeros(len(coder.widths)), coder.top_codes)
+        # A constant feature keeps the whole code range: later batches may vary it.
+        low, high = np.zeros(len(coder.widths)), coder.top_codes.astype(float)
+        if coder.widths.max() > 1:  # a bit has no other range
+            low, high = robust_range(self.ordered, low, high)
         for feature, edges in coder.edges.items():  # their outliers have been drawn in already
             low[feature], high[feature] = 0, len(edges)
         given = coder.scaled(given_ranges(feature_ranges, coder.names, len(low)).T.copy())
         self.low, self.high = np.where(np.isnan(given), [low, high], given)
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        return sorted_columns(self.codes)
 
     def bits(self, counts: np.ndarray, spacing: str) -> tuple[np.ndarray, np.ndarray]:
         """A network's `bit_features` and `bit_values`, for `counts` bits in each group."""

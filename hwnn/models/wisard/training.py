@@ -206,8 +206,12 @@ def _banks(
         groups = row_chunks(len(mapping), len(batch), THREADED_COUNTS // 2)
         return [_Bank(group, partial(addresses.__getitem__, group), labels) for group in groups]
 
+    sums = network.last.sums
+    by_label = batch[np.argsort(labels.astype(np.min_scalar_type(sums)), kind="stable")]
+    own_rows = np.split(by_label, np.bincount(labels, minlength=sums).cumsum()[:-1])
+
     def own_bank(group: slice) -> _Bank:
-        own = batch[np.flatnonzero(labels == owners[group.start])]
+        own = own_rows[owners[group.start]]
         columns = np.zeros(len(own), labels.dtype)
         return _Bank(group, partial(addresses_of, own, mapping[group], _in_turn), columns)
 
