@@ -1,6 +1,10 @@
-"""What several benchmarks share: the layout of the data, named parts, and Markdown tables."""
+"""What several benchmarks share: the layout of the data, named parts, commands and tables."""
 
 import argparse
+import os
+import resource
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -34,7 +38,22 @@ def run_parts(description: str, *parts: Callable[[Path], None]) -> None:
         parser.error(f"there is no part {unknown[0]!r}")
     with threadpool_limits(1):
         for name in options.parts:
-            named[name](options.data)
+            named[name](options.data.resolve())
+
+
+def timed_command(scratch: Path, *words: Any) -> tuple[str, float]:
+    """What `hwnn` prints, and its CPU seconds. It starts in `scratch`, with an empty cache."""
+
+    def spent() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    line, start = [sys.executable, "-m", "hwnn", *map(str, words)], spent()
+    cold = os.environ | {"HWNN_CACHE_DIR": str(scratch / "cache")}
+    done = subprocess.run(line, cwd=scratch, env=cold, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(line)} failed:\n{done.stderr}")
+    return done.stdout, spent() - start
 
 
 def print_row(*cells: Any) -> None:

@@ -7,34 +7,23 @@ hop     scanning WiSARDs of the bearing set that follow a stream, under Icarus
 proofs  --prove on tuned WiSARDs and on an ELM, all of Satimage. It needs the `prove` extra
 """
 
-import os
-import resource
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from common import print_head, print_row, run_parts, split_set
+from common import print_head, print_row, run_parts, split_set, timed_command
 
 import hwnn
 
 HOPS = {64: 30, 256: 1000}  # steps, and the cycles that each may take
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def time_check(model: Any, check: str, **options: Any) -> None:
     with TemporaryDirectory() as scratch:
         build = hwnn.build(model, out=Path(scratch, "core"), scores=False, **options)
-        command = [sys.executable, "-m", "hwnn", "verify", build.folder, *check.split()]
-        cold, start = os.environ | {"HWNN_CACHE_DIR": f"{scratch}/cache"}, children_seconds()
-        subprocess.run(command, env=cold, check=True, capture_output=True)
-        seconds, luts = children_seconds() - start, build.report["resources"]["estimate"]["lut"]
+        _, seconds = timed_command(Path(scratch), "verify", "core", *check.split())
+    luts = build.report["resources"]["estimate"]["lut"]
     print_row(type(model).__name__, options or "", luts, check, f"{seconds:.1f}")
 
 
