@@ -1,6 +1,7 @@
 """The one ridge solver: β = (I/C + HᵀWH)⁻¹HᵀWT on centred H and T, with a free output bias."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
@@ -137,37 +138,46 @@ def solve(problem: Problem, C: Any, judged: int = 0) -> Solution:
     return _solve(problem, C, some_rows(problem.rows, wanted) if wanted else None)
 
 
-def _solve(problem: Problem, C: Any, judged: np.ndarray | None) -> Solution:
+def _solve(
+    problem: Problem, C: Any, judged: np.ndarray | None, moments: Moments | None = None
+) -> Solution:
     if problem.rows <= problem.nodes:
         everything = problem.sample(np.arange(problem.rows))
         return _solve_dual(everything, C, problem.unit, judged is not None)
     sample = None if judged is None else problem.sample(judged)
-    return solve_moments(problem.moments(), C, problem.unit, sample)
+    return solve_moments(moments or problem.moments(), C, problem.unit, sample)
 
 
 def _solve_with_folds(problem: Problem, C: Any, folds: list[Fold]) -> Solution:
     folds = [Fold(train, test[some_rows(len(test), JUDGED_ROWS)]) for train, test in folds]
     order = np.argsort(rows := scored_rows(folds))
-    answers = np.hstack([_fold_answers(problem, fold, C) for fold in folds])[:, order]
+    # Taking out a row of great weight would leave only rounding errors of the others.
+    whole = problem.moments() if problem.weights is None and problem.rows > problem.nodes else None
+    answers = np.hstack([_fold_answers(problem, fold, C, whole) for fold in folds])[:, order]
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows[order]]
     targets = problem.targets(rows[order])
     best = int(np.argmin([weights @ np.square(each - targets).sum(axis=1) for each in answers]))
     C, held_out = float(C_GRID[best]) if is_auto(C) else C, answers[best].astype(np.float64)
-    solution = _solve(problem, C, rows := rows[order])
+    solution = _solve(problem, C, rows := rows[order], whole)
     assert solution.sample is not None
     kept = np.isin(solution.sample.rows, rows)  # the dual form judges every row
     sample = HiddenRows(*(part[kept] for part in solution.sample))
     return replace(solution, sample=sample, held_out=held_out, slack=solution.slack[kept])
 
 
-def _fold_answers(problem: Problem, fold: Fold, C: Any) -> np.ndarray:
-    """[values of C, scored rows, outputs]: for "auto", at every value of the grid."""
+def _fold_answers(problem: Problem, fold: Fold, C: Any, whole: Moments | None) -> np.ndarray:
+    """[values of C, scored rows, outputs]: for "auto", at every value of the grid.
+
+    Given the `whole` problem's moments, only the rows that the fold leaves out need a pass.
+    """
     part, hidden = problem.some(fold.train), problem.hidden(fold.test)
     if part.rows <= part.nodes:
         system, hidden_mean, mean, centred = _dual(part.sample(np.arange(part.rows)), part.unit)
         probes = (hidden - hidden_mean) @ centred.T
     else:
-        system, hidden_mean, mean = _primal(part.moments(), part.unit)
+        left_out = problem.some(np.delete(np.arange(problem.rows), fold.train))
+        moments = deepcopy(whole).absorb(left_out.moments(), -1) if whole else part.moments()
+        system, hidden_mean, mean = _primal(moments, part.unit)
         probes = hidden - hidden_mean
     answers = system.along_grid(probes) if is_auto(C) else [probes @ system.solve(C)[0]]
     return np.array([each + mean for each in answers], np.float32)

@@ -233,9 +233,13 @@ class Splitter:
         test = some_rows(len(self), min(rows, len(self) - 1))
         return Fold(np.delete(np.arange(len(self)), test), test)
 
+    @cached_property
+    def _usual_folds(self) -> list[Fold]:
+        return self.folds(FOLDS, np.random.default_rng(0))
+
     def trial_folds(self, random: np.random.Generator | None = None, sums: int = 1) -> list[Fold]:
         """Enough folds for a trainer to choose its settings by. None is empty on either side."""
-        folds = self.folds(FOLDS, random or np.random.default_rng(0))
+        folds = self.folds(FOLDS, random) if random else self._usual_folds
         folds = [fold for fold in folds if len(fold.train) and len(fold.test)]
         needed = np.cumsum([len(fold.test) for fold in folds]).searchsorted(SCORED_ROWS) + 1
         return folds[: min(int(needed), self.most_trial_folds, max(2, MOST_TRIAL_SUMS // sums))]
