@@ -21,18 +21,13 @@ FLOOR = 0.5  # of the median total; twice as much did as well on held-out speake
 
 
 def resonator_bank(
-    shape: tuple[int, ...],
-    code_bits: int,
-    frame_steps: int,
-    bands: int,
-    means: bool,
-    knee: float = KNEE,
+    shape: tuple[int, ...], code_bits: int, frame_steps: int, bands: int, means: bool
 ) -> Frames:
-    """Bands that are evenly spaced below the `knee`, and evenly in their logarithm above it."""
+    """Bands that are evenly spaced below the KNEE, and evenly in their logarithm above it."""
     if not bands:
         return Frames.of_means(shape, code_bits, frame_steps)
-    places = np.linspace(0, np.log1p(HIGHEST / knee), bands + 1)
-    angles = np.pi * knee * np.expm1(places)  # in radians a step
+    places = np.linspace(0, np.log1p(HIGHEST / KNEE), bands + 1)
+    angles = np.pi * KNEE * np.expm1(places)  # in radians a step
     centres, gaps = angles[1:], np.diff(angles)
     # A band's width in radians is about its loss at each step. Half the gap keeps bands apart.
     damping = np.rint(1 - np.log2(gaps)).clip(1, MAX_SHIFT).astype(int)
