@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import hwnn
 from hwnn.errors import CheckFailed
+from hwnn.protocol.beats import Interface
 from hwnn.verify.c_model import check_c_model
 from tests.c_models import FAMILIES, STRICT, draw, write_headers
 from tests.random_networks import random_codes
@@ -26,6 +27,15 @@ def test_it_gives_the_models_bytes(tmp_path_factory, family, seed):
     codes[0], codes[1] = 0, network.coder.top_codes
     language = ["g++", "-x", "c++"] if seed % 3 == 0 else ["gcc", "-std=c99"]
     check_c_model([*language, *STRICT], folder, "m", network, interface, codes)
+
+
+def test_a_product_of_an_activation_and_a_weight_may_pass_32_bits(tmp_path):
+    X = np.random.default_rng(0).integers(256, size=(60, 3))
+    model = hwnn.ELMRegressor(8, hidden_bits=16, beta_bits=24, random_state=0)
+    network = model.fit(X, X[:, 0] * X[:, 1]).network_
+    interface = Interface.of(network)
+    folder, codes = write_headers(tmp_path, network, interface), network.coder.encode(X)
+    check_c_model(["gcc", "-std=c99", *STRICT], folder, "m", network, interface, codes)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

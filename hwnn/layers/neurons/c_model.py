@@ -30,7 +30,9 @@ def routine(layer: Neurons, inputs: Values) -> Routine:
     factors = 1 if layer.multiplier is None else np.maximum(np.abs(layer.multiplier), 1)
     level_bits = max(layer.shift, activation.level_bits if activation else 0)
     wide = bool((sums.astype(float) * factors).max() >= 2**31 or level_bits > 30)
+    weight = int(np.abs(tables.get("weight", 1)).max())
     values = {
+        "wide_products": inputs.top * weight >= 2**31 and wide,
         "kind": kind,
         "sum_type": "int64_t" if sums.max() >> 31 else "int32_t",
         "wide": wide,
