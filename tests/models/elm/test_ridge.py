@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge, RidgeCV
 from hwnn.models.elm import ridge
 from hwnn.models.elm.quantiser import narrowest, narrowest_widths, round_with_feedback
 from hwnn.models.elm.ridge import C_GRID, Moments, Problem, cholesky, solve, solve_moments
+from hwnn.models.related.splitter import Splitter
 
 
 def problem(H, T, weights=None, unit=1.0):
@@ -29,6 +30,20 @@ def test_both_forms_equal_scikit_learn_and_really_leave_one_out(seed, rows, weig
     assert solution.bias == pytest.approx(peer.intercept_)
     peer.fit(H[1:] / 1.0, T[1:] / 1.0, weights[1:])
     assert solution.held_out[0] == pytest.approx(peer.predict(H[:1])[0])
+
+
+@pytest.mark.parametrize("weight", [None, 1, 1e18])
+def test_a_fold_of_related_rows_is_answered_by_its_training_rows_alone(weight):
+    rng = np.random.default_rng(0)
+    H, T = (rng.integers(0, 256, (200, n)).astype(np.uint8) for n in (12, 2))
+    splitter = Splitter(np.zeros(200, int), units=np.arange(200) // 4)
+    (train, test), weights = splitter.trial_folds()[0], np.ones(200)
+    weights[test[0]] = weight or 1
+    related = problem(H, T, weight and weights, 1 / 255)._replace(splitter=splitter)
+    peer = Ridge(255**2 / 4).fit(H[train] / 1.0, T[train] / 1.0)
+    assert solve(related, 4, judged=200).held_out[test] == pytest.approx(
+        peer.predict(H[test]), 1e-5
+    )
 
 
 @pytest.mark.parametrize("rows", [25, 200])
