@@ -3,7 +3,7 @@
     python benchmarks/verifying.py --data DIR [rows] [hop] [proofs]
 
 rows    a tuned WiSARD of Satimage, with and without --rows
-hop     scanning WiSARDs of the bearing set that follow a stream, under Icarus
+hop     a scanning WiSARD of the bearing set that follows a stream, under Icarus
 proofs  --prove on tuned WiSARDs and on an ELM, all of Satimage. It needs the `prove` extra
 """
 
@@ -16,7 +16,7 @@ from common import print_head, print_row, run_parts, split_set, timed_command
 
 import hwnn
 
-HOPS = {64: 30, 256: 1000}  # steps, and the cycles that each may take
+STEPS, HOP, STEP_CYCLES = 128, 64, 1000  # as in the example of docs/scanning-wisard.md
 
 
 def time_check(model: Any, check: str, **options: Any) -> None:
@@ -40,10 +40,9 @@ def rows(data: Path) -> None:
 
 def hop(data: Path) -> None:
     arrays = np.load(data / "signals" / "bearing.npz")
-    model = hwnn.ScanningWiSARDClassifier(table_budget=56_000, random_state=0)
-    model.fit(X := arrays["x_train"], arrays["y_train"])
-    for hop, cycles in HOPS.items():
-        time_check(model, "--simulator icarus", hop=hop, interval=X.shape[1] * cycles)
+    model = hwnn.ScanningWiSARDClassifier(random_state=0)
+    model.fit(arrays["x_train"][::4, :STEPS], arrays["y_train"][::4])
+    time_check(model, "--simulator icarus", hop=HOP, interval=STEPS * STEP_CYCLES)
 
 
 def proofs(data: Path) -> None:

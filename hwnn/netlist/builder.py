@@ -92,7 +92,8 @@ class Builder:
         key = truth, *operands  # wide tuples ask for the same decoders many times
         if key not in self._asked:
             self._asked[key] = combine(truth, operands)
-        return self.place(self._asked[key])
+        function = self._asked[key]
+        return (len(function.inputs) > 1 and self._tables.get(function)) or self.place(function)
 
     def plain(self, bit: Bit) -> Bit:
         """The same value on a net of its own, for a reader that cannot invert."""

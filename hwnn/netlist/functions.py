@@ -75,11 +75,19 @@ _apply_cached = lru_cache(1 << 14)(apply)
 
 def combine(truth: int, operands: Sequence[Operand]) -> Function:
     """A table of bits or of other functions, over just the nets that it depends on, in order."""
-    functions = [Function.of(operand) for operand in operands]
-    nets = sorted({net for function in functions for net in function.inputs})
-    words = tuple(function.over(nets) for function in functions)
-    truth, kept = _reduced(truth, words, len(nets))
-    return Function(tuple(nets[place] for place in kept), truth)
+    used: set[Bit] = set()
+    for operand in operands:
+        used.update(operand.inputs if isinstance(operand, Function) else (operand & ~1,))
+    nets = sorted(used - {0})
+    columns, ones = dict(zip(nets, input_columns(len(nets)), strict=True)), all_ones(len(nets))
+    words = [
+        _apply_cached(operand.truth, tuple(map(columns.get, operand.inputs)), ones)
+        if isinstance(operand, Function)
+        else columns.get(operand & ~1, 0) ^ (ones if operand & 1 else 0)
+        for operand in operands
+    ]
+    truth, kept = _reduced(truth, tuple(words), len(nets))
+    return Function(tuple(map(nets.__getitem__, kept)), truth)
 
 
 @lru_cache(1 << 14)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -107,6 +108,7 @@ class Family:
             luts += self.table_luts(leaf * max(1, len(leaves)))
         return Cost(luts, bits.shape[1])
 
+    @lru_cache(1 << 12)  # noqa: B019, since a family lasts as long as the process
     def store_cost(self, store: Store) -> Cost:
         """A memory with a registered output."""
         if store.block:

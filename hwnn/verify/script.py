@@ -96,7 +96,9 @@ def write_stream_script(interface: Interface, stream: np.ndarray, latency: int) 
 
     runs: list[list[Sent]] = []
     parts = [rows(nothing, RESET, 0), stretch(0, windows, 0), rows(nothing, RESET | DRAIN, 0)]
-    answers = min(windows, stressed_count(windows) // 2 + 2 * interface.steps // hop)
+    # Each stretch renews the window twice. The rest is in proportion, since a slow core gets few.
+    more = min(windows // 8, STRESSED_SAMPLES // 2)
+    answers = min(windows, 2 * interface.steps // hop + max(2, more))
     for first in random.integers(windows - answers + 1, size=2).tolist():
         parts += [stretch(first, answers, STALL), rows(nothing, RESET, 0)]
     return Script(_beats_only(interface, parts[:-1], (latency, latency), random), runs)
