@@ -9,12 +9,14 @@ The exit status is 1 if any design is over.
 import argparse
 import re
 import sys
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from amaranth.hdl import UnusedElaboratable
 from estimates import draw, rows_for
 
 import hwnn
@@ -50,6 +52,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--cases", type=int, default=32)
     parser.add_argument("--seed", type=int, default=500)
+    warnings.simplefilter("ignore", UnusedElaboratable)  # components are made only to be priced
     arguments, shares = parser.parse_args(), []
     print("| Kind | Board | Architecture | N | Yosys |\n|---|---|---|---|---|")
     for number in range(arguments.cases):
