@@ -1,5 +1,6 @@
 """Property tests draw the same cases on every run, except under `make fuzz`."""
 
+import gc
 import os
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import settings
 # Tests run on every core already, and BLAS's idle threads would spin on those same cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(200_000)  # as the command line does
 
 settings.register_profile(
     "fresh", max_examples=2000, derandomize=False, deadline=None, print_blob=True

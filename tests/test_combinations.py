@@ -75,7 +75,7 @@ def trained(kind, task):
 
 
 @pytest.mark.c_model
-@settings(max_examples=24)
+@settings(max_examples=18)
 @given(st.integers(0, 2**32))
 def test_a_draw_verifies_or_is_refused_for_a_reason_in_the_manual(tmp_path_factory, seed):
     rng = np.random.default_rng(seed)

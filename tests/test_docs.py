@@ -29,6 +29,7 @@ SHORTER = {
     r"^train --data": "train tuned-wisard --data",
     r"lut_budget=100,200[,\d]*": "lut_budget=60,80",
     r"lut_budget=[4-9]00\b": "lut_budget=250",
+    r"^train(?=.* mnist\.npz)": "train --no-held-out",
     r"^compare": "compare --runs 2 --workers 1",
     r"--time \S+": "--trials 2 --workers 1",
     r"time=\d+": "trials=2, workers=1",
@@ -102,6 +103,9 @@ def test_a_page_works(page, tmp_path, monkeypatch, capsys):
         assert (ROOT / script).is_file()
 
     monkeypatch.chdir(tmp_path)
+    # No page depends on these, and they would take half the time. Other tests run them whole.
+    monkeypatch.setattr("hwnn.study.trial._peak_memory", lambda work: 1 << 20)
+    monkeypatch.setattr("hwnn.models.wisard.tuned.teacher.TREES", 5)
     blocks = code_of(text)
     names = write_stand_ins("".join(block for _, block in blocks)) if blocks else {}
     for language, block in blocks:

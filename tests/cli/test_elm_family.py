@@ -23,6 +23,8 @@ CASES = [
     ("sphere-elm", "selection=random"),
     ("sphere-elm", "selection=all metric=l1"),
 ]
+# The default search, and those that drop features. The rest give the default's sort of circuit.
+UNLIKE_CIRCUITS = ("neuronwise", "icga-pso", "cro-hs")
 
 
 @pytest.mark.parametrize(("kind", "settings"), CASES)
@@ -32,6 +34,8 @@ def test_each_kind_trains_builds_and_verifies(run, kind, settings):
     words = " ".join(f"--set {setting}" for setting in f"{SMALL[kind]} {settings}".split())
     run(f"train {kind} --data iris.npz {words} -o m.pkl")
     assert hwnn.load("m.pkl").score(X, y) > 0.7
+    if kind == "evolved-elm" and settings.removeprefix("method=") not in UNLIKE_CIRCUITS:
+        return
     run("build --model m.pkl --out core --interval 12")
     run("verify core --data iris.npz --rows 24")
 

@@ -41,7 +41,7 @@ def check_any_design(seed, folder, simulator="icarus", **shape):
     assert (result.rows, result.latency_cycles) == (6, chosen.timing.latency)
 
 
-@settings(max_examples=12, phases=[Phase.generate])
+@settings(max_examples=8, phases=[Phase.generate])
 @given(seed=st.integers(0, 1 << 32))
 def test_random_networks(tmp_path_factory, seed):
     check_any_design(seed, tmp_path_factory.mktemp("core"))

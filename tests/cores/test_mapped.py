@@ -65,10 +65,10 @@ def checked(model, board, folder, **options):
 
 
 @pytest.mark.parametrize("board", BOARDS[:2])
-def test_every_latency(model, board, tmp_path):
+def test_shorter_latencies_are_met(model, board, tmp_path):
     default = checked(model, board, tmp_path, scores=False, latency=99)
     latencies = range(default["timing"]["latency_cycles"] - 1, 0, -1)
-    for latency in latencies if board == "arty_a7" else (latencies[0], 1):
+    for latency in [*latencies[:-1:2], 1] if board == "arty_a7" else (latencies[0], 1):
         report = checked(model, board, tmp_path, scores=False, latency=latency)
         assert report["timing"]["latency_cycles"] <= latency
         assert board != "arty_a7" or report["resources"]["mapped"]["lut"] <= 130

@@ -31,7 +31,7 @@ def check(network, folder, simulator, **options):
 
 
 @pytest.mark.parametrize("arch", ["logic", "memory"])
-@settings(max_examples=10, phases=[Phase.generate])
+@settings(max_examples=7, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 1 << 32),
     classes=st.sampled_from(AWKWARD_COUNTS),

@@ -116,7 +116,7 @@ def test_a_broken_core_fails(copy, pattern, replacement, message):
     build = copy("memory")
     edit(build.folder / "hwnn_core.v", pattern, replacement)
     with pytest.raises(CheckFailed, match=message):
-        build.verify(X, simulator="icarus")
+        build.verify(X, simulator="icarus", rows=48)
 
 
 @pytest.mark.parametrize("figure", ["latency", "interval"])

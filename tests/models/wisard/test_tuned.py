@@ -89,6 +89,7 @@ def test_rams_per_class_is_exact():
 
 
 def test_the_seed_alone_decides_the_model(monkeypatch, no_trials):
+    monkeypatch.setattr("hwnn.models.wisard.tuned.training._sweeps", lambda *_: 4)
     prints = []
     for threads, seed in [(1, 0), (3, 0), (3, 1)]:
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)

@@ -139,5 +139,6 @@ def test_a_dot_anywhere_on_a_line_is_told_by_pools(lut_size, inverted, tmp_path)
     assert model.network_.describe()["hidden_tables"][0] and model.score(X[700:], y[700:]) > 0.95
     board = "arty_a7" if lut_size == 6 else "icebreaker"
     build = hwnn.build(model, board, out=tmp_path, scores=False)
-    assert build.report["resources"]["mapped"]["lut"] <= 40 and build.verify(X[700:720]).rows == 20
+    assert build.report["resources"]["mapped"]["lut"] <= 40
+    assert build.verify(X[700:720], rows=20).rows == 20
     build.prove()
