@@ -48,7 +48,12 @@ HEADLINE = [  # the set, the budget and any other parameters
     ("vowel", 1000, {}),
 ]
 REGRESSION = ("california", "concrete", "airfoil", "abalone", "magic_length")
-TABULAR = (*thesis.SETS, "shuttle", "vowel", "unsw", "magic", "pendigits", "spambase", *REGRESSION)
+TABULAR = (
+    *thesis.SETS,
+    *("shuttle", "vowel", "unsw", "magic", "pendigits", "spambase"),
+    *("ionosphere", "optdigits", "sonar"),
+    *REGRESSION,
+)
 BUDGETS = (100, 200, 400, 800, 1600, 3200)
 SPLITS = 5
 Split = tuple[Any, Any, np.ndarray, np.ndarray]  # X_train, X_test, y_train, y_test
@@ -56,9 +61,10 @@ Split = tuple[Any, Any, np.ndarray, np.ndarray]  # X_train, X_test, y_train, y_t
 
 def load(name: str, data: Path) -> Split:
     """The official or customary split; else the thesis's first, or a random fifth for testing."""
-    if found := list(data.glob(f"*/{name}.npz")):
-        arrays = np.load(found[0])
-        return arrays["x_train"], arrays["x_test"], arrays["y_train"], arrays["y_test"]
+    for folder in ("tabular", "images", "signals"):  # anomaly/ has two-class sets of the same names
+        if (path := data / folder / f"{name}.npz").exists():
+            arrays = np.load(path)
+            return arrays["x_train"], arrays["x_test"], arrays["y_train"], arrays["y_test"]
     if (data / "tabular" / f"{name}_train.csv").exists():
         train, test = (read_training(data / f"tabular/{name}_{p}.csv") for p in ("train", "test"))
         return train.X, test.X, np.asarray(train.y), np.asarray(test.y)
