@@ -96,8 +96,9 @@ def print_report(report: Mapping[str, Any]) -> None:
     print_table([("core", *RESOURCES.values()), *rows])
     if (mapped := known.get("mapped")) and mapped.get("occupied", 0) > mapped["lut"]:
         print(
-            f"Once placed, it occupies {mapped['occupied']:,} LUT positions or logic cells, "
-            "with those that its carry chains and flip-flops block."
+            f"Its carry chains and flip-flops leave {mapped['occupied'] - mapped['lut']:,} more "
+            f"LUT positions unusable, so once placed it occupies {mapped['occupied']:,}. "
+            "A LUT budget does not count those."
         )
     for other in report.get("other_choices", ()):
         used = ", ".join(f"{other[key]:,g} {name}" for key, name in RESOURCES.items() if other[key])

@@ -18,6 +18,7 @@ MODELS: dict[str, dict[str, Any]] = {
     "scanning-wisard": {"lut_budget": 400, "step_cycles": 2, "table_budget": 3000},
     "elm": {"n_hidden": 256, "hidden": "sparse", "image_shape": (8, 8)},
 }
+DATA = {"tuned-wisard": "digits", "scanning-wisard": "made-up vibrations", "elm": "digits"}
 INTERVALS = {"elm": 16}
 VERIFIED_ROWS = 40
 
@@ -38,7 +39,7 @@ def demo(
     results = {}
     with compiling_announced():
         for kind in MODELS:
-            X, y = _vibrations() if kind == "scanning-wisard" else (digits.X, digits.y)
+            X, y = (digits.X, digits.y) if DATA[kind] == "digits" else _vibrations()
             split = train_test_split(X, y, stratify=y, random_state=0)
             results[kind] = _run(kind, out / f"demo_{kind}_{BOARD}", *split)
     if as_json:
@@ -46,7 +47,7 @@ def demo(
         return
     columns = [_column(result) for result in results.values()]
     rows = [(title, *(column[title] for column in columns)) for title in columns[0]]
-    print_table([("", *results), *rows])
+    print_table([("", *results), ("data", *DATA.values()), *rows])
     print(f"Look at {Path(results['tuned-wisard']['folder'], 'report.html')}")
 
 
@@ -62,7 +63,7 @@ def _vibrations(windows: int = 240, steps: int = 32) -> tuple[Any, Any]:
 
 
 def _run(kind: str, folder: Path, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, Any]:
-    notice(f"Training {kind} on {len(X):,} rows.")
+    notice(f"Training {kind} on {len(X):,} rows of {DATA[kind]}.")
     model = make_estimator(kind, regression=False, seed=0, parameters=MODELS[kind]).fit(X, y)
     notice(f"Building {folder}.")
     build = hwnn.build(model, BOARD, out=folder, interval=INTERVALS.get(kind), scores=False)
@@ -83,7 +84,8 @@ def _column(result: dict[str, Any]) -> dict[str, Any]:
         "test rows verified": result["verified_rows"],
         "architecture": result["architecture"],
         **{
-            f"{name} (estimate)": f"{cost[k]:,} of {capacity[k]:,}" for k, name in RESOURCES.items()
+            f"{name} (estimate)": f"{cost[k]:,g} of {capacity[k]:,}"
+            for k, name in RESOURCES.items()
         },
         "interval": cycles(result["timing"], "interval"),
         "latency": cycles(result["timing"], "latency"),

@@ -9,6 +9,7 @@ import numpy as np
 from joblib import cpu_count
 
 from hwnn.compiler.options import Options
+from hwnn.data.table import counted
 from hwnn.errors import DoesNotFit, InputError
 from hwnn.models.kinds import DEFAULT_LUT_BUDGET
 from hwnn.models.related.splitter import Fold, in_reach
@@ -175,7 +176,9 @@ def ranked(
             hardware = tried.hardware if not first and part is parts[0] else None
             trial = Trial(tried.spec, Split(), seed, hardware, extras=("losses", "answers"))
             jobs.append((part, trial))
-        runner.stage(f"Trying {len(field)} models", len(jobs))
+        runner.stage(
+            f"Trying {counted(len(field), 'model')} on {counted(len(parts), 'fold')}", len(jobs)
+        )
         for (tried, part), record in zip(turns, runner.run(jobs), strict=True):
             if tried.usable:
                 tried.take(record, part)

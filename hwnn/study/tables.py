@@ -87,9 +87,12 @@ def _p_value(row: Row) -> str:
     return "best" if row["best"] else ABSENT if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _mean_luts(row: Row) -> str:
-    values = (row[name] for name in ("mean_lut", "mean_lut_std"))
-    return " ± ".join(f"{each:,.0f}" for each in values if each is not None)
+def _mean(head: str, key: str) -> Column:
+    def show(row: Row) -> str:
+        values = row[key], row[f"{key}_std"]
+        return " ± ".join(f"{each:,.0f}" for each in values if each is not None)
+
+    return Column(head, key, show)
 
 
 def _latency(row: Row) -> str:
@@ -121,9 +124,11 @@ def _table(title: str, columns: list[Column], rows: list[Row], note: str = "") -
 
 def _cost_note(study: Row, rows: list[Row]) -> str:
     sources = " or ".join(sorted({row["cost_source"] for row in rows}))
+    bleaches = any(row["latency_cycles"] != row["worst_latency_cycles"] for row in rows)
     return (
-        f"Resources of the core on the {study['device']['part']}, by {sources}. Latency, in "
-        "cycles, and throughput are by formula; a range is the least and the most bleaching. "
+        f"Resources are the core's on the {study['device']['part']}, and their source is: "
+        f"{sources}. Latency, in cycles, and throughput are by formula"
+        f"{'; a range runs from no bleaching to the most' if bleaches else ''}. "
         "The worst latency in ns, its product with the LUTs, and the throughput assume "
         f"{study['device']['clock_mhz']:g} MHz: nothing was routed."
     )
@@ -174,10 +179,12 @@ def study_tables(study: Row) -> list[Table]:
     if built := [row for row in rows if row["cost_source"]]:
         fits = Column("Fits", "fits", lambda row: "yes" if row["fits"] else "no", False)
         columns = [*names, _text("Arch", "architecture"), *_RESOURCES, *_SPEED, fits, _SOURCE]
-        columns.insert(4, Column("LUT, all runs", "mean_lut", _mean_luts))
+        columns.insert(4, _mean("LUT, all runs", "mean_lut"))
+        columns.insert(columns.index(_SPEED[2]), _mean("ns, all runs", "mean_latency_ns"))
         asked = [each.name for each in fields(Hardware) if each.name not in ("board", "scores")]
         asked = [name for name in asked if options.get(name)]
-        note = "Each is the first split's model, as hwnn build plans it "
+        port = "" if options["scores"] else " with no port for scores"
+        note = f"Each is the first split's model{port}, as hwnn build plans it "
         note += (
             f"with {settings_text({name: options[name] for name in asked})}"
             if asked

@@ -67,11 +67,11 @@ class Verification:
         return self.simulator != "amaranth"
 
     def summary(self) -> str:
-        groups = ", ".join(f"{count} {name}" for name, count in self.generated.items() if count)
+        groups = ", ".join(f"{name}: {count}" for name, count in self.generated.items() if count)
         latency = sorted({self.latency_cycles, self.worst_latency_cycles})
         lines = [
             f"Verified {self.rows} rows and {sum(self.generated.values())} generated vectors "
-            f"({groups}) with {self.simulator}: every answer and score matches.",
+            f"({groups}) with {self.simulator}: every output matches the model.",
             f"Latency {' to '.join(map(str, latency))} cycles, as planned.",
         ]
         if self.mapped:
