@@ -22,7 +22,6 @@ class Ladder(NamedTuple):
     start: int  # the place of the one that trials begin with
     untried: Style  # for a table that is too small to hold rows out
     taught: Style  # the loosest for a teacher's rows, which have no noise to guard against
-    taught_gain: float  # such rows bear at most so many times the sharpness that trials chose
     deep: Style  # with hidden LUTs, which learn the given rows by heart unless the margin is wide
     bold: Style  # for images with bold warps, which guard against that
 
@@ -44,7 +43,6 @@ LADDERS: dict[type[Loss], Ladder] = {
         start=3,
         untried=Style(1.2, 0.05, 0.125),
         taught=Style(1.5, 1.0, 1, 1, (2000, 12_000)),
-        taught_gain=2,
         deep=Style(4.2, 1.0, 1, 5, (6000, 24_000)),
         bold=Style(4.3, 1.0, 1, 2, (4000, 64_000)),
     ),
@@ -53,7 +51,6 @@ LADDERS: dict[type[Loss], Ladder] = {
         start=1,
         untried=Style(0.25, 0.1, 0.125),
         taught=Style(0.35, 1.0, 1, draws=(2000, 12_000)),
-        taught_gain=1,
         deep=Style(0.7, 1.0, 1),
         bold=Style(0.7, 1.0, 1),
     ),

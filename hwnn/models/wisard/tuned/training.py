@@ -180,7 +180,7 @@ def _taught_style(ladder: Ladder, tried: Style, rows: int, sizing: Sizing) -> St
     nor beyond what the trials found that their noise allows."""
     least = ladder.taught.sharpness
     crowded = TAUGHT_SLOPE * (rows / sizing.most_rams) ** 0.5
-    sharpness = min(ladder.taught_gain * tried.sharpness, least * density(rows), crowded)
+    sharpness = min(tried.sharpness, least * density(rows), crowded)
     return ladder.taught._replace(sharpness=max(least, sharpness))
 
 
