@@ -61,13 +61,13 @@ Split = tuple[Any, Any, np.ndarray, np.ndarray]  # X_train, X_test, y_train, y_t
 
 def load(name: str, data: Path) -> Split:
     """The official or customary split; else the thesis's first, or a random fifth for testing."""
-    for folder in ("tabular", "images", "signals"):  # anomaly/ has two-class sets of the same names
-        if (path := data / folder / f"{name}.npz").exists():
-            arrays = np.load(path)
-            return arrays["x_train"], arrays["x_test"], arrays["y_train"], arrays["y_test"]
+    # anomaly/ has two-class sets with the names of tables that have a training file.
     if (data / "tabular" / f"{name}_train.csv").exists():
         train, test = (read_training(data / f"tabular/{name}_{p}.csv") for p in ("train", "test"))
         return train.X, test.X, np.asarray(train.y), np.asarray(test.y)
+    if found := list(data.glob(f"*/{name}.npz")):
+        arrays = np.load(found[0])
+        return arrays["x_train"], arrays["x_test"], arrays["y_train"], arrays["y_test"]
     if name.startswith("magic"):  # every third row tests; magic_length predicts the first column
         table = pd.read_csv(data / "tabular/magic.csv")
         X, y = table.iloc[:, :-1], table.iloc[:, -1]

@@ -112,12 +112,7 @@ def verify(
     started, interface = time.monotonic(), interface_of(report)
     if rows is not None and rows < 1:
         raise InputError(f"--rows must be 1 or more, not {rows}: checking nothing proves nothing.")
-    one_clock = report["architecture"] == "logic" and interface.beats == 1
-    subjects = [
-        Subject(folder, core, interface, family, one_clock * report["resources"]["estimate"]["lut"])
-        for core, family in core_forms(report).items()
-    ]
-    simulated = [subject.core.verilog for subject in subjects]
+    simulated = [core.verilog for core in core_forms(report)]
     for name in simulated:
         if not (folder / name).is_file():
             raise CheckFailed(f"{name} is missing from {folder}. Build the model again.")
@@ -126,11 +121,18 @@ def verify(
     given = [] if X is None else [network.coder.encode(X)[:rows]]
     if given and not len(given[0]):
         raise InputError("The data has no rows to check.")
+    user_rows = len(given[0]) if given else 0
+    one_clock = report["architecture"] == "logic" and interface.beats == 1
+    small = report["resources"]["estimate"]["lut"] <= simulate.OPTIMISED_LUTS
+    optimised = not one_clock or (small and user_rows >= simulate.OPTIMISED_ROWS)
+    subjects = [
+        Subject(folder, core, interface, family, optimised)
+        for core, family in core_forms(report).items()
+    ]
     subjects = subjects[:1] if allowed == ["amaranth"] else subjects
     simulator, groups = _choose(allowed, subjects, network, report, given, rows)
 
     codes = np.vstack([*given, *groups.values()])
-    user_rows = len(given[0]) if given else 0
     aims = [name for name, group in groups.items() for _ in group]
 
     def name_of(answer: int) -> str:

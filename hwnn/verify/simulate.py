@@ -27,7 +27,9 @@ _SPEEDS = {
     "verilator": (5.0, 3e-7, 4e-3, 3e-9, 0),
     "amaranth": (0.2, 1e-4, 1e-3, 3e-7, 2e-6),
 }
-OPTIMISED_LUTS = 2000  # past this, optimising a short run takes minutes and saves seconds
+# A core that takes a sample a clock runs for few cycles. Optimising its simulation pays only with
+# so many rows, and past so many LUTs it takes minutes and saves seconds.
+OPTIMISED_ROWS, OPTIMISED_LUTS = 50_000, 2000
 CELL_MODELS_COST = 2  # how much slower a LUT is as a vendor's cell
 
 
@@ -39,7 +41,7 @@ class Subject:
     core: CoreFiles
     interface: Interface
     family: str | None = None
-    one_clock_luts: float = 0  # of a core that takes a sample a clock, and so runs for few cycles
+    optimised: bool = True  # by the C++ compiler, under Verilator
 
     @cached_property
     def verilog(self) -> dict[str, bytes]:
@@ -63,7 +65,7 @@ def _harness(subject: Subject) -> simulators.Harness:
     if words := interface.words:
         macros += ["RELOADABLE", *(["LEARNS"] if words.learns else [])]
         widths["WORD_BITS"] = words.word_bits
-    level = "-O0" if subject.one_clock_luts > OPTIMISED_LUTS else "-O1"
+    level = "-O1" if subject.optimised else "-O0"
     return simulators.Harness(files, widths, tuple(macros), level)
 
 
