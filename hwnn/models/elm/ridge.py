@@ -41,6 +41,9 @@ class Problem(NamedTuple):
             splitter=self.splitter and self.splitter.some(rows),
         )
 
+    def without(self, rows: np.ndarray) -> "Problem":
+        return self.some(np.delete(np.arange(self.rows), rows))
+
     def sample(self, rows: np.ndarray) -> "HiddenRows":
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         return HiddenRows(rows, self.hidden(rows), self.targets(rows), weights)
@@ -151,9 +154,11 @@ def _solve(
 def _solve_with_folds(problem: Problem, C: Any, folds: list[Fold]) -> Solution:
     folds = [Fold(train, test[some_rows(len(test), JUDGED_ROWS)]) for train, test in folds]
     order = np.argsort(rows := scored_rows(folds))
-    # Taking out a row of great weight would leave only rounding errors of the others.
-    whole = problem.moments() if problem.weights is None and problem.rows > problem.nodes else None
-    answers = np.hstack([_fold_answers(problem, fold, C, whole) for fold in folds])[:, order]
+    whole, by_fold = None, []
+    for fold in folds:
+        moments, whole = _fold_moments(problem, fold.train, whole)
+        by_fold.append(_fold_answers(problem, fold, C, moments))
+    answers = np.hstack(by_fold)[:, order]
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows[order]]
     targets = problem.targets(rows[order])
     best = int(np.argmin([weights @ np.square(each - targets).sum(axis=1) for each in answers]))
@@ -165,18 +170,32 @@ def _solve_with_folds(problem: Problem, C: Any, folds: list[Fold]) -> Solution:
     return replace(solution, sample=sample, held_out=held_out, slack=solution.slack[kept])
 
 
-def _fold_answers(problem: Problem, fold: Fold, C: Any, whole: Moments | None) -> np.ndarray:
-    """[values of C, scored rows, outputs]: for "auto", at every value of the grid.
+def _fold_moments(
+    problem: Problem, train: np.ndarray, whole: Moments | None
+) -> tuple[Moments | None, Moments | None]:
+    """The moments of a fold's training rows, if it takes the primal form, and those of all rows.
 
-    Given the `whole` problem's moments, only the rows that the fold leaves out need a pass.
+    Once the `whole` problem's are known, only the rows that a fold leaves out need a pass.
     """
+    if len(train) <= problem.nodes:
+        return None, whole
+    if problem.weights is not None:
+        # Taking out a row of great weight would leave only rounding errors of the others.
+        return problem.some(train).moments(), None
+    left_out = problem.without(train).moments()
+    if whole is not None:
+        return deepcopy(whole).absorb(left_out, -1), whole
+    moments = problem.some(train).moments()
+    return moments, left_out.absorb(moments)
+
+
+def _fold_answers(problem: Problem, fold: Fold, C: Any, moments: Moments | None) -> np.ndarray:
+    """[values of C, scored rows, outputs]: for "auto", at every value of the grid."""
     part, hidden = problem.some(fold.train), problem.hidden(fold.test)
-    if part.rows <= part.nodes:
+    if moments is None:
         system, hidden_mean, mean, centred = _dual(part.sample(np.arange(part.rows)), part.unit)
         probes = (hidden - hidden_mean) @ centred.T
     else:
-        left_out = problem.some(np.delete(np.arange(problem.rows), fold.train))
-        moments = deepcopy(whole).absorb(left_out.moments(), -1) if whole else part.moments()
         system, hidden_mean, mean = _primal(moments, part.unit)
         probes = hidden - hidden_mean
     answers = system.along_grid(probes) if is_auto(C) else [probes @ system.solve(C)[0]]
