@@ -5,47 +5,47 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.datasets import load_digits, load_wine, make_friedman1
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import KFold, LeaveOneOut
 
 import hwnn
 from hwnn import ELMClassifier, ELMRegressor, EvolvedELMClassifier, EvolvedELMRegressor
 from hwnn.models.elm.evolved.fitness import SHARPNESS, Fitness
 from hwnn.models.elm.evolved.genome import LAYOUTS, RIDGE, Genome
 from hwnn.models.elm.evolved.methods import METHODS
+from hwnn.models.related.splitter import Fold, scored_rows
 
 X, y = load_digits(return_X_y=True)
 
 
 @settings(max_examples=25, phases=[Phase.generate])
-@given(st.integers(0, 99), st.sampled_from([0, 9]), st.sampled_from([2, 3]))
-def test_batched_errors_equal_one_ridge_fit_after_another(seed, held_out, classes):
+@given(st.integers(0, 99), st.sampled_from([0, 1, 3]), st.sampled_from([2, 3]))
+def test_batched_errors_equal_one_ridge_fit_after_another(seed, count, classes):
     rng = np.random.default_rng(seed)
     inputs, labels = rng.integers(0, 256, (24, 3)), rng.integers(0, classes, 24)
     targets, genome = np.eye(classes)[labels], Genome.over(inputs, 4, 4, "by_neuron")
     vectors = rng.uniform(-1.2, 1.2, (2, 16))
     weights, bias = genome.decode(vectors[1])
     hidden = expit((inputs - genome.centre) @ weights.T * genome.step + bias)
-    ridge = Ridge(RIDGE * (24 - held_out))
-    if held_out:
-        outputs = ridge.fit(hidden[:-held_out], targets[:-held_out]).predict(hidden[-held_out:])
-    else:
-        outputs = cross_val_predict(ridge, hidden, targets, cv=LeaveOneOut())
-    own = (outputs * targets[-held_out:]).sum(axis=1, keepdims=True)
+    folds = [Fold(train[1:], test) for train, test in KFold(3).split(inputs)][::-1][:count]
+    judged = folds or [Fold(*parts) for parts in LeaveOneOut().split(inputs)]
+    ridge, scored = Ridge(RIDGE * (15 if folds else 24)), scored_rows(judged)
+    outputs = np.vstack([ridge.fit(hidden[a], targets[a]).predict(hidden[b]) for a, b in judged])
+    own = (outputs * targets[scored]).sum(axis=1, keepdims=True)
     expected = {
-        "squared": np.mean((outputs - targets[-held_out:]) ** 2),
-        "rate": np.mean(outputs.argmax(axis=1) != labels[-held_out:]),
+        "squared": np.mean((outputs - targets[scored]) ** 2),
+        "rate": np.mean(outputs.argmax(axis=1) != labels[scored]),
         "soft": np.log(np.exp(SHARPNESS * (outputs - own)).sum(axis=1)).mean(),
     }
     for loss, error in expected.items():
         columns = targets[:, int(classes == 2) :]
-        fitness = Fitness(genome, inputs, columns, "sigmoid", loss, held_out, 2)
+        fitness = Fitness(genome, inputs, columns, "sigmoid", loss, folds, 2)
         assert fitness.measure(vectors)[0][1] == pytest.approx(error, rel=5e-3)
 
 
 def test_between_equal_errors_the_smaller_beta_wins():
     inputs = np.repeat([[0], [9]], 10, axis=0)
     fitness = Fitness(
-        Genome.over(inputs, 1, 4, "by_neuron"), inputs, inputs > 0, "tanh", "rate", 0, 3
+        Genome.over(inputs, 1, 4, "by_neuron"), inputs, inputs > 0, "tanh", "rate", [], 3
     )
     vectors = np.array([[0.15, 0], [1, 0], [0.3, 0]])
     errors, norms = fitness.measure(vectors)

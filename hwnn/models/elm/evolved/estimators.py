@@ -29,10 +29,9 @@ from hwnn.models.parameters import (
     draw_seed,
     is_auto,
 )
-from hwnn.models.related.splitter import Splitter
+from hwnn.models.related.splitter import Fold, Splitter
 from hwnn.models.training_rows import TrainingRows
 
-RELATED_FRACTION = 0.3  # validates where related rows rule out leaving one out
 MAX_NEURONS = 1024
 MAX_EVALUATIONS = 10**7
 MAX_POPULATION = 1024
@@ -58,7 +57,7 @@ PARAMETERS = """
         Between equal errors the smaller ‖β‖ wins.
     validation_fraction : float or None, default=None
         The share of the search's rows that is kept out of β to judge it. None leaves out each
-        row in turn, so that all rows serve both ends; where rows are related, it is 0.3.
+        row in turn, so that all rows serve both ends; where rows are related, each fold in turn.
     search_rows : int, default=2048
         The search sees a draw of at most this many rows. The final β is solved on all.
     layout : {"by_neuron", "biases_last"}, default="by_neuron"
@@ -120,10 +119,10 @@ class _EvolvedELM(LayeredEstimator):
         bits = int(widest if is_auto(self.input_bits) else self.input_bits)
         stage, _ = normaliser.fixed(bits)
         rows = rng.choice(len(table), min(len(table), self.search_rows), replace=False)
-        rows, held_out = self._validated(rows, examples.splitter, rng)
+        folds = self._folds(examples.splitter.some(rows), rng)
         codes = normaliser.coder.encode(table.rows(rows))
         activation = "sigmoid" if is_auto(self.activation) else str(self.activation)
-        searched = stage.apply(codes), task.targets(rows), held_out
+        searched = stage.apply(codes), task.targets(rows), folds
         fitness = self._search(stage, *searched, activation, rng)
 
         genome = fitness.genome
@@ -142,24 +141,20 @@ class _EvolvedELM(LayeredEstimator):
         given = {name: getattr(self, name) for name in WIDTH_LIMITS} | {"input_bits": bits}
         return train_fixed(hidden, task, C, given) | {"history_": np.array(fitness.history)}
 
-    def _validated(
-        self, rows: np.ndarray, splitter: Splitter, rng: np.random.Generator
-    ) -> tuple[np.ndarray, int]:
-        """The search's rows with those that validate last, and how many those are."""
-        splitter = splitter.some(rows)
-        share = self.validation_fraction or (0 if splitter.leaves_one_out else RELATED_FRACTION)
-        if share:
-            train, test = splitter.hold_out(int(np.ceil(share * len(rows))), rng)
-            if len(train) and len(test):
-                return rows[np.append(train, test)], len(test)
-        return rows, 0
+    def _folds(self, splitter: Splitter, rng: np.random.Generator) -> list[Fold]:
+        """The folds that judge the search. With none, each row is left out in turn."""
+        if self.validation_fraction:
+            fold = splitter.hold_out(int(np.ceil(self.validation_fraction * len(splitter))), rng)
+            if len(fold.train) and len(fold.test):
+                return [fold]
+        return [] if splitter.leaves_one_out else splitter.trial_folds()
 
     def _search(
         self,
         stage: Scale,
         inputs: np.ndarray,
         targets: np.ndarray,
-        held_out: int,
+        folds: list[Fold],
         activation: str,
         rng: np.random.Generator,
     ) -> Fitness:
@@ -169,7 +164,7 @@ class _EvolvedELM(LayeredEstimator):
         genome = replace(genome, features=features, has_ridge=method.picks_ridge)
         loss = self.losses[0] if is_auto(self.loss) else self.loss
         budget = int(self.evaluations)
-        fitness = Fitness(genome, inputs, targets, activation, loss, held_out, budget)
+        fitness = Fitness(genome, inputs, targets, activation, loss, folds, budget)
         with threadpool_limits(1):  # the products are too small to share out
             method.search(fitness, rng.uniform(-1, 1, (self.population, fitness.size)), rng)
         return fitness

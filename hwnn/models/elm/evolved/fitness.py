@@ -7,6 +7,7 @@ import numpy as np
 from hwnn.kernels.chunks import row_chunks
 from hwnn.models.elm.curves import CURVES
 from hwnn.models.elm.evolved.genome import Genome
+from hwnn.models.related.splitter import Fold, scored_rows
 
 LOSSES = ("soft", "rate", "squared")
 SHARPNESS = 8.0  # of the soft loss, where a class's target is 1 and the others' 0
@@ -18,8 +19,8 @@ BATCH_CELLS = 1 << 18
 class Fitness:
     """Lower is better. It counts evaluations, and keeps the best vector and the history.
 
-    The last `held_out` rows validate a β solved on the others. With none, each row validates the
-    β of all the others, which has a closed form.
+    Each of the `folds` validates a β solved on its training rows. With none, each row validates
+    the β of all the others, which has a closed form.
     """
 
     def __init__(
@@ -29,7 +30,7 @@ class Fitness:
         targets: np.ndarray,
         activation: str,
         loss: str,
-        held_out: int,
+        folds: list[Fold],
         budget: int,
     ) -> None:
         self.genome, self.activation, self.loss, self.budget = genome, activation, loss, budget
@@ -37,10 +38,9 @@ class Fitness:
         scaled = (inputs - genome.centre) * genome.step
         self._inputs = np.vstack([scaled.T, np.ones(rows)]).astype(np.float32)
         self._targets = np.ascontiguousarray(targets.T, np.float32)
-        self._solved, self._judged = slice(rows - held_out), slice(-held_out, None)
-        self._leaves_one_out = not held_out
-        judged = self._targets[:, self._judged]
-        self._own = judged.argmax(axis=0), np.arange(judged.shape[1])
+        self._folds = folds
+        self._judged = self._targets.take(scored_rows(folds), axis=1) if folds else self._targets
+        self._own = self._judged.argmax(axis=0), np.arange(self._judged.shape[1])
         self.best, self.lowest = np.zeros(self.size), math.inf
         self.history: list[float] = []  # the least error after each evaluation
 
@@ -65,24 +65,35 @@ class Fitness:
     def measure(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate's validation error and ‖β‖."""
         hidden = self._hidden(vectors)  # [candidates, neurons, rows]
-        hidden -= hidden[..., self._solved].mean(axis=2, keepdims=True)
-        known, targets = hidden[..., self._solved], self._targets[:, self._solved]
+        ridges = self.genome.ridges(vectors)
+        solved = [self._solve(hidden, ridges, fold) for fold in self._folds or [None]]
+        outputs, norms = zip(*solved, strict=True)
+        return self._errors(np.concatenate(outputs, axis=2)), np.mean(norms, axis=0)
+
+    def _solve(
+        self, hidden: np.ndarray, ridges: np.ndarray | float, fold: Fold | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs for a fold's scored rows, or for each row left out in turn, and ‖β‖."""
+        known, targets = hidden, self._targets
+        if fold:
+            known, targets = known.take(fold.train, axis=2), targets.take(fold.train, axis=1)
+        centre = known.mean(axis=2, keepdims=True)
+        known -= centre
+        judged = hidden.take(fold.test, axis=2) - centre if fold else known
         rows, mean = known.shape[2], targets.mean(axis=1, keepdims=True)
         square = (known @ known.mT).astype(np.float64)
         diagonal = np.einsum("ijj->ij", square)
-        diagonal += self.genome.ridges(vectors) * np.maximum(
-            diagonal.max(axis=1, keepdims=True), rows
-        )
+        diagonal += ridges * np.maximum(diagonal.max(axis=1, keepdims=True), rows)
         inverse = np.linalg.inv(square)
         beta = inverse @ (known @ targets.T)
-        outputs = beta.mT.astype(np.float32) @ hidden[..., self._judged]
+        outputs = beta.mT.astype(np.float32) @ judged
         outputs += mean
-        if self._leaves_one_out:
+        if not fold:
             leverage = np.einsum("ijk,ijk->ik", inverse.astype(np.float32) @ known, known)
             outputs -= targets
             outputs *= 1 / np.maximum(1 - 1 / rows - leverage, 1e-3)[:, None]
             outputs += targets
-        return self._errors(outputs), np.sqrt(np.square(beta).sum(axis=(1, 2)))
+        return outputs, np.sqrt(np.square(beta).sum(axis=(1, 2)))
 
     def _hidden(self, vectors: np.ndarray) -> np.ndarray:
         weights, bias = self.genome.decode(vectors)
@@ -96,7 +107,7 @@ class Fitness:
 
     def _errors(self, outputs: np.ndarray) -> np.ndarray:
         """From outputs [candidates, columns, rows]. Two classes have one column, the second's."""
-        targets = self._targets[:, self._judged]
+        targets = self._judged
         if self.loss == "squared":
             return np.square(outputs - targets).mean(axis=(1, 2), dtype=np.float64)
         if len(targets) == 1:
