@@ -66,8 +66,8 @@ class Fitness:
         """Each candidate's validation error and ‖β‖."""
         hidden = self._hidden(vectors)  # [candidates, neurons, rows]
         ridges = self.genome.ridges(vectors)
-        solved = [self._solve(hidden, ridges, fold) for fold in self._folds or [None]]
-        outputs, norms = zip(*solved, strict=True)
+        solved = [self._solve(hidden, ridges, fold) for fold in self._folds]
+        outputs, norms = zip(*(solved or [self._solve(hidden, ridges, None)]), strict=True)
         return self._errors(np.concatenate(outputs, axis=2)), np.mean(norms, axis=0)
 
     def _solve(
