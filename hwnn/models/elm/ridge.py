@@ -136,8 +136,8 @@ def solve(problem: Problem, C: Any, judged: int = 0) -> Solution:
     related, folds stand in for leaving one out.
     """
     wanted = JUDGED_ROWS if is_auto(C) else judged
-    if wanted and problem.splitter and not problem.splitter.leaves_one_out:
-        return _solve_with_folds(problem, C, problem.splitter.trial_folds())
+    if wanted and problem.splitter and (folds := problem.splitter.needed_folds()):
+        return _solve_with_folds(problem, C, folds)
     return _solve(problem, C, some_rows(problem.rows, wanted) if wanted else None)
 
 

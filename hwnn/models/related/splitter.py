@@ -244,6 +244,10 @@ class Splitter:
         needed = np.cumsum([len(fold.test) for fold in folds]).searchsorted(SCORED_ROWS) + 1
         return folds[: min(int(needed), self.most_trial_folds, max(2, MOST_TRIAL_SUMS // sums))]
 
+    def needed_folds(self) -> list[Fold]:
+        """The trial folds, or none where leaving one out will do."""
+        return [] if self.leaves_one_out else self.trial_folds()
+
     def forward_folds(self) -> list[Fold]:
         """For rows in time order: the last fifth first, each scored by earlier rows alone."""
         places = np.arange(len(self))

@@ -68,7 +68,7 @@ class LeaveOneOutSearch(Search):
         ]
         super().__init__(parameters, sample, seed, sizes)
         self.axes.append(self.options("mapping", ["shared", "per_class"]))
-        self.folds = [] if sample.splitter.leaves_one_out else sample.splitter.trial_folds()
+        self.folds = sample.splitter.needed_folds()
         given = parameters["bleaching"]
         self.threshold = 1 if isinstance(given, str) else int(given)
         enough = max(COUNTER_BITS[0], self.threshold.bit_length())

@@ -147,7 +147,7 @@ class _EvolvedELM(LayeredEstimator):
             fold = splitter.hold_out(int(np.ceil(self.validation_fraction * len(splitter))), rng)
             if len(fold.train) and len(fold.test):
                 return [fold]
-        return [] if splitter.leaves_one_out else splitter.trial_folds()
+        return splitter.needed_folds()
 
     def _search(
         self,
