@@ -15,6 +15,8 @@ FEATURE_PRICE = 0.02  # the share of the error that a feature must save, where t
 TIE_BREAK = 1e-10  # so little of log ‖β‖ that it decides only between equal errors
 BATCH_CELLS = 1 << 18
 
+Ridges = np.ndarray | float  # one for each candidate, or one for all
+
 
 class Fitness:
     """Lower is better. It counts evaluations, and keeps the best vector and the history.
@@ -66,34 +68,34 @@ class Fitness:
         """Each candidate's validation error and ‖β‖."""
         hidden = self._hidden(vectors)  # [candidates, neurons, rows]
         ridges = self.genome.ridges(vectors)
-        solved = [self._solve(hidden, ridges, fold) for fold in self._folds]
-        outputs, norms = zip(*(solved or [self._solve(hidden, ridges, None)]), strict=True)
-        return self._errors(np.concatenate(outputs, axis=2)), np.mean(norms, axis=0)
+        if not self._folds:
+            outputs, norms = self._left_out(hidden, ridges)
+            return self._errors(outputs), norms
+        each = [self._held_out(hidden, ridges, fold) for fold in self._folds]
+        outputs = np.concatenate([scored for scored, _ in each], axis=2)
+        return self._errors(outputs), np.mean([norm for _, norm in each], axis=0)
 
-    def _solve(
-        self, hidden: np.ndarray, ridges: np.ndarray | float, fold: Fold | None
+    def _left_out(self, hidden: np.ndarray, ridges: Ridges) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's outputs from the β of all the others, and ‖β‖. It centres `hidden`."""
+        hidden -= hidden.mean(axis=2, keepdims=True)
+        inverse, beta = _solve(hidden, self._targets, ridges)
+        leverage = np.einsum("ijk,ijk->ik", inverse.astype(np.float32) @ hidden, hidden)
+        outputs = _outputs(beta, hidden, self._targets)
+        outputs -= self._targets
+        outputs *= 1 / np.maximum(1 - 1 / hidden.shape[2] - leverage, 1e-3)[:, None]
+        outputs += self._targets
+        return outputs, np.linalg.norm(beta, axis=(1, 2))
+
+    def _held_out(
+        self, hidden: np.ndarray, ridges: Ridges, fold: Fold
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The outputs for a fold's scored rows, or for each row left out in turn, and ‖β‖."""
-        known, targets = hidden, self._targets
-        if fold:
-            known, targets = known.take(fold.train, axis=2), targets.take(fold.train, axis=1)
+        """The outputs for a fold's scored rows, and ‖β‖."""
+        known, targets = hidden.take(fold.train, axis=2), self._targets.take(fold.train, axis=1)
         centre = known.mean(axis=2, keepdims=True)
         known -= centre
-        judged = hidden.take(fold.test, axis=2) - centre if fold else known
-        rows, mean = known.shape[2], targets.mean(axis=1, keepdims=True)
-        square = (known @ known.mT).astype(np.float64)
-        diagonal = np.einsum("ijj->ij", square)
-        diagonal += ridges * np.maximum(diagonal.max(axis=1, keepdims=True), rows)
-        inverse = np.linalg.inv(square)
-        beta = inverse @ (known @ targets.T)
-        outputs = beta.mT.astype(np.float32) @ judged
-        outputs += mean
-        if not fold:
-            leverage = np.einsum("ijk,ijk->ik", inverse.astype(np.float32) @ known, known)
-            outputs -= targets
-            outputs *= 1 / np.maximum(1 - 1 / rows - leverage, 1e-3)[:, None]
-            outputs += targets
-        return outputs, np.sqrt(np.square(beta).sum(axis=(1, 2)))
+        _, beta = _solve(known, targets, ridges)
+        outputs = _outputs(beta, hidden.take(fold.test, axis=2) - centre, targets)
+        return outputs, np.linalg.norm(beta, axis=(1, 2))
 
     def _hidden(self, vectors: np.ndarray) -> np.ndarray:
         weights, bias = self.genome.decode(vectors)
@@ -121,3 +123,20 @@ class Fitness:
         leads *= SHARPNESS
         odds = np.exp(leads.clip(-60, 60, out=leads), out=leads).sum(axis=1)
         return np.log1p(odds).mean(axis=1, dtype=np.float64)
+
+
+def _solve(
+    centred: np.ndarray, targets: np.ndarray, ridges: Ridges
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's inverted ridge matrix, and its β."""
+    square = (centred @ centred.mT).astype(np.float64)
+    diagonal = np.einsum("ijj->ij", square)
+    diagonal += ridges * np.maximum(diagonal.max(axis=1, keepdims=True), centred.shape[2])
+    inverse = np.linalg.inv(square)
+    return inverse, inverse @ (centred @ targets.T)
+
+
+def _outputs(beta: np.ndarray, centred: np.ndarray, solved_targets: np.ndarray) -> np.ndarray:
+    outputs = beta.mT.astype(np.float32) @ centred
+    outputs += solved_targets.mean(axis=1, keepdims=True)
+    return outputs
