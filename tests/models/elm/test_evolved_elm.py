@@ -54,6 +54,13 @@ def test_between_equal_errors_the_smaller_beta_wins():
     assert fitness.best.tolist() == [1, 0]
 
 
+def test_copies_of_noise_do_not_flatter_the_search():
+    rng = np.random.default_rng(0)
+    noise, labels = rng.normal(size=(40, 8)), rng.integers(0, 2, 40)
+    model = EvolvedELMClassifier(64, loss="rate", evaluations=6, population=6, random_state=0)
+    assert model.fit(noise.repeat(6, axis=0), labels.repeat(6)).history_[-1] > 0.25
+
+
 def test_both_layouts_and_clamping():
     vector = np.array([1, 2, 3, 4, 5, 99]) / 7
     found = [Genome.over(np.eye(2), 2, 4, layout).decode(vector) for layout in LAYOUTS]

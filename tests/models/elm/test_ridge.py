@@ -46,6 +46,19 @@ def test_a_fold_of_related_rows_is_answered_by_its_training_rows_alone(weight):
     )
 
 
+def test_later_folds_and_the_final_beta_reuse_the_right_sums():
+    rng = np.random.default_rng(0)
+    H, T = (rng.integers(0, 256, (200, n)).astype(np.uint8) for n in (12, 2))
+    splitter = Splitter(np.zeros(200, int), units=np.arange(200) // 4)
+    solution = solve(problem(H, T, None, 1 / 255)._replace(splitter=splitter), 4, judged=200)
+    peer, folds = Ridge(255**2 / 4), splitter.trial_folds()
+    assert len(folds) > 1
+    assert solution.beta == pytest.approx(peer.fit(H / 1.0, T / 1.0).coef_.T)
+    for train, test in folds:
+        expected = peer.fit(H[train] / 1.0, T[train] / 1.0).predict(H[test])
+        assert solution.held_out[test] == pytest.approx(expected, 1e-5)
+
+
 @pytest.mark.parametrize("rows", [25, 200])
 def test_auto_c_has_the_least_leave_one_out_error(rows):
     rng = np.random.default_rng(0)
