@@ -19,7 +19,7 @@ from hwnn.protocol.beats import Interface
 NAMES = ("frames", "distance", "memory", "mac", "scan", "logic")
 # Yosys has passed an estimate by at most this share of it, and ESTIMATE_LUTS more. It maps the
 # comparators of a `memory` core the least predictably.
-ESTIMATE_SHARES = {"memory": 0.12, "mac": 0.1, "scan": 0.08, "frames": 0.1}
+ESTIMATE_SHARES = {"memory": 0.18, "mac": 0.1, "scan": 0.08, "frames": 0.1}
 ESTIMATE_LUTS = 30
 
 
